@@ -1,0 +1,1 @@
+"""Reading tables, and turning them into the matrices that models and explainers take."""

@@ -1,0 +1,58 @@
+"""What numerical code needs to know about the columns of a matrix of rows.
+
+A matrix has one column for each feature. A category is the number of its level.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Features:
+    """Names, spreads and level frequencies, measured on a background."""
+
+    names: tuple[str, ...]
+    scale: np.ndarray  # (features,) standard deviation; 1 for a category or a constant
+    reference: np.ndarray  # (features,) the mean, or the commonest level
+    frequencies: dict[int, np.ndarray]  # for each categorical column, the share of each level
+
+    @classmethod
+    def measure(
+        cls, names: tuple[str, ...], rows: np.ndarray, levels: dict[int, int]
+    ) -> "Features":
+        """Measure `rows`, ignoring gaps. `levels` gives each categorical column's level count."""
+        known = np.ma.masked_invalid(rows.astype(np.float64))
+        reference = known.mean(axis=0).filled(np.nan)
+        varies = (known.max(axis=0) > known.min(axis=0)).filled(False)
+        scale = np.where(varies, known.std(axis=0).filled(1.0), 1.0)
+        frequencies = {}
+        for column, count in levels.items():
+            frequencies[column] = np.bincount(rows[:, column].astype(int), minlength=count) / len(
+                rows
+            )
+            reference[column], scale[column] = frequencies[column].argmax(), 1.0
+        return cls(names, scale, reference, frequencies)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def numeric(self) -> np.ndarray:
+        """(features,) True where the column is a number."""
+        return np.array([column not in self.frequencies for column in range(len(self))])
+
+    @cached_property
+    def owner(self) -> np.ndarray:
+        """(inputs,) the feature that each column of `one_hot` belongs to."""
+        widths = [len(self.frequencies.get(column, [0])) for column in range(len(self))]
+        return np.repeat(np.arange(len(self)), widths)
+
+    def one_hot(self, rows: np.ndarray) -> np.ndarray:
+        """(..., features) -> (..., inputs), with an indicator for each level of a category."""
+        if not self.frequencies:
+            return rows
+        level = np.arange(len(self.owner)) - np.searchsorted(self.owner, self.owner)
+        spread = rows[..., self.owner]
+        return np.where(self.numeric[self.owner], spread, spread == level)

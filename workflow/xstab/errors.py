@@ -1,0 +1,25 @@
+"""The one error that users are meant to see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class XstabError(ValueError):
+    """A mistake in a config, a table or a model. Commands print it without a traceback."""
+
+
+def suggest(given: object, valid: Iterable[object]) -> str:
+    """A sentence that offers the nearest valid name, or else lists them."""
+    names = [str(name) for name in valid]
+    folded = {name.casefold(): name for name in names}
+    nearest = difflib.get_close_matches(str(given).casefold(), folded, n=1)
+    if nearest:
+        return f"Did you mean '{folded[nearest[0]]}'?"
+    return f"Choose from: {listing(names, most=20)}."
+
+
+def listing(names: Iterable[object], *, most: int = 8) -> str:
+    """Quoted names for a message, cut short if there are many."""
+    quoted = [f"'{name}'" for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

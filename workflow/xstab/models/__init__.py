@@ -1,0 +1,1 @@
+"""Fitting models, and showing any model to an explainer as rows in, one score out."""

@@ -1,0 +1,74 @@
+"""All that an explainer sees of a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from xstab.errors import XstabError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FLOAT32 = float(np.finfo(np.float32).eps)
+FLOAT64 = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A model that `shap.TreeExplainer` can read."""
+
+    model: Any
+    inputs: Callable[[np.ndarray], Any]  # a matrix of rows -> what the trees split on
+    output: str  # shap's `model_output`
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Rows in, one score out.
+
+    Where the score is a probability that comes from log-odds, `raw` gives the log-odds and
+    `logistic` is set, so that explainers can keep their precision where it saturates.
+    """
+
+    raw: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows,) float64
+    logistic: bool = False
+    precision: float = FLOAT64  # relative rounding error of the score
+    module: "Callable[[Tensor], Tensor] | None" = None  # differentiable `raw`, of one-hot rows
+    device: str = "cpu"
+    trees: Trees | None = None
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, features) -> (rows,) the score that is explained."""
+        raw = self.raw(rows)
+        return sigmoid(raw) if self.logistic else raw
+
+    def up_to_constant(self, rows: np.ndarray, anchor: np.ndarray) -> np.ndarray:
+        """(n, samples, features) -> (n, samples) scores, less a constant for each of the n.
+
+        `anchor` is the raw score of the n rows being explained. Near a probability of 1 this
+        gives p - 1, which floats can still tell apart.
+        """
+        raw = self.raw(rows.reshape(-1, rows.shape[-1])).reshape(rows.shape[:-1])
+        if not self.logistic:
+            return raw
+        side = np.where(anchor > 0, -1.0, 1.0)[:, None]
+        return side * sigmoid(side * raw)
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    """The logistic function, without importing SciPy."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+def logit(probability: np.ndarray, precision: float = FLOAT64) -> np.ndarray:
+    """Log-odds. A probability of 0 or 1, as a tree's leaf gives, moves in by `precision`."""
+    if ((probability < 0) | (probability > 1)).any():
+        raise XstabError(
+            "The target 'log_odds' needs probabilities, but the model gave scores outside 0 to 1. "
+            "Leave the target out to explain the scores as they are."
+        )
+    clipped = np.clip(probability, precision, 1 - precision)
+    return np.log(clipped) - np.log1p(-clipped)
