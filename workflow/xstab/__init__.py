@@ -15,7 +15,7 @@ _HOMES = {
     "agreement": "xstab.metrics.frames",
     "compare": "xstab.compare.api",
     "explain": "xstab.explain.api",
-    "load_attributions": "xstab.store.attributions",
+    "load_attributions": "xstab.store.results",
     "read_table": "xstab.data.reading",
 }
 __all__ = [

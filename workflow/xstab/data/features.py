@@ -35,6 +35,17 @@ class Features:
             reference[column], scale[column] = frequencies[column].argmax(), 1.0
         return cls(names, scale, reference, frequencies)
 
+    @classmethod
+    def standardised(cls, encoding: list[dict]) -> "Features":
+        """The features that `xstab.data.encoding` makes. Its commonest level is level 0."""
+        frequencies = {
+            position: np.array(column["frequencies"])
+            for position, column in enumerate(encoding)
+            if "levels" in column
+        }
+        names = tuple(column["name"] for column in encoding)
+        return cls(names, np.ones(len(names)), np.zeros(len(names)), frequencies)
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -49,10 +60,14 @@ class Features:
         widths = [len(self.frequencies.get(column, [0])) for column in range(len(self))]
         return np.repeat(np.arange(len(self)), widths)
 
+    @cached_property
+    def level(self) -> np.ndarray:
+        """(inputs,) the level that each column of `one_hot` indicates."""
+        return np.arange(len(self.owner)) - np.searchsorted(self.owner, self.owner)
+
     def one_hot(self, rows: np.ndarray) -> np.ndarray:
         """(..., features) -> (..., inputs), with an indicator for each level of a category."""
         if not self.frequencies:
             return rows
-        level = np.arange(len(self.owner)) - np.searchsorted(self.owner, self.owner)
         spread = rows[..., self.owner]
-        return np.where(self.numeric[self.owner], spread, spread == level)
+        return np.where(self.numeric[self.owner], spread, spread == self.level)

@@ -17,19 +17,26 @@ def from_logits(logits: Tensor, target: str) -> Tensor:
     return logits.sum(dim=1) if target == "logit_sum" else logits[:, 1] - logits[:, 0]
 
 
+def rows_at_once(device: str) -> int:
+    """How many rows to put through a network in one call."""
+    return ROWS_AT_ONCE["cpu" if device == "cpu" else "cuda"]
+
+
 def on_arrays(
-    score: Callable[[Tensor], Tensor], dtype: torch.dtype, device: str
+    score: Callable[[Tensor], Tensor],
+    dtype: torch.dtype,
+    device: str,
+    expand: Callable[[np.ndarray], np.ndarray] = np.asarray,
 ) -> Callable[[np.ndarray], np.ndarray]:
-    """`score` as a function of arrays, run in chunks and without gradients."""
-    size = ROWS_AT_ONCE.get(torch.device(device).type, ROWS_AT_ONCE["cuda"])
+    """`score(expand(rows))` as a function of arrays, run in chunks and without gradients."""
+    size = rows_at_once(device)
 
     @torch.inference_mode()
     def run(rows: np.ndarray) -> np.ndarray:
-        chunks = (rows[start : start + size] for start in range(0, len(rows), size))
-        scores = [
-            score(torch.tensor(np.ascontiguousarray(chunk), dtype=dtype, device=device))
-            for chunk in chunks
-        ]
+        scores = []
+        for start in range(0, len(rows), size):
+            chunk = np.require(expand(rows[start : start + size]), requirements=["C", "W"])
+            scores.append(score(torch.as_tensor(chunk, dtype=dtype, device=device)))
         return torch.cat(scores).cpu().double().numpy()
 
     return run

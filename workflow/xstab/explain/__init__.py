@@ -1,0 +1,1 @@
+"""Explainers: a scorer and a matrix of rows in, a signed attribution for each cell out."""

@@ -1,0 +1,1 @@
+"""How far two explanations, or two models, agree, and how sure that is."""

@@ -1,0 +1,137 @@
+"""Agreement between two explanations of the same rows. Arrays are (rows, features).
+
+The top-k metrics are those of Meyer et al. (UAI 2023) and Krishna et al. (TMLR 2024).
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class TopK:
+    """A and B, the k features with the largest non-zero magnitudes under each model."""
+
+    in_old: np.ndarray
+    in_new: np.ndarray
+    same_sign: np.ndarray
+    same_rank: np.ndarray
+
+    def share(self, condition: np.ndarray | bool = True) -> np.ndarray:
+        """Features in both A and B that meet the condition, over m = max(|A|, |B|)."""
+        m = np.maximum(self.in_old.sum(axis=1), self.in_new.sum(axis=1))
+        return (self.in_old & self.in_new & condition).sum(axis=1) / m
+
+
+def sign_agreement(top: TopK) -> np.ndarray:
+    return top.share(top.same_sign)
+
+
+def consistent_direction(top: TopK) -> np.ndarray:
+    return (top.same_sign | ~(top.in_old | top.in_new)).all(axis=1)
+
+
+def signed_set_agreement(top: TopK) -> np.ndarray:
+    return sign_agreement(top) == 1
+
+
+def feature_agreement(top: TopK) -> np.ndarray:
+    return top.share()
+
+
+def rank_agreement(top: TopK) -> np.ndarray:
+    return top.share(top.same_rank)
+
+
+def signed_rank_agreement(top: TopK) -> np.ndarray:
+    return top.share(top.same_rank & top.same_sign)
+
+
+def rank_correlation(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Spearman's correlation of the magnitudes, with ties at their mean rank."""
+    a, b = (sum(_orders(values), np.zeros(values.shape, np.int16)) for values in (old, new))
+    return _cosine(a.astype(float), b.astype(float))
+
+
+def pairwise_rank_agreement(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The share of feature pairs whose magnitudes are in the same order, or tied in both."""
+    count = old.shape[1]
+    unlike = (a != b for a, b in zip(_orders(old), _orders(new), strict=True))
+    return 1 - sum(unlike, np.zeros(old.shape, np.int16)).sum(axis=1) / (count * (count - 1))
+
+
+def l2_distance(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(old - new, axis=1)
+
+
+def cosine_similarity(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """0 if one vector is zero. Rescaled first, since a saturated model's squares underflow."""
+    a, b = (values / np.abs(values).max(axis=1, keepdims=True) for values in (old, new))
+    return np.nan_to_num(_cosine(a, b))
+
+
+TOP_K_METRICS: dict[str, Callable[[TopK], np.ndarray]] = {
+    "sa": sign_agreement,
+    "cdc": consistent_direction,
+    "ssa": signed_set_agreement,
+    "fa": feature_agreement,
+    "ra": rank_agreement,
+    "sra": signed_rank_agreement,
+}
+VECTOR_METRICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "rank_correlation": rank_correlation,
+    "pra": pairwise_rank_agreement,
+    "l2": l2_distance,
+    "cosine": cosine_similarity,
+}
+
+
+def undefined(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """(rows,) True where both vectors are all zero, or either is not finite."""
+    finite = np.isfinite(old).all(axis=1) & np.isfinite(new).all(axis=1)
+    return ~finite | ~(old.any(axis=1) | new.any(axis=1))
+
+
+def row_scores(
+    old: np.ndarray, new: np.ndarray, top_k: Iterable[int]
+) -> dict[tuple[str, int | None], np.ndarray]:
+    """Every metric for every row, by (metric, k). An undefined row is NaN, never 1."""
+    old_rank, new_rank = ranks(old), ranks(new)
+    same_sign, same_rank = np.sign(old) == np.sign(new), old_rank == new_rank
+    scores: dict[tuple[str, int | None], np.ndarray] = {}
+    with np.errstate(all="ignore"):
+        for k in top_k:
+            top = TopK(
+                (old_rank < k) & (old != 0), (new_rank < k) & (new != 0), same_sign, same_rank
+            )
+            scores |= {(name, k): metric(top) for name, metric in TOP_K_METRICS.items()}
+        scores |= {(name, None): metric(old, new) for name, metric in VECTOR_METRICS.items()}
+    skip = undefined(old, new)
+    return {key: np.where(skip, np.nan, values) for key, values in scores.items()}
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """0 for each row's largest magnitude. Ties go by column order."""
+    order = np.argsort(-np.abs(values), axis=1, kind="stable")
+    result = np.empty_like(order)
+    np.put_along_axis(result, order, np.arange(values.shape[1]), axis=1)
+    return result
+
+
+def feature_movement(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """(rows, features) how far each feature's signed share of the row's attribution moves."""
+    with np.errstate(all="ignore"):
+        a, b = (np.nan_to_num(v / np.abs(v).sum(axis=1, keepdims=True)) for v in (old, new))
+    return np.where(undefined(old, new)[:, None], np.nan, np.abs(a - b))
+
+
+def _orders(values: np.ndarray) -> Iterable[np.ndarray]:
+    """For each feature in turn: 1, 0 or -1 as every magnitude is above, at or below its own."""
+    size = np.abs(values)
+    return ((size > own).view(np.int8) - (size < own).view(np.int8) for own in size.T[..., None])
+
+
+def _cosine(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    dot = (a * b).sum(axis=1)
+    return (dot / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))).clip(-1, 1)

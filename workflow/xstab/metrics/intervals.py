@@ -1,0 +1,96 @@
+"""Means over pairs of models, with intervals that count trials, draws and rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from xstab.metrics.tally import known_mean
+from xstab.store.scores import Margins
+
+FEWEST_TRIALS = 5  # below this, no verdict is given
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, the middle 50% of pairs, and a 95% interval for the mean."""
+
+    mean: float
+    q25: float
+    q75: float
+    ci_low: float
+    ci_high: float
+    pairs: int
+    trials: int
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the interval lies above or below zero on enough trials, and otherwise 0."""
+        if self.trials < FEWEST_TRIALS:
+            return 0
+        return int(self.ci_low > 0) - int(self.ci_high < 0)
+
+
+def estimate(margins: Margins) -> Estimate:
+    """Summarise a quantity. One trial gives no interval.
+
+    Pairs share trials, draws and rows, so they are not independent. Each of the three adds the
+    variance of its own mean, and the t quantile takes Satterthwaite's degrees of freedom. A
+    pair's own noise shows in both the trials' and the draws' means, and is counted once.
+    """
+    known = np.isfinite(margins.pairs)
+    if not known.any():
+        return Estimate(np.nan, np.nan, np.nan, np.nan, np.nan, 0, 0)
+    pairs = margins.pairs[np.ix_(known.any(axis=1), known.any(axis=0))]
+    values = margins.pairs[known]
+    mean = float(values.mean())
+    half = _half_width(pairs, margins.rows[np.isfinite(margins.rows)]) if len(pairs) > 1 else np.nan
+    q25, q75 = map(float, np.quantile(values, [0.25, 0.75]))
+    return Estimate(mean, q25, q75, mean - half, mean + half, len(values), len(pairs))
+
+
+def _half_width(pairs: np.ndarray, rows: np.ndarray) -> float:
+    trials, draws = pairs.shape
+    by_trial, by_draw = known_mean(pairs, axis=1), known_mean(pairs, axis=0)
+    terms = [(m.var(ddof=1) / len(m), len(m) - 1) for m in (by_trial, by_draw, rows) if len(m) > 1]
+    total = sum(variance for variance, _ in terms)
+    if total == 0:
+        return 0.0
+    freedom = 1 / sum((variance / total) ** 2 / df for variance, df in terms)
+    if draws > 1:
+        residuals = pairs - by_trial[:, None] - by_draw + known_mean(pairs)
+        own_noise = known_mean(residuals**2) / ((trials - 1) * (draws - 1))
+        total -= min(own_noise, terms[0][0], terms[1][0])
+    return float(stdtrit(freedom, 0.975) * np.sqrt(total))
+
+
+def combine(parts: Sequence[Margins], weights: Sequence[float]) -> Margins:
+    """A weighted sum, pair by pair and row by row: trial t and draw j mean the same everywhere.
+
+    A part with one draw stands for every draw. Parts over different numbers of rows cannot be
+    matched by row, so the variances of their row means add up instead.
+    """
+    trials = min(len(part.pairs) for part in parts)
+    draws = min((part.pairs.shape[1] for part in parts if part.pairs.shape[1] > 1), default=1)
+    pairs = np.zeros((trials, draws))
+    by_count: dict[int, np.ndarray] = {}
+    for part, weight in zip(parts, weights, strict=True):
+        pairs = pairs + weight * part.pairs[:trials, :draws]
+        if len(part.rows):
+            by_count[len(part.rows)] = by_count.get(len(part.rows), 0) + weight * part.rows
+    groups = list(by_count.values())
+    if len(groups) > 1:
+        total = sum(by_count)
+        groups = [(rows - known_mean(rows)) * total / len(rows) for rows in groups]
+    return Margins(pairs, np.concatenate([np.zeros(0), *groups]))
+
+
+def average(parts: Sequence[Margins]) -> Margins:
+    """The mean of several quantities, still paired."""
+    return combine(parts, [1 / len(parts)] * len(parts))
+
+
+def difference(first: Margins, second: Margins) -> Margins:
+    """first - second, still paired."""
+    return combine([first, second], [1, -1])

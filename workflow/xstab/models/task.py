@@ -1,0 +1,43 @@
+"""What a kind of model is given to fit, and what it gives back."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from xstab.data.features import Features
+from xstab.seeds import stream
+from xstab.store.weights import Arrays, Pair
+
+Fitted = Iterator[tuple[Pair, Arrays]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """Fit one model for each trial on each of some draws of the data."""
+
+    rows: Callable[[int], tuple[np.ndarray, np.ndarray]]  # draw -> (rows, features), labels
+    features: Features
+    trials: int
+    draws: range
+    seed: int
+    vary: str | None = None  # "init" or "order": use other random numbers than the base model's
+    start: Callable[[int], Arrays] | None = None  # trial -> the weights to fine-tune
+    history: bool = False  # also keep the weights after every epoch
+    device: str = "cpu"
+
+    def rng(self, purpose: str, trial: int, member: int = 0) -> np.random.Generator:
+        """A trial's random numbers for "init" or "order"."""
+        return stream(self.seed, purpose, trial, member, int(purpose == self.vary))
+
+    def each(self, fit: Callable[[np.ndarray, np.ndarray, int], Arrays]) -> Fitted:
+        """Call `fit(rows, labels, seed)` for every pair, for kinds that fit one model at a time.
+
+        Here "order" shuffles the rows, and "init" changes the estimator's own seed.
+        """
+        for draw in self.draws:
+            rows, labels = self.rows(draw)
+            for trial in range(self.trials):
+                order = self.rng("order", trial).permutation(len(rows))
+                seed = int(self.rng("init", trial).integers(2**31))
+                yield (trial, draw), fit(rows[order], labels[order], seed)

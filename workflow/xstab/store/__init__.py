@@ -1,0 +1,1 @@
+"""Files under `results/`: written atomically, stamped with a format version, never pickled."""

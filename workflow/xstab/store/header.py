@@ -1,0 +1,28 @@
+"""The JSON header that every stored file carries."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from xstab.errors import XstabError
+
+FORMAT_VERSION = 1
+KEY = "xstab"
+
+
+def encode(header: dict[str, Any]) -> str:
+    """The header as JSON, with the format version first."""
+    return json.dumps({"format_version": FORMAT_VERSION, **header}, indent=1, ensure_ascii=False)
+
+
+def decode(text: str | bytes | None, path: str | Path) -> dict[str, Any]:
+    """The header of the file at `path`, if this release can read that file."""
+    if text is None:
+        raise XstabError(f"{path} was not written by xstab: it has no format version.")
+    header = json.loads(text)
+    if header["format_version"] > FORMAT_VERSION:
+        raise XstabError(
+            f"{path} has format version {header['format_version']}, and this xstab reads up to "
+            f"{FORMAT_VERSION}. Upgrade xstab."
+        )
+    return header
