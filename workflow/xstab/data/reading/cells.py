@@ -1,0 +1,85 @@
+"""A column of text as its distinct values, so that each is examined once."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from xstab.data.reading.options import Options
+from xstab.data.reading.spelling import quote, tidy_all
+from xstab.errors import XstabError
+
+
+@dataclass(frozen=True)
+class Cells:
+    name: str
+    raw: pa.Array  # (values,) as written, in order of first appearance
+    values: pa.Array  # (values,) tidied
+    counts: np.ndarray  # (values,)
+    index: np.ndarray  # (rows,) each row's value
+    rows: np.ndarray  # (rows,) each row's number in the file
+    stored: np.ndarray  # (values,) whether the file stores the value as a number
+
+    def count(self, mask: np.ndarray) -> int:
+        """How many rows hold the values in `mask`."""
+        return int(self.counts[mask].sum())
+
+    def first(self, mask: np.ndarray) -> str:
+        """The first of the values in `mask`, quoted."""
+        return quote(self.values[int(mask.argmax())].as_py())
+
+    def place(self, mask: np.ndarray) -> str:
+        """The start of a message about the first of the values in `mask`."""
+        row = self.rows[mask[self.index].argmax()]
+        return f"column '{self.name}', row {row:,}: {self.first(mask)}"
+
+    def retype(self, kind: str) -> str:
+        return f"types: {{{quote(self.name, most=200)}: {kind}}}"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the columns of one file share. Clear columns show how to read ambiguous ones."""
+
+    options: Options
+    delimiter: str | None = None
+    notes: list[str] = field(default_factory=list)
+    decimals: set[str] = field(default_factory=set)
+    date_orders: set[str] = field(default_factory=set)
+    complete: bool = True  # whether every clear column has been read
+
+
+class Postponed(Exception):
+    """The column is ambiguous alone, and the other columns have not all been read."""
+
+
+def distinct(
+    name: str, column: pa.ChunkedArray, rows: np.ndarray, stored: pa.Array | None = None
+) -> Cells:
+    encoded = column.combine_chunks().dictionary_encode()
+    raw, index = encoded.dictionary, encoded.indices.to_numpy()
+    known = np.zeros(len(raw), bool) if stored is None else flags(pc.is_in(raw, stored))
+    return Cells(name, raw, tidy_all(raw), np.bincount(index), index, rows, known)
+
+
+def flags(mask: pa.Array) -> np.ndarray:
+    return mask.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(values: pa.Array, pattern: str) -> np.ndarray:
+    """Which values match the whole RE2 pattern."""
+    return flags(pc.match_substring_regex(values, f"^(?:{pattern})$"))
+
+
+def among(values: pa.Array, texts: frozenset[str] | set[str]) -> np.ndarray:
+    return flags(pc.is_in(values, pa.array(list(texts), values.type)))
+
+
+def stray(cells: Cells, mask: np.ndarray, expected: str) -> XstabError:
+    others = cells.count(mask) - 1
+    more = f", nor are {others:,} more cells" if others > 1 else ", nor is one more" * others
+    return XstabError(
+        f"{cells.place(mask)} is not {expected}{more}. Correct it, or set "
+        f"missing: [{cells.first(mask)}], or {cells.retype('category')}."
+    )

@@ -1,0 +1,94 @@
+"""The type and the values of one column."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from xstab.data.reading import missing
+from xstab.data.reading.categories import read_levels
+from xstab.data.reading.cells import Cells, Context, among
+from xstab.data.reading.dates import read_dates
+from xstab.data.reading.numbers import EXACT, read_numbers
+from xstab.data.reading.options import Code
+from xstab.data.reading.spelling import counted
+
+_DATE_NAME = re.compile(r"(?i:(\b|_)(date|datum|dob)(\b|_))|[a-z]Date|_(at|on|dt)$")
+
+
+def from_text(cells: Cells, kind: str | None, codes: list[Code], context: Context) -> pd.Series:
+    blank = missing.declared(cells, codes)
+    if kind == "text":
+        return _strings(cells, cells.raw, blank, context)
+    gaps = blank | missing.marks(cells)
+    if kind is None and gaps.all() and not among(cells.values, {"None", "none"}).any():
+        context.notes.append(f"Column '{cells.name}' has no values.")
+        return pd.Series(np.full(len(cells.rows), np.nan))
+    if kind in (None, "number"):
+        numbers = read_numbers(cells, ~gaps, context, forced=kind is not None)
+        if numbers is not None:
+            gaps |= np.isin(numbers, missing.numeric(codes))
+            numbers[gaps] = np.nan
+            missing.note_missing(cells, gaps, context.notes)
+            if kind is None:
+                _note_serial_dates(cells, numbers[~gaps], context.notes)
+            return _numbers(numbers[cells.index])
+    if kind in (None, "date"):
+        dates = read_dates(cells, ~gaps, context, forced=kind is not None)
+        if dates is not None:
+            missing.note_missing(cells, gaps, context.notes)
+            return pd.Series(dates[cells.index])
+    lower = pc.ascii_lower(cells.values)
+    if not gaps.all() and among(lower, {"true", "false"})[~gaps].all():
+        return _strings(cells, lower, gaps, context)
+    gaps = blank | missing.marks_among_words(cells, blank)
+    return _strings(cells, read_levels(cells, ~gaps, context.notes), gaps, context)
+
+
+def from_stored(
+    name: str, column: pa.ChunkedArray, kind: str | None, codes: list[Code], notes: list[str]
+) -> pd.Series | None:
+    """A column of stored numbers or dates; None if it must go by way of text."""
+    if pa.types.is_timestamp(column.type) and kind in (None, "date"):
+        if column.type.tz not in (None, "UTC"):
+            notes.append(f"Column '{name}': converted times to UTC.")
+        dates = column.cast(pa.timestamp("us"), safe=False).to_numpy()
+        days = [c for c in map(str, codes) if re.fullmatch(r"\d{4}-(0\d|1[012])-[0-3]\d", c)]
+        coded = np.isin(np.datetime_as_string(dates, "D"), days) if days else np.zeros(0, bool)
+        return None if coded.any() else pd.Series(dates)
+    whole = pa.types.is_integer(column.type)
+    if not (whole or pa.types.is_floating(column.type)) or kind not in (None, "number"):
+        return None
+    stored = column.to_numpy()
+    numbers = stored.astype(np.float64)
+    if whole and (np.abs(numbers) >= EXACT).any():
+        return None
+    # Compared at the column's own precision: -99.9 as a float32 is not -99.9.
+    wanted = np.array(missing.numeric(codes), np.float64 if whole else stored.dtype)
+    if (coded := np.isin(numbers, wanted)).any():
+        numbers[coded] = np.nan
+        notes.append(f"Column '{name}': read {counted(int(coded.sum()), 'cell')} as missing.")
+    return _numbers(numbers)
+
+
+def _numbers(numbers: np.ndarray) -> pd.Series:
+    """Integers wherever possible, since a workbook cannot tell 12 from 12.0."""
+    whole = (np.abs(numbers) < EXACT).all() and (numbers == np.rint(numbers)).all()
+    return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)
+
+
+def _strings(cells: Cells, values: pa.Array, gaps: np.ndarray, context: Context) -> pd.Series:
+    missing.note_missing(cells, gaps, context.notes)
+    return pd.Series(values.take(pa.array(cells.index, mask=gaps[cells.index])), dtype="str")
+
+
+def _note_serial_dates(cells: Cells, numbers: np.ndarray, notes: list[str]) -> None:
+    serial = (numbers > 10_000) & (numbers < 60_000)  # a spreadsheet's 1927 to 2064
+    compact = (numbers > 1900_00_00) & (numbers < 2100_00_00)
+    if _DATE_NAME.search(cells.name) and len(numbers) and (serial.all() or compact.all()):
+        notes.append(
+            f"Column '{cells.name}': read as numbers. If these are dates, set "
+            f"{cells.retype('date')}."
+        )

@@ -1,0 +1,85 @@
+"""The delimiter of a text file, and the quoting that Arrow's reader cannot handle alone."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from xstab.data.reading.header import SAMPLE_ROWS, Row, filled, is_figure
+from xstab.errors import XstabError
+
+# A comma comes last: it also appears inside the numbers and names of the other kinds of file.
+_DELIMITERS = "\t;|,"
+
+
+def records(data: bytes, delimiter: str, *, strict: bool = False) -> Iterator[Row]:
+    csv.field_size_limit(2**31 - 1)  # by default a long cell is an error
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+    lines = (line.strip() for line in text) if delimiter == " " else text
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def sniff(data: bytes) -> str:
+    """The delimiter that cuts most rows into the same number of cells."""
+    if declared := re.match(rb'(?i)"?sep=([\t -~])"?[\r\n]', data):
+        return declared[1].decode()
+    start = data[: 1 << 22].decode(errors="ignore").encode()
+    best, best_score = ",", (0.0, 0)
+    for delimiter in _DELIMITERS:
+        rows = [row for row in islice(records(start, delimiter), SAMPLE_ROWS) if filled(row)]
+        width = usual_width(rows)
+        even = [row for row in rows if len(row) == width]
+        if width > 1:
+            # A list inside one column can cut as evenly as the delimiter, but cuts no header.
+            named = sum(map(is_figure, even[0])) < max(1, sum(map(is_figure, even[-1])))
+            score = (len(even) / len(rows), int(named))
+            if score > best_score:
+                best, best_score = delimiter, score
+    if not best_score[0]:
+        rows = [row for row in islice(records(start, " "), SAMPLE_ROWS) if row]
+        if len({len(row) for row in rows}) == 1 and sum(map(is_figure, rows[-1])) > 1:
+            return " "
+    return best
+
+
+def usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row) for row in rows if filled(row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def without_padding(data: bytes, delimiter: str) -> bytes:
+    """The file with no spaces between a delimiter and a quote, or between aligned columns."""
+    if delimiter != " " and f'{delimiter} "'.encode() not in data:
+        return data
+    plain = io.StringIO()
+    writer = csv.writer(plain, delimiter=delimiter)
+    count = 0
+    for row in records(data, delimiter):
+        writer.writerow(row)
+        count += 1
+    check_quotes(data, delimiter, count)
+    return plain.getvalue().encode()
+
+
+def count_lines(data: bytes) -> int:
+    ends = data.count(b"\n")
+    if b"\r" in data:
+        ends += data.count(b"\r") - data.count(b"\r\n")
+    return ends + (not data.endswith((b"\n", b"\r")))
+
+
+def check_quotes(data: bytes, delimiter: str, rows: int) -> None:
+    """Refuse a quote that is never closed, since it swallows the rows below it."""
+    if b'"' not in data or rows == count_lines(data):
+        return
+    number = 1
+    try:
+        for _ in records(data, delimiter, strict=True):
+            number += 1
+    except csv.Error:
+        raise XstabError(
+            f'row {number:,} has a quote (") that is not closed at the end of its cell. '
+            'Close it, and write a quote inside a cell as "".'
+        ) from None

@@ -1,0 +1,86 @@
+"""Whether a column holds numbers, and which."""
+
+import numpy as np
+
+from xstab.data.reading.cells import Cells, Context, matches, stray
+from xstab.data.reading.decimal_mark import MARK_NAMES, decimal_mark
+from xstab.data.reading.numerals import MEASURES, Numerals, evaluate, recognise
+from xstab.errors import XstabError
+
+EXACT = 2**53  # floats hold every whole number up to here
+_BAND = r"(?i)[<>≤≥]=? ?\d+|\d+ ?(\+|-\d+|to \d+|(or |and )?(more|over|less|plus))"
+_MAX_LEVELS = 30
+
+
+def read_numbers(
+    cells: Cells, present: np.ndarray, context: Context, *, forced: bool
+) -> np.ndarray | None:
+    """Each distinct value as a float; None if the column is better read as text."""
+    numerals = recognise(cells.values, present)
+    numeric = numerals.fits["."] | numerals.fits[","]
+    for unit, carries in numerals.units.items():
+        # `2 years` among `1 year` and `10+ years` is a level.
+        if not forced and unit in MEASURES and cells.count(carries) < 0.9 * cells.count(present):
+            numeric &= ~carries
+    if not forced and not _is_numeric(cells, numeric, present & ~numeric, context.notes):
+        return None
+    if (present & ~numeric).any():
+        raise stray(cells, present & ~numeric, "a number")
+    written = present & ~cells.stored
+    decimal = decimal_mark(cells, numerals, written, context)
+    if (wrong := written & ~numerals.fits[decimal]).any():
+        raise XstabError(
+            f"{cells.place(wrong)} is not a number with a decimal {MARK_NAMES[decimal]}. Write "
+            f"the column one way, or set decimal, or {cells.retype('category')}."
+        )
+    numbers = np.full(len(present), np.nan)
+    for mask, mark in ((written, decimal), (present & cells.stored, ".")):
+        numbers[mask] = evaluate(numerals.bare.filter(mask), mark)
+    _check_units(cells, numerals, present & (numbers != 0), context.notes)
+    return numbers
+
+
+def _is_numeric(cells: Cells, numeric: np.ndarray, words: np.ndarray, notes: list[str]) -> bool:
+    """False for identifiers, and for categories of which some are written in digits."""
+    if not numeric.any():
+        return False
+    share = cells.count(words) / cells.count(numeric | words)
+    if share >= 0.1 and words.sum() > min(5, numeric.sum()):
+        return False
+    whole = matches(cells.values, r"[-+]?\d+")
+    reason = None
+    if whole[numeric].all():
+        long = matches(cells.values, r"[-+]?\d{16,}") & numeric
+        if (padded := matches(cells.values, r"0\d+") & numeric).any():
+            reason = f"{cells.first(padded)} has a leading zero"
+        elif long.any() and np.abs(evaluate(cells.values.filter(long), ".")).max() >= EXACT:
+            reason = f"{cells.first(long)} has too many digits for a number"
+    if not reason and words.any() and numeric.sum() <= _MAX_LEVELS:
+        banded = matches(cells.values, _BAND)[words].all() and whole[numeric].all()
+        common = cells.counts[words].min() >= max(2, 0.05 * cells.count(numeric | words))
+        small = matches(cells.values, r"-?\d\d?")[numeric].all() and numeric.sum() <= 10
+        if banded or (common and small) or (share > 0.5 and numeric.sum() <= 2):
+            reason = f"{cells.first(words)} stands beside the numbers"
+    if reason:
+        notes.append(
+            f"Column '{cells.name}': read as text, since {reason}. "
+            f"If it is not, set {cells.retype('number')}."
+        )
+    return reason is None
+
+
+def _check_units(cells: Cells, numerals: Numerals, sized: np.ndarray, notes: list[str]) -> None:
+    if not numerals.units:
+        return
+    unit = max(numerals.units, key=lambda name: cells.count(numerals.units[name]))
+    other = np.zeros(len(sized), bool)
+    for name, carries in numerals.units.items():
+        other |= carries & (name != unit)
+    if unit == "%":  # beside 12%, a bare 0.5 could be half a percent or a half
+        other |= sized & ~numerals.units[unit]
+    if other.any():
+        raise XstabError(
+            f"{cells.place(other)} is not in '{unit}', as {cells.first(numerals.units[unit])} is. "
+            f"Convert the column to one unit, or set {cells.retype('category')}."
+        )
+    notes.append(f"Column '{cells.name}': removed the unit '{unit}' and kept the number as is.")
