@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xstab.data.reading.cells import Context, Postponed, distinct
-from xstab.data.reading.columns import from_stored, from_text
+from xstab.data.reading.columns import from_floats, from_stored, from_text
 from xstab.data.reading.container import load
 from xstab.data.reading.delimited import read_delimited
 from xstab.data.reading.grid import Grid, unique_names
 from xstab.data.reading.options import Missing, Options
 from xstab.data.reading.parquet import as_text, read_parquet
+from xstab.data.reading.plain import read_plain
 from xstab.data.reading.rows import data_rows
 from xstab.data.reading.workbook import read_workbook
 from xstab.errors import XstabError
@@ -112,6 +113,10 @@ def _typed(grid: Grid, options: Options, notes: list[str]) -> pd.DataFrame:
         series = from_stored(name, column, kind, codes.get(name, []), notes)
         if series is not None:
             return series
+        if kind in (None, "number") and stored is None:
+            numbers = read_plain(name, column, grid.rows, codes.get(name, []), context)
+            if numbers is not None:
+                return from_floats(numbers)
         cells = distinct(name, as_text(column), grid.rows, stored)
         return from_text(cells, kind, codes.get(name, []), context)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xstab.data.reading.cells import flags
+from xstab.data.reading.cells import extract, flags
 
 NAT = np.datetime64("NaT", "us")
 _MONTH_NAMES = (  # English, German, French and Spanish
@@ -64,7 +64,7 @@ def readings(values: pa.Array, present: np.ndarray, *, bare: bool) -> Readings:
     for shape in _SHAPES + (_BARE_SHAPES if bare else ()):
         if not len(todo):
             break
-        found = pc.extract_regex(values.take(todo), f"^{_WEEKDAY}{shape}{_TIME}$")
+        found = extract(values.take(todo), _WEEKDAY + shape + _TIME)
         # An offset needs a time, or the end of a code such as 2021-03-0400 would pass for one.
         timed = flags(pc.not_equal(pc.struct_field(found, "hour"), ""))
         hit = timed | flags(pc.equal(pc.struct_field(found, "east"), ""))
@@ -89,8 +89,8 @@ def readings(values: pa.Array, present: np.ndarray, *, bare: bool) -> Readings:
 
 
 def _number(texts: pa.Array, default: int = 0) -> np.ndarray:
-    filled = pc.if_else(pc.equal(texts, ""), pa.scalar(str(default), texts.type), texts)
-    return filled.cast(pa.float64()).to_numpy()
+    given = pc.if_else(pc.equal(texts, ""), None, texts)
+    return given.cast(pa.float64()).fill_null(default).to_numpy()
 
 
 def _month(texts: pa.Array) -> np.ndarray:

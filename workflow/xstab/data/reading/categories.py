@@ -20,7 +20,7 @@ def read_levels(cells: Cells, present: np.ndarray, notes: list[str]) -> pa.Array
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for i in np.flatnonzero(present):
         spellings[fold(values[i])][values[i]] += int(cells.counts[i])
-    renamed = {}
+    renamed: dict[str, str] = {}
     for counts in spellings.values():
         commonest = max(counts, key=lambda text: (counts[text], text))  # whatever the row order
         renamed |= {text: commonest for text in counts if text != commonest}

@@ -72,6 +72,12 @@ def matches(values: pa.Array, pattern: str) -> np.ndarray:
     return flags(pc.match_substring_regex(values, f"^(?:{pattern})$"))
 
 
+def extract(values: pa.Array, pattern: str) -> pa.Array:
+    """The named groups of each value, null where it does not match the whole pattern."""
+    # Capturing is ten times slower than matching, even where it fails.
+    return pc.extract_regex(pc.if_else(matches(values, pattern), values, None), f"^(?:{pattern})$")
+
+
 def among(values: pa.Array, texts: frozenset[str] | set[str]) -> np.ndarray:
     return flags(pc.is_in(values, pa.array(list(texts), values.type)))
 

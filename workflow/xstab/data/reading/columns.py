@@ -34,7 +34,7 @@ def from_text(cells: Cells, kind: str | None, codes: list[Code], context: Contex
             missing.note_missing(cells, gaps, context.notes)
             if kind is None:
                 _note_serial_dates(cells, numbers[~gaps], context.notes)
-            return _numbers(numbers[cells.index])
+            return from_floats(numbers[cells.index])
     if kind in (None, "date"):
         dates = read_dates(cells, ~gaps, context, forced=kind is not None)
         if dates is not None:
@@ -55,9 +55,11 @@ def from_stored(
         if column.type.tz not in (None, "UTC"):
             notes.append(f"Column '{name}': converted times to UTC.")
         dates = column.cast(pa.timestamp("us"), safe=False).to_numpy()
-        days = [c for c in map(str, codes) if re.fullmatch(r"\d{4}-(0\d|1[012])-[0-3]\d", c)]
-        coded = np.isin(np.datetime_as_string(dates, "D"), days) if days else np.zeros(0, bool)
-        return None if coded.any() else pd.Series(dates)
+        days = [code for code in map(str, codes) if re.fullmatch(r"\d{4}-\d\d-\d\d", code)]
+        if days:
+            coded = np.isin(np.datetime_as_string(dates, "D"), days)
+            dates = _without(dates, coded, name, notes)
+        return pd.Series(dates)
     whole = pa.types.is_integer(column.type)
     if not (whole or pa.types.is_floating(column.type)) or kind not in (None, "number"):
         return None
@@ -67,13 +69,16 @@ def from_stored(
         return None
     # Compared at the column's own precision: -99.9 as a float32 is not -99.9.
     wanted = np.array(missing.numeric(codes), np.float64 if whole else stored.dtype)
-    if (coded := np.isin(numbers, wanted)).any():
-        numbers[coded] = np.nan
+    return from_floats(_without(numbers, np.isin(numbers, wanted), name, notes))
+
+
+def _without(values: np.ndarray, coded: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
+    if coded.any():
         notes.append(f"Column '{name}': read {counted(int(coded.sum()), 'cell')} as missing.")
-    return _numbers(numbers)
+    return np.where(coded, np.array(None, values.dtype), values)
 
 
-def _numbers(numbers: np.ndarray) -> pd.Series:
+def from_floats(numbers: np.ndarray) -> pd.Series:
     """Integers wherever possible, since a workbook cannot tell 12 from 12.0."""
     whole = (np.abs(numbers) < EXACT).all() and (numbers == np.rint(numbers)).all()
     return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)

@@ -26,7 +26,7 @@ def read_dates(
     serial &= forced | cells.stored
     if (wrong := present & ~dated & ~serial).any():
         raise stray(cells, wrong, "a date")
-    order = _order(cells, found, context)
+    order = _order(cells, found, dated, context)
     instants = found.instants[order]
     if (wrong := dated & np.isnat(instants)).any():
         raise XstabError(
@@ -51,7 +51,7 @@ def _is_dates(cells: Cells, dated: np.ndarray, others: np.ndarray) -> bool:
     return cells.count(dated) > cells.count(others) or dated.sum() > 2 * others.sum()
 
 
-def _order(cells: Cells, found: Readings, context: Context) -> str:
+def _order(cells: Cells, found: Readings, dated: np.ndarray, context: Context) -> str:
     """The setting, else the only order that fits the column, else that of the other columns."""
     if context.options.date_order or not found.unordered.any():
         return context.options.date_order or "ymd"
@@ -62,6 +62,8 @@ def _order(cells: Cells, found: Readings, context: Context) -> str:
         best.remove("ymd")  # 25/03/21 and 25.03.21 hardly ever start with the year
     first = found.instants[best[0]]
     unclear = np.any([found.instants[order] != first for order in best], axis=0) & ~np.isnat(first)
+    if fits[best[0]] < cells.count(dated):
+        return best[0]  # no order fits every date; the caller names the first that is out of line
     if len(best) == 1:
         context.date_orders.add(best[0])
     elif unclear.any():

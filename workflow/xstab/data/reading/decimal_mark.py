@@ -18,9 +18,7 @@ def decimal_mark(cells: Cells, numerals: Numerals, written: np.ndarray, context:
     votes = {".": cells.count(point & ~comma), ",": cells.count(comma & ~point)}
     if any(votes.values()):
         decimal = max(votes, key=votes.__getitem__)
-        if decimal == "," and decimal not in context.decimals:
-            context.notes.append(f"Read a comma as the decimal mark, first in '{cells.name}'.")
-        context.decimals.add(decimal)
+        settle(decimal, cells.name, context)
         return decimal
     with_comma = written & flags(pc.match_substring(numerals.bare, ","))
     unclear = with_comma | (written & flags(pc.match_substring(numerals.bare, ".")))
@@ -45,3 +43,10 @@ def decimal_mark(cells: Cells, numerals: Numerals, written: np.ndarray, context:
         f"{cells.place(unclear)} is ambiguous. Set decimal: '.' to read it as {either[0]:g}, "
         f"or decimal: ',' to read it as {either[1]:g}."
     )
+
+
+def settle(decimal: str, name: str, context: Context) -> None:
+    """Record that a column has shown its decimal mark."""
+    if decimal == "," and decimal not in context.decimals:
+        context.notes.append(f"Read a comma as the decimal mark, first in '{name}'.")
+    context.decimals.add(decimal)

@@ -26,6 +26,8 @@ def sniff(data: bytes) -> str:
     if declared := re.match(rb'(?i)"?sep=([\t -~])"?[\r\n]', data):
         return declared[1].decode()
     start = data[: 1 << 22].decode(errors="ignore").encode()
+    if re.fullmatch(rb"[^,;\t|\r\n]+([\r\n]+-?\d+(,\d+)?)+\s*", start[:4096].rstrip(b"-,")):
+        return ";"  # one column, perhaps with decimal commas
     best, best_score = ",", (0.0, 0)
     for delimiter in _DELIMITERS:
         rows = [row for row in islice(records(start, delimiter), SAMPLE_ROWS) if filled(row)]

@@ -71,13 +71,15 @@ def _choose(rows: dict[int, Row], numeric: set[int]) -> int:
     usual = counts[len(counts) * 3 // 4]
     wide = [i for i, row in rows.items() if len(filled(row)) > usual / 2 or _is_index(row)]
     wide = [i for i in wide if not _is_label(rows[i])] or wide
-    names = []
+    names: list[int] = []
     for i in wide:
         if sum(_is_word(c) for p, c in enumerate(rows[i]) if p in numeric) <= len(numeric) / 2:
             if names or len(filled(rows[i])) >= usual or any(map(is_figure, rows[i])):
                 break
         else:
             names.append(i)
+    # Words with an empty row between them and more words are a title.
+    names = [i for i in names[:-1] if i + 1 in rows] + names[-1:]
     return max(names, key=lambda i: len(set(filled(rows[i]))), default=wide[0])
 
 
@@ -100,19 +102,22 @@ def _is_data(row: Row, below: list[Row], numeric: set[int]) -> bool:
     if not levels and len(figures) > 1 and all(re.fullmatch(r"\d{1,4}", c) for c in figures):
         numbers = [int(cell) for cell in figures]
         positions = len(numbers) > 2 and numbers == list(range(len(numbers)))
-        years = all(1900 <= a < b <= 2100 for a, b in pairwise(numbers)) and not any(
-            _recurs(figures[0], row.index(figures[0]), [other]) for other in below
-        )
+        years = all(1900 <= a < b <= 2100 for a, b in pairwise(numbers))
+        years = years and not _recurs(figures[0], row.index(figures[0]), below)
         if positions or (years and len(figures) < len(row)):
             return False
-    return len(figures) + levels > words and (not words or len(figures) + levels > 2 * words)
+    return len(figures) + levels > 2 * words
 
 
 def _is_units(row: Row, below: list[Row], numeric: set[int]) -> bool:
+    if len(row) > 1 and all(re.fullmatch(r"[-=_\s]*", cell) for cell in row):
+        return True  # an underline, or "no unit" throughout
     words = {p for p, cell in enumerate(row) if _is_word(cell)}
     if any(map(is_figure, row)) or any(_recurs(row[p], p, below) for p in words):
         return False
-    return len(words & numeric) > 1 or (len(row) > 1 and bool(words) and words <= numeric)
+    if words <= numeric:
+        return len(words) > 1 or (len(row) > 2 and bool(words))
+    return len({row[p] for p in words & numeric}) > 1
 
 
 def _recurs(cell: str, position: int, rows: list[Row]) -> bool:

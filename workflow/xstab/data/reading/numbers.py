@@ -45,11 +45,12 @@ def _is_numeric(cells: Cells, numeric: np.ndarray, words: np.ndarray, notes: lis
     if not numeric.any():
         return False
     share = cells.count(words) / cells.count(numeric | words)
-    if share >= 0.1 and words.sum() > min(5, numeric.sum()):
+    wordy = share >= 0.1 and words.sum() > min(5, numeric.sum())
+    if wordy and share > 0.5:
         return False
     whole = matches(cells.values, r"[-+]?\d+")
-    reason = None
-    if whole[numeric].all():
+    reason = f"{cells.first(words)} and others are not numbers" if wordy else None
+    if not reason and whole[numeric].all():
         long = matches(cells.values, r"[-+]?\d{16,}") & numeric
         if (padded := matches(cells.values, r"0\d+") & numeric).any():
             reason = f"{cells.first(padded)} has a leading zero"

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xstab.data.reading.cells import flags, matches
+from xstab.data.reading.cells import extract, flags, matches
 
 
 def _grammar(decimal: str, group: str) -> str:
@@ -22,9 +22,9 @@ _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr
 MEASURES = ["kg", "g", "mg", "lb", "lbs", "km", "cm", "mm", "ml", "kWh", "°C", "°F"]
 MEASURES += ["years", "months", "weeks", "days", "hours", "min"]
 _DRESSED = (
-    rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{_CURRENCY}|(?:{_CODES}) |%|) ?"
+    rf"(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{_CURRENCY}|(?:{_CODES}) |%|) ?"
     r"(?P<inner>[-+(]?) ?(?P<digits>[\d.,](?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)(?P<shut>\)?) ?"
-    rf"(?P<after>{_CURRENCY}|{_CODES}|%|{'|'.join(MEASURES)}|)(?P<close>[-)]?)$"
+    rf"(?P<after>{_CURRENCY}|{_CODES}|%|{'|'.join(MEASURES)}|)(?P<close>[-)]?)"
 )
 _LOOKALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u221e": "inf"})
 
@@ -70,7 +70,7 @@ def _undress(values: pa.Array) -> tuple[pa.Array, pa.Array]:
         texts = values.filter(wide).to_pylist()
         plain = [unicodedata.normalize("NFKC", text).translate(_LOOKALIKES) for text in texts]
         values = pc.replace_with_mask(values, wide, pa.array(plain, values.type))
-    found = pc.extract_regex(values, _DRESSED)
+    found = extract(values, _DRESSED)
 
     def joined(*names: str) -> pa.Array:
         parts = [pc.struct_field(found, name) for name in names]

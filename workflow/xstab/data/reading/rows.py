@@ -22,7 +22,8 @@ _MAX_FOOTER = 30
 
 def data_rows(grid: Grid, notes: list[str]) -> Grid:
     keep = ~_rows_of(grid, [""] * len(grid.columns))
-    if keep.any() and (blank := int((~keep)[keep.argmax() : np.flatnonzero(keep)[-1]].sum())):
+    kept = np.flatnonzero(keep)
+    if len(kept) and (blank := int(kept[-1] - kept[0]) + 1 - len(kept)):
         notes.append(f"Skipped {counted(blank, 'empty row')}.")
     if len(filled(grid.header)) > 1 and (repeats := _rows_of(grid, grid.header)).any():
         notes.append(f"Skipped {counted(int(repeats.sum()), 'repeat')} of the header.")
@@ -62,7 +63,7 @@ def _footer(grid: Grid, kept: np.ndarray) -> list[int]:
         position = next(p for p, cell in enumerate(row) if cell.strip())
         column = grid.columns[position]
         # One word under a column of figures is no value of it, when the row holds nothing else.
-        lone = len(cells) == 1 and len(row) > 2 and position == 0 and cells[0][0].isalpha()
+        lone = len(cells) == 1 and len(row) > 2 and position == 0 and not re.search(r"\d", cells[0])
         lone = lone and not is_mark(cells[0]) and is_figure(column[int(kept[0])].as_py())
         if not (lone or is_total(row) or is_remark(row, len(row))):
             break
