@@ -1,0 +1,18 @@
+"""ROPE: global explanations of a black box that are built to survive a shift."""
+
+from xstab.rope.attribution_baselines import GlobalLime, GlobalShap
+from xstab.rope.baselines import Muse, PlainDecisionSet, PlainLinear
+from xstab.rope.forms import Local, Multi
+from xstab.rope.robust import RobustDecisionSet, RobustLinear
+
+__all__ = [
+    "GlobalLime",
+    "GlobalShap",
+    "Local",
+    "Multi",
+    "Muse",
+    "PlainDecisionSet",
+    "PlainLinear",
+    "RobustDecisionSet",
+    "RobustLinear",
+]

@@ -1,0 +1,94 @@
+"""A black box and the rows to explain it on, as arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from xstab.data.features import Features
+from xstab.errors import XstabError
+from xstab.rope.conditions import Condition, all_hold, quantile_cuts
+from xstab.rope.shift_set import ShiftSet
+
+MOST_LEVELS = 30  # rarer levels of a column get no test and no weight of their own
+FEWEST_ROWS = 2000  # a smaller table is repeated, with fresh shifts for each copy
+
+
+class Explanation(Protocol):
+    """A fitted imitation of a black box. `str` gives it in the user's words."""
+
+    def decide(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, features) -> (rows,) True for the positive class."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What every method is given. Numbers are in the user's units."""
+
+    probability: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows,) in 0 to 1
+    table: np.ndarray  # (rows, features)
+    features: Features
+    levels: dict[int, tuple[Any, ...]]  # for each categorical column, the names of its levels
+    classes: tuple[Any, Any] = (0, 1)
+    region: tuple[Condition, ...] = ()  # the subgroup to explain; empty for the whole table
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return self.table[all_hold(self.region, self.table)]
+
+    def ask(self, points: np.ndarray) -> np.ndarray:
+        """(..., features) -> (...) the black box's probabilities."""
+        return self.probability(points.reshape(-1, points.shape[-1])).reshape(points.shape[:-1])
+
+    def check_two_classes(self) -> None:
+        positive = self.ask(self.rows) > 0.5
+        if positive.all() or not positive.any():
+            raise XstabError(
+                f"The black box predicts a single class ('{self.classes[int(positive[0])]}') for "
+                f"all {len(positive):,} rows, so there is nothing to explain. "
+                "Pass rows from both sides of its decision."
+            )
+
+    def repeated(self) -> np.ndarray:
+        return np.tile(self.rows, (-(-FEWEST_ROWS // len(self.rows)), 1))
+
+    def within_region(self, moved: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Undo the shifts that leave the subgroup: another explanation answers there."""
+        return np.where(all_hold(self.region, moved)[..., None], moved, rows)
+
+    def shifted(self, shifts: ShiftSet, samples: int, rng: np.random.Generator) -> np.ndarray:
+        """(1 + samples, rows, features) the rows, then each at sampled vertices of `shifts`."""
+        if shifts.s0 == 0:
+            return self.rows[None]
+        rows = self.repeated()
+        moved = (shifts.sample(rows, self.features, rng) for _ in range(samples))
+        return np.stack([rows, *(self.within_region(each, rows) for each in moved)])
+
+    def indicators(self, column: int) -> list[Condition]:
+        """A test for each common level of a category, or for the gaps of a number."""
+        name = self.features.names[column]
+        if column not in self.levels:
+            gaps = np.isnan(self.table[:, column]).any()
+            return [Condition(name, "is", "missing", column, 0)] if gaps else []
+        shares = self.features.frequencies[column]
+        common = np.sort(np.argsort(-shares, kind="stable")[:MOST_LEVELS])
+        return [
+            Condition(name, "=", self.levels[column][level], column, int(level))
+            for level in common
+            if shares[level] > 0
+        ]
+
+    def conditions(self, cuts: int) -> list[Condition]:
+        """Both sides of every quantile cut and category test."""
+        found = []
+        for column, name in enumerate(self.features.names):
+            tests = self.indicators(column)
+            if column not in self.levels:
+                thresholds = quantile_cuts(self.table[:, column], cuts)
+                tests += [Condition(name, ">", cut, column, cut) for cut in thresholds]
+            found += tests
+            if column not in self.levels or len(tests) > 2:  # of two levels, != is the other =
+                found += [test.opposite() for test in tests]
+        return found

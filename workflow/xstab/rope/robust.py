@@ -1,0 +1,142 @@
+"""ROPE's two estimators (Lakkaraju, Arsov and Bastani, ICML 2020)."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from xstab.data.codec import Rows
+from xstab.errors import XstabError, suggest
+from xstab.models.scorer import sigmoid
+from xstab.rope.adversarial import SOLVERS, fit_linear
+from xstab.rope.candidates import mine
+from xstab.rope.decision_set import as_rule_set, choose_rules
+from xstab.rope.estimator import Surrogate, check_counts, check_sizes
+from xstab.rope.linear import LinearModel
+from xstab.rope.problem import Problem
+from xstab.rope.rules import Rule, RuleSet
+from xstab.rope.shift_set import ShiftSet
+from xstab.seeds import stream
+
+
+@dataclass(eq=False, repr=False)
+class RobustLinear(Surrogate):
+    """A logistic model that imitates `black_box` on the rows and on small shifts of them.
+
+        print(RobustLinear(model).fit(rows))
+
+    A shift moves each feature by at most `delta_max` standard deviations, and all of them by
+    `s0` in total; `s0=0` gives the plain surrogate. Each row faces `samples` shifts: random
+    vertices of that set (`solver="sample"`), or one from each round of linearising the loss
+    (`solver="lp"`). `l2` is a ridge on the standardised weights.
+    """
+
+    black_box: Any
+    _: KW_ONLY
+    s0: float = 2.0
+    delta_max: float = 1.0
+    solver: str = "sample"
+    samples: int = 10
+    l2: float = 1e-5
+    seed: int = 0
+
+    def explain(self, problem: Problem) -> LinearModel:
+        if self.solver not in SOLVERS:
+            raise XstabError(f"Unknown solver '{self.solver}'. {suggest(self.solver, SOLVERS)}")
+        check_sizes(zero=False, l2=self.l2)
+        shifts, rng = shifts_of(self), stream(self.seed, "rope")
+        return fit_linear(
+            problem, shifts, solver=self.solver, samples=self.samples, l2=self.l2, rng=rng
+        )
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """(terms,) log-odds for each unit of a column. Gapless numbers have one term each."""
+        return self._fitted().coef
+
+    @property
+    def standardised_coef_(self) -> np.ndarray:
+        """(terms,) log-odds for each standard deviation, to compare columns by."""
+        return self._fitted().theta[:-1]
+
+    @property
+    def intercept_(self) -> float:
+        return self._fitted().intercept
+
+    @property
+    def terms_(self) -> list[str]:
+        """The name of each weight: "age", "age is missing", "job = nurse"."""
+        return [term.name for term in self._fitted().terms]
+
+    def decision_function(self, X: Rows) -> np.ndarray:
+        """(rows,) the log-odds of the second class."""
+        return self._fitted().margin(self._encode(X))
+
+    def predict_proba(self, X: Rows) -> np.ndarray:
+        """(rows, 2) in the order of `classes_`."""
+        return sigmoid(self.decision_function(X)[:, None] * [-1, 1])
+
+
+@dataclass(eq=False, repr=False)
+class RobustDecisionSet(Surrogate):
+    """If-then rules that imitate `black_box` on the rows and on small shifts of them.
+
+        print(RobustDecisionSet(model, max_rules=5).fit(rows))
+
+    A row counts only if the whole set is right at the row and at all its `samples` shifts,
+    which `s0` and `delta_max` bound as for `RobustLinear`. Rules have up to `max_width`
+    conditions on `cuts` quantiles of each number, and each condition must win `penalty` of
+    the rows. The search picks among `candidates` rules that cover `min_support` of the points.
+    """
+
+    black_box: Any
+    _: KW_ONLY
+    s0: float = 2.0
+    delta_max: float = 1.0
+    samples: int = 10
+    max_rules: int = 10
+    max_width: int = 2
+    cuts: int = 7
+    penalty: float = 0.002
+    min_support: float = 0.01
+    candidates: int = 5000
+    seed: int = 0
+
+    def explain(self, problem: Problem) -> RuleSet:
+        check_counts(max_rules=self.max_rules, max_width=self.max_width, cuts=self.cuts)
+        check_counts(candidates=self.candidates)
+        check_sizes(zero=True, penalty=self.penalty, min_support=self.min_support)
+        shifts, rng = shifts_of(self), stream(self.seed, "rope")
+        points = problem.shifted(shifts, self.samples, rng)
+        labels = problem.ask(points) > 0.5
+        mined = mine(
+            problem.conditions(self.cuts),
+            points,
+            labels,
+            max_width=self.max_width,
+            min_support=self.min_support,
+            most=self.candidates,
+        )
+        chosen, default = choose_rules(
+            mined, labels, max_rules=self.max_rules, penalty=self.penalty, rng=rng
+        )
+        return as_rule_set(problem, mined, chosen, default, labels.shape[1])
+
+    @property
+    def rules_(self) -> list[Rule]:
+        """The rules, the most accurate first."""
+        return list(self._fitted().rules)
+
+    @property
+    def default_(self) -> Any:
+        """The label of a row that no rule covers."""
+        return self._fitted().default
+
+
+def shifts_of(method: RobustLinear | RobustDecisionSet) -> ShiftSet:
+    """The method's shift set, after checking the settings that both methods have."""
+    check_sizes(zero=True, s0=method.s0)
+    check_sizes(zero=False, delta_max=method.delta_max)
+    check_counts(samples=method.samples)
+    check_counts(0, seed=method.seed)
+    return ShiftSet(method.s0, method.delta_max)
