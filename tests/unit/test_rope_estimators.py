@@ -94,6 +94,12 @@ def test_rules_print_in_the_users_words():
     assert fitted.score(frame) == 1
 
 
+def test_an_array_of_objects_may_mix_numbers_and_text():
+    rows = loans()[["income", "job"]].to_numpy()
+    fitted = rope.RobustDecisionSet(lambda x: x[:, 1] == "nurse", samples=2).fit(rows)
+    assert fitted.predict(np.array([[1.0, "nurse"], [2.0, "poet"]], object)).tolist() == [1, 0]
+
+
 def test_the_seed_alone_decides_the_result():
     def curved(f):
         return f["income"] * f["age"].fillna(40) > 2e6

@@ -40,8 +40,8 @@ def with_new_levels(codec: Codec, rows: Rows) -> Codec:
 
     A shift brings such levels. They fail every `=` test and have no weight.
     """
-    blank = replace(codec, levels={}).decode(np.zeros((1, len(codec.columns))))
-    found = Codec.fit(pd.DataFrame(blank, columns=list(codec.columns)), rows).levels
+    numbers = pd.DataFrame(0.0, index=[0], columns=list(codec.columns))
+    found = Codec.fit(numbers, rows).levels  # also checks the columns of `rows`
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows).infer_objects()
     if not set(codec.columns) <= set(frame.columns):
         frame = frame.set_axis(list(codec.columns), axis="columns")
