@@ -167,11 +167,12 @@ def test_any_cells_are_read_or_refused_cleanly(read, cells):
     assert len(frame) == len(cells) or frame.attrs["notes"]
 
 
-@pytest.mark.parametrize("decimal", ".,")
-@pytest.mark.parametrize("odd", ["", "NA", "-9", "1 234", "refused"])
-def test_the_short_cut_changes_nothing(read, monkeypatch, decimal, odd):
-    numbers = np.random.default_rng(0).normal(size=plain.PROBE_ROWS + 5).round(4)
-    cells = [str(number).replace(".", decimal) for number in numbers] + [odd]
+@pytest.mark.parametrize("marks", [".,", ",.", ",\u00a0"])
+@pytest.mark.parametrize("dress", ["{:.2f}", "${:,.2f}", "{:,.2f} €"])
+@pytest.mark.parametrize("odd", ["NA", "-9", "1 234", "refused"])
+def test_the_short_cut_changes_nothing(read, monkeypatch, marks, dress, odd):
+    numbers = np.random.default_rng(0).normal(0, 5000, plain.PROBE_ROWS + 5).round(2)
+    cells = [dress.format(n).translate(str.maketrans(".,", marks)) for n in numbers] + [odd]
     short = read(cells, between=";", missing=[-9, "refused"])
     monkeypatch.setattr(plain, "PROBE_ROWS", 10**6)
     general = read(cells, between=";", missing=[-9, "refused"])

@@ -98,6 +98,7 @@ SAVED = {
     "padded title": "Loans,,,,\nExported:,2024-01-31,,,\n,,,,\n" + CLEAN,
     "group names": "Loan,Loan,Loan,Person,Person\n" + CLEAN,
     "units": HEADER + ",EUR,,,\n" + BODY,
+    "dashes for units": HEADER + ",-,,,\n" + BODY,
     "empty rows": CLEAN.replace("\n2", "\n\n  \n,,,,\n2") + "\n\n",
     "repeated header": CLEAN.replace("\n3", "\n" + HEADER + "3"),
     "footers": CLEAN + "Total,51993.25,,,\n\nSource: the bank\n",

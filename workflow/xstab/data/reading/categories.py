@@ -22,7 +22,8 @@ def read_levels(cells: Cells, present: np.ndarray, notes: list[str]) -> pa.Array
         spellings[fold(values[i])][values[i]] += int(cells.counts[i])
     renamed: dict[str, str] = {}
     for counts in spellings.values():
-        commonest = max(counts, key=lambda text: (counts[text], text))  # whatever the row order
+        # Ties do not depend on the order of the rows.
+        commonest = max(counts, key=lambda text: (counts[text], text.isascii(), text))
         renamed |= {text: commonest for text in counts if text != commonest}
     if renamed:
         examples = ", ".join(f"{quote(a)} as {quote(b)}" for a, b in list(renamed.items())[:3])

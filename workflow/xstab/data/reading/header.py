@@ -10,6 +10,7 @@ from xstab.errors import XstabError
 
 SAMPLE_ROWS = 300
 Row = list[str]
+_UNIT = re.compile(r"[$€£¥%]|[(\[].+[)\]]")
 
 
 def find_header(sample: list[Row], header_row: int | None, notes: list[str]) -> tuple[Row, int]:
@@ -116,7 +117,8 @@ def _is_units(row: Row, below: list[Row], numeric: set[int]) -> bool:
     if any(map(is_figure, row)) or any(_recurs(row[p], p, below) for p in words):
         return False
     if words <= numeric:
-        return len(words) > 1 or (len(row) > 2 and bool(words))
+        # One word beside one gap is more likely a stray, unless it looks like a unit.
+        return len(words) > 1 or any(len(row) > 2 or _UNIT.fullmatch(row[p]) for p in words)
     return len({row[p] for p in words & numeric}) > 1
 
 

@@ -84,4 +84,8 @@ def _check_units(cells: Cells, numerals: Numerals, sized: np.ndarray, notes: lis
             f"{cells.place(other)} is not in '{unit}', as {cells.first(numerals.units[unit])} is. "
             f"Convert the column to one unit, or set {cells.retype('category')}."
         )
-    notes.append(f"Column '{cells.name}': removed the unit '{unit}' and kept the number as is.")
+    note_unit(cells.name, unit, notes)
+
+
+def note_unit(name: str, unit: str, notes: list[str]) -> None:
+    notes.append(f"Column '{name}': removed the unit '{unit}' and kept the number as is.")
