@@ -3,7 +3,7 @@
 The top-k metrics are those of Meyer et al. (UAI 2023) and Krishna et al. (TMLR 2024).
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,6 +85,7 @@ VECTOR_METRICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "l2": l2_distance,
     "cosine": cosine_similarity,
 }
+METRICS = (*TOP_K_METRICS, *VECTOR_METRICS)
 
 
 def undefined(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -94,7 +95,7 @@ def undefined(old: np.ndarray, new: np.ndarray) -> np.ndarray:
 
 
 def row_scores(
-    old: np.ndarray, new: np.ndarray, top_k: Iterable[int]
+    old: np.ndarray, new: np.ndarray, top_k: Iterable[int], *, only: Container[str] = METRICS
 ) -> dict[tuple[str, int | None], np.ndarray]:
     """Every metric for every row, by (metric, k). An undefined row is NaN, never 1."""
     old_rank, new_rank = ranks(old), ranks(new)
@@ -105,8 +106,14 @@ def row_scores(
             top = TopK(
                 (old_rank < k) & (old != 0), (new_rank < k) & (new != 0), same_sign, same_rank
             )
-            scores |= {(name, k): metric(top) for name, metric in TOP_K_METRICS.items()}
-        scores |= {(name, None): metric(old, new) for name, metric in VECTOR_METRICS.items()}
+            scores |= {
+                (name, k): metric(top) for name, metric in TOP_K_METRICS.items() if name in only
+            }
+        scores |= {
+            (name, None): metric(old, new)
+            for name, metric in VECTOR_METRICS.items()
+            if name in only
+        }
     skip = undefined(old, new)
     return {key: np.where(skip, np.nan, values) for key, values in scores.items()}
 

@@ -40,3 +40,9 @@ def predicts_one_class(probability: np.ndarray, positive_rate: float) -> bool:
     threshold = float(np.clip(0.5, 2 * positive_rate - 1, 2 * positive_rate))
     above = probability > threshold
     return bool(above.all() or not above.any())
+
+
+def parameter_distance(old: dict[str, np.ndarray], new: dict[str, np.ndarray]) -> float:
+    """The L2 distance over the weight matrices. Biases are left out, as in Meyer et al."""
+    gaps = (old[name].astype(float) - new[name] for name in old if name.startswith("weight"))
+    return float(np.sqrt(sum((gap**2).sum() for gap in gaps)))

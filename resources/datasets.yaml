@@ -1,0 +1,83 @@
+# The built-in datasets. `recipe` turns the files into a table; `rows` and `features` size the jobs.
+# A file with `urls` is downloaded from the first address that answers; one without is bundled.
+adult:
+  recipe: xstab.data.builtin:adult
+  rows: 32561
+  features: 6
+  held_out: 0.2
+  credit: Adult, by Ronny Kohavi and Barry Becker (UCI Machine Learning Repository, CC BY 4.0).
+  files:
+    adult.data.xz:
+      sha256: 03c5722d4eaeaa2962f81284344def3c5150dadc6ddf841fcbb57f233371445c
+heloc:
+  recipe: xstab.data.builtin:heloc
+  rows: 9871
+  features: 23
+  held_out: 0.2
+  credit: HELOC, from FICO's Explainable Machine Learning Challenge. FICO's terms of use apply.
+  files:
+    heloc_dataset_v1.csv:
+      sha256: e5a914f742ad7f8472c5417902ec06b321ebc5de1d68ec13f136d62c87a7fbf3
+      urls:
+        - https://raw.githubusercontent.com/benoitparis/explainable-challenge/d6f2e8f3f80e2e97b1d80f73fa6d3b61276fed18/heloc_dataset_v1.csv
+        - https://raw.githubusercontent.com/yaronshap/GloballyConsistentRules/d82041da60d2bf3db666100f3896ff8740eb43c1/heloc_dataset_v1.csv
+who:
+  recipe: xstab.data.builtin:who
+  rows: 2928
+  features: 18
+  held_out: 0.25
+  credit: Life expectancy, compiled by Kumar Rajarshi from WHO and UN data. Its licence is not established.
+  files:
+    who_life_expectancy.csv:
+      sha256: 872125dd1dd0f9140fbead61df20585a815f5cf47db68f08bf54efaf87963b11
+      urls:
+        - https://raw.githubusercontent.com/Vipul97/life-expectancy-prediction/84f21f3a283f262e27eec1911a3235c53ee6433a/Life%20Expectancy%20Data.csv
+        - https://raw.githubusercontent.com/EvidenceN/DataSets/7b90622d12f100e979420c1470519d2c3fbe8345/Life%20Expectancy%20Data.csv
+student:
+  recipe: xstab.data.builtin:student
+  rows: 649
+  features: 29
+  held_out: 0.25
+  credit: Student Performance, by Paulo Cortez and Alice Silva (UCI Machine Learning Repository, CC BY 4.0).
+  files:
+    student-por.csv:
+      sha256: a7594a11d7771c0efe1a740824e0e833da9c4cad07c39a9766a874575563fb3f
+      urls:
+        - https://raw.githubusercontent.com/AI4LIFE-GROUP/ROAR/1ed84f70230166b6e7624956210ecc15c7b8896b/datasets/student-por.csv
+        - https://raw.githubusercontent.com/KunjalJethwani/StudentPerformance/1ba6a0de7b49c6bf698e3d1c494fcf83ab62c8ae/student-por.csv
+heart:
+  recipe: xstab.data.builtin:heart
+  rows: 920
+  features: 10
+  held_out: 0.25
+  credit: Heart Disease, by Janosi, Steinbrunn, Pfisterer and Detrano (UCI Machine Learning Repository, CC BY 4.0).
+  files:
+    processed.cleveland.data:
+      sha256: a74b7efa387bc9d108d7d0115d831fe9b414b29ae7124f331b622b4efa0427c8
+      urls: [https://archive.ics.uci.edu/ml/machine-learning-databases/heart-disease/processed.cleveland.data]
+    processed.hungarian.data:
+      sha256: d1ad108f785768cd3d7e82dc522e6f5a61eea93cccfb3a46ee8076f73fc3d796
+      urls: [https://archive.ics.uci.edu/ml/machine-learning-databases/heart-disease/processed.hungarian.data]
+    processed.switzerland.data:
+      sha256: 834a405ccf5b66ab4056bb77794adc8df0b7125186454c0a1d002d33c6c3b314
+      urls: [https://archive.ics.uci.edu/ml/machine-learning-databases/heart-disease/processed.switzerland.data]
+    processed.va.data:
+      sha256: e7c93d8d0d2acdadfa4c5e8de768e2191e7f618b952e29623f1f0d5949ff6b8f
+      urls: [https://archive.ics.uci.edu/ml/machine-learning-databases/heart-disease/processed.va.data]
+recidivism:
+  recipe: xstab.data.builtin:recidivism
+  rows: 10357
+  features: 15
+  held_out: 0.2
+  credit: Recidivism in North Carolina, by Peter Schmidt and Ann Witte (ICPSR 8987). Its licence is not established.
+  files:
+    rcdv_processed.zip:
+      sha256: 72d1479358147a2bfa3bf7a5d742b0967a9e7edb0255f746e438fd0714333e18
+      urls:
+        - https://raw.githubusercontent.com/julianhatwell/explain_te/349d207fc02abe2e78e9f59bcca512e1986f8886/CHIRPS/source_datafiles/rcdv_processed.zip
+normal:
+  recipe: xstab.data.builtin:normal
+  rows: 2000
+  features: 10
+  held_out: 0.2
+  credit: Independent standard normal features, simulated by xstab.

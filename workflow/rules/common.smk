@@ -1,0 +1,86 @@
+# `xstab.plan` turns the config into jobs, and each rule looks its job up by name.
+#
+#   results/_store/<rule>/<slug>-<digest>   named by all that determines it, and shared by studies
+#   results/<study>/                        manifest, summaries and figures
+#   results/_runs/<time>/                   each run's record, and the frozen plan that its jobs read
+
+import os
+import sys
+from pathlib import Path
+
+# A checkout runs its own library, whichever is installed.
+if (Path(workflow.basedir).parent / "xstab").is_dir():
+    sys.path.insert(0, str(Path(workflow.basedir).parent))
+
+from xstab.config.bundle import PACKAGE, ROOT
+from xstab.errors import XstabError
+from xstab.plan.job import DOWNLOADS, PLAN_VARIABLE, RESULTS, STORE, Plan
+from xstab.report.captions import CAPTIONS
+from xstab.stages import record
+
+
+def load_plan():
+    if not workflow.is_main_process and PLAN_VARIABLE in os.environ:
+        return Plan.read(os.environ[PLAN_VARIABLE])
+    from xstab.plan.run import plan_file
+
+    given = workflow.overwrite_configfiles
+    try:
+        return plan_file(config, Path(given[-1]) if given else ROOT / "config.yaml")
+    except XstabError as error:
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        os._exit(1)  # Snakemake would print a traceback for any exception
+
+
+PLAN = load_plan()
+LOGS = f"{RESULTS}/logs"
+ENVIRONMENT = str(ROOT / "envs" / "conda.yaml")
+IN_CONDA = "conda" in {str(method) for method in workflow.deployment_settings.deployment_method}
+PYTHON = "python" if IN_CONDA else sys.executable
+LAUNCH = str(PACKAGE / "stages" / "launch.py")
+RUN_JOB = (
+    '{PYTHON:q} -P {LAUNCH:q} "$XSTAB_PLAN" {params.job:q} {log:q}'
+    " --threads {threads} --gpus {resources.gpu}"
+)
+
+
+def planned(field, name="{job}"):
+    """A function of the wildcards that gives one field of their job."""
+    return lambda wildcards: getattr(PLAN.jobs[name.format(**wildcards)], field)
+
+
+def inputs(name="{job}"):
+    def of_job(wildcards):
+        paths = PLAN.jobs[name.format(**wildcards)].inputs.values()
+        # A download is fixed by its checksum, so fetching it again changes nothing.
+        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths]
+
+    return of_job
+
+
+def sized(name="{job}"):
+    """Resources from the size of the job's work, with more on a retry."""
+
+    def job(wildcards):
+        return PLAN.jobs[name.format(**wildcards)]
+
+    return {
+        "mem_mb": lambda wildcards, attempt: job(wildcards).memory_mb(attempt),
+        "runtime": lambda wildcards, attempt: job(wildcards).runtime_minutes(attempt),
+        "gpu": 0,
+    }
+
+
+def announce_success():
+    record.finish()
+    print(record.closing_words(PLAN), flush=True)
+
+
+def announce_errors():
+    for message in record.errors():
+        print(f"\nError: {message}", file=sys.stderr, flush=True)
+
+
+wildcard_constraints:
+    job="[^/]+",
+    study="[^/_][^/]*",

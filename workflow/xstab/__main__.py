@@ -1,0 +1,7 @@
+"""`python -m xstab` is the `xstab` command."""
+
+import sys
+
+from xstab.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `xstab` command: each subcommand parses its arguments, calls the library, and prints."""

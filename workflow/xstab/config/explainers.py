@@ -1,0 +1,109 @@
+"""The settings of each kind of explainer."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from xstab.config.kinds import Count, Kind, Size
+from xstab.config.models import Model
+
+Rows = Count | Literal["all"]
+Samples = Annotated[Count, Field(ge=2)]
+
+
+class Explainer(Kind):
+    engines: ClassVar[dict[str | None, str]]  # the function for each `engine`
+    needs: ClassVar[str | None] = None  # one of `Model.offers`
+
+    rows: Rows = 100
+    target: Literal["probability", "log_odds", "logit_sum"] = "probability"
+
+    @property
+    def function(self) -> str:
+        return self.engines[getattr(self, "engine", None)]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments of `function`."""
+        return self.model_dump(
+            exclude={"kind", "rows", "target", "engine", "sampling", "background"}
+        )
+
+    def obstacle(self, model: Model) -> str | None:
+        """Why this cannot explain the model, if it cannot."""
+        if self.needs and self.needs not in model.offers:
+            return f"a model of kind {model.kind} has no {self.needs}"
+        if self.target == "logit_sum" and "sgd" not in model.offers:
+            return "only a network has two logits to sum"
+        if (self.needs, self.target) == (
+            "trees",
+            "log_odds",
+        ) and "log_odds_trees" not in model.offers:
+            return f"the log-odds of a {model.kind} are not a sum over its trees"
+        return None
+
+
+class Sampler(Explainer):
+    """An explainer that draws random samples."""
+
+    sampling: Literal["shared", "independent"] = "shared"
+
+
+class Saliency(Explainer):
+    engines = {None: "xstab.explain.gradients:saliency"}
+    needs = "gradients"
+    rows: Rows = 2000
+
+
+class SmoothGrad(Sampler):
+    engines = {None: "xstab.explain.gradients:smoothgrad"}
+    needs = "gradients"
+    rows: Rows = 2000
+    samples: Count = 50
+    sigma: Size = 0.5
+
+
+class IntegratedGradients(Explainer):
+    engines = {None: "xstab.explain.gradients:integrated_gradients"}
+    needs = "gradients"
+    rows: Rows = 2000
+    samples: Samples = 50  # points on the path
+
+
+class Lime(Sampler):
+    engines = {"batched": "xstab.explain.lime:lime", "lime": "xstab.explain.by_lime:lime"}
+    samples: Samples = 1000
+    engine: Literal["batched", "lime"] = "batched"
+
+
+class KernelShap(Sampler):
+    engines = {
+        "batched": "xstab.explain.kernel_shap:kernel_shap",
+        "shap": "xstab.explain.by_shap:kernel_shap",
+        "captum": "xstab.explain.by_captum:kernel_shap",
+    }
+    samples: Samples = 1000
+    engine: Literal["batched", "shap", "captum"] = "batched"
+    background: Count | None = None  # training rows to compare with, in place of one reference row
+
+
+class CaptumLime(Sampler):
+    engines = {None: "xstab.explain.by_captum:captum_lime"}
+    samples: Samples = 100
+
+
+class TreeShap(Explainer):
+    engines = {None: "xstab.explain.by_shap:tree_shap"}
+    needs = "trees"
+    background: Count | None = None
+
+
+EXPLAINERS: dict[str, type[Explainer]] = {
+    "saliency": Saliency,
+    "smoothgrad": SmoothGrad,
+    "integrated_gradients": IntegratedGradients,
+    "lime": Lime,
+    "kernel_shap": KernelShap,
+    "captum_lime": CaptumLime,
+    "tree_shap": TreeShap,
+}

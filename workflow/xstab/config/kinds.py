@@ -1,0 +1,126 @@
+"""The rule that all four axes follow: a name maps to settings, and a list is a sweep."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from xstab.errors import XstabError, suggest
+
+
+def _no_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, but got {value}.")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0)]
+Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1)]
+Size = Annotated[float, BeforeValidator(_no_boolean), Field(ge=0, allow_inf_nan=False)]
+Positive = Annotated[float, BeforeValidator(_no_boolean), Field(gt=0, allow_inf_nan=False)]
+
+
+def as_list(value: Any) -> Any:
+    """Let one value stand for a list of one."""
+    return value if value is None or isinstance(value, list | tuple) else [value]
+
+
+class Settings(BaseModel):
+    """A block of the config. Unknown keys are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Kind(Settings):
+    """One kind of shift, model, update or explainer."""
+
+    kind: str
+    not_swept: ClassVar[tuple[str, ...]] = ()  # settings whose value really is a list
+    magnitude_key: ClassVar[str | None] = None  # reported in its own column, not in the name
+
+
+S = TypeVar("S", bound=Settings)
+K = TypeVar("K", bound=Kind)
+
+
+@dataclass(frozen=True)
+class Choice(Generic[K]):
+    """One point of an axis, such as `relu[weight_decay=0.01]`."""
+
+    name: str
+    settings: K
+    varied: str | None = None  # the setting, if a sensitivity analysis added this choice
+
+
+def validate(cls: type[S], raw: Any, where: str = "") -> S:
+    """`raw` as `cls`, or an error that names the key under the dotted path `where`."""
+    raw = {} if raw is None else raw
+    if not isinstance(raw, Mapping):
+        raise XstabError(_at(where, f"expected keys and values, but got {raw!r}."))
+    for key in raw:
+        if key not in cls.model_fields:
+            raise XstabError(_at(where, f"unknown key '{key}'. {suggest(key, cls.model_fields)}"))
+    try:
+        return cls.model_validate(raw)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    key = ".".join(filter(None, [where, *map(str, problem["loc"][:1])]))
+    if problem["type"] == "missing":
+        raise XstabError(f"{key} is required.")
+    if problem["type"] == "value_error":
+        raise XstabError(_at(key, str(problem["ctx"]["error"])))
+    expected = problem["msg"].removeprefix("Input ").split(", unable to")[0]
+    raise XstabError(_at(key, f"{expected[0].lower()}{expected[1:]}, but is {problem['input']!r}."))
+
+
+def block(cls: type[S]) -> BeforeValidator:
+    """Validate a nested block with the same messages."""
+    return BeforeValidator(lambda raw: raw if isinstance(raw, cls) else validate(cls, raw))
+
+
+def settings_for(kinds: Mapping[str, type[K]], kind: str, raw: dict, where: str = "") -> K:
+    """The validated settings of one kind."""
+    return validate(_class_of(kinds, kind, where), {**raw, "kind": kind}, where or kind)
+
+
+def expand(kinds: Mapping[str, type[K]], entries: Mapping[Any, Any], where: str) -> list[Choice[K]]:
+    """Every choice on an axis, with sweeps written out."""
+    choices = []
+    for name, entry in entries.items():
+        path = f"{where}.{name}"
+        if not isinstance(entry, Mapping | None):
+            raise XstabError(f"{path}: expected settings such as {{}}, but got {entry!r}.")
+        raw = dict(entry or {})
+        kind = raw.pop("kind", name)
+        cls = _class_of(kinds, kind, path)
+        swept = [k for k, v in raw.items() if isinstance(v, list) and k not in cls.not_swept]
+        if empty := [key for key in swept if not raw[key]]:
+            raise XstabError(f"{path}.{empty[0]}: the list is empty.")
+        for values in product(*(raw[key] for key in swept)):
+            settings = settings_for(kinds, kind, raw | dict(zip(swept, values, strict=True)), path)
+            shown = {key: getattr(settings, key) for key in swept if key != cls.magnitude_key}
+            choice = Choice(with_values(str(name), shown), settings)
+            if choice not in choices:
+                choices.append(choice)
+    if not choices:
+        raise XstabError(f"{where} is empty. Choose from: {', '.join(kinds)}.")
+    return choices
+
+
+def with_values(name: str, values: dict[str, Any]) -> str:
+    """`relu` and {"beta": 5.0} -> `relu[beta=5]`."""
+    parts = [f"{k}={v:.12g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items()]
+    return f"{name}[{','.join(parts)}]" if parts else name
+
+
+def _class_of(kinds: Mapping[str, type[K]], kind: Any, where: str) -> type[K]:
+    if not isinstance(kind, str) or kind not in kinds:
+        hint = " A name of your own needs `kind:` among its settings." if where else ""
+        raise XstabError(_at(where, f"unknown kind '{kind}'. {suggest(kind, kinds)}{hint}"))
+    return kinds[kind]
+
+
+def _at(where: str, message: str) -> str:
+    return f"{where}: {message}" if where else message

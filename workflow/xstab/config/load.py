@@ -1,0 +1,77 @@
+"""A whole config."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from xstab.config.datasets import Builtin, Table, catalogue
+from xstab.config.kinds import Count, Settings, Whole, validate
+from xstab.config.study import Study, parse_study
+from xstab.errors import XstabError, suggest
+
+WORK_KEYS = ("studies",)  # a config with none of these gets the default study
+FOLDER_NAME = re.compile(r"[^\W_]([\w .+-]*\w)?")
+RESERVED = ("logs", "report.html", "summary.txt", "claims.csv", "reproduction.csv", "readme.md")
+
+
+class TopLevel(Settings):
+    seed: Whole = 0
+    trials: Count = 10
+    draws: Count = 10
+    datasets: dict[str, Any] = {}
+    studies: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Config:
+    seed: int
+    folder: Path  # what the user's paths are relative to
+    datasets: dict[str, Table | Builtin]
+    studies: list[Study]
+
+    def resolved(self) -> dict[str, Any]:
+        """Every setting, as JSON."""
+        tables = {name: d.model_dump() for name, d in self.datasets.items() if isinstance(d, Table)}
+        studies = {study.name: study.resolved() for study in self.studies}
+        return {"seed": self.seed, "datasets": tables, "studies": studies}
+
+
+def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
+    """Validate a config whose file is in `folder`."""
+    top = validate(TopLevel, raw)
+    tables = {
+        name: validate(Table, entry, f"datasets.{name}") for name, entry in top.datasets.items()
+    }
+    datasets: dict[str, Table | Builtin] = {**catalogue(), **tables}
+    if not any(getattr(top, key) for key in WORK_KEYS):
+        raise XstabError("there is nothing to run. Add a study under `studies`.")
+    check_folder_names([name for key in WORK_KEYS for name in getattr(top, key)])
+
+    studies = [
+        parse_study(name, entry, trials=top.trials, draws=top.draws)
+        for name, entry in top.studies.items()
+    ]
+    for study in studies:
+        check_dataset(study.settings.dataset, datasets, f"studies.{study.name}.dataset")
+    return Config(top.seed, folder, datasets, studies)
+
+
+def check_dataset(name: str, datasets: Mapping[str, Any], where: str) -> None:
+    if name not in datasets:
+        raise XstabError(f"{where}: unknown dataset '{name}'. {suggest(name, datasets)}")
+
+
+def check_folder_names(names: list[str]) -> None:
+    """Each study gets a folder under `results/`, on file systems that may ignore case."""
+    taken = set(RESERVED)
+    for name in names:
+        if not FOLDER_NAME.fullmatch(name):
+            raise XstabError(
+                f"the study '{name}' names a folder, so use letters and digits, "
+                "with only spaces, dots, dashes or underscores between them."
+            )
+        if name.casefold() in taken:
+            raise XstabError(f"results/{name} is taken. Give the study another name.")
+        taken.add(name.casefold())

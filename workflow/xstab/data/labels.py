@@ -1,0 +1,64 @@
+"""From a column of a user's table to two classes."""
+
+from typing import Any
+
+import pandas as pd
+
+from xstab.errors import XstabError, listing, suggest
+
+YES, NO = ("1", "true", "yes", "y", "t", "on"), ("0", "false", "no", "n", "f", "off")
+
+
+def key(value: Any) -> str:
+    """What a cell and a config's value have in common if they mean the same: 1, 1.0 and " 1"."""
+    text = "".join(str(value).split()).casefold()
+    return text.removesuffix(".0") if text.lstrip("-").replace(".", "", 1).isdigit() else text
+
+
+def is_among(column: pd.Series, wanted: list[Any]) -> pd.Series:
+    """True where the column holds one of the values. Each must occur."""
+    levels = column.dropna().unique()
+    found = []
+    for value in wanted:
+        # YAML reads an unquoted yes or no as a boolean.
+        spellings = (YES if value else NO) if isinstance(value, bool) else (key(value),)
+        if not (matches := [level for level in levels if key(level) in spellings]):
+            shown = sorted(key(v) if isinstance(v, float) else str(v) for v in levels)
+            raise XstabError(
+                f"Column '{column.name}' has no value '{value}'. {suggest(value, shown)}"
+            )
+        found += matches
+    return column.isin(found)
+
+
+def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, dict[str, Any]]:
+    """True for the positive class, and the rule with `above: median` replaced by its value."""
+    where, levels = f"The label '{column.name}'", column.unique()
+    if len(levels) < 2:
+        has = f"only one class, {listing(levels)}" if len(levels) else "no values"
+        raise XstabError(f"{where} has {has}. A model needs two classes.")
+
+    if (above := rule.get("above")) is not None:
+        if not pd.api.types.is_numeric_dtype(column):
+            raise XstabError(f"{where} is not a number, so give `positive` in place of `above`.")
+        rule = rule | {"above": float(column.median() if above == "median" else above)}
+        labels = column > rule["above"]
+    elif isinstance(rule.get("positive"), list):
+        labels = is_among(column, rule["positive"])
+    elif len(levels) > 2:
+        raise XstabError(
+            f"{where} has more than two classes: {len(levels):,}, namely {listing(levels)}. "
+            "List the positive ones, as in `positive: [a, b]`, or for a number give `above`."
+        )
+    elif rule.get("positive") is not None:
+        labels = is_among(column, [rule["positive"]])
+    elif sorted(key(level) in YES for level in levels if key(level) in YES + NO) == [False, True]:
+        labels = is_among(column, [True])
+    else:
+        raise XstabError(f"{where} has the classes {listing(levels)}. Name one as `positive`.")
+
+    if labels.all() or not labels.any():
+        raise XstabError(
+            f"{where} has only one class under its rule. Change `positive` or `above`."
+        )
+    return labels, rule

@@ -1,0 +1,1 @@
+"""From settings to jobs. Nothing here imports torch or pandas."""

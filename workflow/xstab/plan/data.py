@@ -1,0 +1,163 @@
+"""The jobs that lead from a dataset's files to its encoded versions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from xstab.config.bundle import RESOURCES
+from xstab.config.datasets import Builtin, Table
+from xstab.config.shifts import File, Natural, Shift
+from xstab.errors import XstabError
+from xstab.plan import digest
+from xstab.plan.job import DOWNLOADS, Job
+from xstab.plan.planner import Planner, slug_of
+
+# A user's table is sized from its bytes, because planning does not read it.
+BYTES_PER_CELL = {".csv": 5, ".tsv": 5, ".txt": 5}
+PACKED_BYTES_PER_CELL = 1.5
+ASSUMED_FEATURES = 30
+
+
+@dataclass(frozen=True)
+class Data:
+    """A job that writes rows, and how many it is expected to write."""
+
+    job: Job
+    rows: int
+    features: int
+    draws: int = 1
+
+    def cost(self, bytes_per_cell: float) -> dict[str, float]:
+        cells = self.rows * self.features
+        return {"seconds": cells * self.draws / 1e6, "megabytes": cells * bytes_per_cell / 1e6}
+
+
+@dataclass(frozen=True)
+class Versions:
+    """The data before and after one shift, and the held-out rows that both models explain."""
+
+    base: Data
+    shifted: Data
+    held_out: Data
+    side: str  # `evaluate_on`
+
+
+def prepared(planner: Planner, name: str) -> Data:
+    """A dataset as one typed table, with its label and its split."""
+    dataset = planner.config.datasets[name]
+    if isinstance(dataset, Table):
+        return _table(planner, dataset, dataset.path, f"datasets.{name}.path")
+    return _builtin(planner, name, dataset)
+
+
+def versions(planner: Planner, dataset: str, shift: Shift, draws: int) -> Versions:
+    """Plan the base and the shifted version of a dataset."""
+    table = prepared(planner, dataset)
+    if not isinstance(shift, Natural):
+        base = _encoded(planner, table, {}, {})
+        return Versions(base, perturbed(planner, base, shift, draws), base, "all")
+
+    sides = {"sides": shift.function}
+    inputs = {"table": table.job}
+    if isinstance(shift, File):
+        settings = planner.config.datasets[dataset]
+        if not isinstance(settings, Table):
+            raise XstabError(f"a file shift needs a table of your own, and {dataset} is built in.")
+        inputs["extract"] = _table(planner, settings, shift.path, "a file shift", table.job).job
+        base = _encoded(planner, table, {"ignore": shift.id} if shift.id else {}, {})
+    else:
+        base = _encoded(planner, table, {"shift": shift.options}, sides)
+    job = planner.stored(
+        "shift",
+        "divide",
+        f"{slug_of(table.job)}-{shift.kind}",
+        inputs={**inputs, "base": base.job},
+        settings={"shift": shift.options, "mode": shift.mode},
+        functions=sides,
+        label=f"Shifting {dataset}: {shift.kind}",
+        **table.cost(70),
+    )
+    shifted = Data(job, table.rows, table.features)
+    return Versions(base, shifted, shifted, shift.evaluate_on)
+
+
+def perturbed(planner: Planner, base: Data, shift: Shift, draws: int) -> Data:
+    """Random versions of the base data under a synthetic shift."""
+    job = planner.stored(
+        "shift",
+        "perturb",
+        f"{slug_of(base.job)}-{shift.kind}{shift.magnitude:g}",
+        inputs={"base": base.job},
+        settings={"shift": shift.options, "draws": draws, "seed": planner.config.seed},
+        functions={"shift": shift.function},
+        label=f"Shifting {slug_of(base.job)}: {shift.kind} {shift.magnitude:g}",
+        **Data(base.job, base.rows, base.features, draws).cost(40),
+    )
+    return Data(job, base.rows, base.features, draws)
+
+
+def _encoded(planner: Planner, table: Data, settings: dict, functions: dict[str, str]) -> Data:
+    job = planner.stored(
+        "shift",
+        "encode",
+        slug_of(table.job) + ("-old" if functions else ""),
+        inputs={"table": table.job},
+        settings=settings,
+        functions=functions,
+        label=f"Encoding {slug_of(table.job)}",
+        **table.cost(50),
+    )
+    return Data(job, table.rows, table.features)
+
+
+def _builtin(planner: Planner, name: str, dataset: Builtin) -> Data:
+    checksums = {file: source.sha256 for file, source in dataset.files.items()}
+    planner.plan.checksums |= checksums
+    downloads = {
+        file: planner.add(
+            file,
+            "download",
+            f"{DOWNLOADS}/{file}",
+            settings=source.model_dump(),
+            label=f"Fetching {file}. {dataset.credit}",
+        )
+        for file, source in dataset.files.items()
+        if source.urls
+    }
+    job = planner.stored(
+        "prepare",
+        "prepare",
+        name,
+        inputs=downloads,
+        settings={"files": checksums, "held_out": dataset.held_out, "seed": planner.config.seed},
+        functions={"load": dataset.recipe},
+        paths={f: downloads[f].output if f in downloads else str(RESOURCES / f) for f in checksums},
+        label=f"Preparing {name}",
+    )
+    return Data(job, dataset.rows, dataset.features)
+
+
+def _table(planner: Planner, table: Table, given: str, where: str, like: Job | None = None) -> Data:
+    path = planner.config.folder / Path(given).expanduser()
+    if not path.is_file():
+        raise XstabError(f"{where}: there is no file {path}. Paths are relative to the config.")
+    planner.plan.checksums[given] = checksum = digest.of_file(path)
+    cells = path.stat().st_size / BYTES_PER_CELL.get(path.suffix.lower(), PACKED_BYTES_PER_CELL)
+    options = {"label": table.label.model_dump(), "drop": table.drop, "reading": table.reading}
+    job = planner.stored(
+        "prepare",
+        "prepare",
+        "extract" if like else "table",
+        inputs={"like": like} if like else {},
+        settings={
+            "files": {"table": checksum},
+            "held_out": table.held_out,
+            "seed": planner.config.seed,
+            "options": options,
+        },
+        functions={"load": "xstab.data.user:load"},
+        paths={"table": str(path)},
+        label=f"Reading {given}",
+        seconds=cells / 1e6,
+        megabytes=cells * 60 / 1e6,
+    )
+    return Data(job, int(cells / ASSUMED_FEATURES) + 1, ASSUMED_FEATURES)

@@ -1,0 +1,73 @@
+"""Digests of settings, files and code."""
+
+import ast
+import hashlib
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from xstab.config.bundle import PACKAGE
+
+# These only decide a job's settings, which are in its digest already.
+NOT_RESULTS = ("xstab.config", "xstab.plan")
+
+
+def of_json(value: Any) -> str:
+    """Twelve hex digits that do not depend on the order of keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+@cache
+def of_file(path: str | Path) -> str:
+    """The SHA-256 of a file's content."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def of_code(*modules: str) -> str:
+    """A digest of these modules and all of xstab that they import, less comments and docstrings."""
+    trees: dict[str, str] = {}
+    waiting = list(modules)
+    while waiting:
+        if (module := waiting.pop()) not in trees:
+            trees[module], imported = _read(module)
+            waiting += imported
+    return of_json(trees)
+
+
+@cache
+def _read(module: str) -> tuple[str, list[str]]:
+    path = _source(module)
+    if path is None:
+        raise ModuleNotFoundError(module)
+    tree = ast.parse(path.read_bytes())
+    imported = []
+    for node in ast.walk(tree):
+        if isinstance(getattr(node, "body", None), list):
+            node.body = [line for line in node.body if not _is_docstring(line)]  # type: ignore[attr-defined]
+        imported += [name for name in _imports(node) if not name.startswith(NOT_RESULTS)]
+    return of_json(ast.unparse(tree)), [name for name in imported if _source(name)]
+
+
+def _is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _imports(node: ast.AST) -> Iterable[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom) and node.module:
+        return [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return []
+
+
+@cache
+def _source(module: str) -> Path | None:
+    package, *parts = module.split(".")
+    if package != "xstab" or not parts or not module.islower():
+        return None
+    path = PACKAGE.joinpath(*parts)
+    return next((p for p in (path.with_suffix(".py"), path / "__init__.py") if p.is_file()), None)

@@ -1,0 +1,68 @@
+"""A job, and the plan that holds all the jobs of a run."""
+
+import json
+import math
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from xstab.plan import digest
+
+RESULTS = "results"
+STORE = f"{RESULTS}/_store"
+DOWNLOADS = "resources/downloads"
+PLAN_VARIABLE = "XSTAB_PLAN"  # names the frozen plan, for the jobs of a running workflow
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """All that a stage needs, as JSON. A stage reads no config."""
+
+    name: str
+    stage: str  # the module of `xstab.stages` whose `run(job)` does the work
+    output: str
+    inputs: dict[str, str]
+    settings: dict[str, Any]
+    functions: dict[str, str]  # what the stage calls, as "module:function"
+    code: str  # the digest of the stage and those functions
+    digest: str  # of everything above that determines the result
+    label: str  # for progress lines; in the user's names, so never in the digest
+    paths: dict[str, str] = field(default_factory=dict)  # files whose content is in `settings`
+    seconds: float = 0  # estimated work on one core
+    megabytes: float = 0  # estimated memory beyond the interpreter and its libraries
+    threads: int = 1
+    device: str = "cpu"
+
+    def function(self, role: str) -> Callable[..., Any]:
+        return pkgutil.resolve_name(self.functions[role])
+
+    def memory_mb(self, attempt: int) -> int:
+        """What to ask a scheduler for. Each retry doubles it."""
+        return math.ceil((900 + self.megabytes) / 100) * 100 * 2 ** (attempt - 1)
+
+    def runtime_minutes(self, attempt: int) -> int:
+        """Room for a core three times slower than the estimate's. Each retry doubles it."""
+        return math.ceil(3 + 3 * self.seconds / 60) * 2 ** (attempt - 1)
+
+
+def code_digest(stage: str, functions: dict[str, str]) -> str:
+    modules = sorted({name.partition(":")[0] for name in functions.values()})
+    return digest.of_code(f"xstab.stages.{stage}", *modules)
+
+
+@dataclass
+class Plan:
+    jobs: dict[str, Job] = field(default_factory=dict)
+    targets: list[str] = field(default_factory=list)
+    config: dict[str, Any] = field(default_factory=dict)  # resolved
+    checksums: dict[str, str] = field(default_factory=dict)  # of each data file
+
+    def to_json(self) -> str:
+        return json.dumps({**vars(self), "jobs": {n: vars(job) for n, job in self.jobs.items()}})
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Plan":
+        fields = json.loads(Path(path).read_bytes())
+        return cls(**fields | {"jobs": {n: Job(**job) for n, job in fields["jobs"].items()}})

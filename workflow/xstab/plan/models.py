@@ -1,0 +1,192 @@
+"""The jobs that train a stack of models, explain it, and score it against another."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from xstab.config.explainers import Explainer
+from xstab.config.models import Model
+from xstab.config.study import Theory
+from xstab.plan.data import Data, Versions
+from xstab.plan.job import Job
+from xstab.plan.planner import Planner, slug_of
+
+MULTIPLY_ADDS_PER_SECOND = 1e10  # on one core, for softplus, with room to spare
+SECONDS_PER_THREAD = 120  # shorter work does not repay a second thread
+MOST_THREADS = 4
+
+
+@dataclass(frozen=True)
+class Stack:
+    """One model for each trial and each draw of its data."""
+
+    job: Job
+    model: Model
+    data: Data
+    trials: int
+    name: str  # in the user's words
+
+    @property
+    def size(self) -> int:
+        return self.trials * self.data.draws
+
+    def seconds(self, rows: float) -> float:
+        """The time for every model to predict this many rows."""
+        return self.size * rows * self.model.work(self.data.features)[0] / MULTIPLY_ADDS_PER_SECOND
+
+
+def train(
+    planner: Planner,
+    data: Data,
+    model: Model,
+    trials: int,
+    name: str,
+    *,
+    start: Stack | None = None,
+    vary: str | None = None,
+    history: bool = False,
+) -> Stack:
+    """Plan a stack. `start`, `vary` and `history` are those of `xstab.models.task.Task`."""
+    weights, work = model.work(data.features)
+    seconds = trials * data.draws * data.rows * work / MULTIPLY_ADDS_PER_SECOND
+    threads = max(1, min(MOST_THREADS, data.draws, int(seconds / SECONDS_PER_THREAD)))
+    copies = trials * data.draws * (model.options["epochs"] if history else 1)
+    words = [
+        slug_of(data.job),
+        getattr(model, "activation", model.kind),
+        start and "finetune",
+        vary,
+    ]
+    job = planner.stored(
+        "train" if "sgd" in model.offers else "train_on_cpu",
+        "train",
+        "-".join(filter(None, words)),
+        suffix=".safetensors",
+        inputs={"data": data.job} | ({"start": start.job} if start else {}),
+        settings={
+            "kind": model.kind,
+            "model": model.options,
+            "trials": trials,
+            "seed": planner.config.seed,
+            "vary": vary,
+            "history": history,
+        },
+        functions={"fit": model.fit, "load": model.load},
+        label=f"Training {name}",
+        seconds=seconds,
+        megabytes=threads * data.cost(30)["megabytes"] + 14 * copies * weights / 1e6,
+        threads=threads,
+    )
+    return Stack(job, model, data, trials, name)
+
+
+def explain(
+    planner: Planner, stack: Stack, explainer: Explainer, versions: Versions, samples_of: str
+) -> Job:
+    """Plan a stack's attributions. `samples_of` is that of `xstab.stages.explain.Explaining`."""
+    fields = _explaining(planner, stack, explainer, versions, samples_of)
+    label = f"Explaining {stack.name} with {explainer.kind}"
+    rule = "explain" if "gradients" in stack.model.offers else "explain_on_cpu"
+    return planner.stored(
+        rule, "explain", f"{slug_of(stack.job)}-{explainer.kind}", label=label, **fields
+    )
+
+
+def score(planner: Planner, old: Job, new: Job, top_k: list[int], stack: Stack) -> Job:
+    """Plan the agreement between two files of attributions."""
+    return planner.stored(
+        "score",
+        "score",
+        slug_of(new),
+        inputs={"base": old, "updated": new},
+        settings={"top_k": top_k},
+        label=f"Scoring the explanations of {stack.name}",
+        seconds=stack.size * stack.data.rows * stack.data.features**2 / 1e9,
+        megabytes=stack.data.cost(20)["megabytes"],
+    )
+
+
+def trace(
+    planner: Planner,
+    old: Job,
+    stack: Stack,
+    explainer: Explainer,
+    versions: Versions,
+    samples_of: str,
+    top_k: list[int],
+) -> Job:
+    """Plan the agreement with `old` after each epoch of a stack that kept its history."""
+    fields = _explaining(planner, stack, explainer, versions, samples_of)
+    fields["inputs"]["attributions"] = old
+    fields["settings"]["top_k"] = top_k
+    fields["seconds"] *= stack.model.options["epochs"]
+    label = f"Explaining every epoch of {stack.name} with {explainer.kind}"
+    slug = f"{slug_of(stack.job)}-{explainer.kind}-epochs"
+    return planner.stored("explain", "trace", slug, label=label, **fields)
+
+
+def evaluate(planner: Planner, base: Stack, updated: Stack, versions: Versions) -> Job:
+    """Plan the accuracy of both models of each pair, and how far apart they are."""
+    return planner.stored(
+        "score",
+        "evaluate",
+        slug_of(updated.job),
+        inputs=_both(base, updated, versions),
+        settings={"side": versions.side},
+        functions={"load": base.model.load},
+        label=f"Evaluating {updated.name}",
+        seconds=updated.seconds(updated.data.rows),
+        megabytes=updated.data.cost(30)["megabytes"],
+    )
+
+
+def theory(planner: Planner, base: Stack, updated: Stack, versions: Versions, sizes: Theory) -> Job:
+    """Plan both sides of the paper's bounds."""
+    derivatives = 200 * sizes.rows * sizes.points * updated.data.features
+    return planner.stored(
+        "theory",
+        "theory",
+        slug_of(updated.job),
+        inputs=_both(base, updated, versions),
+        settings={"side": versions.side, "seed": planner.config.seed, **sizes.model_dump()},
+        label=f"Measuring the bounds for {updated.name}",
+        seconds=updated.seconds(derivatives + 6 * updated.data.rows),
+        megabytes=300 + updated.data.cost(60)["megabytes"],
+    )
+
+
+def _both(base: Stack, updated: Stack, versions: Versions) -> dict[str, Job]:
+    return {
+        "base": base.job,
+        "updated": updated.job,
+        "base_data": base.data.job,
+        "updated_data": updated.data.job,
+        "held_out": versions.held_out.job,
+    }
+
+
+def _explaining(
+    planner: Planner, stack: Stack, explainer: Explainer, versions: Versions, samples_of: str
+) -> dict[str, Any]:
+    background = getattr(explainer, "background", None)
+    rows = stack.data.rows / 4 if explainer.rows == "all" else explainer.rows
+    queries = rows * explainer.options.get("samples", 1) * (background or 1)
+    row_by_row = ".by_" in explainer.function
+    return {
+        "inputs": {
+            "models": stack.job,
+            "data": versions.base.job,
+            "held_out": versions.held_out.job,
+        },
+        "settings": {
+            "options": explainer.options,
+            "rows": explainer.rows,
+            "target": explainer.target,
+            "background": background,
+            "side": versions.side,
+            "samples_of": samples_of,
+            "seed": planner.config.seed,
+        },
+        "functions": {"explain": explainer.function, "load": stack.model.load},
+        "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * row_by_row,
+        "megabytes": 200 + stack.data.cost(20)["megabytes"],
+    }

@@ -1,0 +1,100 @@
+"""Adding jobs to a plan, and naming their outputs."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from xstab.config.load import Config
+from xstab.plan import digest
+from xstab.plan.job import RESULTS, STORE, Job, Plan, code_digest
+
+
+class Planner:
+    """Asking twice for the same work gives the same job, which is how studies share it."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.plan = Plan(config=config.resolved())
+        self._by_output: dict[str, Job] = {}
+
+    def stored(
+        self, rule: str, stage: str, slug: str, *, suffix: str = ".parquet", **fields: Any
+    ) -> Job:
+        """A job whose output is `results/_store/<rule>/<slug>-<digest><suffix>`.
+
+        `fields` are those of `add`. The slug must follow from the digest's ingredients alone, or
+        one result would get two names.
+        """
+        slug = re.sub(r"[^a-z0-9.]+", "-", slug.lower())[:90]
+        name = f"{slug}-{_identity(stage, **fields)['digest']}"
+        return self.add(name, stage, f"{STORE}/{rule}/{name}{suffix}", **fields)
+
+    def published(self, name: str, stage: str, output: str, **fields: Any) -> Job:
+        """A job whose output has a fixed name, and is a target of the run.
+
+        That name cannot show whether the file is current. So the job depends on a stamp that is
+        named by its digest, and making a stamp removes the one before it.
+        """
+        code = _identity(stage, **fields)["digest"]
+        stamp = self.add(
+            f"{name}/{code}", "stamp", f"{STORE}/stamp/{name}/{code}", label=f"Stamping {name}"
+        )
+        inputs = {**fields.pop("inputs", {}), "stamp": stamp}
+        job = self.add(name, stage, output, inputs=inputs, **fields)
+        self.plan.targets += [job.output, stamp.output]
+        return job
+
+    def add(
+        self,
+        name: str,
+        stage: str,
+        output: str,
+        *,
+        inputs: Mapping[str, Job] | None = None,
+        settings: dict[str, Any] | None = None,
+        functions: dict[str, str] | None = None,
+        **details: Any,
+    ) -> Job:
+        """Add a job, unless it is there. `details` are `Job.label` and the fields after it."""
+        if name not in self.plan.jobs:
+            identity = _identity(stage, inputs, settings, functions)
+            job = Job(name=name, output=output, **identity, **details)
+            self.plan.jobs[name] = self._by_output[output] = job
+        return self.plan.jobs[name]
+
+    def upstream(self, jobs: list[Job]) -> list[str]:
+        """The stored files of these jobs and of all before them, relative to `results/`."""
+        found: set[str] = set()
+        waiting = [job.output for job in jobs]
+        while waiting:
+            if (output := waiting.pop()) not in found:
+                found.add(output)
+                waiting += self._by_output[output].inputs.values()
+        return sorted(in_results(path) for path in found if path.startswith(STORE))
+
+
+def in_results(path: str) -> str:
+    """A path as manifests give it, so that `results/` can be moved."""
+    return path.removeprefix(f"{RESULTS}/")
+
+
+def slug_of(job: Job) -> str:
+    return job.name.removesuffix(f"-{job.digest}")
+
+
+def _identity(
+    stage: str,
+    inputs: Mapping[str, Job] | None = None,
+    settings: dict[str, Any] | None = None,
+    functions: dict[str, str] | None = None,
+    **_details: Any,
+) -> dict[str, Any]:
+    """The fields that determine a result, and their digest."""
+    fields = {
+        "stage": stage,
+        "inputs": {role: job.output for role, job in (inputs or {}).items()},
+        "settings": settings or {},
+        "functions": functions or {},
+        "code": code_digest(stage, functions or {}),
+    }
+    return fields | {"digest": digest.of_json(fields)}

@@ -1,0 +1,66 @@
+"""The plan of a whole run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from xstab.config.bundle import PACKAGE, RESOURCES
+from xstab.config.load import Config, parse_config
+from xstab.errors import XstabError
+from xstab.plan import digest
+from xstab.plan.job import RESULTS, Job, Plan
+from xstab.plan.planner import Planner
+from xstab.plan.study import StudyPlanner
+
+
+def plan_file(raw: Mapping[str, Any], source: Path) -> Plan:
+    """Validate and plan the config that was read from `source`. Errors name that file."""
+    try:
+        return plan_config(parse_config(raw, source.resolve().parent))
+    except XstabError as error:
+        raise XstabError(f"{source.name}: {error}") from None
+
+
+def plan_config(config: Config) -> Plan:
+    planner = Planner(config)
+    finished: list[Job] = []
+    for study in config.studies:
+        planning = StudyPlanner(planner, study)
+        manifest = planning.manifest()
+        size = {"seconds": len(manifest["cells"]), "megabytes": len(manifest["cells"])}
+        summary = planner.published(
+            f"summarise-{study.name}",
+            "summarise",
+            f"{RESULTS}/{study.name}/manifest.json",
+            inputs={job.name: job for job in planning.jobs},
+            settings={"manifest": manifest},
+            label=f"Summarising {study.name}",
+            **size,
+        )
+        figures = planner.published(
+            f"plot-{study.name}",
+            "plot",
+            f"{RESULTS}/{study.name}/figures",
+            inputs={"manifest": summary},
+            settings={"study": study.name, "of": summary.digest},
+            label=f"Plotting {study.name}",
+            **size,
+        )
+        finished += [summary, figures]
+
+    assets = [*sorted((PACKAGE / "report" / "templates").iterdir()), RESOURCES / "published.csv"]
+    planner.published(
+        "report",
+        "report",
+        f"{RESULTS}/report.html",
+        inputs={job.name: job for job in finished},
+        settings={
+            "studies": [study.name for study in config.studies],
+            "of": [job.digest for job in finished],
+            "assets": [digest.of_file(path) for path in assets],
+        },
+        label="Writing the report",
+        seconds=sum(job.seconds for job in finished),
+        megabytes=sum(job.megabytes for job in finished),
+    )
+    return planner.plan

@@ -1,0 +1,197 @@
+"""A study's jobs, and the manifest that maps its names to their outputs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from xstab.config.explainers import Explainer, Sampler
+from xstab.config.kinds import Choice
+from xstab.config.models import Model, Update
+from xstab.config.shifts import Gaussian, Natural, Shift
+from xstab.config.study import Study
+from xstab.plan import data, models
+from xstab.plan.data import Versions
+from xstab.plan.job import Job
+from xstab.plan.models import Stack
+from xstab.plan.planner import Planner, in_results
+
+ROUNDING = Gaussian(kind="gaussian", sigma=1e-6)
+RETRAIN = Choice("retrain", Update(kind="retrain"))
+
+
+@dataclass(frozen=True)
+class Change:
+    """A shift or a control: what the updated models meet that the base models did not."""
+
+    name: str
+    versions: Versions
+    context: str  # shared by the shifts and controls with one base version and held-out rows
+    shift: Shift | None = None
+    control: str | None = None
+
+
+class StudyPlanner:
+    """A cell of the manifest is one combination of names, with the files that hold its scores."""
+
+    def __init__(self, planner: Planner, study: Study) -> None:
+        self.planner, self.study = planner, study
+        self.top_k = sorted(set(study.settings.top_k))
+        self.jobs: list[Job] = []  # those whose outputs the summaries read
+
+    def manifest(self) -> dict[str, Any]:
+        """Plan every job of the study."""
+        study, changes = self.study, self._changes()
+        cells = [
+            cell for m in study.models for change in changes for cell in self._cells(m, change)
+        ]
+        versions = [
+            v.job for c in changes if c.shift for v in (c.versions.base, c.versions.held_out)
+        ]
+        self.jobs += versions
+        dataset = self.planner.config.datasets[study.settings.dataset]
+        return {
+            "study": study.name,
+            "settings": study.resolved(),
+            "seed": self.planner.config.seed,
+            "credit": getattr(dataset, "credit", ""),
+            "skipped": study.skipped,
+            "data": list(dict.fromkeys(in_results(job.output) for job in versions)),
+            "cells": cells,
+            "files": self.planner.upstream(self.jobs),
+        }
+
+    def _changes(self) -> list[Change]:
+        """The shifts, then the controls of each context."""
+        shifts = []
+        contexts: dict[tuple[str, str, str], Change] = {}
+        for choice in self.study.shifts:
+            shift = choice.settings
+            v = data.versions(self.planner, self.study.settings.dataset, shift, self.study.draws)
+            change = Change(
+                choice.name, v, choice.name if isinstance(shift, Natural) else "", shift
+            )
+            first = contexts.setdefault((v.base.job.name, v.held_out.job.name, v.side), change)
+            shifts.append(replace(change, context=first.context))
+
+        controls = []
+        for first in contexts.values():
+            base = first.versions.base
+            suffix = f"[{first.context}]" if first.context and len(contexts) > 1 else ""
+            for control in dict.fromkeys(self.study.settings.controls):
+                same = (
+                    data.perturbed(self.planner, base, ROUNDING, 1)
+                    if control == "rounding"
+                    else base
+                )
+                versions = replace(first.versions, shifted=same)
+                controls.append(
+                    Change(f"control:{control}{suffix}", versions, first.context, None, control)
+                )
+        return shifts + controls
+
+    def _cells(self, model: Choice[Model], change: Change) -> Iterator[dict[str, Any]]:
+        planner, versions, asked = self.planner, change.versions, self.study.settings
+        base = models.train(planner, versions.base, model.settings, self.study.trials, model.name)
+        explainers = [e for e in self.study.explainers if not e.settings.obstacle(model.settings)]
+        old = {
+            e.name: models.explain(planner, base, e.settings, versions, "trial") for e in explainers
+        }
+
+        if change.control == "explainer":
+            for e in explainers:
+                if isinstance(e.settings, Sampler):
+                    new = models.explain(planner, base, e.settings, versions, "fresh")
+                    scores = [models.score(planner, old[e.name], new, self.top_k, base)]
+                    yield self._cell(model, change, None, e, scores, old[e.name], new)
+            return
+
+        updates = [u for u in self.study.updates if not u.settings.obstacle(model.settings)]
+        if change.control == "init":
+            updates = [u for u in updates if u.settings.kind == "retrain"] or [RETRAIN]
+        for update in updates:
+            updated, traced = self._updated(base, model, change, update)
+            scores = [models.evaluate(planner, base, updated, versions)]
+            if asked.theory and change.shift and model.settings.options.get("members") == 1:
+                scores.append(models.theory(planner, base, updated, versions, asked.theory))
+            yield self._cell(model, change, update, None, scores, base.job, updated.job)
+
+            for e in explainers:
+                samples_of = (
+                    "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
+                )
+                new = models.explain(planner, updated, e.settings, versions, samples_of)
+                scores = [models.score(planner, old[e.name], new, self.top_k, updated)]
+                if traced:
+                    scores.append(
+                        models.trace(
+                            planner,
+                            old[e.name],
+                            traced,
+                            e.settings,
+                            versions,
+                            samples_of,
+                            self.top_k,
+                        )
+                    )
+                yield self._cell(model, change, update, e, scores, old[e.name], new)
+
+    def _updated(
+        self, base: Stack, model: Choice[Model], change: Change, update: Choice[Update]
+    ) -> tuple[Stack, Stack | None]:
+        """The updated models and, for a sensitivity analysis, those whose every epoch is kept."""
+        size = f" {change.shift.magnitude:g}" if change.shift and change.shift.magnitude_key else ""
+
+        def train(settings: Model, history: bool) -> Stack:
+            return models.train(
+                self.planner,
+                change.versions.shifted,
+                update.settings.applied_to(settings),
+                base.trials,
+                f"{model.name} after {change.name}{size} ({update.name})",
+                start=base if update.settings.kind == "finetune" else None,
+                vary=change.control if change.control in ("order", "init") else None,
+                history=history,
+            )
+
+        sensitivity = self.study.settings.sensitivity
+        if not (sensitivity and change.shift and "sgd" in model.settings.offers):
+            return train(model.settings, False), None
+        if model.varied != "epochs":
+            return (train(model.settings, True),) * 2
+        # Follow every base model for equally long, to see where each one's stability peaks.
+        longest = model.settings.model_copy(update={"epochs": max(sensitivity.epochs)})
+        return train(model.settings, longest == model.settings), train(longest, True)
+
+    def _cell(
+        self,
+        model: Choice[Model],
+        change: Change,
+        update: Choice[Update] | None,
+        explainer: Choice[Explainer] | None,
+        scores: list[Job],
+        base: Job,
+        updated: Job,
+    ) -> dict[str, Any]:
+        self.jobs += scores
+        null = "order" if isinstance(change.shift, Natural) else "rounding"
+        files = {"base": in_results(base.output), "updated": in_results(updated.output)}
+        return {
+            "model": model.name,
+            "shift": change.name,
+            "magnitude": change.shift.magnitude if change.shift else None,
+            "update": update.name if update else None,
+            "explainer": explainer.name if explainer else None,
+            "target": explainer.settings.target if explainer else None,
+            "context": change.context,
+            "control": change.control,
+            "null": null if change.shift else None,
+            "varied": model.varied,
+            "settings": {
+                "model": model.settings.model_dump() | model.settings.options,
+                "shift": change.shift.model_dump() if change.shift else None,
+                "update": update.settings.model_dump(exclude_none=True) if update else None,
+                "explainer": explainer.settings.model_dump() if explainer else None,
+            },
+            "scores": [in_results(job.output) for job in scores],
+            "attributions" if explainer else "weights": files,
+        }

@@ -1,0 +1,1 @@
+"""From stored scores to tables, findings, advice, figures and the page."""

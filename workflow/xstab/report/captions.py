@@ -1,0 +1,38 @@
+"""How to read each kind of figure, by the first word of its file name."""
+
+FIGURE_INDEX = "index.json"  # in a folder of figures: each one's file name and title, in order
+
+_MARKS = "Points are means over pairs of a base and an updated model, and bars span the middle 50%."
+
+CAPTIONS = {
+    "stability": (
+        "How far the explanations of the same held-out rows agree before and after an update; 1 is "
+        f"no change. {_MARKS} The grey area holds the controls, in which the data did not shift: "
+        "rounding adds noise of 1e-6, order changes the batch order, init changes the initial "
+        "weights, and explainer explains the same model again with fresh samples. The last column "
+        "shows the predictions of the same models."
+    ),
+    "distance": (
+        "How far an update moves the weights, and each row's attribution vector (L2 distance, so "
+        f"lower is steadier). {_MARKS} The grey area holds the controls."
+    ),
+    "accuracy": (
+        f"How well the updated models predict. {_MARKS} Dotted lines are the base models."
+    ),
+    "tradeoff": (
+        "Each model and update, averaged over the study's shifts, with 95% intervals. The "
+        "recommendation is the highest point inside the shaded range of AUC."
+    ),
+    "features": (
+        "Each row's attributions are scaled so that their magnitudes sum to 100%. A bar is the mean "
+        "change in one feature's signed share, over the study's shifts, with its 95% interval."
+    ),
+    "sensitivity": (
+        "Agreement with the base model after every epoch of the update, as one training setting "
+        "varies for both models. Lines are means, and bands span the middle 50% of pairs."
+    ),
+    "theory": (
+        "Each point is one pair of networks. A bound holds where the point lies below the diagonal. "
+        "Lemma 1 must hold for softplus; the theorems rest on assumptions that training rarely meets."
+    ),
+}

@@ -1,0 +1,116 @@
+"""What the report and the terminal say about a run."""
+
+import json
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from xstab.report.advice import advise
+from xstab.report.captions import CAPTIONS, FIGURE_INDEX
+from xstab.report.finding import findings, warnings
+from xstab.report.results import StudyResults
+from xstab.report.tables import main_table
+from xstab.report.words import capital, metric_name
+
+CLOSE = 0.06  # to a published score
+
+
+@dataclass(frozen=True)
+class Shown:
+    path: Path
+    title: str
+    caption: str
+    leading: bool  # shown at once, rather than folded away
+
+
+@dataclass(frozen=True)
+class Section:
+    """One study's part of the report."""
+
+    name: str
+    about: str
+    findings: list[str]
+    advice: str | None
+    warnings: list[str]
+    notes: list[str]
+    table_title: str
+    table: pd.DataFrame
+    figures: list[Shown]
+
+    def text(self) -> str:
+        """For the terminal."""
+        table = self.table.rename(columns=lambda name: name.removeprefix("control:"))
+        after = [*self.findings, *([f"Recommendation: {self.advice}"] if self.advice else [])]
+        after += [f"Warning: {warning}" for warning in self.warnings]
+        return "\n\n".join(
+            [
+                f"== {self.name} ==",
+                *(wrapped(f"Note: {note}") for note in self.notes),
+                wrapped(self.table_title),
+                table.to_string(index=False, na_rep="", float_format="{:.2f}".format),
+                *map(wrapped, after),
+            ]
+        )
+
+
+def section(study: StudyResults, folder: Path) -> Section:
+    settings, (metric, k, _), advice = study.settings, study.ranking, advise(study)
+    draws = max(cell["accuracy"].pairs.shape[1] for cell in study.where(explainer=None))
+    size = f"Trials: {settings['trials']}. Draws: {draws}."
+    title = f"{capital(metric_name(metric, k))} between base and updated models (1 is no change)."
+    if settings["controls"]:
+        title += " The controls, last, have no shift."
+    return Section(
+        name=study.name,
+        about=" ".join(filter(None, [settings["description"], size, study.credit])),
+        findings=findings(study),
+        advice=advice.text if len(advice.candidates) > 1 else None,
+        warnings=warnings(study),
+        notes=study.notes,
+        table_title=title,
+        table=main_table(study),
+        figures=shown_figures(folder / "figures", f"-top{k}.png"),
+    )
+
+
+def shown_figures(folder: Path, leading_suffix: str = "") -> list[Shown]:
+    """The figures of a folder. Stability at other values of k, and details, are folded away."""
+    shown = []
+    for name, title in json.loads((folder / FIGURE_INDEX).read_bytes()):
+        kind = Path(name).stem.partition("-")[0]
+        folded = kind in ("distance", "accuracy") or (
+            kind == "stability" and not name.endswith(leading_suffix)
+        )
+        shown.append(Shown(folder / name, title, CAPTIONS[kind], not folded))
+    return shown
+
+
+def verdict_grid(claims: pd.DataFrame) -> pd.DataFrame:
+    """A row for each claim, and a column for each dataset."""
+    grid = claims.pivot_table("verdict", "claim", "dataset", aggfunc="first", sort=False)
+    return grid.reset_index(names="Claim", allow_duplicates=True).rename_axis(columns=None)
+
+
+def reproduction(scorecard: pd.DataFrame) -> dict[str, Any]:
+    """The scorecard's sentence, and its rows by table."""
+    measured = scorecard.dropna(subset="measured")
+    scores = measured[~measured["metric"].isin(["l2", "parameter_distance"])]
+    close = (scores["difference"].abs() <= CLOSE).groupby(
+        scores["explainer"].fillna("accuracy"), sort=False
+    )
+    counts = ", ".join(f"{name} {int(group.sum())} of {len(group)}" for name, group in close)
+    sentence = (
+        f"This run measured {len(measured)} of the {len(scorecard)} numbers in the tables of Meyer "
+        f"et al. Scores within {CLOSE} of the published ones: {counts or 'none'}."
+    )
+    names = ["dataset", "model", "explainer", "metric", "k"]
+    values = ["published", "measured", "ci_low", "ci_high", "difference", "text_measured"]
+    shown = scorecard[[*names, *values]].rename(columns={"text_measured": "by the text"})
+    return {"sentence": sentence, "tables": dict(list(shown.groupby(scorecard["table"])))}
+
+
+def wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 100, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,102 @@
+"""A finished study in memory: its cells, each with its scores."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from xstab.store.scores import Margins, Quantity, read_scores
+from xstab.store.tables import open_table
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One combination of the user's names. Without an explainer, it holds the models' own scores."""
+
+    model: str
+    shift: str
+    magnitude: float | None
+    update: str | None
+    explainer: str | None
+    target: str | None
+    context: str  # cells of one context share their base models and held-out rows
+    control: str | None
+    null: str | None  # the control that this cell's shift is judged against
+    varied: str | None  # the setting that a sensitivity analysis changed in the model
+    settings: dict[str, Any]
+    files: tuple[str, ...]
+    scores: dict[Quantity, Margins]
+    diverged: dict[str, list]  # (trial, draw) of the "base" and the "updated" models
+
+    @property
+    def change(self) -> str:
+        """The shift with its size, or the control."""
+        return self.shift if self.magnitude is None else f"{self.shift} {self.magnitude:g}"
+
+    def get(self, metric: str, k: int | None = None) -> Margins | None:
+        return self.scores.get(Quantity(metric, k))
+
+    def __getitem__(self, key: str | tuple[str, int]) -> Margins:
+        return self.scores[Quantity(key) if isinstance(key, str) else Quantity(*key)]
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    name: str
+    settings: dict[str, Any]
+    cells: list[Cell]
+    credit: str
+    notes: list[str]  # what was done to the data, and what was skipped
+
+    def where(self, **labels: Any) -> list[Cell]:
+        """The cells with these labels, in the config's order."""
+        return [c for c in self.cells if all(getattr(c, k) == v for k, v in labels.items())]
+
+    def null_of(self, cell: Cell, control: str | None = None) -> Cell | None:
+        """The same cell under a control: by default, the one that its shift is judged against."""
+        same = {key: getattr(cell, key) for key in ("model", "update", "explainer", "context")}
+        return next(iter(self.where(**same, control=control or cell.null)), None)
+
+    def models_of(self, cell: Cell) -> Cell:
+        """The cell with the accuracy of the models that `cell` explains."""
+        same = {key: getattr(cell, key) for key in ("model", "update", "shift", "magnitude")}
+        return self.where(**same, explainer=None)[0]
+
+    @property
+    def ranking(self) -> tuple[str, int, str]:
+        """The metric, k and explainer that the study leads with."""
+        asked = self.settings["recommend"]
+        explained = [c for c in self.where(control=None) if c.explainer]
+        # By default, the first explainer that serves the most models.
+        explainer = max(
+            distinct(c.explainer for c in explained),
+            key=lambda name: len({c.model for c in explained if c.explainer == name}),
+        )
+        return (
+            asked["metric"],
+            asked["k"] or self.settings["top_k"][0],
+            asked["explainer"] or explainer,
+        )
+
+
+def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
+    """Read all the scores that a manifest names."""
+    cells = []
+    for entry in manifest["cells"]:
+        scores, diverged = {}, {}
+        for name in entry["scores"]:
+            found, header = read_scores(results / name)
+            scores |= found
+            diverged |= header.get("diverged", {})
+        labels = {k: v for k, v in entry.items() if k not in ("scores", "attributions", "weights")}
+        cells.append(Cell(**labels, files=tuple(entry["scores"]), scores=scores, diverged=diverged))
+    notes = [note for name in manifest["data"] for note in open_table(results / name)[1]["notes"]]
+    notes += [f"Skipped {combination}" for combination in manifest["skipped"]]
+    return StudyResults(
+        manifest["study"], manifest["settings"], cells, manifest["credit"], distinct(notes)
+    )
+
+
+def distinct(values: Iterable[Any]) -> list[Any]:
+    """The values that are not None, once each, in their order."""
+    return [value for value in dict.fromkeys(values) if value is not None]

@@ -1,0 +1,53 @@
+"""Shifts that divide one table by a column."""
+
+from typing import Any
+
+import pandas as pd
+
+from xstab.data.labels import is_among, key
+from xstab.errors import XstabError
+from xstab.shifts.sides import Sides, column_of
+
+
+def temporal(table: pd.DataFrame, *, column: str, cutoff: float | str) -> Sides:
+    """Old rows are before the cutoff, and new rows are at or after it."""
+    values = column_of(table, column)
+    edge = _cutoff(values, cutoff)
+    span = f"runs from {values.min()} to {values.max()}"
+    return _sides(
+        table, values, values < edge, values >= edge, f"{span}, and the cutoff is {cutoff}"
+    )
+
+
+def group(table: pd.DataFrame, *, column: str, old: list[Any], new: list[Any] | None) -> Sides:
+    """Old and new rows have the given levels. By default, every level that is not old is new."""
+    values = column_of(table, column)
+    is_old = is_among(values, old)
+    is_new = is_among(values, new) if new else ~is_old & values.notna()
+    if len(both := values[is_old & is_new]):
+        raise XstabError(f"The group shift lists '{key(both.iloc[0])}' as both old and new.")
+    return _sides(table, values, is_old, is_new, "has no level but the old ones")
+
+
+def _cutoff(values: pd.Series, cutoff: float | str) -> float | pd.Timestamp:
+    dates = pd.api.types.is_datetime64_any_dtype(values)
+    if not dates and not pd.api.types.is_numeric_dtype(values):
+        raise XstabError(f"A temporal shift needs dates or numbers, but '{values.name}' is text.")
+    try:
+        return pd.to_datetime(str(cutoff), format="ISO8601") if dates else float(cutoff)
+    except ValueError:
+        expected = "a date such as 2021-03-31" if dates else "a number"
+        raise XstabError(
+            f"The cutoff for '{values.name}' must be {expected}, not {cutoff}."
+        ) from None
+
+
+def _sides(
+    table: pd.DataFrame, values: pd.Series, old: pd.Series, new: pd.Series, why: str
+) -> Sides:
+    for name, side in (("old", old), ("new", new)):
+        if not side.any():
+            raise XstabError(f"The shift leaves the {name} side empty: '{values.name}' {why}.")
+    unplaced = int((~old & ~new).sum())
+    note = f"{unplaced:,} rows are neither old nor new by '{values.name}', and are left out."
+    return Sides(table, old.to_numpy(), new.to_numpy(), [note] if unplaced else [])

@@ -1,0 +1,71 @@
+"""Explain the held-out rows under every model of a stack."""
+
+import numpy as np
+
+from xstab.explain.dispatch import attribute
+from xstab.plan.job import Job
+from xstab.seeds import stream
+from xstab.store.attributions import write_attributions
+from xstab.store.versions import Sample, Version
+from xstab.store.weights import Arrays, Pair, StoredModels
+
+
+class Explaining:
+    """The rows, background and samples of one job.
+
+    The setting `samples_of` says who shares random samples. With "trial", an updated model gets
+    its base model's. With "pair" it gets its own, and "fresh" is a second set for the base model.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job, settings = job, job.settings
+        self.models = StoredModels(job.inputs["models"])
+        data = Version(job.inputs["data"])
+        self.features = data.features
+        held_out = Version(job.inputs["held_out"]).held_out(settings["side"])
+        self.rows = self._some(held_out, settings["rows"], "rows")
+        self.background = self.features.reference[None]
+        if settings["background"]:
+            self.background = self._some(
+                data.training(), settings["background"], "background"
+            ).values
+
+    def __call__(self, pair: Pair, arrays: Arrays) -> np.ndarray:
+        """(rows, features) attributions; NaN for a model that diverged."""
+        job, settings, (trial, draw) = self.job, self.job.settings, pair
+        if pair in self.models.diverged:
+            return np.full(self.rows.values.shape, np.nan)
+        scorer = job.function("load")(
+            arrays,
+            self.features,
+            model=self.models.header["model"],
+            target=settings["target"],
+            device=job.device,
+        )
+        own = draw if settings["samples_of"] == "pair" else 0
+        return attribute(
+            job.function("explain"),
+            scorer,
+            self.rows.values,
+            self.features,
+            background=self.background,
+            rng=stream(settings["seed"], f"samples of {settings['samples_of']}", trial, own),
+            options=settings["options"],
+        )
+
+    def _some(self, sample: Sample, count: int | str, purpose: str) -> Sample:
+        """A seeded subset. A smaller one is part of every larger one."""
+        order = stream(self.job.settings["seed"], purpose).permutation(len(sample))
+        return sample[np.sort(order[: count if isinstance(count, int) else None])]
+
+
+def run(job: Job) -> None:
+    explain = Explaining(job)
+    models = explain.models
+    write_attributions(
+        ((pair, explain(pair, models[pair])) for pair in models),
+        job.output,
+        ids=explain.rows.ids,
+        features=explain.features.names,
+        **{key: models.header[key] for key in ("trials", "draws", "diverged")},
+    )

@@ -1,0 +1,25 @@
+"""Read a dataset, label it, and split it once."""
+
+from xstab.data.dataset import HELD_OUT, LABEL, hold_out
+from xstab.errors import XstabError
+from xstab.plan import digest
+from xstab.plan.job import Job
+from xstab.seeds import stream
+from xstab.store.datasets import read_dataset, write_dataset
+
+
+def run(job: Job) -> None:
+    for name, expected in job.settings["files"].items():
+        if (found := digest.of_file(job.paths[name])) != expected:
+            cause = "It was edited during the run" if "options" in job.settings else "Delete it"
+            raise XstabError(
+                f"{job.paths[name]} has the wrong checksum (SHA-256 {found}, not {expected}). "
+                f"{cause}, then run again."
+            )
+    like = {"like": read_dataset(job.inputs["like"])} if "like" in job.inputs else {}
+    dataset = job.function("load")(job.paths, **job.settings.get("options", {}), **like)
+    rng = stream(job.settings["seed"], "split", len(like))
+    dataset.table[HELD_OUT] = hold_out(
+        dataset.table[LABEL].to_numpy(), job.settings["held_out"], rng
+    )
+    write_dataset(dataset, job.output)

@@ -1,0 +1,47 @@
+"""Write the report, the terminal's summary, and the tables that span studies."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from xstab.plan.job import Job
+from xstab.report import page
+from xstab.report.claims import claims
+from xstab.report.html import render
+from xstab.report.results import load_study
+from xstab.report.scorecard import scorecard
+from xstab.store.atomic import write_text
+from xstab.store.csv import write_csv
+from xstab.store.manifest import read_manifest
+
+
+def run(job: Job) -> None:
+    results = Path(job.output).parent
+    studies = [
+        load_study(results, read_manifest(results, name)) for name in job.settings["studies"]
+    ]
+    sections = [page.section(study, results / study.name) for study in studies]
+    evidence, published = claims(studies), scorecard(studies)
+    _write_or_remove(evidence if len(evidence) else None, results / "claims.csv")
+    _write_or_remove(published, results / "reproduction.csv")
+
+    verdicts = page.verdict_grid(evidence) if len(evidence) else None
+    reproduction = page.reproduction(published) if published is not None else None
+    text = [section.text() for section in sections]
+    if verdicts is not None and len(studies) > 1:
+        text.append("== Claims of Meyer et al. ==\n\n" + verdicts.to_string(index=False, na_rep=""))
+    if reproduction:
+        text.append(page.wrapped(reproduction["sentence"]))
+    write_text("\n\n".join(text) + "\n", results / "summary.txt")
+
+    details = evidence.drop(columns=["verdict", "q25", "q75"])
+    context = {"studies": sections, "verdicts": verdicts, "reproduction": reproduction}
+    write_text(render("report.html", **context, evidence=details), job.output)
+
+
+def _write_or_remove(frame: pd.DataFrame | None, path: Path) -> None:
+    """An earlier config's table must not pass for this one's."""
+    if frame is None:
+        path.unlink(missing_ok=True)
+    else:
+        write_csv(frame, path)

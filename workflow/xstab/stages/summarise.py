@@ -1,0 +1,25 @@
+"""Write a study's manifest and its tables."""
+
+from pathlib import Path
+
+from xstab.plan.job import Job
+from xstab.report import tables
+from xstab.report.results import load_study
+from xstab.stages.record import RECORD, current_record
+from xstab.store.atomic import write_text
+from xstab.store.csv import write_csv
+from xstab.store.manifest import write_manifest
+from xstab.store.tables import write_frame
+
+
+def run(job: Job) -> None:
+    folder, manifest = Path(job.output).parent, job.settings["manifest"]
+    study = load_study(folder.parent, manifest)
+    summary = tables.summary(study)
+    write_frame(summary, folder / "summary.parquet")
+    write_frame(tables.pairs(study), folder / "pairs.parquet")
+    write_csv(summary, folder / "summary.csv")
+    write_csv(tables.effects(study), folder / "effects.csv")
+    write_csv(tables.features(study), folder / "features.csv")
+    write_text(current_record(), folder / RECORD)
+    write_manifest(manifest, folder)

@@ -1,0 +1,92 @@
+"""Measure both sides of Theorem 1, Lemma 1 and Theorem 2 for each pair of networks."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from xstab.data.features import Features
+from xstab.metrics.tally import Tally
+from xstab.plan.job import Job
+from xstab.seeds import stream
+from xstab.store.scores import Quantity, write_scores
+from xstab.store.versions import Sample, Version
+from xstab.store.weights import StoredModels
+from xstab.theory.bounds import one_output, path_norm, theorem1_bound, theorem2_bound
+from xstab.theory.distance import equal_subsamples, hungarian_distance
+from xstab.theory.lipschitz import Net, gradient_lipschitz, input_lipschitz, regularised_loss
+
+
+def run(job: Job) -> None:
+    settings = job.settings
+    base, updated = (StoredModels(job.inputs[side]) for side in ("base", "updated"))
+    base_data, updated_data = (Version(job.inputs[f"{side}_data"]) for side in ("base", "updated"))
+    features, model = base_data.features, base.header["model"]
+    gamma = model["weight_decay"] / 2  # PyTorch's weight decay is the gradient of gamma |theta|^2
+
+    def tensors(sample: Sample) -> tuple[Tensor, Tensor]:
+        return torch.tensor(features.one_hot(sample.values)), torch.tensor(sample.labels)
+
+    rng = stream(settings["seed"], "theory")
+    held_out = Version(job.inputs["held_out"]).held_out(settings["side"])
+    rows = tensors(held_out[rng.permutation(len(held_out))[: settings["rows"]]])[0].double()
+    normal_rows = torch.tensor(rng.standard_normal(tuple(rows.shape)))
+
+    old_rows = base_data.training()
+    olds = [Net.of(base[trial, 0], model["beta"]) for trial in range(base.trials)]
+    lipschitz = [input_lipschitz(net, *tensors(old_rows)) for net in olds]
+    old_loss = [regularised_loss(net, *tensors(old_rows), gamma) for net in olds]
+
+    tally = Tally(updated.trials, updated.draws)
+    for draw in range(updated.draws):
+        new_rows = updated_data.training(draw)
+        distances = _distances(old_rows, new_rows, features, settings)
+        for trial, old in enumerate(olds):
+            pair, scores = (trial, draw), dict(distances)
+            if pair not in updated.diverged and (trial, 0) not in base.diverged:
+                new = Net.of(updated[pair], model["beta"])
+                new_loss = regularised_loss(new, *tensors(new_rows), gamma)
+                scores["input_lipschitz"] = lipschitz[trial]
+                scores["theorem1_bound"] = theorem1_bound(
+                    lipschitz[trial], scores["hungarian_distance"], old_loss[trial], new_loss, gamma
+                )
+                scores |= _along_the_line(old, new, rows, normal_rows, settings["points"])
+            for name, value in scores.items():
+                tally.add(pair, Quantity(name), value)
+    write_scores(tally.margins(), job.output)
+
+
+def _distances(old: Sample, new: Sample, features: Features, settings: dict) -> dict[str, float]:
+    rng = stream(settings["seed"], "matching")
+
+    def between(a: Sample, b: Sample, aligned: bool) -> float:
+        i, j = equal_subsamples(a.labels, b.labels, settings["matched_rows"], rng, aligned=aligned)
+        left, right = features.one_hot(a.values[i]), features.one_hot(b.values[j])
+        return hungarian_distance(left, a.labels[i], right, b.labels[j])
+
+    if np.array_equal(old.ids, new.ids) and np.array_equal(old.labels, new.labels):
+        return {"hungarian_distance": between(old, new, True)}
+    # Two samples of the same data are far apart too, so that distance is the one to compare with.
+    half, rest = np.array_split(rng.permutation(len(old)), 2)
+    return {
+        "hungarian_distance": between(old, new, False),
+        "hungarian_distance_null": between(old[half], old[rest], False),
+    }
+
+
+def _along_the_line(
+    old: Net, new: Net, rows: Tensor, normal: Tensor, points: int
+) -> dict[str, float]:
+    line = old.towards(new, points)
+    distance, constant = float((old.theta - new.theta).norm()), gradient_lipschitz(line, rows)
+    scores = {
+        "theta_distance": distance,
+        "gradient_distance": float((old.gradient(rows) - new.gradient(rows)).norm(dim=1).mean()),
+        "gradient_lipschitz": constant,
+        "lemma1_bound": constant * distance,
+        "path_norm": path_norm(one_output(old)),
+    }
+    if old.beta is not None and len(old.layers()[0]) == 2:  # smooth, with one hidden layer
+        line = [one_output(net) for net in line]
+        scores["theorem2_constant"] = gradient_lipschitz(line, normal)
+        scores["theorem2_bound"] = theorem2_bound(line, old.beta)
+    return scores

@@ -1,0 +1,38 @@
+"""The right-hand sides of Theorems 1 and 2."""
+
+import math
+
+import torch
+
+from xstab.theory.lipschitz import Net
+
+
+def theorem1_bound(
+    lipschitz: float, distance: float, loss1: float, loss2: float, gamma: float
+) -> float:
+    """sqrt(max(0, L d + loss1 - loss2) / gamma), as in the proof. Undefined at gamma = 0.
+
+    The theorem's own form has a constant C, which is imaginary when the shift raises the loss.
+    """
+    return math.sqrt(max(0, lipschitz * distance + loss1 - loss2) / gamma) if gamma else math.nan
+
+
+def one_output(net: Net) -> Net:
+    """The same log-odds from a single output unit, which is the network that Theorem 2 is about."""
+    weights, biases = net.layers()
+    parts = [*weights[:-1], weights[-1].diff(dim=1), *biases[:-1], biases[-1].diff(dim=1)]
+    return Net(torch.cat([p.ravel() for p in parts]), [p.shape for p in parts], net.beta)
+
+
+def path_norm(net: Net) -> float:
+    """The root of the sum, over paths from an input to an output, of the squared weight products."""
+    weights, _ = net.layers()
+    paths = weights[0].new_ones(weights[0].shape[-1])
+    for weight in weights:
+        paths = weight[0].square() @ paths
+    return float(paths.sum().sqrt())
+
+
+def theorem2_bound(nets: list[Net], beta: float) -> float:
+    """The mean of |theta| + beta x path norm."""
+    return sum(float(net.theta.norm()) + beta * path_norm(net) for net in nets) / len(nets)
