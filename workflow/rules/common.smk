@@ -36,10 +36,9 @@ PLAN = load_plan()
 LOGS = f"{RESULTS}/logs"
 ENVIRONMENT = str(ROOT / "envs" / "conda.yaml")
 IN_CONDA = "conda" in {str(method) for method in workflow.deployment_settings.deployment_method}
-PYTHON = "python" if IN_CONDA else sys.executable
-LAUNCH = str(PACKAGE / "stages" / "launch.py")
+LAUNCH = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "stages" / "launch.py")]
 RUN_JOB = (
-    '{PYTHON:q} -P {LAUNCH:q} "$XSTAB_PLAN" {params.job:q} {log:q}'
+    "{params.launch:q} $XSTAB_PLAN {params.job:q} {log:q}"
     " --threads {threads} --gpus {resources.gpu}"
 )
 
@@ -47,6 +46,11 @@ RUN_JOB = (
 def planned(field, name="{job}"):
     """A function of the wildcards that gives one field of their job."""
     return lambda wildcards: getattr(PLAN.jobs[name.format(**wildcards)], field)
+
+
+def job_params(name="{job}"):
+    # Functions, because Snakemake would read braces in a path or a label as wildcards.
+    return {"launch": lambda wildcards: LAUNCH, "job": name, "label": planned("label", name)}
 
 
 def inputs(name="{job}"):

@@ -12,8 +12,7 @@ rule prepare:
     resources:
         **sized(),
     params:
-        job=planned("name"),
-        label=planned("label"),
+        **job_params(),
     message:
         "{rule}: {params.label}"
     shell:

@@ -11,8 +11,7 @@ use rule prepare as stamp with:
         runtime=1,
         gpu=0,
     params:
-        job="{job}/{digest}",
-        label=planned("label", "{job}/{digest}"),
+        **job_params("{job}/{digest}"),
 
 
 use rule prepare as summarise with:
@@ -36,8 +35,7 @@ use rule prepare as summarise with:
     resources:
         **sized("summarise-{study}"),
     params:
-        job="summarise-{study}",
-        label=planned("label", "summarise-{study}"),
+        **job_params("summarise-{study}"),
 
 
 use rule prepare as plot with:
@@ -57,8 +55,7 @@ use rule prepare as plot with:
     resources:
         **sized("plot-{study}"),
     params:
-        job="plot-{study}",
-        label=planned("label", "plot-{study}"),
+        **job_params("plot-{study}"),
         captions=CAPTIONS,
 
 
@@ -74,8 +71,7 @@ use rule prepare as report with:
     resources:
         **sized("report"),
     params:
-        job="report",
-        label=planned("label", "report"),
+        **job_params("report"),
 
 
 rule prune:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from xstab.data.features import Features
 from xstab.errors import XstabError, listing
 
-Rows = pd.DataFrame | np.ndarray
+Rows: TypeAlias = pd.DataFrame | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Codec:
                 levels[position] = values.iloc[order].reset_index(drop=True)
         if isinstance(rows, pd.DataFrame):
             return cls(columns, levels, None)
-        dtype = np.asarray(rows).dtype
+        dtype: np.dtype = np.asarray(rows).dtype
         if dtype.kind != "f":
             dtype = np.dtype(object if levels else np.float64)
         return cls(columns, levels, dtype)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from xstab.config.bundle import RESOURCES
 from xstab.config.datasets import Builtin, Table
@@ -26,7 +27,7 @@ class Data:
     features: int
     draws: int = 1
 
-    def cost(self, bytes_per_cell: float) -> dict[str, float]:
+    def cost(self, bytes_per_cell: float) -> dict[str, Any]:
         cells = self.rows * self.features
         return {"seconds": cells * self.draws / 1e6, "megabytes": cells * bytes_per_cell / 1e6}
 

@@ -53,7 +53,7 @@ def train(
     words = [
         slug_of(data.job),
         getattr(model, "activation", model.kind),
-        start and "finetune",
+        "finetune" if start else None,
         vary,
     ]
     job = planner.stored(

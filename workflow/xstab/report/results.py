@@ -83,7 +83,8 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
     """Read all the scores that a manifest names."""
     cells = []
     for entry in manifest["cells"]:
-        scores, diverged = {}, {}
+        scores: dict[Quantity, Margins] = {}
+        diverged: dict[str, list] = {}
         for name in entry["scores"]:
             found, header = read_scores(results / name)
             scores |= found

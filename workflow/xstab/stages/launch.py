@@ -5,6 +5,7 @@ that was planned, in whichever environment the job has.
 """
 
 import argparse
+import gc
 import importlib.util
 import os
 import sys
@@ -22,6 +23,7 @@ def main() -> int:
     # One thread inside each library call: the order of a sum must not depend on --cores.
     for library in ("OMP", "MKL", "OPENBLAS"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    gc.set_threshold(200_000, 20, 20)  # collecting while torch is imported adds a quarter to it
     with Path(args.log).open("w") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
