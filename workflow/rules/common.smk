@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 # A checkout runs its own library, whichever is installed.
-if (Path(workflow.basedir).parent / "xstab").is_dir():
-    sys.path.insert(0, str(Path(workflow.basedir).parent))
+if Path(workflow.basedir, "workflow", "xstab").is_dir():
+    sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
 
 from xstab.config.bundle import PACKAGE, ROOT
 from xstab.errors import XstabError
