@@ -8,9 +8,29 @@ from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
 
 ROOT = Path(__file__).parents[1]
+
+
+def needs(available, what):
+    """Skip where something is missing, except in CI, which installs it."""
+    optional = not os.environ.get("XSTAB_TESTS_NEED_ALL")
+    return pytest.mark.skipif(optional and not available, reason=f"needs {what}")
+
+
+def study(**changes):
+    """A config with one very small study, `s`."""
+    settings = {
+        "dataset": "normal",
+        "shifts": {"gaussian": {"sigma": 0.1}},
+        "models": {"net": {"kind": "mlp", "depth": 2, "width": 12, "epochs": 3}},
+        "explainers": {"saliency": {"rows": 40}},
+        "top_k": [3],
+        "controls": [],
+    }
+    return {"trials": 2, "draws": 2, "studies": {"s": settings | changes}}
 
 
 class Workspace:

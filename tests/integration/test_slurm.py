@@ -1,0 +1,61 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from workspace import ROOT, Workspace, needs, study
+
+PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged", "unshare", "ip")
+pytestmark = needs(
+    all(map(shutil.which, PROGRAMS))
+    and subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0,
+    "SLURM, munge, iproute2 and the right to make a network namespace",
+)
+CONFIG = study(controls=[], explainers={"lime": {"rows": 10}})
+
+
+def on_a_cluster(space, *options, **variables):
+    """The finished process, and the allocation of each job that it submitted."""
+    command = space.command(*options, "--profile", str(ROOT / "profiles/slurm"), cores=None)
+    command += ["--seconds-between-status-checks", "1", "--slurm-init-seconds-before-status-checks", "1"]
+    with tempfile.TemporaryDirectory() as state:  # short, since it holds a socket
+        done = subprocess.run(
+            ["bash", str(ROOT / "tests/cluster/with_slurm.sh"), state, *command],
+            cwd=space.folder,
+            env=os.environ | {"XSTAB_SLURM_PARTITION": "cpus"} | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        assert Path(state, "jobs.txt").exists(), done.stdout
+        lines = Path(state, "jobs.txt").read_text().splitlines()
+    return done, [dict(word.split("=", 1) for word in line.split() if "=" in word) for line in lines]
+
+
+def test_a_study_on_slurm_gives_the_numbers_of_a_local_run(tmp_path):
+    local = Workspace(tmp_path / "local").write(CONFIG)
+    count = local.pending().total()
+    local.run()
+    remote = Workspace(tmp_path / "remote").write(CONFIG)
+    done, jobs = on_a_cluster(remote)
+    assert done.returncode == 0, done.stdout[-5000:]
+
+    pd.testing.assert_frame_equal(remote.pairs("s"), local.pairs("s"), check_exact=True)
+    assert {(job["Partition"], job["JobState"]) for job in jobs} == {("cpus", "COMPLETED")}
+    assert 0 < len(jobs) < count  # small jobs are grouped
+    assert not any("gpu" in job.get("TresPerJob", "") for job in jobs)
+
+
+def test_training_asks_the_gpu_partition_for_a_gpu(tmp_path):
+    space = Workspace(tmp_path).write(CONFIG)
+    space.run("--until", "shift")
+    options = ("--until", "train", "--retries", "0")
+    done, jobs = on_a_cluster(space, *options, XSTAB_SLURM_GPU_PARTITION="gpus")
+
+    assert {(job["Partition"], job["TresPerJob"]) for job in jobs} == {("gpus", "gres:gpu:1")}
+    assert "node2" in {job["NodeList"] for job in jobs}
+    if done.returncode:  # the node's GPU is a pretend one, and the job's message must come home
+        assert "Error: A GPU was asked for" in done.stdout
