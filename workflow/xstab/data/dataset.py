@@ -34,3 +34,10 @@ def hold_out(labels: np.ndarray, share: float, rng: np.random.Generator) -> np.n
         members = order[labels[order] == label]
         held_out[members[: round(share * len(members))]] = True
     return held_out
+
+
+def column_type(column: pd.Series) -> str:
+    """One of "date", "number" and "category"."""
+    if pd.api.types.is_datetime64_any_dtype(column):
+        return "date"
+    return "number" if pd.api.types.is_numeric_dtype(column) else "category"

@@ -1,5 +1,6 @@
 """From a column of a user's table to two classes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,11 @@ def key(value: Any) -> str:
     """What a cell and a config's value have in common if they mean the same: 1, 1.0 and " 1"."""
     text = "".join(str(value).split()).casefold()
     return text.removesuffix(".0") if text.lstrip("-").replace(".", "", 1).isdigit() else text
+
+
+def is_yes_or_no(levels: Iterable[Any]) -> bool:
+    """True for 0 and 1, no and yes, and the like, whose positive class goes without saying."""
+    return sorted(key(level) in YES for level in levels if key(level) in YES + NO) == [False, True]
 
 
 def is_among(column: pd.Series, wanted: list[Any]) -> pd.Series:
@@ -52,7 +58,7 @@ def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, d
         )
     elif rule.get("positive") is not None:
         labels = is_among(column, [rule["positive"]])
-    elif sorted(key(level) in YES for level in levels if key(level) in YES + NO) == [False, True]:
+    elif is_yes_or_no(levels):
         labels = is_among(column, [True])
     else:
         raise XstabError(f"{where} has the classes {listing(levels)}. Name one as `positive`.")

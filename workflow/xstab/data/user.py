@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.data.dataset import RESERVED, Dataset, labelled
+from xstab.data.dataset import RESERVED, Dataset, column_type, labelled
 from xstab.data.labels import binary_labels, key
 from xstab.data.reading import read_table
 from xstab.errors import XstabError, listing, suggest
@@ -35,9 +35,8 @@ def load(
 
 
 def _dataset(table: pd.DataFrame, rule: dict, drop: list[str], like: Dataset | None) -> Dataset:
-    for role, name in [("label", rule["column"]), *(("drop", n) for n in ([] if like else drop))]:
-        if name not in table:
-            raise XstabError(f"there is no column '{name}' for `{role}`. {suggest(name, table)}")
+    require_columns(table, [rule["column"]], "the label")
+    require_columns(table, [] if like else drop, "`drop`")
     if reserved := [name for name in table if name in RESERVED]:
         raise XstabError(f"xstab uses {listing(reserved)} for its own columns. Rename them.")
 
@@ -54,6 +53,12 @@ def _dataset(table: pd.DataFrame, rule: dict, drop: list[str], like: Dataset | N
         table = table.dropna(subset=rule["column"])
     labels, rule = binary_labels(table.pop(rule["column"]), rule)
     return Dataset(labelled(table, labels), features, notes, rule)
+
+
+def require_columns(table: pd.DataFrame, names: list[str], purpose: str) -> None:
+    for name in names:
+        if name not in table:
+            raise XstabError(f"there is no column '{name}' for {purpose}. {suggest(name, table)}")
 
 
 def check_finite(table: pd.DataFrame) -> None:
@@ -73,18 +78,12 @@ def _conformed(table: pd.DataFrame, like: Dataset, path: Path, reading: dict) ->
         raise XstabError(f"the new extract lacks the columns {listing(absent)}.")
     shared = [name for name in table if name in like.table and like.table[name].notna().any()]
     if unlike := {
-        n: _type(like.table[n]) for n in shared if _type(like.table[n]) != _type(table[n])
+        n: column_type(like.table[n]) for n in shared if column_type(like.table[n]) != column_type(table[n])
     }:
         table = read_table(path, **reading | {"types": unlike | reading.get("types", {})})
     for name in like.features:
-        if _type(like.table[name]) == "category":
+        if column_type(like.table[name]) == "category":
             spelling = {key(level): level for level in like.table[name].dropna().unique()}
             respelt = {v: spelling.get(key(v), v) for v in table[name].dropna().unique()}
             table[name] = table[name].map(respelt).astype("str")
     return table
-
-
-def _type(column: pd.Series) -> str:
-    if pd.api.types.is_datetime64_any_dtype(column):
-        return "date"
-    return "number" if pd.api.types.is_numeric_dtype(column) else "category"

@@ -1,0 +1,144 @@
+"""`xstab init DATA --label COLUMN`: show what a table holds, and write a config for it."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_flags
+from xstab.cli.starter import flow, starter
+from xstab.data.encoding import MOST_FEATURES
+from xstab.data.labels import binary_labels, is_yes_or_no
+from xstab.data.profile import Column, gives_label_away, profile
+from xstab.data.reading import read_table
+from xstab.data.user import check_finite, require_columns
+from xstab.errors import XstabError, listing
+from xstab.shifts.suggest import Suggestion, suggest_shifts
+
+FEWEST_OF_A_CLASS = 10
+
+
+def main(arguments: list[str]) -> int:
+    args = _parser().parse_args(arguments)
+    if args.output.exists() or args.output.is_symlink():
+        raise XstabError(f"{args.output} exists, and is left as it is. Choose another --output.")
+    reading = reading_settings(args)
+    try:
+        table = read_table(args.DATA, **reading)
+    except XstabError as error:
+        raise XstabError(with_reading_flags(str(error))) from None
+    print(f"{args.DATA}: {len(table):,} rows, {table.shape[1]:,} columns")
+    for note in table.attrs.pop("notes"):
+        print(f"  {note}")
+    try:
+        text = _config(table, reading, args)
+    except XstabError as error:
+        raise XstabError(f"{args.DATA.name}: {error}") from None
+    args.output.parent.mkdir(parents=True, exist_ok=True)
+    with args.output.open("x", encoding="utf-8") as file:
+        file.write(text)
+    command = "xstab run" if args.output == Path("config.yaml") else f"xstab run {args.output}"
+    print(f"\nWrote {args.output}. Check it, then start it with: {command}")
+    return 0
+
+
+def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespace) -> str:
+    require_columns(table, [args.label], "--label")
+    require_columns(table, args.drop + [args.id] * bool(args.id), "--drop or --id")
+    unlabelled = table[args.label].isna()
+    whole, table = table, table[~unlabelled]
+    rule, remarks = _label_rule(table[args.label], args)
+    labels = binary_labels(table[args.label], rule)[0].to_numpy()
+    if min(labels.sum(), (~labels).sum()) < FEWEST_OF_A_CLASS:
+        raise XstabError(
+            f"the label has {labels.sum():,} positive and {(~labels).sum():,} negative rows, and "
+            f"needs {FEWEST_OF_A_CLASS} of each."
+        )
+
+    columns = profile(table.drop(columns=args.label))
+    shifts = suggest_shifts(table, [c for c in columns if c.name not in args.drop], labels)
+    if args.new:
+        extract = {"kind": "file", "path": _relative(args.new, args.output)}
+        shifts = [Suggestion(extract | ({"id": args.id} if args.id else {}), 0, 0, True)]
+    left_out = {c.name: c.left_out for c in columns if c.left_out}
+    left_out |= {s.settings["column"]: "date" for s in shifts if s.likely and "cutoff" in s.settings}
+    left_out |= dict.fromkeys(args.drop + [args.id] * bool(args.id), "as asked")
+    features = [column.name for column in columns if column.name not in left_out]
+    if not 0 < len(features) <= MOST_FEATURES:
+        raise XstabError(f"it has {len(features):,} usable features, and needs 1 to {MOST_FEATURES:,}.")
+    check_finite(whole[[*features, args.label]])
+
+    print(f"\n{_overview(columns, left_out)}\n")
+    print(f"Label {flow(rule)}: {labels.sum():,} positive ({labels.mean():.1%}), {(~labels).sum():,} negative.")
+    if unlabelled.any():
+        print(f"Warning: {unlabelled.sum():,} rows have a missing label, and will be left out.")
+    remarks["drop"] = "not features, but a shift can still use them"
+    if leaks := [name for name in features if gives_label_away(table[name], labels)]:
+        remarks["drop"] += f". Add {flow(leaks)}? Each alone gives the label away"
+        print(
+            f"Warning: {listing(leaks)} gives the label away: alone, it predicts it almost perfectly. "
+            "If it is not known before the outcome, add it to `drop`."
+        )
+    for shift in (shift for shift in shifts if shift.likely and shift.old):
+        print(f"Suggested shift {flow(shift.settings)}: {shift.old:,} old rows, {shift.new:,} new.")
+
+    dataset = {"path": _relative(args.DATA, args.output), "label": rule, "drop": list(left_out)}
+    name = args.DATA.name.partition(".")[0]
+    return starter(name, dataset | reading, remarks, shifts, rows=len(table), features=len(features))
+
+
+def _label_rule(column: pd.Series, args: argparse.Namespace) -> tuple[dict, dict[str, str]]:
+    """The label's settings, and a remark if its positive class was our choice."""
+    rule: dict[str, Any] = {"column": args.label}
+    if args.above is not None:
+        return rule | {"above": args.above}, {}
+    if args.positive:
+        alone = len(args.positive) == 1 and column.nunique() <= 2
+        return rule | {"positive": args.positive[0] if alone else args.positive}, {}
+    counts = column.value_counts().sort_index().sort_values(kind="stable")
+    if len(counts) > 2:
+        raise XstabError(
+            f"the label '{args.label}' has more than two classes: {len(counts):,}, such as "
+            f"{listing(counts.index[::-1])}. Name the positive ones with --positive, or cut a "
+            "number with --above."
+        )
+    if len(counts) < 2 or is_yes_or_no(counts.index):
+        return rule, {}
+    return rule | {"positive": counts.index.tolist()[0]}, {"label": "the rarer class; change it if you like"}
+
+
+def _overview(columns: list[Column], left_out: dict[str, str]) -> str:
+    rows = [("column", "type", "missing", "distinct", "use")]
+    for c in columns:
+        use = f"left out: {left_out[c.name]}" if c.name in left_out else "feature"
+        rows.append((c.name, c.type, f"{c.missing:,}", f"{c.distinct:,}", use))
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(f"{n:{width}}  {t:8}  {m:>9}  {d:>9}  {u}" for n, t, m, d, u in rows)
+
+
+def _relative(path: Path, config: Path) -> str:
+    if not path.is_file():
+        raise XstabError(f"there is no file {path}.")
+    return Path(os.path.relpath(path.resolve(), config.resolve().parent)).as_posix()
+
+
+def _threshold(text: str) -> float | str:
+    return text if text == "median" else float(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="xstab init", description="Write a config for your table.")
+    add = parser.add_argument
+    add("DATA", type=Path, help="a CSV, TSV, Excel or Parquet file")
+    add("--label", required=True, metavar="COLUMN", help="the column to predict")
+    rule = parser.add_mutually_exclusive_group().add_argument
+    rule("--positive", action="append", metavar="VALUE", help="a positive class; may be repeated")
+    rule("--above", type=_threshold, metavar="NUMBER", help="positive above this, or above `median`")
+    add("--drop", action="append", default=[], metavar="COLUMN", help="not a feature; may be repeated")
+    add("--new", type=Path, metavar="FILE", help="a later extract of the table, as the shift")
+    add("--id", metavar="COLUMN", help="matches the rows of the two extracts")
+    add("-o", "--output", type=Path, default=Path("config.yaml"), help="default: config.yaml")
+    add_reading_flags(parser)
+    return parser

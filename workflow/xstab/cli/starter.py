@@ -1,0 +1,96 @@
+"""The text of the config that `xstab init` writes."""
+
+import json
+import re
+from typing import Any
+
+from xstab.shifts.suggest import Suggestion
+
+STEPS = 3000  # of SGD for each network: enough to converge, and a few seconds' work
+MOST_ALTERNATIVES = 3
+
+TEMPLATE = """\
+# Written by `xstab init`. Check it, then start it with `xstab run`.
+seed: 0
+trials: 5 # base models; a verdict needs at least 5
+draws: 2 # random versions of a synthetic shift
+
+datasets:
+  {name}:
+{dataset}
+
+studies:
+  {name}:
+    dataset: {name}
+    shifts:
+{shifts}
+    models: # gains are measured from the first, so make it the one that you train today
+      plain: &plain {{ kind: mlp, depth: 3, epochs: {epochs}, batch_size: {batch}, learning_rate: 0.1, weight_decay: 0.001 }}
+      decayed: {{ <<: *plain, weight_decay: 0.01 }}
+      smooth: {{ <<: *plain, activation: softplus, beta: 5 }}
+      ensemble: {{ <<: *plain, members: 3 }}
+      logistic: {{}}
+    updates:
+      retrain: {{}}
+      finetune: {{ epochs: {tuning}, learning_rate: 0.01 }}
+    explainers: # also saliency, smoothgrad, integrated_gradients and lime
+      kernel_shap: {{ rows: 100 }}
+    top_k: [{k}]
+    controls: [{controls}] # the same update with no shift: how much of the change is noise?
+    recommend: {{ metric: sa, tolerance: 0.01 }} # the AUC that you would give up for stability
+"""
+
+
+def starter(
+    name: str,
+    dataset: dict[str, Any],
+    remarks: dict[str, str],
+    shifts: list[Suggestion],
+    *,
+    rows: int,
+    features: int,
+) -> str:
+    """`remarks` are comments on keys of `dataset`. The first likely shift of each kind is on."""
+    active = {s.settings["kind"]: s for s in reversed(shifts) if s.likely}
+    chosen = [s for s in shifts if s in active.values()]
+    lines = [_shift(s, s.settings["kind"]) for s in chosen]
+    lines.append("# " * bool(chosen) + "gaussian: { sigma: 0.1 } # noise, in standard deviations")
+    others = [s for s in shifts if s not in chosen][:MOST_ALTERNATIVES]
+    lines += ["# " + _shift(s, f"by_{_slug(s.settings['column'])}") for s in others]
+
+    batch = 32 if rows < 2000 else 128 if rows < 200_000 else 512
+    epochs = min(max(round(STEPS * batch / (0.8 * rows)), 3), 40)
+    keys = [f"{key}: {flow(value)}" + (f" # {remarks[key]}" if key in remarks else "") for key, value in dataset.items()]
+    return TEMPLATE.format(
+        name=flow(_slug(name)),
+        dataset="\n".join(f"    {line}" for line in keys),
+        shifts="\n".join(f"      {line}" for line in lines),
+        epochs=epochs,
+        batch=batch,
+        tuning=max(1, epochs // 4),
+        k=max(1, min(3, features - 1)),
+        controls="order" if chosen else "rounding, order",
+    )
+
+
+def flow(value: Any) -> str:
+    """YAML on one line. Text is quoted, unless YAML cannot take it for anything else."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(flow, value)) + "]"
+    special = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+    if isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w.-]*", value) and value.lower() not in special:
+        return value
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(value, ensure_ascii=False))
+
+
+def _shift(shift: Suggestion, name: str) -> str:
+    settings = {key: value for key, value in shift.settings.items() if (key, value) != ("kind", name)}
+    sizes = f" # {shift.old:,} old rows, {shift.new:,} new" if shift.old else ""
+    return f"{name}: {flow(settings)}{sizes}"
+
+
+def _slug(text: str) -> str:
+    slug = re.sub(r"[\W_]+", "_", text.casefold()).strip("_")[:40].strip("_") or "table"
+    return "logs_table" if slug == "logs" else slug  # results/logs is taken
