@@ -35,10 +35,13 @@ def test_an_impossible_correlation_is_refused():
 def test_fidelity_under_a_falling_correlation_follows_the_arcsine_law():
     source = Gaussian(2, 1)
     problem = as_problem(sign_of(1, 0), source.sample(10, np.random.default_rng(0)))
-    scores = experiments.growing_shift(
-        {"other": sign_of(0, 1)}, problem, source, {"correlation": [0.5, 1]}, rows=40_000, seed=0
-    )
-    found = {(score.metric, score.size): score.value for score in scores}
+    found = {
+        (score.metric, size): score.value
+        for size in (0.5, 1)
+        for score in experiments.growing_shift(
+            {"other": sign_of(0, 1)}, problem, source, "correlation", size, rows=40_000, seed=0
+        )
+    }
     assert found["source_fidelity", 1] == 1
     assert found["shifted_fidelity", 0.5] == pytest.approx(0.5 + np.arcsin(0.5) / np.pi, abs=0.01)
     assert found["drop", 1] == pytest.approx(50, abs=1)

@@ -9,9 +9,10 @@ from typing import Any
 from xstab.config.datasets import Builtin, Table, catalogue
 from xstab.config.kinds import Count, Settings, Whole, validate
 from xstab.config.study import Study, parse_study
+from xstab.config.surrogates import SurrogateStudy, parse_surrogates
 from xstab.errors import XstabError, suggest
 
-WORK_KEYS = ("studies",)  # a config with none of these gets the default study
+WORK_KEYS = ("studies", "surrogates")  # a config with none of these gets the default study
 FOLDER_NAME = re.compile(r"[^\W_]([\w .+-]*\w)?")
 RESERVED = ("logs", "report.html", "summary.txt", "claims.csv", "reproduction.csv", "readme.md")
 
@@ -22,6 +23,7 @@ class TopLevel(Settings):
     draws: Count = 10
     datasets: dict[str, Any] = {}
     studies: dict[str, Any] = {}
+    surrogates: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,14 @@ class Config:
     folder: Path  # what the user's paths are relative to
     datasets: dict[str, Table | Builtin]
     studies: list[Study]
+    surrogates: list[SurrogateStudy]
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, as JSON."""
         tables = {name: d.model_dump() for name, d in self.datasets.items() if isinstance(d, Table)}
         studies = {study.name: study.resolved() for study in self.studies}
-        return {"seed": self.seed, "datasets": tables, "studies": studies}
+        surrogates = {study.name: study.resolved() for study in self.surrogates}
+        return {"seed": self.seed, "datasets": tables, "studies": studies, "surrogates": surrogates}
 
 
 def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
@@ -55,7 +59,11 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
     ]
     for study in studies:
         check_dataset(study.settings.dataset, datasets, f"studies.{study.name}.dataset")
-    return Config(top.seed, folder, datasets, studies)
+    surrogates = [parse_surrogates(n, e, trials=top.trials) for n, e in top.surrogates.items()]
+    for each in surrogates:
+        if each.settings.dataset is not None:
+            check_dataset(each.settings.dataset, datasets, f"surrogates.{each.name}.dataset")
+    return Config(top.seed, folder, datasets, studies, surrogates)
 
 
 def check_dataset(name: str, datasets: Mapping[str, Any], where: str) -> None:

@@ -11,6 +11,7 @@ from xstab.plan import digest
 from xstab.plan.job import RESULTS, Job, Plan
 from xstab.plan.planner import Planner
 from xstab.plan.study import StudyPlanner
+from xstab.plan.surrogates import plan_surrogates
 
 
 def plan_file(raw: Mapping[str, Any], source: Path) -> Plan:
@@ -47,6 +48,8 @@ def plan_config(config: Config) -> Plan:
             **size,
         )
         finished += [summary, figures]
+    for surrogates in config.surrogates:
+        finished += plan_surrogates(planner, surrogates)
 
     assets = [*sorted((PACKAGE / "report" / "templates").iterdir()), RESOURCES / "published.csv"]
     planner.published(
@@ -56,6 +59,7 @@ def plan_config(config: Config) -> Plan:
         inputs={job.name: job for job in finished},
         settings={
             "studies": [study.name for study in config.studies],
+            "surrogates": [study.name for study in config.surrogates],
             "of": [job.digest for job in finished],
             "assets": [digest.of_file(path) for path in assets],
         },

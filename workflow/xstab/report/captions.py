@@ -31,6 +31,20 @@ CAPTIONS = {
         "Agreement with the base model after every epoch of the update, as one training setting "
         "varies for both models. Lines are means, and bands span the middle 50% of pairs."
     ),
+    "fidelity": (
+        "The share of rows on which a surrogate gives its black box's label, before and after the "
+        "shift. Bars are 95% intervals that count the variance of trials and rows."
+    ),
+    "drop": (
+        "100 x (source - shifted) / source fidelity, with 95% bands. Solid lines are the robust "
+        "methods. A method that starts low has less to lose, so read this with the fidelities."
+    ),
+    "curve": "Fidelity after the shift, with 95% bands. Solid lines are the robust methods.",
+    "match": (
+        "Means over random black boxes, with 95% intervals. Coefficient mismatch is the distance "
+        "between unit-length weight vectors. Rule match and feature match are the shares of the "
+        "box's rules and features that were found, and spurious features are those it never reads."
+    ),
     "theory": (
         "Each point is one pair of networks. A bound holds where the point lies below the diagonal. "
         "Lemma 1 must hold for softplus; the theorems rest on assumptions that training rarely meets."

@@ -10,6 +10,8 @@ from xstab.report.claims import claims
 from xstab.report.html import render
 from xstab.report.results import load_study
 from xstab.report.scorecard import scorecard
+from xstab.report.surrogate_page import overview, surrogate_section
+from xstab.report.surrogate_results import load_surrogates
 from xstab.store.atomic import write_text
 from xstab.store.csv import write_csv
 from xstab.store.manifest import read_manifest
@@ -21,13 +23,17 @@ def run(job: Job) -> None:
         load_study(results, read_manifest(results, name)) for name in job.settings["studies"]
     ]
     sections = [page.section(study, results / study.name) for study in studies]
+    surrogates = [
+        load_surrogates(results, read_manifest(results, n)) for n in job.settings["surrogates"]
+    ]
+    imitations = [surrogate_section(study, results / study.name) for study in surrogates]
     evidence, published = claims(studies), scorecard(studies)
     _write_or_remove(evidence if len(evidence) else None, results / "claims.csv")
     _write_or_remove(published, results / "reproduction.csv")
 
     verdicts = page.verdict_grid(evidence) if len(evidence) else None
     reproduction = page.reproduction(published) if published is not None else None
-    text = [section.text() for section in sections]
+    text = [section.text() for section in sections] + [each.text() for each in imitations]
     if verdicts is not None and len(studies) > 1:
         text.append("== Claims of Meyer et al. ==\n\n" + verdicts.to_string(index=False, na_rep=""))
     if reproduction:
@@ -36,6 +42,7 @@ def run(job: Job) -> None:
 
     details = evidence.drop(columns=["verdict", "q25", "q75"])
     context = {"studies": sections, "verdicts": verdicts, "reproduction": reproduction}
+    context |= {"surrogates": imitations, "surrogate_overview": overview(surrogates)}
     write_text(render("report.html", **context, evidence=details), job.output)
 
 

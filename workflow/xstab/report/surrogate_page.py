@@ -1,0 +1,140 @@
+"""What the report and the terminal say about the surrogate studies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from xstab.metrics.intervals import FEWEST_TRIALS, Estimate
+from xstab.report.page import Shown, shown_figures, wrapped
+from xstab.report.surrogate_results import FIDELITY, MATCH, SurrogateResults
+from xstab.report.words import with_interval
+
+VERDICTS = {1: "helps", -1: "hurts", 0: "makes no clear difference"}
+GAINS = ("shifted_gain", "source_gain")
+
+
+@dataclass(frozen=True)
+class SurrogateSection:
+    """One surrogate study's part of the report."""
+
+    name: str
+    about: str
+    findings: list[str]
+    warnings: list[str]
+    notes: list[str]
+    tables: dict[str, pd.DataFrame]  # by title
+    figures: list[Shown]
+    printed: dict[str, list[tuple[str, str]]]  # for each black box, (method, explanation)
+
+    def text(self) -> str:
+        """For the terminal."""
+        parts = [f"== {self.name} =="]
+        for title, table in self.tables.items():
+            parts += [wrapped(title), table.to_string(index=False, na_rep="")]
+        after = [*self.findings, *(f"Warning: {warning}" for warning in self.warnings)]
+        return "\n\n".join([*parts, *map(wrapped, after)])
+
+
+def surrogate_section(study: SurrogateResults, folder: Path) -> SurrogateSection:
+    settings, warnings = study.settings, study.warnings
+    if settings["trials"] < FEWEST_TRIALS:
+        warnings = [*warnings, f"A verdict needs {FEWEST_TRIALS} trials or more."]
+    tables = {}
+    findings = []
+    for shift, size in _largest(study):
+        name = shift if size is None else f"{shift} {size:g}"
+        title = f"Fidelity under the shift {name}: the mean over black boxes, ± its 95% interval."
+        tables[title] = _fidelity(study, shift, size)
+        findings += _findings(study, shift, size, name)
+    if len(match := _match(study)):
+        tables["Match with the black box's own weights or rules, ± its 95% interval."] = match
+    about = [settings["description"], f"Trials: {settings['trials']}.", study.credit]
+    return SurrogateSection(
+        name=study.name,
+        about=" ".join(filter(None, about)),
+        findings=findings,
+        warnings=warnings,
+        notes=study.notes,
+        tables=tables,
+        figures=shown_figures(folder / "figures"),
+        printed=_printed(study),
+    )
+
+
+def overview(studies: list[SurrogateResults]) -> pd.DataFrame | None:
+    """The natural shifts of all the studies side by side, if there are several."""
+    columns = {
+        f"{study.name} ({shift})": {
+            method: "{:.2f} → {:.2f} ({:z.1f}%)".format(
+                *(study.over_models(method, shift, None, metric).mean for metric in FIDELITY)
+            )
+            for method in study.summary["method"].unique()
+        }
+        for study in studies
+        for shift, size in _largest(study)
+        if size is None
+    }
+    return pd.DataFrame(columns).reset_index(names="Method") if len(columns) > 1 else None
+
+
+def _largest(study: SurrogateResults) -> list[tuple[str, float | None]]:
+    """Each shift at its largest size."""
+    sizes: dict[str, float | None] = {}
+    for name in sorted(study.scores, key=lambda name: abs(name.magnitude or 0)):
+        if name.shift is not None:
+            sizes[name.shift] = name.magnitude
+    order = dict.fromkeys(shift["name"] for shift in study.settings["shifts"])
+    return [(shift, sizes[shift]) for shift in order]
+
+
+def _fidelity(study: SurrogateResults, shift: str, size: float | None) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Method": method}
+        | {
+            title: _plus_minus(study.over_models(method, shift, size, metric), metric)
+            for metric, title in FIDELITY.items()
+        }
+        for method in study.summary["method"].unique()
+    )
+
+
+def _match(study: SurrogateResults) -> pd.DataFrame:
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for row in study.summary[study.summary["metric"].isin(MATCH)].itertuples():
+        names = {"Black box": row.model, "Method": row.method}
+        own = rows.setdefault((row.model, row.method), names)
+        own[MATCH[row.metric]] = _plus_minus(row, row.metric)
+    return pd.DataFrame(list(rows.values()))
+
+
+def _findings(study: SurrogateResults, shift: str, size: float | None, name: str) -> list[str]:
+    after = {
+        method: study.over_models(method, shift, size, "shifted_fidelity").mean
+        for method in study.summary["method"].unique()
+    }
+    best = max(after, key=after.__getitem__)
+    sentences = [f"After the shift {name}, {best} is the most faithful, at {after[best]:.3f}."]
+    for method, plain in study.plain.items():
+        gain, cost = (study.over_models(method, shift, size, m) for m in GAINS)
+        sentences.append(
+            f"Against {plain}, {method} {VERDICTS[gain.sign]}: "
+            f"{with_interval(gain, digits=3, sign='+')}, with {cost.mean:+.3f} on the source."
+        )
+    return [" ".join(sentences)]
+
+
+def _printed(study: SurrogateResults) -> dict[str, list[tuple[str, str]]]:
+    """The explanations of each black box's first trial."""
+    printed, several = {}, study.explanations["shift"].nunique() > 1
+    for (model, shift), rows in study.explanations.groupby(["model", "shift"], sort=False):
+        first = rows[rows["trial"] == rows["trial"].min()]
+        title = f"{model}, before {shift}" if several else model
+        printed[title] = list(zip(first["method"], first["explanation"], strict=True))
+    return printed
+
+
+def _plus_minus(result: Estimate, metric: str) -> str:
+    digits = 1 if metric in ("drop", "spurious_features") else 3
+    half = result.ci_high - result.mean
+    return f"{result.mean:z.{digits}f}" + ("" if pd.isna(half) else f" ± {half:.{digits}f}")
