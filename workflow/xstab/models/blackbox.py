@@ -82,7 +82,7 @@ def _predictor(model: Any, codec: Codec) -> Callable[[Any], Any]:
             f"A {type(model).__name__} is not a model. Pass a classifier with predict_proba, "
             "a torch module, or a function from rows to one score each."
         )
-    _check_classifier(model)
+    check_classifier(model)
     if hasattr(model, "predict_proba"):
         return _with_fitted_columns(model, model.predict_proba, codec)
     predict = _with_fitted_columns(model, model.predict, codec)
@@ -91,7 +91,8 @@ def _predictor(model: Any, codec: Codec) -> Callable[[Any], Any]:
     return predict
 
 
-def _check_classifier(model: Any) -> None:
+def check_classifier(model: Any) -> None:
+    """Refuse a regressor, an unfitted model, and one without exactly two classes."""
     name = type(model).__name__
     if hasattr(model, "__sklearn_tags__"):
         from sklearn.base import is_regressor
@@ -142,4 +143,14 @@ def _trees(model: Any, codec: Codec, target: str) -> Trees | None:
     if target == "log_odds" and not boosted:
         return None
     output = "probability" if boosted and target == "probability" else "raw"
-    return Trees(model, codec.decode, output)
+
+    def inputs(rows: np.ndarray) -> Any:
+        # shap goes by position, whatever the columns are called.
+        names = list(getattr(model, "feature_names_in_", codec.columns))
+        if codec.array_dtype is None and names != list(codec.columns):
+            raise XstabError(
+                f"tree_shap needs exactly the model's columns, in its order: {listing(names)}."
+            )
+        return codec.decode(rows)
+
+    return Trees(model, inputs, output)

@@ -1,0 +1,121 @@
+"""The result of an audit."""
+
+import html
+import json
+import math
+import os
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import xstab
+from xstab.compare.gate import Check
+from xstab.compare.sentences import as_text
+from xstab.compare.shares import Measure
+from xstab.store.atomic import PARTIAL, write_text
+from xstab.store.csv import write_csv
+from xstab.store.header import FORMAT_VERSION
+from xstab.store.tables import write_frame
+
+FILES = (
+    "report.html",
+    "summary.json",
+    "rows.csv",
+    "rows.parquet",
+    "replacements.csv",
+    "groups.csv",
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    """Whose reasons change. `print` gives the findings, and a notebook shows the page."""
+
+    rows: pd.DataFrame  # a line for each row: id, scores, decisions, reasons and agreement
+    counts: dict[str, int]
+    summary: dict[str, Measure]  # the shares that changed, and each metric's mean
+    replacements: pd.DataFrame
+    reasons: pd.DataFrame  # how often each feature is a reason
+    groups: pd.DataFrame
+    self_agreement: dict[str, dict[str, Measure]]  # by model; empty for attribution tables
+    old_attributions: pd.DataFrame  # by id; positive is towards the adverse outcome
+    new_attributions: pd.DataFrame
+    gates: list[Check]
+    settings: dict[str, Any]
+    statements: dict[str, str]
+    warnings: list[str]
+    notes: list[str]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every limit in `fail_under` was reached."""
+        return all(check.passed for check in self.gates)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the rows, in JSON's types. An undefined value is None."""
+        tables = {"replacements": self.replacements, "reasons": self.reasons, "groups": self.groups}
+        return _plain(
+            {
+                "format_version": FORMAT_VERSION,
+                "xstab": xstab.__version__,
+                "passed": self.passed,
+                "gates": [asdict(check) | {"passed": check.passed} for check in self.gates],
+                "settings": self.settings,
+                "statements": self.statements,
+                "counts": self.counts,
+                "summary": self.summary,
+                "self_agreement": self.self_agreement or None,
+                **{name: table.to_dict("records") for name, table in tables.items()},
+                "warnings": self.warnings,
+                "notes": self.notes,
+            }
+        )
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+    def to_html(self) -> str:
+        """One page that needs no other file and no network."""
+        from xstab.compare.page import page
+
+        return page(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write `FILES` into the folder, and return the page's path. A failure writes none."""
+        folder = Path(folder).expanduser()
+        page = self.to_html()
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder) as temporary:
+            draft = Path(temporary)
+            write_text(page, draft / "report.html")
+            write_text(self.to_json(), draft / "summary.json")
+            write_frame(self.rows, draft / "rows.parquet", settings=_plain(self.settings))
+            for name in ("rows", "replacements", "groups"):
+                write_csv(getattr(self, name), draft / f"{name}.csv")
+            for name in FILES:
+                (draft / name).replace(folder / name)
+        return folder / "report.html"
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook, and the notebook's out of the page.
+        return (
+            '<iframe sandbox title="Whose reasons change?" '
+            'style="width: 100%; height: 44rem; border: 1px solid #d9dee5" '
+            f'srcdoc="{html.escape(self.to_html())}"></iframe>'
+        )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Measure):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

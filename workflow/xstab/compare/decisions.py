@@ -1,0 +1,82 @@
+"""From a model's score to a decision, and which way is adverse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xstab.data.labels import NO, YES, key
+from xstab.errors import XstabError, listing
+
+DIRECTIONS = {"high": 1, "low": -1}
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How one model's score declines a row."""
+
+    adverse: str
+    sign: int  # 1 if a higher score, or the second class, is adverse
+    threshold: float
+    probability: bool  # False if the threshold is on the score as it is
+
+    def shown(self, scores: np.ndarray) -> np.ndarray:
+        """The scores that the threshold applies to."""
+        if not self.probability:
+            return scores
+        if ((scores < 0) | (scores > 1)).any():
+            raise XstabError(
+                f"The scores run from {scores.min():.4g} to {scores.max():.4g}, so they are not "
+                "probabilities. Set `adverse` to high or low, and give a threshold on that scale."
+            )
+        # 1 - 0.9 is a little under 0.1, and would pass a threshold of 0.1.
+        return np.round(scores if self.sign > 0 else 1 - scores, 14)
+
+    def declines(self, shown: np.ndarray) -> np.ndarray:
+        low = self.sign < 0 and not self.probability
+        return shown <= self.threshold if low else shown >= self.threshold
+
+    def __str__(self) -> str:
+        if self.probability:
+            return f"the probability of class '{self.adverse}' is {self.threshold:g} or more"
+        return f"the score is {self.threshold:g} or {'more' if self.sign > 0 else 'less'}"
+
+
+def policy_for(classes: Sequence[Any], adverse: Any, threshold: float | None) -> Policy:
+    """`adverse` is one of the two `classes`, or else "high" or "low"."""
+    position = _position(classes, adverse)
+    if position is not None:
+        threshold = 0.5 if threshold is None else float(threshold)
+        if not 0 <= threshold <= 1:
+            raise XstabError(
+                f"The threshold is a probability of the adverse class, from 0 to 1, but it is "
+                f"{threshold:g}. For a score on another scale, set `adverse` to high or low."
+            )
+        return Policy(str(classes[position]), 2 * position - 1, threshold, probability=True)
+    sign = direction(adverse, classes)
+    if threshold is None:
+        raise XstabError(f"With adverse '{adverse}', give the threshold: it has no default.")
+    return Policy(key(adverse), sign, float(threshold), probability=False)
+
+
+def direction(adverse: Any, classes: Sequence[Any] = (0, 1)) -> int:
+    """1 if higher values are adverse, and -1 if lower ones are."""
+    if (position := _position(classes, adverse)) is not None:
+        return 2 * position - 1
+    if key(adverse) not in DIRECTIONS:
+        raise XstabError(
+            f"There is no class '{adverse}' to call adverse: the classes are {listing(classes)}. "
+            "If the two models name their classes differently, set `new_adverse` too."
+        )
+    return DIRECTIONS[key(adverse)]
+
+
+def _position(classes: Sequence[Any], adverse: Any) -> int | None:
+    def truth(value: Any) -> str:
+        return {YES[1]: "1", NO[1]: "0"}.get(key(value), key(value))
+
+    for spelling in (str, truth):
+        if spelling(adverse) in (names := [spelling(label) for label in classes]):
+            return names.index(spelling(adverse))
+    return None

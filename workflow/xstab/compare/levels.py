@@ -1,0 +1,104 @@
+"""The categories that a model was fitted on, and the table's values in the model's spelling.
+
+A file loses types: the code "1" comes back as 1, and a pandas categorical as text. An encoder
+would take those for unknown levels, and often say nothing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.compare.boosters import booster_of, library, split
+from xstab.errors import XstabError
+
+
+@dataclass(frozen=True)
+class Known:
+    levels: list[Any]
+    categorical: bool = False  # the model takes a pandas categorical of exactly these
+
+
+def known_levels(model: Any, table: pd.DataFrame) -> dict[str, Known]:
+    """By column. `table` has the model's columns, under the model's names."""
+    known = {name: Known(list(levels)) for name, levels in _encoded(model, list(table.columns))}
+    last = split(model)[1]
+    if library(last):
+        natives = _native(last, table, whole=last is model)
+        known |= {name: Known(levels, True) for name, levels in natives.items() if name in table}
+    return known
+
+
+def respelled(values: pd.Series, known: Known) -> tuple[pd.Series, list[Any]]:
+    """Distinct values as the model knows them, and those that it has never seen."""
+    exact = {(isinstance(level, str), level): level for level in known.levels}
+    alike = {_key(level): level for level in known.levels if not pd.isna(level)}
+    cells, unseen = [], []
+    for value in values:
+        level = exact.get((isinstance(value, str), value), alike.get(_key(value)))
+        if level is None and not pd.isna(value):
+            unseen.append(value)
+            level = None if known.categorical else _like(value, known.levels)
+        cells.append(value if pd.isna(value) else level)
+    if known.categorical:
+        return pd.Series(pd.Categorical(cells, categories=known.levels)), unseen
+    same = all(pd.isna(a) or a == b for a, b in zip(values, cells, strict=True))
+    return values if same else pd.Series(cells), unseen
+
+
+def _key(value: Any) -> Any:
+    text = " ".join(str(value).split()).casefold()
+    try:
+        return float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def _like(value: Any, levels: list[Any]) -> Any:
+    return str(value) if any(isinstance(level, str) for level in levels) else value
+
+
+def _encoded(step: Any, columns: list[str]) -> Iterator[tuple[str, Any]]:
+    """Follow columns through scikit-learn's containers to an encoder, while they keep their values."""
+    if hasattr(step, "steps"):
+        rest = [part for _, part in step.steps if type(part).__name__ != "SimpleImputer"]
+        yield from _encoded(rest[0], columns) if rest else ()
+    elif hasattr(step, "transformers_"):
+        for _, part, chosen in step.transformers_:
+            picked = columns[chosen] if _is_range(chosen) else np.atleast_1d(chosen).tolist()
+            if picked and isinstance(picked[0], bool):
+                picked = np.flatnonzero(picked).tolist()
+            yield from _encoded(part, [columns[c] if isinstance(c, int) else c for c in picked])
+    elif len(getattr(step, "categories_", ())) == len(columns) > 0:
+        yield from zip(columns, step.categories_, strict=True)
+
+
+def _is_range(chosen: Any) -> bool:
+    return isinstance(chosen, slice) and str not in (type(chosen.start), type(chosen.stop))
+
+
+def _native(model: Any, table: pd.DataFrame, *, whole: bool) -> dict[str, list[Any]]:
+    booster = booster_of(model)
+    if library(model) == "xgboost":
+        if "c" not in (booster.feature_types or ()) or not booster.feature_names:
+            return {}
+        stored = booster.get_categories(export_to_arrow=True).to_arrow() or []
+        return {name: levels.to_pylist() for name, levels in stored if levels is not None}
+    if not (stored := booster.pandas_categorical):
+        return {}
+    # LightGBM keeps the levels in the order of the columns, without saying which those were.
+    names = list(table.columns) if whole else booster.feature_name()
+    listed = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
+    declared = {names[i] for i in listed or () if isinstance(i, int)}
+    text = {name for name in names if name in table and table[name].dtype.kind not in "biuf"}
+    for chosen in (text | declared, text, declared):
+        if len(chosen) == len(stored):
+            return dict(zip([name for name in names if name in chosen], stored, strict=True))
+    if whole:
+        raise XstabError(
+            f"It was fitted on {len(stored)} pandas categoricals, but the rows have {len(text)} "
+            "columns of categories. Give those columns the type category."
+        )
+    return {}

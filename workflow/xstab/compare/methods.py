@@ -1,0 +1,130 @@
+"""The ways to explain both models alike, best first."""
+
+import pkgutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from xstab.compare import exact
+from xstab.compare.background import mixtures
+from xstab.compare.boosters import split
+from xstab.compare.exact import Advance, Untrusted
+from xstab.compare.options import Options
+from xstab.compare.pairing import Pair
+from xstab.compare.sampled import by_explainer, used_features
+from xstab.compare.side import Side
+from xstab.compare.trees import Ensemble, paths, read_ensemble
+from xstab.config.explainers import EXPLAINERS
+from xstab.config.kinds import settings_for
+from xstab.errors import XstabError
+from xstab.models.scorer import Scorer
+from xstab.seeds import stream
+
+WHOLE_GROUP, DEEP_TREES, SAMPLED = 10_000, 100, 32  # default background rows
+LEAF_PAIRS = 4e9  # a bound on `by_leaves`'s work, which real trees stay far below
+SHAP_NODES = 32_000  # shap numbers a tree's nodes with 16 bits
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Explains one model: (rows, background, draw, advance) -> (rows, features)."""
+
+    run: Callable[[np.ndarray, np.ndarray, int, Advance], np.ndarray]
+    background: int
+    chunk: int  # rows at a time
+    name: str
+
+
+@dataclass(frozen=True)
+class Method:
+    explainer: str
+    target: str
+    engines: list[Engine]
+    samples: int | None = None
+
+
+def methods(pair: Pair, group: np.ndarray, options: Options, notes: list[str]) -> Iterator[Method]:
+    """The last one needs no check. The caller moves on when an earlier one is `Untrusted`."""
+    probe = mixtures(pair.rows, group, 500, stream(options.seed, "probe"))
+    native = all(side.scorer(probe).logistic for side in pair.sides)
+    target = options.target
+    if target == "auto":
+        target = "log_odds" if native else "probability"
+    scorers = [side.scorer(probe, target) for side in pair.sides]
+    both = list(zip(pair.sides, scorers, strict=True))
+    name = "kernel_shap" if options.explainer in ("auto", "tree_shap") else options.explainer
+    sums = [_additive(scorer, probe) if name == "kernel_shap" else None for scorer in scorers]
+
+    if options.explainer in ("auto", "tree_shap"):
+        ensembles = [read_ensemble(split(side.intake.original)[1]) for side in pair.sides]
+        choices = [
+            _for_trees(side, scorer, ensemble, target) if ensemble else [plain] if plain else []
+            for (side, scorer), ensemble, plain in zip(both, ensembles, sums, strict=True)
+        ]
+        if any(ensembles) and all(choices):
+            for rank in range(max(map(len, choices))):
+                yield Method("tree_shap", target, [c[min(rank, len(c) - 1)] for c in choices])
+        elif options.explainer == "tree_shap":
+            notes.append(
+                f"tree_shap cannot explain both models' {target}, so kernel_shap was used."
+            )
+
+    count = options.samples
+    if name == "kernel_shap" and count is None:
+        count = max(256, 10 * pair.rows.shape[1])
+    settings = settings_for(EXPLAINERS, name, {} if count is None else {"samples": count})
+    if settings.needs and (pair.codec.levels or not all(s.module for s in scorers)):
+        raise XstabError(f"{name} needs two torch modules and columns of numbers. Use kernel_shap.")
+    count = getattr(settings, "samples", None)
+
+    def sampled(side: Side, scorer: Scorer) -> Engine:
+        used = used_features(side, scorer, np.vstack([pair.rows, probe]), options.seed)
+        function = pkgutil.resolve_name(settings.function)
+        run = partial(by_explainer, function, settings, scorer, pair.codec, used, options.seed)
+        return Engine(run, SAMPLED if name == "kernel_shap" else WHOLE_GROUP, 100, "sampled")
+
+    if any(sums):
+        engines = [plain or sampled(*one) for plain, one in zip(sums, both, strict=True)]
+        yield Method(name, target, engines, None if all(sums) else count)
+    yield Method(name, target, [sampled(*one) for one in both], count)
+
+
+def _additive(scorer: Scorer, probe: np.ndarray) -> Engine | None:
+    try:
+        exact.additive(scorer, probe[1:], probe[:1])
+    except Untrusted:
+        return None
+    return Engine(
+        lambda rows, background, *_: exact.additive(scorer, rows, background),
+        WHOLE_GROUP,
+        50_000,
+        "additive",
+    )
+
+
+def _for_trees(side: Side, scorer: Scorer, ensemble: Ensemble, target: str) -> list[Engine]:
+    """shap is for the probability of boosted trees, which is no sum, and is faster on deep trees."""
+    sizes = [[len(path) for path in paths(tree)] for tree in ensemble.trees]
+    patterns = np.minimum(2.0 ** np.concatenate(sizes), WHOLE_GROUP / 10)
+    deep = (patterns**2).sum() > LEAF_PAIRS
+    engines = []
+    if ensemble.target == target:
+        leaves = partial(exact.by_leaves, side, ensemble, scorer)
+        engines.append(
+            Engine(
+                lambda rows, background, _, advance: leaves(rows, background, advance),
+                DEEP_TREES if deep else WHOLE_GROUP,
+                20_000,
+                "leaves",
+            )
+        )
+    bare = split(side.intake.original)[1] is side.intake.original and not side.codec.levels
+    readable = bare and 2 * max(map(len, sizes)) < SHAP_NODES
+    if readable and (deep if engines else scorer.logistic):
+        shap = partial(exact.by_shap, side, ensemble, scorer)
+        engines.insert(
+            0, Engine(lambda rows, background, *_: shap(rows, background), DEEP_TREES, 1000, "shap")
+        )
+    return engines

@@ -1,0 +1,115 @@
+"""Models from files. A file is unpickled only if its name says that it is a pickle."""
+
+import warnings
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from xstab.errors import XstabError, listing
+
+PICKLES = {".joblib", ".pkl", ".pickle"}
+PACKED = {".gz", ".bz2", ".xz", ".lzma", ".z"}
+OTHER_MODELS = {".skops", ".pt2", ".pt", ".pth", ".ubj", ".json", ".onnx", ".model", ".bin", ".cbm"}
+RUNS_CODE = ("joblib", "torch.export")
+FORMATS = (
+    "joblib (.joblib, .pkl), skops, XGBoost's JSON or UBJSON, LightGBM's text, or torch.export"
+)
+
+
+def model_format(path: Path) -> str | None:
+    """The kind of model that the file holds, or None if it may be a table."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(64)
+    except OSError as error:
+        raise XstabError(f"{path}: cannot read the file: {error.strerror}.") from None
+    name = Path(path.name.lower())
+    suffix = (name.with_suffix("") if name.suffix in PACKED else name).suffix
+    members = _members(path) if head.startswith(b"PK") else set()
+    if not head:
+        raise XstabError(f"{path}: the file is empty. Save it again.")
+    if "schema.json" in members:
+        return "skops"
+    if members & {"archive_format", "serialized_exported_program.json"}:
+        return "torch.export"
+    if "data.pkl" in members:
+        raise XstabError(
+            f"{path}: this is from torch.save or TorchScript. Save the module with torch.export.save."
+        )
+    if head.lstrip().startswith(b"{"):
+        return "XGBoost"
+    if head.split()[:1] == [b"tree"] and b"version=" in head:
+        return "LightGBM"
+    if suffix in PICKLES:
+        return "joblib"
+    if head.startswith(b"\x80"):
+        raise XstabError(
+            f"{path}: this is a pickle, and loading it would run its code. "
+            "If you trust it, rename it to end in .joblib."
+        )
+    if suffix in OTHER_MODELS:
+        raise XstabError(f"{path}: cannot read this as a model. Save it again as {FORMATS}.")
+    return None
+
+
+def load_model(path: Path, form: str, trusted: Sequence[str] = ()) -> Any:
+    """`trusted` names the types that a skops file may hold, besides skops's own safe ones."""
+    try:
+        return _load(path, form, trusted)
+    except XstabError as error:
+        raise XstabError(f"{path}: {error}") from None
+    except ModuleNotFoundError as error:
+        raise XstabError(
+            f"{path}: loading it needs the module '{error.name}'. Install it, or add its folder "
+            "to PYTHONPATH."
+        ) from None
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        raise XstabError(
+            f"{path}: cannot read this as a {form} model ({type(error).__name__}: {cause}). It may "
+            "be damaged, or need other code or versions than are installed here."
+        ) from None
+
+
+def _members(path: Path) -> set[str]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {name.rpartition("/")[2] for name in archive.namelist()}
+    except zipfile.BadZipFile:
+        return set()
+
+
+def _load(path: Path, form: str, trusted: Sequence[str]) -> Any:
+    if form == "joblib":
+        import joblib
+
+        return joblib.load(path)
+    if form == "skops":
+        import skops.io
+
+        if unknown := sorted(set(skops.io.get_untrusted_types(file=path)) - set(trusted)):
+            raise XstabError(
+                f"it holds types that skops does not trust: {listing(unknown, most=50)}. "
+                f"If you do, add: --trust {','.join(unknown)}"
+            )
+        return skops.io.load(path, trusted=list(trusted))
+    if form == "XGBoost":
+        import xgboost
+
+        return xgboost.Booster(model_file=bytearray(path.read_bytes()))
+    if form == "LightGBM":
+        import lightgbm
+
+        # LightGBM aborts the process on a file that is cut short, or has Windows line ends.
+        text = path.read_text(encoding="utf-8")
+        if "\nend of trees" not in text:
+            raise XstabError("this LightGBM file is cut short. Save or copy it again.")
+        # Without the trees' offsets it reads them in turn, and a fault is an ordinary error.
+        lines = [line for line in text.split("\n") if not line.startswith("tree_sizes=")]
+        return lightgbm.Booster(model_str="\n".join(lines))
+    import torch
+
+    with warnings.catch_warnings(), path.open("rb") as file:
+        warnings.simplefilter("ignore")  # torch's own, about its buffers
+        return torch.export.load(file)
