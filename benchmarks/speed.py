@@ -24,7 +24,11 @@ ROUNDS = 10  # of ten networks for xstab and one for the peer, in turn, so both 
 FEATURES = Features.standardised([{"name": f"x{i}"} for i in range(WIDTHS[0])])
 BACKGROUND = {"background": FEATURES.reference[None]}
 EXPLAINERS = {
-    "KernelSHAP": ("shap", partial(kernel_shap, **BACKGROUND), partial(by_shap.kernel_shap, **BACKGROUND)),
+    "KernelSHAP": (
+        "shap",
+        partial(kernel_shap, **BACKGROUND),
+        partial(by_shap.kernel_shap, **BACKGROUND),
+    ),
     "LIME": ("lime", lime, by_lime.lime),
 }
 
@@ -44,7 +48,9 @@ def seconds(work: Callable[[], Any]) -> float:
 
 
 def stacked(rows: np.ndarray, labels: np.ndarray, beta: float | None, trials: int) -> list:
-    task = Task(rows=lambda _: (rows, labels), features=FEATURES, trials=trials, draws=range(1), seed=0)
+    task = Task(
+        rows=lambda _: (rows, labels), features=FEATURES, trials=trials, draws=range(1), seed=0
+    )
     return list(mlp.fit(task, depth=5, width=50, beta=beta, members=1, **SGD))
 
 
@@ -53,7 +59,9 @@ def plain_loop(rows: np.ndarray, labels: np.ndarray, beta: float | None) -> None
     for inputs, outputs in pairwise(WIDTHS):
         layers += [nn.Linear(inputs, outputs), nn.ReLU() if beta is None else nn.Softplus(beta)]
     model = nn.Sequential(*layers[:-1])
-    optimiser = torch.optim.SGD(model.parameters(), SGD["learning_rate"], weight_decay=SGD["weight_decay"])
+    optimiser = torch.optim.SGD(
+        model.parameters(), SGD["learning_rate"], weight_decay=SGD["weight_decay"]
+    )
     dataset = TensorDataset(torch.tensor(rows), torch.tensor(labels).long())
     loader = DataLoader(dataset, SGD["batch_size"], shuffle=True)
     for _ in range(SGD["epochs"]):
@@ -79,7 +87,15 @@ def training(rounds: int = ROUNDS) -> list[dict]:
             peer += seconds(partial(plain_loop, rows, labels, beta)) * 100 / rounds
         share = f"{100 * flops / ours / peak:.0%} of the core's {peak / 1e9:.0f} GFLOP/s"
         work = f"Training 100 networks, {name}"
-        results.append({"work": work, "seconds": ours, "peer": "PyTorch loop", "peer_seconds": peer, "note": share})
+        results.append(
+            {
+                "work": work,
+                "seconds": ours,
+                "peer": "PyTorch loop",
+                "peer_seconds": peer,
+                "note": share,
+            }
+        )
     return results
 
 
@@ -90,23 +106,38 @@ def explaining() -> list[dict]:
     scorer = network.scorer(arrays, FEATURES, model={}, target="probability")
 
     def run(explainer: Callable, count: int, samples: int, seed: int) -> np.ndarray:
-        return explainer(scorer, rows[:count], FEATURES, samples=samples, rng=np.random.default_rng(seed))
+        return explainer(
+            scorer, rows[:count], FEATURES, samples=samples, rng=np.random.default_rng(seed)
+        )
 
     results = []
     for name, (peer, ours, theirs) in EXPLAINERS.items():
-        times = [[seconds(partial(run, e, 100, 1000, seed)) for e in (ours, theirs)] for seed in range(7)]
+        times = [
+            [seconds(partial(run, e, 100, 1000, seed)) for e in (ours, theirs)] for seed in range(7)
+        ]
         our_time, their_time = np.median(times, axis=0)
         truth = run(ours, 5, 1_000_000, 1000)
         errors = np.array(
             [
-                [np.linalg.norm(run(e, 5, 1000, seed) - truth) / np.linalg.norm(truth) for e in (ours, theirs)]
+                [
+                    np.linalg.norm(run(e, 5, 1000, seed) - truth) / np.linalg.norm(truth)
+                    for e in (ours, theirs)
+                ]
                 for seed in range(40)
             ]
         )
         mean, spread = errors.mean(axis=0), 2 * errors.std(axis=0, ddof=1) / np.sqrt(len(errors))
         note = f"error {mean[0]:.2%} ± {spread[0]:.2%}; {peer} {mean[1]:.2%} ± {spread[1]:.2%}"
         work = f"{name}, 100 rows, 1,000 samples"
-        results.append({"work": work, "seconds": our_time, "peer": peer, "peer_seconds": their_time, "note": note})
+        results.append(
+            {
+                "work": work,
+                "seconds": our_time,
+                "peer": peer,
+                "peer_seconds": their_time,
+                "note": note,
+            }
+        )
     return results
 
 

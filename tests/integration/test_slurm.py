@@ -19,7 +19,12 @@ CONFIG = study(controls=[], explainers={"lime": {"rows": 10}})
 def on_a_cluster(space, *options, **variables):
     """The finished process, and the allocation of each job that it submitted."""
     command = space.command(*options, "--profile", str(ROOT / "profiles/slurm"), cores=None)
-    command += ["--seconds-between-status-checks", "1", "--slurm-init-seconds-before-status-checks", "1"]
+    command += [
+        "--seconds-between-status-checks",
+        "1",
+        "--slurm-init-seconds-before-status-checks",
+        "1",
+    ]
     with tempfile.TemporaryDirectory() as state:  # short, since it holds a socket
         done = subprocess.run(
             ["bash", str(ROOT / "tests/cluster/with_slurm.sh"), state, *command],
@@ -32,7 +37,9 @@ def on_a_cluster(space, *options, **variables):
         )
         assert Path(state, "jobs.txt").exists(), done.stdout
         lines = Path(state, "jobs.txt").read_text().splitlines()
-    return done, [dict(word.split("=", 1) for word in line.split() if "=" in word) for line in lines]
+    return done, [
+        dict(word.split("=", 1) for word in line.split() if "=" in word) for line in lines
+    ]
 
 
 def test_a_study_on_slurm_gives_the_numbers_of_a_local_run(tmp_path):

@@ -43,7 +43,9 @@ def test_vector_metrics_by_hand():
     assert row[list(expected)].to_dict() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("old", "new"), [([0, 0], [0, 0]), ([1, np.nan], [1, 2]), ([1, 2], [np.inf, 2])])
+@pytest.mark.parametrize(
+    ("old", "new"), [([0, 0], [0, 0]), ([1, np.nan], [1, 2]), ([1, 2], [np.inf, 2])]
+)
 def test_agreement_is_undefined_and_never_1(old, new):
     assert scores(old, new, 1).isna().all()
 
@@ -55,7 +57,9 @@ def test_tiny_attributions_of_a_saturated_model_still_count():
 
 def by_sets(old, new, k):
     def top(values):
-        return [i for i in sorted(range(len(values)), key=lambda i: -abs(values[i])) if values[i]][:k]
+        return [i for i in sorted(range(len(values)), key=lambda i: -abs(values[i])) if values[i]][
+            :k
+        ]
 
     a, b = top(old), top(new)
     same = {i for i in range(len(old)) if np.sign(old[i]) == np.sign(new[i])}
@@ -65,7 +69,10 @@ def by_sets(old, new, k):
     return [sa, {*a, *b} <= same, sa == 1, len(both) / m, len(level) / m, len(level & same) / m]
 
 
-@given(arrays(float, (2, 6), elements=st.integers(-3, 3), fill=st.nothing()).filter(np.any), st.integers(1, 7))
+@given(
+    arrays(float, (2, 6), elements=st.integers(-3, 3), fill=st.nothing()).filter(np.any),
+    st.integers(1, 7),
+)
 def test_every_metric_matches_an_independent_definition(pair, k):
     old, new = pair
     row = scores(old, new, k)

@@ -33,7 +33,9 @@ def linear(weights, bias):
 
 def test_saliency_is_the_signed_slope_per_standard_deviation(net):
     steps = 1e-6 * np.diag(ROWS.std(0))
-    expected = np.transpose([probability(net, ROWS + s) - probability(net, ROWS - s) for s in steps])
+    expected = np.transpose(
+        [probability(net, ROWS + s) - probability(net, ROWS - s) for s in steps]
+    )
     values = xstab.explain(net, ROWS, method="saliency", background=ROWS)
     np.testing.assert_allclose(values, expected / 2e-6, atol=1e-8)
     assert (values < 0).any(axis=None)
@@ -77,7 +79,9 @@ def test_saliency_survives_a_saturated_probability(log_odds):
 @pytest.mark.parametrize("method", ["smoothgrad", "integrated_gradients", "lime", "kernel_shap"])
 def test_other_explainers_keep_their_signs_at_log_odds_of_40(method):
     background = np.array([[0.2, 0.2], [-0.2, -0.2]])
-    values = xstab.explain(linear([2.0, -1.0], 40.0), np.ones((1, 2)), method=method, background=background)
+    values = xstab.explain(
+        linear([2.0, -1.0], 40.0), np.ones((1, 2)), method=method, background=background
+    )
     assert np.sign(values).to_numpy().tolist() == [[1, -1]]
 
 
@@ -113,7 +117,9 @@ def test_a_categorys_attributions_by_hand():
 
 
 def test_noise_never_touches_an_indicator():
-    features = Features.standardised([{"name": "c", "levels": ["x"], "frequencies": [1, 0]}, {"name": "n"}])
+    features = Features.standardised(
+        [{"name": "c", "levels": ["x"], "frequencies": [1, 0]}, {"name": "n"}]
+    )
     seen = []
 
     def module(rows):
@@ -121,7 +127,9 @@ def test_noise_never_touches_an_indicator():
         return rows.sum(1)
 
     scorer = network.Scorer(raw=None, module=module)
-    smoothgrad(scorer, np.zeros((1, 2)), features, samples=20, sigma=1, rng=np.random.default_rng(0))
+    smoothgrad(
+        scorer, np.zeros((1, 2)), features, samples=20, sigma=1, rng=np.random.default_rng(0)
+    )
     assert (seen[0][:, :2] == [1, 0]).all()
     assert seen[0][:, 2].std() > 0.5
 
@@ -129,7 +137,9 @@ def test_noise_never_touches_an_indicator():
 def test_the_result_is_labelled_like_the_rows():
     rows = pd.DataFrame(ROWS, columns=["b", "a", "c"], index=range(900, 600, -1))
     model = LogisticRegression().fit(rows[["a", "b", "c"]], rows["a"] > rows["b"])
-    values = xstab.explain(model, rows[:5], method="kernel_shap", background=rows[5:9], target="log_odds")
+    values = xstab.explain(
+        model, rows[:5], method="kernel_shap", background=rows[5:9], target="log_odds"
+    )
     expected = (rows[:5] - rows[5:9].mean()) * pd.Series(model.coef_[0], index=["a", "b", "c"])
     pd.testing.assert_frame_equal(values, expected[["b", "a", "c"]])
 

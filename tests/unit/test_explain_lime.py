@@ -34,20 +34,26 @@ def by_the_package(row, categorical):
 def test_lime_agrees_with_the_lime_package(engine, categorical):
     table = pd.DataFrame(BACKGROUND).astype(dict.fromkeys(categorical, "category"))
     rows = table.drop_duplicates(3)
-    values = xstab.explain(curved, rows, method="lime", background=table, samples=40_000, engine=engine)
+    values = xstab.explain(
+        curved, rows, method="lime", background=table, samples=40_000, engine=engine
+    )
     expected = [by_the_package(row, categorical) for row in BACKGROUND[rows.index]]
     np.testing.assert_allclose(values, expected, atol=0.02)  # four standard errors
 
 
 def test_lime_gives_a_linear_models_slope_per_standard_deviation():
     weights = np.array([2, -0.3, 0, 1])
-    values = xstab.explain(lambda x: x @ weights, BACKGROUND[:3], method="lime", background=BACKGROUND)
+    values = xstab.explain(
+        lambda x: x @ weights, BACKGROUND[:3], method="lime", background=BACKGROUND
+    )
     np.testing.assert_allclose(values, np.tile(weights * BACKGROUND.std(0), (3, 1)), atol=0.02)
 
 
 def test_a_missing_number_has_no_slope():
     rows = np.array([[np.nan, 50, 0, 0], [0, 50, 0, 0]])
-    values = xstab.explain(lambda x: np.nansum(x, axis=1), rows, method="lime", background=BACKGROUND)
+    values = xstab.explain(
+        lambda x: np.nansum(x, axis=1), rows, method="lime", background=BACKGROUND
+    )
     assert values.iloc[0, 0] == 0
     assert values.iloc[1, 0] == pytest.approx(BACKGROUND[:, 0].std(), rel=0.03)
 
@@ -61,7 +67,9 @@ def test_captum_lime_recovers_a_linear_models_contributions():
 
 @pytest.mark.parametrize("method", ["lime", "kernel_shap", "captum_lime"])
 def test_a_constant_model_gets_exact_zeros(method):
-    values = xstab.explain(lambda x: np.full(len(x), 0.3), BACKGROUND[:2], method=method, background=BACKGROUND[:9])
+    values = xstab.explain(
+        lambda x: np.full(len(x), 0.3), BACKGROUND[:2], method=method, background=BACKGROUND[:9]
+    )
     assert not values.any(axis=None)
 
 
@@ -75,7 +83,9 @@ def test_samples_follow_the_seed_alone(method, engine):
 
     def run(seed):
         options = {"method": method, "engine": engine, "samples": 60, "seed": seed}
-        return xstab.explain(lambda x: 9 * np.sin(x.sum(1)), rows[:2], background=rows[2:], **options)
+        return xstab.explain(
+            lambda x: 9 * np.sin(x.sum(1)), rows[:2], background=rows[2:], **options
+        )
 
     assert run(1).equals(run(1))
     assert not run(1).equals(run(2))

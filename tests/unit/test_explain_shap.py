@@ -52,7 +52,9 @@ def test_kernel_shap_equals_brute_force_when_all_coalitions_fit(count):
 
 
 def test_kernel_shap_equals_the_shap_package():
-    expected = shap.KernelExplainer(tangled, BACKGROUND).shap_values(ROWS, l1_reg=False, silent=True)
+    expected = shap.KernelExplainer(tangled, BACKGROUND).shap_values(
+        ROWS, l1_reg=False, silent=True
+    )
     np.testing.assert_allclose(kernel_shap(tangled, ROWS, BACKGROUND), expected, atol=1e-9)
 
 
@@ -75,7 +77,9 @@ def test_contributions_sum_to_the_difference_in_score(count, samples, seed):
         return np.tanh(x.sum(1)) + x[:, 0] * x[:, 1]
 
     values = kernel_shap(score, rows, background, samples=samples, seed=seed)
-    np.testing.assert_allclose(values.sum(axis=1), score(rows) - score(background).mean(), atol=1e-7)
+    np.testing.assert_allclose(
+        values.sum(axis=1), score(rows) - score(background).mean(), atol=1e-7
+    )
 
 
 @given(st.integers(2, 14), st.integers(2, 3000), st.integers(0, 100))

@@ -23,7 +23,9 @@ def test_the_interval_covers_the_true_mean_about_95_times_in_100(trials, draws, 
     sizes = [trial, draw * (draws > 1), pair, row, 1]
     covered = []
     for _ in range(500):
-        values = sum(size * rng.standard_normal(shape) for size, shape in zip(sizes, shapes, strict=True))
+        values = sum(
+            size * rng.standard_normal(shape) for size, shape in zip(sizes, shapes, strict=True)
+        )
         result = estimate(Margins(values.mean(axis=2), values.mean(axis=(0, 1))))
         covered.append(result.ci_low < 0 < result.ci_high)
     # Two draws say little about the variance of draws, which costs coverage where it dominates.
@@ -33,8 +35,12 @@ def test_the_interval_covers_the_true_mean_about_95_times_in_100(trials, draws, 
 def test_with_one_draw_it_is_students_interval():
     values = np.array([0.7, 0.9, 0.8, 0.65, 0.85])
     result = estimate(Margins(values[:, None], NO_ROWS))
-    assert (result.ci_low, result.ci_high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
-    assert (result.mean, result.q25, result.q75, result.pairs) == pytest.approx((0.78, 0.7, 0.85, 5))
+    assert (result.ci_low, result.ci_high) == pytest.approx(
+        stats.ttest_1samp(values, 0).confidence_interval()
+    )
+    assert (result.mean, result.q25, result.q75, result.pairs) == pytest.approx(
+        (0.78, 0.7, 0.85, 5)
+    )
 
 
 def test_diverged_pairs_are_left_out_and_not_counted():
@@ -72,9 +78,15 @@ def test_performance_matches_scikit_learn():
     rng = np.random.default_rng(0)
     probability = rng.uniform(0.06, 0.94, 300).round(1)  # with ties
     labels = (rng.random(300) < probability / 2).astype(np.int8)
-    assert performance.auc(probability, labels).mean() == pytest.approx(metrics.roc_auc_score(labels, probability))
-    assert performance.log_loss(probability, labels).mean() == pytest.approx(metrics.log_loss(labels, probability))
-    assert performance.accuracy(probability, labels).mean() == metrics.accuracy_score(labels, probability > 0.5)
+    assert performance.auc(probability, labels).mean() == pytest.approx(
+        metrics.roc_auc_score(labels, probability)
+    )
+    assert performance.log_loss(probability, labels).mean() == pytest.approx(
+        metrics.log_loss(labels, probability)
+    )
+    assert performance.accuracy(probability, labels).mean() == metrics.accuracy_score(
+        labels, probability > 0.5
+    )
 
 
 def test_the_rows_of_the_auc_give_its_sampling_error():
@@ -86,7 +98,13 @@ def test_the_rows_of_the_auc_give_its_sampling_error():
 
 @pytest.mark.parametrize(
     ("probabilities", "rate", "expected"),
-    [([0.1, 0.4], 0.4, True), ([0.1, 0.6], 0.4, False), ([0.01, 0.3], 0.03, False), ([0.029, 0.031], 0.03, True), ([0.7, 0.99], 0.97, False)],
+    [
+        ([0.1, 0.4], 0.4, True),
+        ([0.1, 0.6], 0.4, False),
+        ([0.01, 0.3], 0.03, False),
+        ([0.029, 0.031], 0.03, True),
+        ([0.7, 0.99], 0.97, False),
+    ],
 )
 def test_one_class_allows_for_a_rare_class(probabilities, rate, expected):
     assert performance.predicts_one_class(np.array(probabilities), rate) is expected

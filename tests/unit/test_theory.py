@@ -32,7 +32,9 @@ def test_hungarian_distance_equals_brute_force_within_labels():
 
 def test_a_translation_moves_the_data_by_its_length():
     a, labels = RNG.standard_normal((50, 2)), np.arange(50) % 2
-    assert hungarian_distance(a, labels, (a + np.array([3, 4]))[::-1], labels[::-1]) == pytest.approx(5)
+    assert hungarian_distance(
+        a, labels, (a + np.array([3, 4]))[::-1], labels[::-1]
+    ) == pytest.approx(5)
 
 
 def test_subsamples_have_equal_counts_of_each_label():
@@ -47,9 +49,13 @@ def test_constants_of_a_linear_model_in_closed_form():
     (weight,), (bias,) = net.layers()
     slope = (weight[0, 1] - weight[0, 0]).numpy()
     p, y = expit(ROWS.numpy() @ slope + float(bias[0, 1] - bias[0, 0])), labels.numpy()
-    assert input_lipschitz(net, ROWS, labels) == pytest.approx(np.abs(p - y).max() * np.linalg.norm(slope))
+    assert input_lipschitz(net, ROWS, labels) == pytest.approx(
+        np.abs(p - y).max() * np.linalg.norm(slope)
+    )
     assert gradient_lipschitz([net], ROWS) == pytest.approx(math.sqrt(2))  # the matrix is [-I, I]
-    loss = -np.log(np.where(y, p, 1 - p)).mean() + 0.1 * float(weight.square().sum() + bias.square().sum())
+    loss = -np.log(np.where(y, p, 1 - p)).mean() + 0.1 * float(
+        weight.square().sum() + bias.square().sum()
+    )
     assert regularised_loss(net, ROWS, labels, 0.1) == pytest.approx(loss)
 
 
@@ -77,7 +83,9 @@ def test_path_norm_and_theorem_2_by_listing_the_paths():
     (first, second), _ = net.layers()
     paths = [float(first[0, j, i] * second[0, 0, j]) for i, j in product(range(3), range(4))]
     assert path_norm(net) == pytest.approx(math.hypot(*paths))
-    assert theorem2_bound([net], 2.0) == pytest.approx(math.hypot(*net.theta) + 2 * math.hypot(*paths))
+    assert theorem2_bound([net], 2.0) == pytest.approx(
+        math.hypot(*net.theta) + 2 * math.hypot(*paths)
+    )
 
 
 def test_theorem_1_by_hand():

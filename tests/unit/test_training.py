@@ -15,7 +15,11 @@ from xstab.models.task import Task
 from xstab.models.training import Schedule, train
 
 FEATURES = Features.standardised(
-    [{"name": "a"}, {"name": "c", "levels": ["x", "y"], "frequencies": [0.6, 0.4, 0]}, {"name": "b"}]
+    [
+        {"name": "a"},
+        {"name": "c", "levels": ["x", "y"], "frequencies": [0.6, 0.4, 0]},
+        {"name": "b"},
+    ]
 )
 SGD = {"epochs": 3, "learning_rate": 0.2, "batch_size": 32, "weight_decay": 0.01}
 SHAPE = {"depth": 3, "width": 7, "beta": None, "members": 1}
@@ -103,7 +107,9 @@ def test_fine_tuning_continues_from_the_final_weights():
 
 def test_initial_weights_have_pytorchs_distribution():
     for (weight, bias), size in zip(
-        mlp.initial_layers([400, 900, 500], np.random.default_rng(0)), pairwise([400, 900, 500]), strict=True
+        mlp.initial_layers([400, 900, 500], np.random.default_rng(0)),
+        pairwise([400, 900, 500]),
+        strict=True,
     ):
         linear = nn.Linear(*size).requires_grad_(False)
         assert weight.std() == pytest.approx(float(linear.weight.std()), rel=0.01)
@@ -129,13 +135,17 @@ def test_stopping_at_a_negligible_rate_changes_no_weight_that_matters(monkeypatc
     settings = {"epochs": 40, "lr_decay": 0.5}
     stopped = fitted(**settings)
     monkeypatch.setattr("xstab.models.training.NEGLIGIBLE_RATE", 0)
-    np.testing.assert_allclose(stopped[0, 0]["weight0"], fitted(**settings)[0, 0]["weight0"], atol=1e-7)
+    np.testing.assert_allclose(
+        stopped[0, 0]["weight0"], fitted(**settings)[0, 0]["weight0"], atol=1e-7
+    )
 
 
 @pytest.mark.parametrize("beta", [None, 2.0])
 def test_an_ensembles_log_odds_are_the_mean_of_its_members(beta):
     arrays, rows = fitted(members=3, beta=beta)[0, 0], rows_of(0)[0]
-    members = [sequential([(w[m], b[m]) for w, b in network.layers_of(arrays)], beta) for m in range(3)]
+    members = [
+        sequential([(w[m], b[m]) for w, b in network.layers_of(arrays)], beta) for m in range(3)
+    ]
     logits = sum(member(torch.tensor(FEATURES.one_hot(rows))) for member in members).detach() / 3
     for target, expected in [
         ("probability", logits.softmax(1)[:, 1]),
@@ -171,7 +181,9 @@ def test_no_tensor_strays_from_the_chosen_device(beta):
     with Devices() as seen:
         schedule = Schedule(**SGD | {"epochs": 1}, input_noise=0.1)
         list(train(stack, rows, labels, FEATURES, schedule, [rng]))
-        scorer = network.scorer(arrays, FEATURES, model={"beta": beta}, target="log_odds", device="meta")
+        scorer = network.scorer(
+            arrays, FEATURES, model={"beta": beta}, target="log_odds", device="meta"
+        )
         scores = scorer.module(torch.zeros(4, 5, device="meta"))
     assert not seen.mixed
     assert seen.count > 100

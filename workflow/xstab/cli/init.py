@@ -63,30 +63,37 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
         extract = {"kind": "file", "path": _relative(args.new, args.output)}
         shifts = [Suggestion(extract | ({"id": args.id} if args.id else {}), 0, 0, True)]
     left_out = {c.name: c.left_out for c in columns if c.left_out}
-    left_out |= {s.settings["column"]: "date" for s in shifts if s.likely and "cutoff" in s.settings}
+    left_out |= {
+        s.settings["column"]: "date" for s in shifts if s.likely and "cutoff" in s.settings
+    }
     left_out |= dict.fromkeys(args.drop + [args.id] * bool(args.id), "as asked")
     features = [column.name for column in columns if column.name not in left_out]
     if not 0 < len(features) <= MOST_FEATURES:
-        raise XstabError(f"it has {len(features):,} usable features, and needs 1 to {MOST_FEATURES:,}.")
+        raise XstabError(
+            f"it has {len(features):,} usable features, and needs 1 to {MOST_FEATURES:,}."
+        )
     check_finite(whole[[*features, args.label]])
 
     print(f"\n{_overview(columns, left_out)}\n")
-    print(f"Label {flow(rule)}: {labels.sum():,} positive ({labels.mean():.1%}), {(~labels).sum():,} negative.")
+    counts = f"{labels.sum():,} positive ({labels.mean():.1%}), {(~labels).sum():,} negative"
+    print(f"Label {flow(rule)}: {counts}.")
     if unlabelled.any():
         print(f"Warning: {unlabelled.sum():,} rows have a missing label, and will be left out.")
     remarks["drop"] = "not features, but a shift can still use them"
     if leaks := [name for name in features if gives_label_away(table[name], labels)]:
         remarks["drop"] += f". Add {flow(leaks)}? Each alone gives the label away"
         print(
-            f"Warning: {listing(leaks)} gives the label away: alone, it predicts it almost perfectly. "
-            "If it is not known before the outcome, add it to `drop`."
+            f"Warning: {listing(leaks)} gives the label away: alone, it predicts it almost "
+            "perfectly. If it is not known before the outcome, add it to `drop`."
         )
     for shift in (shift for shift in shifts if shift.likely and shift.old):
         print(f"Suggested shift {flow(shift.settings)}: {shift.old:,} old rows, {shift.new:,} new.")
 
     dataset = {"path": _relative(args.DATA, args.output), "label": rule, "drop": list(left_out)}
     name = args.DATA.name.partition(".")[0]
-    return starter(name, dataset | reading, remarks, shifts, rows=len(table), features=len(features))
+    return starter(
+        name, dataset | reading, remarks, shifts, rows=len(table), features=len(features)
+    )
 
 
 def _label_rule(column: pd.Series, args: argparse.Namespace) -> tuple[dict, dict[str, str]]:
@@ -106,7 +113,9 @@ def _label_rule(column: pd.Series, args: argparse.Namespace) -> tuple[dict, dict
         )
     if len(counts) < 2 or is_yes_or_no(counts.index):
         return rule, {}
-    return rule | {"positive": counts.index.tolist()[0]}, {"label": "the rarer class; change it if you like"}
+    return rule | {"positive": counts.index.tolist()[0]}, {
+        "label": "the rarer class; change it if you like"
+    }
 
 
 def _overview(columns: list[Column], left_out: dict[str, str]) -> str:
@@ -129,14 +138,24 @@ def _threshold(text: str) -> float | str:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="xstab init", description="Write a config for your table.")
+    parser = argparse.ArgumentParser(
+        prog="xstab init", description="Write a config for your table."
+    )
     add = parser.add_argument
     add("DATA", type=Path, help="a CSV, TSV, Excel or Parquet file")
     add("--label", required=True, metavar="COLUMN", help="the column to predict")
     rule = parser.add_mutually_exclusive_group().add_argument
     rule("--positive", action="append", metavar="VALUE", help="a positive class; may be repeated")
-    rule("--above", type=_threshold, metavar="NUMBER", help="positive above this, or above `median`")
-    add("--drop", action="append", default=[], metavar="COLUMN", help="not a feature; may be repeated")
+    rule(
+        "--above", type=_threshold, metavar="NUMBER", help="positive above this, or above `median`"
+    )
+    add(
+        "--drop",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="not a feature; may be repeated",
+    )
     add("--new", type=Path, metavar="FILE", help="a later extract of the table, as the shift")
     add("--id", metavar="COLUMN", help="matches the rows of the two extracts")
     add("-o", "--output", type=Path, default=Path("config.yaml"), help="default: config.yaml")

@@ -25,7 +25,13 @@ studies:
     shifts:
 {shifts}
     models: # gains are measured from the first, so make it the one that you train today
-      plain: &plain {{ kind: mlp, depth: 3, epochs: {epochs}, batch_size: {batch}, learning_rate: 0.1, weight_decay: 0.001 }}
+      plain: &plain
+        kind: mlp
+        depth: 3
+        epochs: {epochs}
+        batch_size: {batch}
+        learning_rate: 0.1
+        weight_decay: 0.001
       decayed: {{ <<: *plain, weight_decay: 0.01 }}
       smooth: {{ <<: *plain, activation: softplus, beta: 5 }}
       ensemble: {{ <<: *plain, members: 3 }}
@@ -60,7 +66,10 @@ def starter(
 
     batch = 32 if rows < 2000 else 128 if rows < 200_000 else 512
     epochs = min(max(round(STEPS * batch / (0.8 * rows)), 3), 40)
-    keys = [f"{key}: {flow(value)}" + (f" # {remarks[key]}" if key in remarks else "") for key, value in dataset.items()]
+    keys = [
+        f"{key}: {flow(value)}" + (f" # {remarks[key]}" if key in remarks else "")
+        for key, value in dataset.items()
+    ]
     return TEMPLATE.format(
         name=flow(_slug(name)),
         dataset="\n".join(f"    {line}" for line in keys),
@@ -80,13 +89,21 @@ def flow(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(flow, value)) + "]"
     special = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
-    if isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w.-]*", value) and value.lower() not in special:
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"[A-Za-z][\w.-]*", value)
+        and value.lower() not in special
+    ):
         return value
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(value, ensure_ascii=False))
+    return "".join(
+        c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(value, ensure_ascii=False)
+    )
 
 
 def _shift(shift: Suggestion, name: str) -> str:
-    settings = {key: value for key, value in shift.settings.items() if (key, value) != ("kind", name)}
+    settings = {
+        key: value for key, value in shift.settings.items() if (key, value) != ("kind", name)
+    }
     sizes = f" # {shift.old:,} old rows, {shift.new:,} new" if shift.old else ""
     return f"{name}: {flow(settings)}{sizes}"
 

@@ -67,8 +67,8 @@ def _category(column: pd.Series) -> dict[str, Any] | None:
     if len(counts) > MOST_LEVELS or len(counts) == len(column) > KEPT_LEVELS:
         raise XstabError(
             f"Column '{column.name}' has {len(counts):,} different texts in {len(column):,} rows, "
-            f"so it is an identifier or free text, not a category (at most {MOST_LEVELS:,} levels). "
-            "List it under `drop`."
+            f"so it is an identifier or free text, not a category (at most {MOST_LEVELS:,} "
+            "levels). List it under `drop`."
         )
     if len(counts) < 2:
         return None

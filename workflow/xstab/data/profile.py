@@ -70,7 +70,9 @@ def gives_label_away(values: pd.Series, labels: np.ndarray) -> bool:
     by_level = np.empty(len(rows))
     for half in (first, ~first):
         positives = np.bincount(codes[half], labels[half], codes.max() + 1) + labels.mean()
-        by_level[~half] = (positives / (np.bincount(codes[half], minlength=codes.max() + 1) + 1))[codes[~half]]
+        by_level[~half] = (positives / (np.bincount(codes[half], minlength=codes.max() + 1) + 1))[
+            codes[~half]
+        ]
     return any(_separation(score, labels) >= LEAK_AUC for score in [*scores, by_level])
 
 

@@ -78,7 +78,9 @@ def _conformed(table: pd.DataFrame, like: Dataset, path: Path, reading: dict) ->
         raise XstabError(f"the new extract lacks the columns {listing(absent)}.")
     shared = [name for name in table if name in like.table and like.table[name].notna().any()]
     if unlike := {
-        n: column_type(like.table[n]) for n in shared if column_type(like.table[n]) != column_type(table[n])
+        n: column_type(like.table[n])
+        for n in shared
+        if column_type(like.table[n]) != column_type(table[n])
     }:
         table = read_table(path, **reading | {"types": unlike | reading.get("types", {})})
     for name in like.features:

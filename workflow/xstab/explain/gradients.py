@@ -34,7 +34,7 @@ def smoothgrad(
     sigma: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Saliency averaged over Gaussian noise of `sigma` standard deviations (Smilkov et al., 2017)."""
+    """Mean saliency under Gaussian noise of `sigma` standard deviations (Smilkov et al., 2017)."""
     model = _Differentiable(scorer, features)
     method = NoiseTunnel(Saliency(model))
     options = {

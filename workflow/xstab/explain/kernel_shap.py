@@ -57,7 +57,7 @@ def coalition_worth(
 
 
 def differs(rows: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """(rows, features) False where a row equals the whole background, and so contributes nothing."""
+    """(rows, features) False where a row equals the whole background, and so adds nothing."""
 
     def same(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return (a == b) | (np.isnan(a) & np.isnan(b))

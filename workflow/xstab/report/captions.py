@@ -24,8 +24,8 @@ CAPTIONS = {
         "recommendation is the highest point inside the shaded range of AUC."
     ),
     "features": (
-        "Each row's attributions are scaled so that their magnitudes sum to 100%. A bar is the mean "
-        "change in one feature's signed share, over the study's shifts, with its 95% interval."
+        "Each row's attributions are scaled so that their magnitudes sum to 100%. A bar is the "
+        "mean change in one feature's signed share, over the study's shifts, with its 95% interval."
     ),
     "sensitivity": (
         "Agreement with the base model after every epoch of the update, as one training setting "
@@ -46,7 +46,8 @@ CAPTIONS = {
         "box's rules and features that were found, and spurious features are those it never reads."
     ),
     "theory": (
-        "Each point is one pair of networks. A bound holds where the point lies below the diagonal. "
-        "Lemma 1 must hold for softplus; the theorems rest on assumptions that training rarely meets."
+        "Each point is one pair of networks. A bound holds where the point lies below the "
+        "diagonal. Lemma 1 must hold for softplus; the theorems rest on assumptions that training "
+        "rarely meets."
     ),
 }

@@ -84,7 +84,8 @@ def warnings(study: StudyResults) -> list[str]:
             if pairs := cell.diverged[side]:
                 which = ", ".join(f"trial {t}" + f" draw {d}" * (side != "base") for t, d in pairs)
                 found.append(
-                    f"Diverged, and left out of every mean: {name}, {which}. Lower its learning_rate."
+                    f"Diverged, and left out of every mean: {name}, {which}. "
+                    "Lower its learning_rate."
                 )
     for model in distinct(cell.model for cell in study.cells):
         shares = [estimate(c["one_class"]).mean for c in study.where(model=model, explainer=None)]
@@ -96,8 +97,8 @@ def warnings(study: StudyResults) -> list[str]:
             ]
             if worst := max((share for share in shares if share > 0), default=0):
                 found.append(
-                    f"Agreement is undefined for up to {100 * worst:.3g}% of rows under {model} and "
-                    f"{explainer}: both explanations are all zero, or one is not finite. "
+                    f"Agreement is undefined for up to {100 * worst:.3g}% of rows under {model} "
+                    f"and {explainer}: both explanations are all zero, or one is not finite. "
                     "Those rows are left out."
                 )
     return distinct(found)

@@ -13,7 +13,7 @@ from xstab.report.words import capital, metric_name
 
 
 def sensitivity_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
-    """A figure for each varied model, shift, update and explainer, with a column for each setting."""
+    """A figure for each varied model, shift, update and explainer, with a column a setting."""
     traced = [cell for cell in study.cells if any(quantity.epoch for quantity in cell.scores)]
     groups = defaultdict(list)
     for cell in [cell for cell in traced if cell.varied] or traced:

@@ -10,11 +10,19 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from xstab.report import theme
 from xstab.report.results import StudyResults, distinct
 
-BOUNDS = [  # title; the bound and its label; what it bounds and its label
-    ("Theorem 1", "theorem1_bound", "sqrt((L d + loss1 - loss2) / gamma)", "theta_distance", "Parameter distance"),
-    ("Lemma 1", "lemma1_bound", "Lipschitz constant x parameter distance", "gradient_distance", "Gradient distance"),
-    ("Theorem 2", "theorem2_bound", "|theta| + beta x path norm", "theorem2_constant", "Gradient-parameter Lipschitz constant"),
-]  # fmt: skip
+BOUNDS = [  # the title, the bound, and what it bounds
+    ("Theorem 1", "theorem1_bound", "theta_distance"),
+    ("Lemma 1", "lemma1_bound", "gradient_distance"),
+    ("Theorem 2", "theorem2_bound", "theorem2_constant"),
+]
+LABELS = {
+    "theorem1_bound": "Bound: sqrt((L d + loss1 - loss2) / gamma)",
+    "theta_distance": "Parameter distance",
+    "lemma1_bound": "Bound: Lipschitz constant x parameter distance",
+    "gradient_distance": "Gradient distance",
+    "theorem2_bound": "Bound: |theta| + beta x path norm",
+    "theorem2_constant": "Gradient-parameter Lipschitz constant",
+}
 
 
 def theory_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
@@ -24,7 +32,7 @@ def theory_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
         title = f"Do the bounds hold? ({study.settings['dataset']}, {update})"
         figure, axes = theme.grid(1, len(bounds), title, (4, 3.6))
         looks = theme.styles(distinct(cell.model for cell in cells))
-        for ax, (name, bound, x_label, bounded, y_label) in zip(axes[0], bounds, strict=True):
+        for ax, (name, bound, bounded) in zip(axes[0], bounds, strict=True):
             own = [cell for cell in cells if cell.get(bound)]
             x, y = (np.concatenate([c[m].pairs.ravel() for c in own]) for m in (bound, bounded))
             models = np.concatenate([[c.model] * c[bound].pairs.size for c in own])
@@ -43,7 +51,7 @@ def theory_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
                     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
                     axis.set_minor_formatter(NullFormatter())
             count = f"holds for {(y <= x).sum()} of {np.isfinite(x).sum()} pairs"
-            ax.set(xlabel=f"Bound: {x_label}", ylabel=y_label)
+            ax.set(xlabel=LABELS[bound], ylabel=LABELS[bounded])
             ax.set_title(f"{name}: {count if np.isfinite(x).any() else 'needs weight decay'}")
         theme.legend(figure, {name: look | {"linestyle": ""} for name, look in looks.items()})
         yield f"theory-{update}", figure

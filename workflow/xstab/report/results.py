@@ -11,7 +11,7 @@ from xstab.store.tables import open_table
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One combination of the user's names. Without an explainer, it holds the models' own scores."""
+    """One combination of the user's names. Without an explainer, it holds the models' scores."""
 
     model: str
     shift: str

@@ -65,7 +65,7 @@ def features(study: StudyResults) -> pd.DataFrame:
 
 
 def main_table(study: StudyResults) -> pd.DataFrame:
-    """The study's leading metric: a row for each model, update and explainer, a column for each change."""
+    """The leading metric: a row for each model, update and explainer, and a column a change."""
     metric, k, _ = study.ranking
     rows: dict[tuple, dict[str, float]] = {}
     for cell in study.cells:

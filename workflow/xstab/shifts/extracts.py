@@ -36,8 +36,8 @@ def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:
     table = pd.concat([gone, new.assign(**placed)[columns]]).sort_values(ROW, ignore_index=True)
 
     note = (
-        f"The new extract shares {matched.sum():,} rows with the old one, adds {(~matched).sum():,} "
-        f"and lacks {len(gone):,}."
+        f"The new extract shares {matched.sum():,} rows with the old one, "
+        f"adds {(~matched).sum():,} and lacks {len(gone):,}."
     )
     if not id and len(gone) and not matched.all():
         note += " Give the shift an `id`, or a corrected row counts as a new one."

@@ -12,7 +12,10 @@ OLD_SHARE = 0.7
 FEWEST_OF_A_CLASS = 10  # on each side
 MOST_GROUPS = 60
 # Words for where a row comes from, as opposed to what it describes.
-PLACES = {"region", "country", "state", "county", "city", "district", "branch", "site", "store", "geography", "location", "office", "hospital", "clinic", "school", "market", "channel", "segment", "group", "cohort", "source", "batch"}
+PLACES = words(
+    "region country state county city district branch site store geography location office "
+    "hospital clinic school market channel segment group cohort source batch"
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,9 @@ class Suggestion:
     likely: bool  # the column's type or name says that rows arrive along it
 
 
-def suggest_shifts(table: pd.DataFrame, columns: list[Column], labels: np.ndarray) -> list[Suggestion]:
+def suggest_shifts(
+    table: pd.DataFrame, columns: list[Column], labels: np.ndarray
+) -> list[Suggestion]:
     """Every temporal and group shift that leaves both classes on both sides, likely ones first."""
     found = []
     for column in columns:
@@ -33,7 +38,11 @@ def suggest_shifts(table: pd.DataFrame, columns: list[Column], labels: np.ndarra
         if column.type == "date" or _is_year(values, column):
             cutoff = _cutoff(values)
             old, new = values < cutoff, values >= cutoff
-            shown = cutoff.isoformat().removesuffix("T00:00:00") if column.type == "date" else int(cutoff)
+            shown = (
+                cutoff.isoformat().removesuffix("T00:00:00")
+                if column.type == "date"
+                else int(cutoff)
+            )
             settings = {"kind": "temporal", "column": column.name, "cutoff": shown}
             likely = not named & {"birth", "born", "dob", "birthdate", "built"}
         elif column.type == "category" and not column.left_out and column.distinct <= MOST_GROUPS:
@@ -58,8 +67,10 @@ def _is_year(values: pd.Series, column: Column) -> bool:
 
 
 def _cutoff(values: pd.Series) -> Any:
-    """The value with about 70% of rows before it: for dates, the start of a month or day if any fits."""
-    cutoff = max(values.quantile(OLD_SHARE, interpolation="lower"), values[values > values.min()].min())
+    """The value with about 70% of rows before it. A date moves back to a month's or day's start."""
+    cutoff = max(
+        values.quantile(OLD_SHARE, interpolation="lower"), values[values > values.min()].min()
+    )
     if isinstance(cutoff, pd.Timestamp):
         for start in (cutoff.normalize().replace(day=1), cutoff.normalize()):
             if (values < start).sum() >= 0.6 * values.count():

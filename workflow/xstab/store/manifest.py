@@ -11,7 +11,7 @@ NAME = "manifest.json"
 
 
 def write_manifest(manifest: dict[str, Any], folder: str | Path) -> None:
-    """Write a study's manifest. Its `files` lists all that `prune` must keep, relative to results."""
+    """Write a study's manifest. Its `files`, relative to results, are what `prune` keeps."""
     write_text(headers.encode(manifest) + "\n", Path(folder) / NAME)
 
 

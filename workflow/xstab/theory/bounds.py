@@ -25,7 +25,7 @@ def one_output(net: Net) -> Net:
 
 
 def path_norm(net: Net) -> float:
-    """The root of the sum, over paths from an input to an output, of the squared weight products."""
+    """The root of the sum, over paths from input to output, of the squared weight products."""
     weights, _ = net.layers()
     paths = weights[0].new_ones(weights[0].shape[-1])
     for weight in weights:
