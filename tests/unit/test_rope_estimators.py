@@ -123,7 +123,15 @@ def test_local_weights_are_the_gradient_at_the_row():
     method = rope.RobustLinear(lambda x: expit(x[:, 0] ** 2 - x[:, 1]), s0=0.05, delta_max=0.05)
     for first in (-1.0, 0.5):
         local = rope.Local(method, np.array([first, 0]), radius=0.05).fit(rows)
-        np.testing.assert_allclose(local.explanation_.coef, [2 * first, -1], atol=0.03)
+        np.testing.assert_allclose(local.coef_, [2 * first, -1], atol=0.03)
+
+
+def test_local_rules_use_only_the_feature_that_decides_near_the_row():
+    rows = np.random.default_rng(0).normal(size=(300, 2))
+    method = rope.RobustDecisionSet(lambda x: (x[:, 0] > 0) & (x[:, 1] > 0), s0=0.2)
+    for row, feature in (([0.0, 3.0], "x0"), ([3.0, 0.0], "x1")):
+        local = rope.Local(method, np.array(row)).fit(rows)
+        assert {test.feature for rule in local.rules_ for test in rule.conditions} == {feature}
 
 
 def test_local_takes_a_row_of_a_frame():

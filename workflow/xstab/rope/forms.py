@@ -70,6 +70,14 @@ class Local(_Form):
     radius: float = 0.5
     neighbours: int = 2000
 
+    # Those of the method that it wraps.
+    coef_ = RobustLinear.coef_
+    standardised_coef_ = RobustLinear.standardised_coef_
+    intercept_ = RobustLinear.intercept_
+    terms_ = RobustLinear.terms_
+    rules_ = RobustDecisionSet.rules_
+    default_ = RobustDecisionSet.default_
+
     def fit(self, X: Rows, y: None = None) -> Self:
         problem, codec, link = pose(self.black_box, X)
         self._centre = self._encoded_row(codec)

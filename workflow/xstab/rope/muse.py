@@ -20,11 +20,15 @@ class Weights:
 
     disagreement: float  # for each rule, the share of rows where it contradicts the black box
     rule_overlap: float  # for each pair of rules, the share of rows that both cover
-    predicates: float = 0.002  # for each condition
-    feature_overlap: float = 0.002  # for each feature in both a subgroup and an inner condition
+    predicates: float  # for each condition
+    feature_overlap: float  # for each feature in both a subgroup and an inner condition
 
 
-GRID = [Weights(*each) for each in product((2.0, 4.0, 8.0), (0.01, 0.2))]
+# The dearer sizes come first, so that the smaller of two equally faithful sets is kept.
+GRID = [
+    Weights(disagreement, overlap, size, size)
+    for size, disagreement, overlap in product((0.002, 0.0002), (1.5, 2, 3, 4, 8), (0.01, 0.2))
+]
 
 
 class MuseObjective:
