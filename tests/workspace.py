@@ -1,15 +1,26 @@
-"""Drives the real `snakemake` in a folder of its own."""
+"""Runs a config in a folder of its own: by the real `snakemake`, or faster, in this process."""
 
+import importlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
+from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
+
+from xstab.plan import digest
+from xstab.plan.run import plan_file
+from xstab.report.results import load_study
+from xstab.stages import record
+from xstab.store.manifest import read_manifest
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,6 +42,46 @@ def study(**changes):
         "controls": [],
     }
     return {"trials": 2, "draws": 2, "studies": {"s": settings | changes}}
+
+
+def loans(rows=600, seed=0, positives=0.4):
+    """A table in which `status` depends on `income`, `debt` and `home`, and not on `age`."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "id": np.arange(rows) + 1000,
+            "opened": pd.Timestamp("2019-01-01")
+            + pd.to_timedelta(rng.integers(0, 1400, rows), "D"),
+            "region": rng.choice(["north", "south", "west"], rows, p=[0.6, 0.2, 0.2]),
+            "income": rng.normal(50, 10, rows).round(2),
+            "debt": rng.normal(20, 5, rows).round(2),
+            "age": rng.integers(20, 70, rows),
+            "home": rng.choice(["own", "rent"], rows),
+        }
+    )
+    risk = 0.4 * table.debt - 0.2 * table.income + (table.home == "rent") + rng.logistic(size=rows)
+    return table.assign(status=np.where(risk > risk.quantile(1 - positives), "late", "paid"))
+
+
+def with_table(config, **changes):
+    """The config with all its studies on `loans.csv`."""
+    table = {
+        "path": "loans.csv",
+        "label": {"column": "status", "positive": "late"},
+        "drop": ["id", "region"],
+    }
+    studies = {name: entry | {"dataset": "loans"} for name, entry in config["studies"].items()}
+    return config | {"datasets": {"loans": table | changes}, "studies": studies}
+
+
+def checkout(folder):
+    """A copy of the workflow, to edit."""
+    for name in ("workflow", "profiles", "resources", "envs", "studies"):
+        ignored = shutil.ignore_patterns("downloads")
+        shutil.copytree(ROOT / name, folder / name, ignore=ignored)
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / name, folder)
+    return folder
 
 
 class Workspace:
@@ -66,6 +117,30 @@ class Workspace:
         assert not check or done.returncode == 0, done.stdout[-4000:]
         return done
 
+    def plan(self):
+        digest.of_file.cache_clear()
+        return plan_file(yaml.safe_load(self.config.read_bytes()), self.config)
+
+    def run_here(self, until="plot"):
+        """Run the jobs without Snakemake, and so import torch only once. `None` runs them all."""
+        plan = self.plan()
+        later = {"plot": ("plot", "report"), "report": ("report",), None: ()}[until]
+        with chdir(self.folder), mock.patch.dict(os.environ):
+            record.begin(plan)
+            for job in plan.jobs.values():  # a job is planned after its inputs
+                done = "_store" in job.output and Path(job.output).exists()
+                if not done and job.stage not in later:
+                    importlib.import_module(f"xstab.stages.{job.stage}").run(job)
+        return self
+
+    def study(self, name="s"):
+        return load_study(self.results, read_manifest(self.results, name))
+
+    def stored(self, pattern="*/*.*"):
+        """When each stored file was written."""
+        files = (self.results / "_store").glob(pattern)
+        return {path: path.stat().st_mtime_ns for path in files if not path.name.startswith(".")}
+
     def pending(self, *options):
         """How many jobs of each rule a run would start."""
         table = (
@@ -74,8 +149,8 @@ class Workspace:
         counts = Counter({rule: int(n) for rule, n in re.findall(r"^(\w+) +(\d+)$", table, re.M)})
         return counts - Counter(all=1, stamp=counts["stamp"])
 
-    def summary(self, study):
+    def summary(self, study="s"):
         return pd.read_parquet(self.results / study / "summary.parquet")
 
-    def pairs(self, study):
+    def pairs(self, study="s"):
         return pd.read_parquet(self.results / study / "pairs.parquet")

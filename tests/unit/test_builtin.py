@@ -1,0 +1,66 @@
+"""The counts here are those that the datasets' documentation and the papers give."""
+
+import hashlib
+import lzma
+import os
+import pkgutil
+from pathlib import Path
+
+import pytest
+
+from xstab.config.bundle import RESOURCES
+from xstab.config.datasets import catalogue
+
+
+def load(name):
+    entry = catalogue()[name]
+    folders = [RESOURCES, RESOURCES / "downloads", Path(os.environ.get("XSTAB_DATA_MIRROR", ""))]
+    files = {f: folder / f for f in entry.files for folder in folders if (folder / f).is_file()}
+    if len(files) < len(entry.files):
+        pytest.skip(f"needs {name} in resources/downloads or XSTAB_DATA_MIRROR")
+    for file, path in files.items():
+        assert hashlib.sha256(path.read_bytes()).hexdigest() == entry.files[file].sha256
+    return pkgutil.resolve_name(entry.recipe)({file: str(path) for file, path in files.items()})
+
+
+def test_the_bundled_adult_is_ucis_file():
+    content = lzma.decompress((RESOURCES / "adult.data.xz").read_bytes())
+    assert hashlib.sha256(content).hexdigest().startswith("5b00264637dbfec36bdeaab5676b0b30")
+
+
+@pytest.mark.parametrize("name", catalogue())
+def test_the_catalogue_gives_each_datasets_size(name):
+    dataset, entry = load(name), catalogue()[name]
+    assert (len(dataset.table), len(dataset.features)) == (entry.rows, entry.features)
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "rows", "positives"),
+    [
+        ("adult", "_row >= 0", 32561, 0.241),
+        ("heloc", "_row >= 0", 9871, 0.480),
+        ("who", "Year < 2012", 2196, 0.5),
+        ("recidivism", "year == 1978", 4618, 0.317),
+        ("recidivism", "year == 1980", 5739, 0.365),
+        ("heart", "hospital == 'cleveland'", 303, 139 / 303),
+    ],
+)
+def test_rows_and_labels(name, query, rows, positives):
+    labels = load(name).table.query(query)["_label"]
+    assert (len(labels), labels.mean()) == (rows, pytest.approx(positives, abs=0.005))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "gaps"),
+    [
+        ("heloc", "RiskPerformance,a,b\nGood,1,-7\nBad,-9,-9\nBad,-9,2\n", [[0, 1], [1, 0]]),
+        ("who", "Country,Year,Status,Life expectancy , a\n,,,72,\n,,,,1\n,,,71.8,2\n", [[1], [0]]),
+        ("student", "school;a;G1;G2;G3\nGP;1;1;1;12\nMS;2;20;20;11\n", [[0], [0]]),
+    ],
+)
+def test_a_recipe_on_a_hand_made_file(name, text, gaps, tmp_path):
+    entry = catalogue()[name]
+    (tmp_path / "file").write_text(text)
+    dataset = pkgutil.resolve_name(entry.recipe)(dict.fromkeys(entry.files, tmp_path / "file"))
+    assert dataset.table["_label"].tolist() == [1, 0]
+    assert dataset.table[dataset.features].isna().to_numpy().tolist() == gaps
