@@ -7,11 +7,11 @@ import pandas as pd
 
 from xstab.metrics.intervals import FEWEST_TRIALS, Estimate
 from xstab.report.page import Shown, shown_figures, wrapped
-from xstab.report.surrogate_results import FIDELITY, MATCH, SurrogateResults
-from xstab.report.words import with_interval
+from xstab.report.surrogate_findings import findings
+from xstab.report.surrogate_results import FIDELITY, MATCH, Shifted, SurrogateResults
 
-VERDICTS = {1: "helps", -1: "hurts", 0: "makes no clear difference"}
-GAINS = ("shifted_gain", "source_gain")
+GAINS = {"source_gain": "Source gain", "shifted_gain": "Shifted gain"}
+MEANS = "± half its 95% interval"
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,19 @@ def surrogate_section(study: SurrogateResults, folder: Path) -> SurrogateSection
     settings, warnings = study.settings, study.warnings
     if settings["trials"] < FEWEST_TRIALS:
         warnings = [*warnings, f"A verdict needs {FEWEST_TRIALS} trials or more."]
-    tables = {}
-    findings = []
-    for shift, size in _largest(study):
-        name = shift if size is None else f"{shift} {size:g}"
-        title = f"Fidelity under the shift {name}: the mean over black boxes, ± its 95% interval."
-        tables[title] = _fidelity(study, shift, size)
-        findings += _findings(study, shift, size, name)
+    tables = {
+        f"Fidelity under the shift {shift}: the mean over black boxes, {MEANS}.": _fidelity(
+            study, shift
+        )
+        for shift in study.largest_shifts
+    }
     if len(match := _match(study)):
-        tables["Match with the black box's own weights or rules, ± its 95% interval."] = match
+        tables[f"Match with the black box's own weights or rules: the mean, {MEANS}."] = match
     about = [settings["description"], f"Trials: {settings['trials']}.", study.credit]
     return SurrogateSection(
         name=study.name,
         about=" ".join(filter(None, about)),
-        findings=findings,
+        findings=findings(study),
         warnings=warnings,
         notes=study.notes,
         tables=tables,
@@ -67,35 +66,25 @@ def overview(studies: list[SurrogateResults]) -> pd.DataFrame | None:
     columns = {
         f"{study.name} ({shift})": {
             method: "{:.2f} → {:.2f} ({:z.1f}%)".format(
-                *(study.over_models(method, shift, None, metric).mean for metric in FIDELITY)
+                *(study.over_models(method, shift, metric).mean for metric in FIDELITY)
             )
-            for method in study.summary["method"].unique()
+            for method in study.methods
         }
         for study in studies
-        for shift, size in _largest(study)
-        if size is None
+        for shift in study.largest_shifts
+        if shift.magnitude is None
     }
     return pd.DataFrame(columns).reset_index(names="Method") if len(columns) > 1 else None
 
 
-def _largest(study: SurrogateResults) -> list[tuple[str, float | None]]:
-    """Each shift at its largest size."""
-    sizes: dict[str, float | None] = {}
-    for name in sorted(study.scores, key=lambda name: abs(name.magnitude or 0)):
-        if name.shift is not None:
-            sizes[name.shift] = name.magnitude
-    order = dict.fromkeys(shift["name"] for shift in study.settings["shifts"])
-    return [(shift, sizes[shift]) for shift in order]
-
-
-def _fidelity(study: SurrogateResults, shift: str, size: float | None) -> pd.DataFrame:
+def _fidelity(study: SurrogateResults, shift: Shifted) -> pd.DataFrame:
     return pd.DataFrame(
         {"Method": method}
         | {
-            title: _plus_minus(study.over_models(method, shift, size, metric), metric)
-            for metric, title in FIDELITY.items()
+            title: _plus_minus(study.over_models(method, shift, metric), metric)
+            for metric, title in (FIDELITY | GAINS if method in study.plain else FIDELITY).items()
         }
-        for method in study.summary["method"].unique()
+        for method in study.methods
     )
 
 
@@ -106,22 +95,6 @@ def _match(study: SurrogateResults) -> pd.DataFrame:
         own = rows.setdefault((row.model, row.method), names)
         own[MATCH[row.metric]] = _plus_minus(row, row.metric)
     return pd.DataFrame(list(rows.values()))
-
-
-def _findings(study: SurrogateResults, shift: str, size: float | None, name: str) -> list[str]:
-    after = {
-        method: study.over_models(method, shift, size, "shifted_fidelity").mean
-        for method in study.summary["method"].unique()
-    }
-    best = max(after, key=after.__getitem__)
-    sentences = [f"After the shift {name}, {best} is the most faithful, at {after[best]:.3f}."]
-    for method, plain in study.plain.items():
-        gain, cost = (study.over_models(method, shift, size, m) for m in GAINS)
-        sentences.append(
-            f"Against {plain}, {method} {VERDICTS[gain.sign]}: "
-            f"{with_interval(gain, digits=3, sign='+')}, with {cost.mean:+.3f} on the source."
-        )
-    return [" ".join(sentences)]
 
 
 def _printed(study: SurrogateResults) -> dict[str, list[tuple[str, str]]]:
@@ -137,4 +110,5 @@ def _printed(study: SurrogateResults) -> dict[str, list[tuple[str, str]]]:
 def _plus_minus(result: Estimate, metric: str) -> str:
     digits = 1 if metric in ("drop", "spurious_features") else 3
     half = result.ci_high - result.mean
-    return f"{result.mean:z.{digits}f}" + ("" if pd.isna(half) else f" ± {half:.{digits}f}")
+    sign = "+" if metric in GAINS else ""
+    return f"{result.mean:{sign}z.{digits}f}" + ("" if pd.isna(half) else f" ± {half:.{digits}f}")

@@ -52,8 +52,9 @@ def _fidelity(rows: pd.DataFrame, subject: str) -> Figure:
             own = rows[(rows["model"] == model) & (rows["metric"] == metric)]
             _dots(ax, own, offset, looks[side])
         ax.set(title=model, xlabel="Fidelity")
-        if ax is not axes[0, 0]:
-            ax.sharex(axes[0, 0])
+    limits = [ax.get_xlim() for ax in figure.axes]
+    for ax in figure.axes:
+        ax.set_xlim(np.min(limits), min(np.max(limits), 1.005))
     theme.legend(figure, {side: look | {"linestyle": ""} for side, look in looks.items()})
     return figure
 
@@ -63,11 +64,7 @@ def _curves(study: SurrogateResults, rows: pd.DataFrame, metric: str) -> Figure:
     rows = rows[rows["metric"] == metric]
     models, shifts = rows["model"].unique(), rows["shift"].unique()
     kinds = {each["name"]: each["kind"] for each in study.settings["shifts"]}
-    robust = {m["name"] for m in study.settings["methods"] if m["kind"].startswith("robust")}
-    looks = {
-        name: look | {"linestyle": "-" if name in robust else ":", "markersize": 4}
-        for name, look in theme.styles(list(rows["method"].unique())).items()
-    }
+    looks = _lines(study)
     figure, axes = theme.grid(len(models), len(shifts), f"{question} ({study.source})", (3.5, 2.5))
     for (model, shift, method), own in rows.groupby(["model", "shift", "method"], sort=False):
         ax, own = axes[models == model, shifts == shift][0], own.sort_values("magnitude")
@@ -79,9 +76,22 @@ def _curves(study: SurrogateResults, rows: pd.DataFrame, metric: str) -> Figure:
     return figure
 
 
+def _lines(study: SurrogateResults) -> dict[str, dict]:
+    """Robust methods are solid, and the first of each plain one's takes that one's colour."""
+    robust = {m["name"] for m in study.settings["methods"] if m["kind"].startswith("robust")}
+    partner = {plain: method for method, plain in reversed(study.plain.items())}
+    shared = theme.styles(list(dict.fromkeys(partner.get(name, name) for name in study.methods)))
+    return {
+        name: shared[partner.get(name, name)]
+        | {"markersize": 4}
+        | ({} if name in robust else {"linestyle": ":", "markerfacecolor": "white"})
+        for name in study.methods
+    }
+
+
 def _match(rows: pd.DataFrame, subject: str) -> Figure:
     models, metrics = rows["model"].unique(), rows["metric"].unique()
-    size = (3.6, 0.8 + 0.25 * rows["method"].nunique())
+    size = (3.6, 1 + 0.25 * rows["method"].nunique())
     title = f"Does the explanation recover the black box's {subject}"
     turned = len(metrics) == 1  # then the black boxes go side by side
     shape = (1, len(models)) if turned else (len(models), len(metrics))
@@ -90,7 +100,7 @@ def _match(rows: pd.DataFrame, subject: str) -> Figure:
     for (model, metric), own in rows.groupby(["model", "metric"], sort=False):
         ax = (axes.T if turned else axes)[models == model, metrics == metric][0]
         _dots(ax, own, 0, look)
-        ax.set(title=model, xlabel=f"{MATCH[metric]} ({BETTER.get(metric, 'higher')} is better)")
+        ax.set(title=model, xlabel=f"{MATCH[metric]}\n({BETTER.get(metric, 'higher')} is better)")
         highest = rows.loc[rows["metric"] == metric, ["mean", "ci_high"]].max(axis=None)
         top = max(highest, 1) if metric in BETTER else 1
         ax.set_xlim(-0.04 * top, 1.04 * top)

@@ -31,6 +31,16 @@ class Name(NamedTuple):
     metric: str
 
 
+class Shifted(NamedTuple):
+    """A shift at one size. A natural shift has no size."""
+
+    name: str
+    magnitude: float | None
+
+    def __str__(self) -> str:
+        return self.name if self.magnitude is None else f"{self.name} {self.magnitude:g}"
+
+
 @dataclass(frozen=True)
 class SurrogateResults:
     name: str
@@ -47,9 +57,21 @@ class SurrogateResults:
         simulated = self.settings["simulate"]
         return self.settings["dataset"] or f"Gaussian, correlation {simulated['correlation']:g}"
 
-    def over_models(self, method: str, shift: str, size: float | None, metric: str) -> Estimate:
-        """The mean over the study's black boxes, trial by trial."""
-        wanted = (method, shift, size, metric)
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(name.method for name in self.scores))
+
+    @property
+    def largest_shifts(self) -> list[Shifted]:
+        """Each shift at its largest size, in the config's order."""
+        by_size = sorted(self.scores, key=lambda name: abs(name.magnitude or 0))
+        sizes = {name.shift: name.magnitude for name in by_size}
+        names = dict.fromkeys(shift["name"] for shift in self.settings["shifts"])
+        return [Shifted(name, sizes[name]) for name in names]
+
+    def over_models(self, method: str, shift: Shifted, metric: str) -> Estimate:
+        """The mean over the black boxes that the method imitates, trial by trial."""
+        wanted = (method, *shift, metric)
         return estimate(average([each for name, each in self.scores.items() if name[1:] == wanted]))
 
     @cached_property
