@@ -5,14 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from xstab.config.kinds import Choice, Count, Kind, Settings, block, expand, validate
+from xstab.config.kinds import Choice, Count, Finite, Kind, Settings, block, expand, validate
 from xstab.config.models import MODELS
 from xstab.config.shifts import SHIFTS, Shift
 from xstab.config.study import Axis
 from xstab.config.surrogate_methods import METHODS, Method
 from xstab.errors import XstabError
-
-Finite = Annotated[float, Field(allow_inf_nan=False)]
 
 
 class Simulation(Settings):
@@ -88,7 +86,7 @@ def parse_surrogates(name: str, raw: Any, *, trials: int) -> SurrogateStudy:
     for axis, simulated in (("shifts", MOMENTS), ("models", KNOWN_BOXES)):
         for key, entry in getattr(given, axis).items():
             kind = entry.get("kind", key) if isinstance(entry, dict) else key
-            if given.dataset and kind in list(simulated):
+            if given.dataset is not None and kind in list(simulated):
                 raise XstabError(f"{where}.{axis}.{key} needs `simulate` in place of `dataset`.")
 
     boxes: dict[str, type[Kind]] = {**MODELS, **(KNOWN_BOXES if given.simulate else {})}
@@ -98,6 +96,12 @@ def parse_surrogates(name: str, raw: Any, *, trials: int) -> SurrogateStudy:
         shifts = expand(MOMENTS if given.simulate else SHIFTS, given.shifts, f"{where}.shifts")
     if given.simulate:
         _check_moments(given.simulate, shifts, where)
+    for shift in shifts:
+        if unused := sorted(shift.settings.model_fields_set & {"mode", "evaluate_on"}):
+            raise XstabError(
+                f"{where}.shifts.{shift.name}.{unused[0]} has no effect here: a black box is "
+                "trained on the old rows alone, and measured on the new ones. Remove it."
+            )
 
     methods = expand(METHODS, given.methods, f"{where}.methods")
     study = SurrogateStudy(name, given, given.trials or trials, shifts, models, methods)
