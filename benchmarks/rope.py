@@ -19,24 +19,32 @@ def measure() -> list[dict[str, Any]]:
     """Processor seconds on one thread, with the queries to 60 boosted trees included."""
     rng = stream(0, "benchmark")
     rows = Gaussian(FEATURES, CORRELATION).sample(ROWS, rng)
+    shifted = Gaussian(FEATURES, 0).sample(ROWS, rng)
+    results = []
     with threadpool_limits(1):
         box = HistGradientBoostingClassifier(max_iter=60, early_stopping=False, random_state=0)
         box.fit(rows, draw_labels(rows, CORRELATION, rng))
         cases = {
             "RobustLinear": (rope.RobustLinear(box), rope.PlainLinear(box)),
-            "RobustLinear, lp": (rope.RobustLinear(box, solver="lp"), rope.PlainLinear(box)),
+            "RobustLinear (lp)": (rope.RobustLinear(box, solver="lp"), rope.PlainLinear(box)),
             "RobustDecisionSet": (rope.RobustDecisionSet(box), rope.PlainDecisionSet(box)),
         }
-        return [
-            {
-                "work": f"{name}: fit {ROWS:,} x {FEATURES}",
-                "seconds": _seconds(method, rows),
-                "peak_mb": _peak_mb(method, rows),
-                "peer": type(peer).__name__,
-                "peer_seconds": _seconds(peer, rows),
-            }
-            for name, (method, peer) in cases.items()
-        ]
+        for name, (method, peer) in cases.items():
+            ours, theirs = _seconds(method, rows), _seconds(peer, rows)
+            note = (
+                f"peak {_peak_mb(method, rows):.0f} MB; fidelity on independent features "
+                f"{method.score(shifted):.2f}, plain {peer.score(shifted):.2f}"
+            )
+            results.append(
+                {
+                    "work": f"{name}, {ROWS:,} rows of {FEATURES} features",
+                    "seconds": ours,
+                    "peer": type(peer).__name__,
+                    "peer_seconds": theirs,
+                    "note": note,
+                }
+            )
+    return results
 
 
 def _seconds(method: Any, rows: np.ndarray) -> float:
