@@ -20,14 +20,8 @@ from xstab.store.csv import write_csv
 from xstab.store.header import FORMAT_VERSION
 from xstab.store.tables import write_frame
 
-FILES = (
-    "report.html",
-    "summary.json",
-    "rows.csv",
-    "rows.parquet",
-    "replacements.csv",
-    "groups.csv",
-)
+TABLES = ("replacements", "reasons", "groups", "group_replacements")
+FILES = ("report.html", "summary.json", "rows.parquet", *(f"{n}.csv" for n in ("rows", *TABLES)))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,6 +34,7 @@ class Comparison:
     replacements: pd.DataFrame
     reasons: pd.DataFrame  # how often each feature is a reason
     groups: pd.DataFrame
+    group_replacements: pd.DataFrame
     self_agreement: dict[str, dict[str, Measure]]  # by model; empty for attribution tables
     old_attributions: pd.DataFrame  # by id; positive is towards the adverse outcome
     new_attributions: pd.DataFrame
@@ -56,7 +51,6 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the rows, in JSON's types. An undefined value is None."""
-        tables = {"replacements": self.replacements, "reasons": self.reasons, "groups": self.groups}
         return _plain(
             {
                 "format_version": FORMAT_VERSION,
@@ -68,7 +62,7 @@ class Comparison:
                 "counts": self.counts,
                 "summary": self.summary,
                 "self_agreement": self.self_agreement or None,
-                **{name: table.to_dict("records") for name, table in tables.items()},
+                **{name: getattr(self, name).to_dict("records") for name in TABLES},
                 "warnings": self.warnings,
                 "notes": self.notes,
             }
@@ -93,7 +87,7 @@ class Comparison:
             write_text(page, draft / "report.html")
             write_text(self.to_json(), draft / "summary.json")
             write_frame(self.rows, draft / "rows.parquet", settings=_plain(self.settings))
-            for name in ("rows", "replacements", "groups"):
+            for name in ("rows", *TABLES):
                 write_csv(getattr(self, name), draft / f"{name}.csv")
             for name in FILES:
                 (draft / name).replace(folder / name)

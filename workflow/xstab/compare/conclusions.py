@@ -37,6 +37,7 @@ def conclude(evidence: Evidence, options: Options, limits: dict[str, float]) -> 
         replacements=reasons.replacements(codes[0][both], codes[1][both], evidence.features),
         reasons=reasons.frequencies(codes[0][both], codes[1][both], evidence.features),
         groups=summary.by_group(evidence, rows),
+        group_replacements=summary.replacements_by_group(evidence, codes),
         self_agreement=itself,
         old_attributions=old,
         new_attributions=new,
@@ -52,7 +53,7 @@ def _doubts(itself: dict[str, dict[str, Measure]]) -> list[str]:
     if not itself:
         return [
             "The explainer's agreement with itself cannot be measured from tables. If they were "
-            "made by sampling, compare two runs on one model to see how much of the change is noise."
+            "made by sampling, compare two runs on one model to see how much is noise."
         ]
     checked = [
         model[name].value for model in itself.values() for name in ("sa", "same_main_reason")
@@ -60,8 +61,9 @@ def _doubts(itself: dict[str, dict[str, Measure]]) -> list[str]:
     if (lowest := min((v for v in checked if not math.isnan(v)), default=1)) >= TRUSTED:
         return []
     return [
-        f"The explainer agrees with itself at only {math.floor(lowest * 100) / 100:.2f} under fresh "
-        "samples, which is too low to trust a single row's reasons. Raise `background` or `samples`."
+        f"The explainer agrees with itself at only {math.floor(lowest * 100) / 100:.2f} under "
+        "fresh samples, which is too low to trust a single row's reasons. Raise `background` or "
+        "`samples`."
     ]
 
 

@@ -1,19 +1,22 @@
 """Evidence from two models: score the rows, pick the reference group, and explain."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from xstab.compare.attribution.explaining import Explained, explain_both
 from xstab.compare.decisions import Policy, policy_for
 from xstab.compare.evidence import Evidence, decision_rule, identify
-from xstab.compare.explaining import Explained, explain_both
-from xstab.compare.intake import about
-from xstab.compare.options import SIDES, SLOPES, Options
-from xstab.compare.pairing import Pair, named, pair_up
-from xstab.compare.side import Side
+from xstab.compare.inputs.intake import about
+from xstab.compare.inputs.pairing import Pair, named, pair_up
+from xstab.compare.inputs.side import Side
+from xstab.compare.inputs.wrappers import split
+from xstab.compare.options import SLOPES, Options
 from xstab.data.codec import Rows
 from xstab.errors import XstabError, listing
+from xstab.models.scorer import sigmoid
 
 SMALL_GROUP = 30
 
@@ -29,18 +32,13 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: Options) -> Evid
     features = [str(name) for name in pair.codec.columns]
     policies, scores, warnings = [], [], []
     for side, adverse, limit in zip(pair.sides, options.adverse, options.thresholds, strict=True):
-        model = side.intake.model
-        with about(side.subject):
-            policies.append(policy_for(list(getattr(model, "classes_", (0, 1))), adverse, limit))
+        classes = list(getattr(side.intake.model, "classes_", (0, 1)))
         gaps = [features[p] for p in sorted(side.positions) if table[features[p]].isna().any()]
         raw = _scores(side, pair.rows, gaps)
         with about(side.subject):
+            policies.append(policy_for(classes, adverse, limit))
             scores.append(policies[-1].shown(raw))
-        warnings += side.warnings
-        if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
-            warnings.append(
-                f"The {side.name} model has no predict_proba, so its scores are 0 or 1."
-            )
+        warnings += [*side.warnings, *_cautions(side, raw, limit)]
     declined = [policy.declines(shown) for policy, shown in zip(policies, scores, strict=True)]
 
     group, described = _reference(pair, declined[0] | declined[1], options)
@@ -60,24 +58,32 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: Options) -> Evid
         "Explainer": _describe(explained, len(group), options.seed),
     }
     settings = _settings(pair, policies, explained, len(group), options)
-    notes = [*pair.notes, *explained.notes]
-    for side, other in (SIDES, SIDES[::-1]):
-        if only := sorted(set(settings[side]["columns"]) - set(settings[other]["columns"])):
-            notes.append(f"Only the {side} model takes {listing(only, most=20)}.")
-    values = adverse_up(explained.values)
     return Evidence(
-        ids,
-        groups,
-        features,
-        values,
-        scores,
-        declined,
-        recheck,
-        settings,
-        statements,
-        warnings,
-        notes,
+        ids=ids,
+        groups=groups,
+        features=features,
+        values=adverse_up(explained.values),
+        scores=scores,
+        declined=declined,
+        recheck=recheck,
+        settings=settings,
+        statements=statements,
+        warnings=warnings,
+        notes=[*pair.notes, *explained.notes],
     )
+
+
+def _cautions(side: Side, scores: np.ndarray, threshold: float | None) -> Iterator[str]:
+    model, subject = side.intake.model, f"The {side.name} model"
+    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
+        yield f"{subject} has no predict_proba, so its scores are 0 or 1."
+    if threshold is None and "Threshold" in type(split(model)[1]).__name__:
+        yield f"{subject} has a threshold of its own, but 0.5 was used. Give it as `threshold`."
+    if side.intake.kind == "module" and ((scores >= 0.5) & (scores <= sigmoid(np.ones(1)))).all():
+        yield (
+            f"{subject}'s scores are all from 0.5 to 0.73, as if its probabilities were read as "
+            "logits. If so, make it return logits, or wrap it in a function."
+        )
 
 
 def _scores(side: Side, rows: np.ndarray, gaps: list[str]) -> np.ndarray:
@@ -120,6 +126,8 @@ def _describe(explained: Explained, group: int, seed: int) -> str:
     text = f"{method.explainer} of the {scale}"
     if method.explainer in SLOPES:
         text += ", times the row's distance from the reference group's mean"
+    if any(engine.name == "shap_rescaled" for engine in method.engines):
+        text += " (for boosted trees, shap's approximation from the log-odds)"
     if method.samples:
         text += f", with {method.samples:,} samples"
     if explained.background < group:

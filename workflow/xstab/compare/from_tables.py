@@ -7,18 +7,19 @@ import pandas as pd
 
 from xstab.compare.decisions import direction, policy_for
 from xstab.compare.evidence import Evidence, decision_rule, identify
-from xstab.compare.intake import about
+from xstab.compare.inputs.intake import about
+from xstab.compare.inputs.pairing import named
 from xstab.compare.options import SIDES, Options, column_of
-from xstab.compare.pairing import named
 from xstab.data.codec import Rows
 from xstab.errors import XstabError, listing
+from xstab.store.attributions import KEYS
 
 
 def from_tables(old: Rows, new: Rows, rows: Rows | None, options: Options) -> Evidence:
     """`rows`, if given, holds the groups and the scores. Without scores, all rows get reasons."""
     _refuse_model_options(options)
-    first = named(old)
-    tables = [first, _aligned(named(new), first, options.id, "New table")]
+    first, second = _one_model(named(old), "Old table"), _one_model(named(new), "New table")
+    tables = [first, _aligned(second, first, options.id, "New table")]
     data = first if rows is None else _aligned(named(rows), first, options.id, "Rows", spare=True)
     if options.id in first.columns:
         data = data.assign(**{str(options.id): first[options.id].array})
@@ -81,6 +82,17 @@ def _refuse_model_options(options: Options) -> None:
         raise XstabError("A threshold needs scores. Name the two columns of them in `scores`.")
     if options.scores is not None and len(options.scores) != 2:
         raise XstabError("`scores` must name two columns: the old model's and the new model's.")
+
+
+def _one_model(table: pd.DataFrame, subject: str) -> pd.DataFrame:
+    """A table from the pipeline has keys, which are no features. `_row` becomes its index."""
+    if not set(KEYS) <= set(table.columns):
+        return table
+    if table["_row"].duplicated().any():
+        raise XstabError(
+            f"{subject}: It holds the attributions of several models. Keep one _trial and _draw."
+        )
+    return table.set_index("_row").drop(columns=["_trial", "_draw"])
 
 
 def _aligned(

@@ -37,11 +37,7 @@ class Options:
     progress: bool
 
     def __post_init__(self) -> None:
-        if self.adverse[0] is None:
-            raise XstabError(
-                "Say which class is adverse: give `adverse` the label that leads to a decline, "
-                "or 1 or 0 if the model has no labels."
-            )
+        check_adverse(self.adverse[0])
         for name, least in {"k": 1, "max_reasons": 1, "seed": 0}.items():
             _check_count(name, getattr(self, name), least)
         for name, least in {"samples": 2, "background": 1}.items():
@@ -54,6 +50,15 @@ class Options:
         _check_choice("target", self.target, TARGETS)
         if isinstance(self.reference, str):
             _check_choice("reference", self.reference, ("approved", "all"))
+
+
+def check_adverse(adverse: Any) -> None:
+    """It has no default: a wrong guess would turn every reason round."""
+    if adverse is None:
+        raise XstabError(
+            "Say which class is adverse: give `adverse` the label that leads to a decline, "
+            "or 1 or 0 if the model has no labels."
+        )
 
 
 def as_names(given: Hashable | Iterable[Hashable] | None) -> list[str] | None:
@@ -76,7 +81,7 @@ def column_of(table: pd.DataFrame, name: str, purpose: str) -> pd.Series:
 def _check_count(name: str, value: Any, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         shown = repr(value) if isinstance(value, str | Real) else f"a {type(value).__name__}"
-        raise XstabError(f"{name} must be a whole number of at least {least}, but it is {shown}.")
+        raise XstabError(f"`{name}` must be a whole number from {least} up, but it is {shown}.")
 
 
 def _check_choice(name: str, value: str, valid: tuple[str, ...]) -> None:

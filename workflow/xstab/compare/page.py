@@ -34,7 +34,7 @@ def page(result: "Comparison") -> str:
         trust=trust(result),
         chart=_chart(cited.head(MOST_BARS)) if len(cited) else None,
         swaps={kind: _swaps(part) for kind, part in result.replacements.groupby("kind")},
-        groups={name: _groups(part) for name, part in result.groups.groupby("column", sort=False)},
+        groups={name: _groups(result, name) for name in result.groups["column"].unique()},
         examples=_examples(result.rows),
         metrics=_metrics(result),
         itself=_itself(result),
@@ -70,7 +70,13 @@ def _swaps(part: pd.DataFrame) -> pd.DataFrame:
     return part.assign(share=part["share"].map(percent))[list(names)].rename(columns=names)
 
 
-def _groups(part: pd.DataFrame) -> pd.DataFrame:
+def _groups(result: "Comparison", column: str) -> pd.DataFrame:
+    part, swaps = (t[t["column"] == column] for t in (result.groups, result.group_replacements))
+    commonest = {
+        swap.group: f"{swap.old_reason} → {swap.new_reason} ({swap.rows:,})"
+        for swap in swaps[swaps["kind"] == "main"].drop_duplicates("group").itertuples()
+    }
+
     def shown(name: str) -> list[str]:
         ends = part[[name, f"{name}_ci_low", f"{name}_ci_high"]].to_numpy()
         return [ranged(Measure(v, low, high, 0), as_percent=name != "sa") for v, low, high in ends]
@@ -85,6 +91,7 @@ def _groups(part: pd.DataFrame) -> pd.DataFrame:
         "Set changed": shown("reasons_changed"),
         "Decision changed": shown("decision_changed"),
         "sa": shown("sa"),
+        "Commonest change of main reason": part["group"].map(commonest),
     }
     return pd.DataFrame(columns)
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 NONE = -1
 NO_REASON = "(none)"
+REPLACEMENT = ["kind", "old_reason", "new_reason", "rows", "share"]
 
 
 def reason_codes(values: np.ndarray, most: int) -> np.ndarray:
@@ -45,7 +46,7 @@ def replacements(old: np.ndarray, new: np.ndarray, features: list[str]) -> pd.Da
     names = [*features, NO_REASON]
     lines = [(kind, names[a], names[b], n, n / len(old)) for (kind, a, b), n in counts.items()]
     lines.sort(key=lambda line: (line[0], -line[3], line[1:3]))
-    return pd.DataFrame(lines, columns=["kind", "old_reason", "new_reason", "rows", "share"])
+    return pd.DataFrame(lines, columns=REPLACEMENT)
 
 
 def frequencies(old: np.ndarray, new: np.ndarray, features: list[str]) -> pd.DataFrame:

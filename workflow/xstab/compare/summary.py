@@ -7,7 +7,14 @@ import pandas as pd
 
 from xstab.compare.evidence import Evidence
 from xstab.compare.options import SIDES
-from xstab.compare.reasons import NONE, main_changed, reason_codes, set_changed
+from xstab.compare.reasons import (
+    NONE,
+    REPLACEMENT,
+    main_changed,
+    reason_codes,
+    replacements,
+    set_changed,
+)
 from xstab.compare.shares import Measure, mean, share
 from xstab.metrics.agreement import METRICS, row_scores
 
@@ -85,6 +92,17 @@ def by_group(evidence: Evidence, rows: pd.DataFrame) -> pd.DataFrame:
             lines.append(line)
     fields = [name + end for name in BY_GROUP for end in ("", "_ci_low", "_ci_high")]
     return pd.DataFrame(lines, columns=["column", "group", "rows", "declined_by_both", *fields])
+
+
+def replacements_by_group(evidence: Evidence, codes: list[np.ndarray]) -> pd.DataFrame:
+    """Which reasons replace which, within each group of each group column."""
+    lines, both = [], np.flatnonzero(comparable(evidence))
+    for column, values in evidence.groups.items():
+        for label, members in pd.Series(both).groupby(group_labels(values)[both], observed=True):
+            old, new = (part[members] for part in codes)
+            found = replacements(old, new, evidence.features)
+            lines += [(column, label, *line) for line in found.itertuples(index=False)]
+    return pd.DataFrame(lines, columns=["column", "group", *REPLACEMENT])
 
 
 def group_labels(values: pd.Series) -> pd.Categorical:

@@ -102,9 +102,7 @@ def _in_batches(module: nn.Module, rows: Tensor, size: int) -> Tensor:
 def _for_inference(module: nn.Module) -> nn.Module:
     """A copy without dropout, and without a closing sigmoid, which would saturate."""
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", FutureWarning
-        )  # torch's own, on copying an exported program
+        warnings.simplefilter("ignore", FutureWarning)  # torch's own, on copying an export
         module = copy.deepcopy(module).requires_grad_(False)
     for part in module.modules():
         part.training = False  # exported programs refuse `eval()`

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.compare.intake import Intake, about
-from xstab.compare.levels import Known, respelled
+from xstab.compare.inputs.intake import Intake, about
+from xstab.compare.inputs.levels import Known, respelled
 from xstab.data.codec import Codec, Rows
 from xstab.errors import XstabError, listing
 from xstab.models.blackbox import as_scorer
@@ -97,13 +97,17 @@ def make_side(
             continue
         values = shared.levels[position]
         if column in known:
-            values, unseen = respelled(values, known[column])
-            if count := int(table[column].isin(unseen).sum()):
-                warnings.append(
-                    f"The {name} model was not fitted on {listing(unseen, most=4)} in column "
-                    f"'{column}' ({count:,} of {len(table):,} rows)."
-                    + (" It sees a gap there." if known[column].categorical else "")
-                )
+            values, unseen, mended = respelled(values, known[column])
+            effects = (
+                (unseen, " It sees a gap there." * known[column].categorical),
+                (mended, " It is given its own spelling instead."),
+            )
+            for strange, effect in effects:
+                if count := int(table[column].isin(strange).sum()):
+                    warnings.append(
+                        f"The {name} model was not fitted on {listing(strange, most=4)} in column "
+                        f"'{column}' ({count:,} of {len(table):,} rows).{effect}"
+                    )
         if array_dtype is not None and all(isinstance(v, int | float) for v in values.tolist()):
             numbers[own] = values.to_numpy(dtype=np.float64, na_value=np.nan)
         else:

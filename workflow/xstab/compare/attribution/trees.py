@@ -1,4 +1,4 @@
-"""The trees of scikit-learn, XGBoost and LightGBM in one form, each with its own rule for a split."""
+"""The trees of scikit-learn, XGBoost and LightGBM in one form, with their rules for a split."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.compare.boosters import booster_of, library, rounds
+from xstab.compare.inputs.boosters import booster_of, library, rounds
 
-FORESTS = ("DecisionTreeClassifier", "ExtraTreeClassifier", "RandomForestClassifier")
-FORESTS += ("ExtraTreesClassifier",)
+FORESTS = [f"{n}Classifier" for n in ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees")]
 LIGHTGBM_ZERO = 1e-35
 
 
@@ -115,9 +114,8 @@ def _xgboost(model: Any) -> Ensemble | None:
         value, gap_left = np.float32(tree["split_conditions"][i]), bool(tree["default_left"][i])
         if tree["left_children"][i] < 0:
             return float(value)
-        rule = partial(
-            _at_most, np.nextafter(float(value), -np.inf), gap_left
-        )  # it tests x < value
+        limit = np.nextafter(float(value), -np.inf)  # it tests x < value
+        rule = partial(_at_most, limit, gap_left)
         if tree["split_type"][i]:
             at = tree["categories_nodes"].index(i)
             start, size = tree["categories_segments"][at], tree["categories_sizes"][at]

@@ -4,11 +4,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import pandas as pd
 
-from xstab.compare.boosters import as_classifier, booster_names, library, split
+from xstab.compare.inputs.boosters import as_classifier, booster_names, library
+from xstab.compare.inputs.wrappers import split, steps_of, unwrapped
 from xstab.errors import XstabError, listing, suggest
 from xstab.models.blackbox import check_classifier
 
@@ -59,18 +61,25 @@ def take_in(model: Any) -> Intake:
             return Intake(model, model, "function", None, None)
         raise XstabError(
             f"A {type(model).__name__} is not a model. Pass a classifier, a torch module, or a "
-            "function from rows to one score each. For a file, use the command `xstab compare`."
+            "function from rows to one score each."
+            + " For a file, use the command `xstab compare`."
+            * isinstance(model, str | PathLike)
         )
     if isinstance(model, type):
         raise XstabError(f"{model.__name__} is a class. Pass a fitted instance of it.")
     check_classifier(model)
-    model = getattr(model, "best_estimator_", model)
-    classifier = as_classifier(model)
-    if library(model):
-        return Intake(model, classifier, "estimator", *booster_names(model))
-    names = [str(name) for name in getattr(model, "feature_names_in_", ())]
-    count = getattr(model, "n_features_in_", None)
-    return Intake(model, classifier, "estimator", names or None, count)
+    model = unwrapped(model)
+    return Intake(model, as_classifier(model), "estimator", *_fitted_columns(model))
+
+
+def _fitted_columns(model: Any) -> tuple[list[str] | None, int | None]:
+    """Their names, if it records them, and their count."""
+    first = steps_of(model)[0]
+    if library(first):
+        return booster_names(first)
+    names = [str(name) for name in getattr(first, "feature_names_in_", ())]
+    made_up = names == [f"Column_{i}" for i in range(len(names))]  # by LightGBM, in a wrapper
+    return None if made_up else names, getattr(first, "n_features_in_", None)
 
 
 def columns_for(
@@ -85,7 +94,7 @@ def columns_for(
                 f"It takes {intake.count or 'only'} distinct columns, but these are listed: "
                 f"{listing(wanted)}."
             )
-        return _matched(wanted, list(table.columns))
+        return matched(wanted, list(table.columns))
     but_id = [name for name in table.columns if name != id]
     but_groups = [name for name in but_id if name not in groups]
     if intake.kind == "function":
@@ -99,7 +108,9 @@ def columns_for(
     )
 
 
-def _matched(wanted: list[str], present: list[str]) -> list[str]:
+def matched(wanted: list[str], present: list[str]) -> list[str]:
+    """The table's name for each of a model's columns."""
+
     def loosely(name: str) -> str:  # LightGBM turns spaces into underscores
         return "_".join(name.replace("_", " ").split())
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.compare.boosters import booster_of, library, split
+from xstab.compare.inputs.boosters import booster_of, library
+from xstab.compare.inputs.wrappers import members_of, steps_of
 from xstab.errors import XstabError
 
 
@@ -23,16 +24,20 @@ class Known:
 
 def known_levels(model: Any, table: pd.DataFrame) -> dict[str, Known]:
     """By column. `table` has the model's columns, under the model's names."""
+    steps = steps_of(model)
     known = {name: Known(list(levels)) for name, levels in _encoded(model, list(table.columns))}
-    last = split(model)[1]
-    if library(last):
-        natives = _native(last, table, whole=last is model)
+    if library(steps[-1]):
+        natives = _native(steps[-1], table, whole=len(steps) == 1)
         known |= {name: Known(levels, True) for name, levels in natives.items() if name in table}
+    for member in members_of(steps[0]):
+        for name, found in known_levels(member, table).items():  # a fold may lack a rare level
+            levels = [*known.get(name, found).levels, *found.levels]
+            known[name] = Known(list(dict.fromkeys(levels)), found.categorical)
     return known
 
 
-def respelled(values: pd.Series, known: Known) -> tuple[pd.Series, list[Any]]:
-    """Distinct values as the model knows them, and those that it has never seen."""
+def respelled(values: pd.Series, known: Known) -> tuple[pd.Series, list[Any], list[str]]:
+    """Distinct values as the model knows them; the unknown ones; and the misspelt ones."""
     exact = {(isinstance(level, str), level): level for level in known.levels}
     alike = {_key(level): level for level in known.levels if not pd.isna(level)}
     cells, unseen = [], []
@@ -42,10 +47,11 @@ def respelled(values: pd.Series, known: Known) -> tuple[pd.Series, list[Any]]:
             unseen.append(value)
             level = None if known.categorical else _like(value, known.levels)
         cells.append(value if pd.isna(value) else level)
+    changed = [(a, b) for a, b in zip(values, cells, strict=True) if not pd.isna(a) and a != b]
+    mended = [a for a, b in changed if isinstance(a, str) and isinstance(b, str)]
     if known.categorical:
-        return pd.Series(pd.Categorical(cells, categories=known.levels)), unseen
-    same = all(pd.isna(a) or a == b for a, b in zip(values, cells, strict=True))
-    return values if same else pd.Series(cells), unseen
+        return pd.Series(pd.Categorical(cells, categories=known.levels)), unseen, mended
+    return pd.Series(cells) if changed else values, unseen, mended
 
 
 def _key(value: Any) -> Any:
@@ -61,11 +67,10 @@ def _like(value: Any, levels: list[Any]) -> Any:
 
 
 def _encoded(step: Any, columns: list[str]) -> Iterator[tuple[str, Any]]:
-    """Follow columns through scikit-learn's containers to an encoder, while they keep their values."""
-    if hasattr(step, "steps"):
-        rest = [part for _, part in step.steps if type(part).__name__ != "SimpleImputer"]
-        yield from _encoded(rest[0], columns) if rest else ()
-    elif hasattr(step, "transformers_"):
+    """Follow columns through scikit-learn's containers to an encoder, while nothing alters them."""
+    step = next((part for part in steps_of(step) if type(part).__name__ != "SimpleImputer"), None)
+    step = getattr(step, "_preprocessor", step)  # HistGradientBoosting encodes its own categories
+    if hasattr(step, "transformers_"):
         for _, part, chosen in step.transformers_:
             picked = columns[chosen] if _is_range(chosen) else np.atleast_1d(chosen).tolist()
             if picked and isinstance(picked[0], bool):

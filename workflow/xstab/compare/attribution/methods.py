@@ -7,15 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from xstab.compare import exact
-from xstab.compare.background import mixtures
-from xstab.compare.boosters import split
-from xstab.compare.exact import Advance, Untrusted
+from xstab.compare.attribution import exact
+from xstab.compare.attribution.background import mixtures
+from xstab.compare.attribution.exact import Advance, Untrusted
+from xstab.compare.attribution.sampled import by_explainer, used_features
+from xstab.compare.attribution.trees import Ensemble, paths, read_ensemble
+from xstab.compare.inputs.pairing import Pair
+from xstab.compare.inputs.side import Side
+from xstab.compare.inputs.wrappers import split
 from xstab.compare.options import Options
-from xstab.compare.pairing import Pair
-from xstab.compare.sampled import by_explainer, used_features
-from xstab.compare.side import Side
-from xstab.compare.trees import Ensemble, paths, read_ensemble
 from xstab.config.explainers import EXPLAINERS
 from xstab.config.kinds import settings_for
 from xstab.errors import XstabError
@@ -105,7 +105,7 @@ def _additive(scorer: Scorer, probe: np.ndarray) -> Engine | None:
 
 
 def _for_trees(side: Side, scorer: Scorer, ensemble: Ensemble, target: str) -> list[Engine]:
-    """shap is for the probability of boosted trees, which is no sum, and is faster on deep trees."""
+    """shap is for boosted trees' probability, which is no sum, and is faster on deep trees."""
     sizes = [[len(path) for path in paths(tree)] for tree in ensemble.trees]
     patterns = np.minimum(2.0 ** np.concatenate(sizes), WHOLE_GROUP / 10)
     deep = (patterns**2).sum() > LEAF_PAIRS
@@ -124,7 +124,8 @@ def _for_trees(side: Side, scorer: Scorer, ensemble: Ensemble, target: str) -> l
     readable = bare and 2 * max(map(len, sizes)) < SHAP_NODES
     if readable and (deep if engines else scorer.logistic):
         shap = partial(exact.by_shap, side, ensemble, scorer)
+        name = "shap" if engines else "shap_rescaled"
         engines.insert(
-            0, Engine(lambda rows, background, *_: shap(rows, background), DEEP_TREES, 1000, "shap")
+            0, Engine(lambda rows, background, *_: shap(rows, background), DEEP_TREES, 1000, name)
         )
     return engines

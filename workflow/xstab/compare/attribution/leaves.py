@@ -11,7 +11,7 @@ from math import comb
 
 import numpy as np
 
-from xstab.compare.trees import Split
+from xstab.compare.attribution.trees import Split
 
 LONGEST_PATH = 62  # features on one path, as the bits of an int64
 CELLS_AT_ONCE = 1_000_000

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.compare.intake import Intake, about, columns_for, take_in
-from xstab.compare.levels import known_levels
+from xstab.compare.inputs.intake import Intake, about, columns_for, take_in
+from xstab.compare.inputs.levels import known_levels
+from xstab.compare.inputs.side import Side, make_side
 from xstab.compare.options import SIDES, Options
-from xstab.compare.side import Side, make_side
 from xstab.data.codec import Codec, Rows, as_frame
 from xstab.errors import XstabError, listing
 
@@ -56,7 +56,12 @@ def pair_up(models: tuple[Any, Any], rows: Rows, options: Options) -> Pair:
                 f"order: {listing(columns, most=50)}."
             )
 
-    features = sorted({column for _, _, names, _ in parts for column in names})
+    taken = {side: set(names) for side, _, names, _ in parts}
+    for side, other in (SIDES, SIDES[::-1]):
+        if only := sorted(taken[side] - taken[other]):
+            notes.append(f"Only the {side} model takes {listing(only, most=20)}.")
+
+    features = sorted(taken["old"] | taken["new"])
     tables = [table[features]]
     if not isinstance(options.reference, str):
         with about("Reference group"):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from xstab.compare.inputs.wrappers import split
 from xstab.errors import XstabError
 from xstab.models.scorer import sigmoid
 
@@ -24,7 +25,7 @@ class Boosted:
 
 
 def library(model: Any) -> str | None:
-    """ "xgboost" or "lightgbm", if the model is of one of their classes."""
+    """The name of the boosting library that the model's class comes from, if any."""
     homes = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     return next(iter(homes & {"xgboost", "lightgbm"}), None)
 
@@ -33,21 +34,6 @@ def booster_of(model: Any) -> Any:
     return (
         model.get_booster() if hasattr(model, "get_booster") else getattr(model, "booster_", model)
     )
-
-
-def split(model: Any) -> tuple[Callable[[Any], Any], Any]:
-    """What a Pipeline does to the rows first, and its last step. Any other model is its own."""
-    steps: list[Any] = []
-    while hasattr(model, "steps"):
-        steps += [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
-        model = model.steps[-1][1]
-
-    def transform(rows: Any) -> Any:
-        for step in steps:
-            rows = step.transform(rows)
-        return rows
-
-    return transform, model
 
 
 def as_classifier(model: Any) -> Any:
@@ -63,7 +49,9 @@ def as_classifier(model: Any) -> Any:
         if library(last) == "lightgbm":
             return slope * last.predict(rows, raw_score=True)
         if bare:
-            return last.inplace_predict(rows, (0, rounds(last)), predict_type="margin")
+            return last.inplace_predict(
+                rows, iteration_range=(0, rounds(last)), predict_type="margin"
+            )
         return last.predict(rows, output_margin=True)
 
     if bare:

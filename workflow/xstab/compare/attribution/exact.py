@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from xstab.compare.boosters import split
-from xstab.compare.leaves import LONGEST_PATH, add_tree
-from xstab.compare.side import Side
-from xstab.compare.trees import Ensemble, as_columns, paths
+from xstab.compare.attribution.leaves import LONGEST_PATH, add_tree
+from xstab.compare.attribution.trees import Ensemble, as_columns, paths
+from xstab.compare.inputs.side import Side
+from xstab.compare.inputs.wrappers import split
 from xstab.data.features import Features
 from xstab.explain.residue import without_residue
 from xstab.models.scorer import FLOAT32, Scorer, Trees

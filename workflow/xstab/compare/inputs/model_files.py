@@ -35,9 +35,9 @@ def model_format(path: Path) -> str | None:
         return "torch.export"
     if "data.pkl" in members:
         raise XstabError(
-            f"{path}: this is from torch.save or TorchScript. Save the module with torch.export.save."
+            f"{path}: this is from torch.save or TorchScript. Use torch.export.save instead."
         )
-    if head.lstrip().startswith(b"{"):
+    if head.lstrip().startswith(b"{") and (b"learner" in head or b"Config" in head):
         return "XGBoost"
     if head.split()[:1] == [b"tree"] and b"version=" in head:
         return "LightGBM"

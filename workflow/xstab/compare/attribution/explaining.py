@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from tqdm import tqdm
 
-from xstab.compare.background import sample_background
+from xstab.compare.attribution.background import sample_background
+from xstab.compare.attribution.exact import Untrusted
+from xstab.compare.attribution.methods import Engine, Method, methods
 from xstab.compare.evidence import Recheck
-from xstab.compare.exact import Untrusted
-from xstab.compare.methods import Engine, Method, methods
+from xstab.compare.inputs.pairing import Pair
 from xstab.compare.options import Options
-from xstab.compare.pairing import Pair
 from xstab.seeds import stream
 
 RECHECKED = 300  # rows

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from xstab.compare.exact import Advance
+from xstab.compare.attribution.exact import Advance
+from xstab.compare.inputs.side import Side
 from xstab.compare.options import SLOPES
-from xstab.compare.side import Side
 from xstab.config.explainers import Explainer
 from xstab.data.codec import Codec
 from xstab.data.features import Features
@@ -29,7 +29,7 @@ def by_explainer(
 ) -> np.ndarray:
     """(rows, features). Both models get the same samples, since both play over all features."""
     features = codec.features(background)
-    # A feature that is the same everywhere is left out of KernelSHAP's fit, so the rest still add up.
+    # KernelSHAP leaves out a feature that is the same everywhere, so the rest still add up.
     rows, background = (np.where(used, part, background[0]) for part in (rows, background))
     values = attribute(
         function,

@@ -1,0 +1,1 @@
+"""Explaining both models alike: exactly where a check allows it, and else by sampling."""
