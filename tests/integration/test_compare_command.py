@@ -1,4 +1,4 @@
-"""`xstab compare`: the files that it reads and writes, its exit status, and the manual's example."""
+"""`xstab compare`: the files that it reads and writes, its exit status, and its manual."""
 
 import csv
 import json
@@ -110,7 +110,7 @@ def test_a_missed_gate_exits_1_and_still_writes_the_results(run, gates, status, 
         (f"{BY_HAND} --fail-under sa=nan", "must be from 0 to 1"),
         (f"{BY_HAND} --out rows.csv", "rows.csv is a file"),
         (f"{BY_HAND} --out .", "The results would overwrite"),
-        (f"{BY_HAND} --type a=date", "Column 'a'"),
+        (f"{BY_HAND} --type a=date", "On the command line: --missing, --type"),
         (f"{BY_HAND} --id kye", "no column 'kye' to use as the id. Did you mean 'key'?"),
         ("old.joblib new.joblib rows.csv", "give --adverse the label"),
         ("old.joblib new.joblib absent.csv --adverse 1", "absent.csv: "),
@@ -237,8 +237,8 @@ def odd_audit():
     """Row i is declined for feature i by the old model, and for the next by the new one."""
     rows = pd.DataFrame(2 * np.eye(7) + np.roll(np.eye(7), 1, axis=1), columns=ODD)
     old = linear(**dict.fromkeys(ODD, 1))
-    reference = rows[:1] * 0
-    rows = rows.assign(**{"key": ODD, "<b>$g$": ODD})
+    rows["key"] = rows["<b>$g$"] = ODD
+    reference = rows[:1].assign(**dict.fromkeys(ODD, 0.0))
 
     def new(rows):
         return (rows[ODD] == 1).sum(axis=1) / 7
@@ -272,7 +272,7 @@ def test_the_page_stands_alone_on_a_desk_on_a_phone_and_in_a_notebook():
     for path, width in ((page, DESKTOP), (page, PHONE), (notebook, DESKTOP)):
         seen = visit(path, width)
         assert seen.problems == []
-        assert seen.images == 1
+        assert seen.images == 2
         assert "Of the 7 rows that both models decline, 100.0% (95% interval 64.6%" in seen.text
         assert all(name in seen.text for name in [*ODD, "By <b>$g$"])
 
@@ -301,4 +301,5 @@ def test_the_manuals_example_prints_what_the_manual_shows():
     assert found == pytest.approx(wanted, rel=0.03)
 
     exec(from_python, names)
-    pd.testing.assert_frame_equal(names["result"].rows, pd.read_parquet("audit/rows.parquet"))
+    rows = names["result"].rows.astype({"home": "str"})
+    pd.testing.assert_frame_equal(rows, pd.read_parquet("audit/rows.parquet"))

@@ -44,6 +44,8 @@ def test_two_linear_models_give_the_reasons_worked_out_by_hand():
     }
     assert result.summary["main_reason_changed"].value == pytest.approx(1 / 3)
     assert result.replacements.to_numpy().tolist() == [["main", "a", "b", 1, 1 / 3]]
+    assert result.reasons.set_index("feature").loc["a"].tolist() == [2 / 3, 2 / 3, 1 / 3, 2 / 3]
+    assert "samples nothing, so it agrees with itself exactly" in str(result)
 
 
 def test_the_largest_attribution_is_no_reason_if_it_helps_the_row():

@@ -134,7 +134,7 @@ def _describe(explained: Explained, group: int, seed: int) -> str:
         text += f", on {explained.background:,} rows drawn from the reference group"
     if explained.sampled:
         return f"{text}. Both models get the same samples (seed {seed})."
-    return f"{text}, on the whole reference group. Nothing is sampled."
+    return f"{text}, on the whole reference group."
 
 
 def _settings(
@@ -158,5 +158,6 @@ def _settings(
         "explainer": method.explainer,
         "target": method.target,
         "samples": method.samples,
+        "sampled": explained.sampled,
         "seed": int(options.seed),
     }

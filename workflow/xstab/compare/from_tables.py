@@ -60,7 +60,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: Options) -> Ev
         "Reference group": "Whichever the tables were made with. It must be the same for both.",
         "Explainer": "Whichever the tables were made with.",
     }
-    every: dict[str, Any] = settings | {"reference": None, "explainer": None}
+    every: dict[str, Any] = settings | {"reference": None, "explainer": None, "sampled": None}
     return Evidence(
         ids, groups, features, values, scores, declined, None, every, statements, warnings, notes
     )

@@ -1,7 +1,6 @@
 """The audit as one HTML page."""
 
 import io
-import textwrap
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
+from xstab.compare.options import SIDES
 from xstab.compare.sentences import findings, percent, ranged, trust
 from xstab.compare.shares import Measure
 from xstab.metrics.agreement import METRICS, TOP_K_METRICS
@@ -21,20 +21,24 @@ if TYPE_CHECKING:
     from xstab.compare.comparison import Comparison
 
 MOST_LINES, MOST_GROUPS, MOST_BARS = 15, 50, 12
+CHARTS = {"main": "How often each is the main reason", "any": "How often each is among the reasons"}
+SWAP_COLUMNS = {"group": "Group", "old_reason": "Old", "new_reason": "New"}
+SWAP_COLUMNS |= {"rows": "Rows", "share": "Share"}
 NAMES = {"rank_correlation": "rank correlation", "pra": "pairwise rank agreement"}
 NAMES |= {"cosine": "cosine similarity"}
 
 
 def page(result: "Comparison") -> str:
-    cited = result.reasons[result.reasons[["old_any", "new_any"]].max(axis=1) > 0]
+    cited = result.reasons[["old_any", "new_any"]].any(axis=None)
     return render(
         "compare.html",
         result=result,
         findings=findings(result),
         trust=trust(result),
-        chart=_chart(cited.head(MOST_BARS)) if len(cited) else None,
+        charts={t: _chart(result.reasons, kind, t) for kind, t in CHARTS.items() if cited},
         swaps={kind: _swaps(part) for kind, part in result.replacements.groupby("kind")},
-        groups={name: _groups(result, name) for name in result.groups["column"].unique()},
+        groups={name: _groups(part) for name, part in result.groups.groupby("column", sort=False)},
+        group_swaps=_group_swaps(result),
         examples=_examples(result.rows),
         metrics=_metrics(result),
         itself=_itself(result),
@@ -43,40 +47,48 @@ def page(result: "Comparison") -> str:
     )
 
 
-def _chart(reasons: pd.DataFrame) -> bytes:
+def _chart(reasons: pd.DataFrame, kind: str, title: str) -> bytes:
+    """Narrow enough for a phone."""
+    columns = [f"{side}_{kind}" for side in SIDES]
+    cited = reasons.set_index("feature")[columns]
+    cited = cited.loc[cited.max(axis=1).loc[lambda most: most > 0].nlargest(MOST_BARS).index]
     # The theme must not outlast the figure: the caller's notebook has its own.
     with mpl.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
         theme.use_theme()
-        title = "How often each feature is given as a reason"
-        figure, axes = theme.grid(1, 2, title, (3.6, 0.6 + 0.3 * len(reasons)))
-        looks, places = theme.styles(["Old model", "New model"]), np.arange(len(reasons))
-        labels = [textwrap.shorten(name, 400)[:40] for name in reasons["feature"]]
-        panels = {"main": "As the main reason", "any": "As any reason"}
-        for axis, (kind, heading) in zip(axes[0], panels.items(), strict=True):
-            for offset, side, look in zip((-0.2, 0.2), ("old", "new"), looks.values(), strict=True):
-                axis.barh(places + offset, reasons[f"{side}_{kind}"], 0.4, color=look["color"])
-            axis.set_yticks(places, labels if kind == "main" else [""] * len(labels))
-            axis.set(title=heading, xlabel="Share of rows", ylim=(len(labels) - 0.4, -0.6))
-            axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-            axis.grid(False, axis="y")
+        figure, ((axis,),) = theme.grid(1, 1, title, (4.6, 0.4 + 0.3 * len(cited)))
+        figure.set_figwidth(4.6)
+        looks, places = theme.styles(["Old model", "New model"]), np.arange(len(cited))
+        for offset, column, look in zip((-0.2, 0.2), columns, looks.values(), strict=True):
+            axis.barh(places + offset, cited[column], 0.4, color=look["color"])
+        axis.set_yticks(places, [_label(name) for name in cited.index])
+        axis.set(xlabel="Share of the rows that both decline", ylim=(len(cited) - 0.4, -0.6))
+        axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axis.grid(False, axis="y")
         theme.legend(figure, {n: look | {"marker": "s", "ls": ""} for n, look in looks.items()})
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=130)
+        figure.savefig(buffer := io.BytesIO(), format="png", dpi=200)
     return buffer.getvalue()
 
 
+def _label(name: str) -> str:
+    """Long names often differ only at the end."""
+    name = " ".join(name.split())
+    return name if len(name) <= 28 else f"{name[:14]}…{name[-13:]}"
+
+
 def _swaps(part: pd.DataFrame) -> pd.DataFrame:
-    names = {"old_reason": "Old", "new_reason": "New", "rows": "Rows", "share": "Share"}
-    return part.assign(share=part["share"].map(percent))[list(names)].rename(columns=names)
+    shown = part.assign(share=part["share"].map(percent)).filter(list(SWAP_COLUMNS))
+    return shown.rename(columns=SWAP_COLUMNS)
 
 
-def _groups(result: "Comparison", column: str) -> pd.DataFrame:
-    part, swaps = (t[t["column"] == column] for t in (result.groups, result.group_replacements))
-    commonest = {
-        swap.group: f"{swap.old_reason} → {swap.new_reason} ({swap.rows:,})"
-        for swap in swaps[swaps["kind"] == "main"].drop_duplicates("group").itertuples()
-    }
+def _group_swaps(result: "Comparison") -> dict[str, pd.DataFrame]:
+    """By group column, the commonest changes of main reason in each group."""
+    swaps = result.group_replacements
+    commonest = swaps[swaps["kind"] == "main"].groupby(["column", "group"]).head(3)
+    return {str(column): _swaps(part) for column, part in commonest.groupby("column")}
 
+
+def _groups(part: pd.DataFrame) -> pd.DataFrame:
     def shown(name: str) -> list[str]:
         ends = part[[name, f"{name}_ci_low", f"{name}_ci_high"]].to_numpy()
         return [ranged(Measure(v, low, high, 0), as_percent=name != "sa") for v, low, high in ends]
@@ -91,7 +103,6 @@ def _groups(result: "Comparison", column: str) -> pd.DataFrame:
         "Set changed": shown("reasons_changed"),
         "Decision changed": shown("decision_changed"),
         "sa": shown("sa"),
-        "Commonest change of main reason": part["group"].map(commonest),
     }
     return pd.DataFrame(columns)
 
@@ -104,7 +115,7 @@ def _examples(rows: pd.DataFrame) -> pd.DataFrame:
     )
     worst = order.head(MOST_LINES)
     columns: dict[str, Any] = {"Id": worst["id"].astype("str")}
-    for side in ("old", "new"):
+    for side in SIDES:
         ranks = [name for name in worst if name.startswith(f"{side}_reason_")]
         columns[f"{capital(side)} score"] = worst[f"{side}_score"]
         columns[f"{capital(side)} reasons"] = [
@@ -116,13 +127,13 @@ def _examples(rows: pd.DataFrame) -> pd.DataFrame:
 def _metrics(result: "Comparison") -> pd.DataFrame:
     lines = [
         (
-            capital(NAMES.get(m) or metric_name(m, result.settings["k"] * (m in TOP_K_METRICS))),
             m,
             ranged(result.summary[m], as_percent=False),
+            capital(NAMES.get(m) or metric_name(m, result.settings["k"] * (m in TOP_K_METRICS))),
         )
         for m in METRICS
     ]
-    return pd.DataFrame(lines, columns=["Metric", "Name", "Mean (95% interval)"])
+    return pd.DataFrame(lines, columns=["Metric", "Mean (95% interval)", "Meaning"])
 
 
 def _itself(result: "Comparison") -> pd.DataFrame:

@@ -57,6 +57,8 @@ def trust(result: "Comparison") -> str:
     """The explainer's agreement with itself."""
     if not result.self_agreement:
         return "The explainer's agreement with itself is unknown."
+    if not result.settings["sampled"]:
+        return "The explainer samples nothing, so it agrees with itself exactly."
 
     def both(name: str, form: str) -> str:
         values = {side: model[name].value for side, model in result.self_agreement.items()}
