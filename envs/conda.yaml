@@ -1,6 +1,28 @@
 # The jobs' environment under `snakemake --sdm conda`. Snakemake itself runs outside it.
+# The libraries come from pip at the versions of requirements.txt: conda-forge's Captum is too old.
 channels:
   - conda-forge
 dependencies:
   - python=3.11
   - pip
+  - pip:
+      - captum==0.9.0
+      - charset-normalizer==3.5.3
+      - Jinja2==3.1.6
+      - lime==0.2.0.1
+      - matplotlib==3.11.2
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - pooch==1.9.0
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - python-calamine==0.11.0
+      - PyYAML==6.0.5
+      - safetensors==0.8.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - seaborn==0.13.2
+      - shap==0.51.0
+      - torch==2.13.0
+      - xgboost-cpu==3.2.0; sys_platform != "darwin"
+      - xgboost==3.2.0; sys_platform == "darwin"

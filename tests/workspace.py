@@ -77,9 +77,9 @@ def with_table(config, **changes):
 def checkout(folder):
     """A copy of the workflow, to edit."""
     for name in ("workflow", "profiles", "resources", "envs", "studies"):
-        ignored = shutil.ignore_patterns("downloads")
+        ignored = shutil.ignore_patterns("downloads", "__pycache__")
         shutil.copytree(ROOT / name, folder / name, ignore=ignored)
-    for name in ("Snakefile", "config.yaml"):
+    for name in ("Snakefile", "config.yaml", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
     return folder
 

@@ -45,7 +45,7 @@ def on_a_cluster(space, *options, **variables):
 def test_a_study_on_slurm_gives_the_numbers_of_a_local_run(tmp_path):
     local = Workspace(tmp_path / "local").write(CONFIG)
     count = local.pending().total()
-    local.run()
+    local.run_here()
     remote = Workspace(tmp_path / "remote").write(CONFIG)
     done, jobs = on_a_cluster(remote)
     assert done.returncode == 0, done.stdout[-5000:]
@@ -58,11 +58,12 @@ def test_a_study_on_slurm_gives_the_numbers_of_a_local_run(tmp_path):
 
 def test_training_asks_the_gpu_partition_for_a_gpu(tmp_path):
     space = Workspace(tmp_path).write(CONFIG)
-    space.run("--until", "shift")
-    options = ("--until", "train", "--retries", "0")
+    job = next(job for job in space.plan().jobs.values() if job.stage == "train")
+    space.run(job.inputs["data"])
+    options = (job.output, "--retries", "0")
     done, jobs = on_a_cluster(space, *options, XSTAB_SLURM_GPU_PARTITION="gpus")
 
-    assert {(job["Partition"], job["TresPerJob"]) for job in jobs} == {("gpus", "gres:gpu:1")}
-    assert "node2" in {job["NodeList"] for job in jobs}
+    allocations = [(job["Partition"], job["TresPerJob"], job["NodeList"]) for job in jobs]
+    assert allocations == [("gpus", "gres:gpu:1", "node2")]
     if done.returncode:  # the node's GPU is a pretend one, and the job's message must come home
         assert "Error: A GPU was asked for" in done.stdout

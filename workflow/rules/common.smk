@@ -8,6 +8,12 @@ import os
 import sys
 from pathlib import Path
 
+from snakemake.settings.enums import PersistenceBackend
+
+# Snakemake's lock files take braces in the folder's name for wildcards. Its database does not.
+if "{" in os.getcwd():
+    workflow.workflow_settings.persistence_backend = PersistenceBackend.DB
+
 # A checkout runs its own library, whichever is installed.
 if Path(workflow.basedir, "workflow", "xstab").is_dir():
     sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
