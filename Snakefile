@@ -29,6 +29,7 @@ rule all:
 
 onstart:
     record.begin(PLAN)
+    lift_default_rate_limit()
 
 
 onsuccess:

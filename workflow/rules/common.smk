@@ -81,6 +81,14 @@ def sized(name="{job}"):
     }
 
 
+def lift_default_rate_limit():
+    """Under a rate limit, each finished job leaves Snakemake a timer that wakes it every second
+    for the rest of the run. After a thousand jobs, that takes a whole core."""
+    limiter = workflow.scheduler.job_rate_limiter
+    if limiter and limiter.max_jobs / limiter.timespan >= 100:
+        workflow.scheduler.job_rate_limiter = None
+
+
 def announce_success():
     record.finish()
     print(record.closing_words(PLAN), flush=True)
