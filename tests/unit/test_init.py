@@ -61,6 +61,16 @@ def test_a_column_that_gives_the_label_away_is_named(init, leak):
     assert "Warning: 'reminder' gives the label away" in init(table)[1]
 
 
+def test_scattered_codes_are_left_out_and_only_the_first_year_is_taken_from_the_features(init):
+    rng = np.random.default_rng(0)
+    years = {name: rng.integers(1997, 2003, 1200) for name in ("yearacc", "yearVeh")}
+    table = loans(1200).drop(columns=["id", "opened"]).assign(**years)
+    table["case"] = [f"c:{row // 3}" for row in range(1200)]
+    config = init(table)[2]
+    assert config["datasets"]["loans"]["drop"] == ["case", "yearacc"]
+    assert config["studies"]["loans"]["shifts"]["temporal"]["column"] == "yearacc"
+
+
 def test_init_never_overwrites(init, tmp_path):
     (tmp_path / "config.yaml").write_text("mine: 1")
     assert init(loans())[::2] == (2, {"mine": 1})

@@ -11,11 +11,11 @@ from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_
 from xstab.cli.starter import flow, starter
 from xstab.data.encoding import MOST_FEATURES
 from xstab.data.labels import binary_labels, is_yes_or_no
-from xstab.data.profile import Column, gives_label_away, profile
+from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
 from xstab.data.reading import read_table
 from xstab.data.user import check_finite, require_columns
 from xstab.errors import XstabError, listing
-from xstab.shifts.suggest import Suggestion, suggest_shifts
+from xstab.shifts.suggest import Suggestion, chosen, suggest_shifts
 
 FEWEST_OF_A_CLASS = 10
 
@@ -63,9 +63,7 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
         extract = {"kind": "file", "path": _relative(args.new, args.output)}
         shifts = [Suggestion(extract | ({"id": args.id} if args.id else {}), 0, 0, True)]
     left_out = {c.name: c.left_out for c in columns if c.left_out}
-    left_out |= {
-        s.settings["column"]: "date" for s in shifts if s.likely and "cutoff" in s.settings
-    }
+    left_out |= {s.settings["column"]: "date" for s in chosen(shifts) if "cutoff" in s.settings}
     left_out |= dict.fromkeys(args.drop + [args.id] * bool(args.id), "as asked")
     features = [column.name for column in columns if column.name not in left_out]
     if not 0 < len(features) <= MOST_FEATURES:
@@ -82,11 +80,12 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
     remarks["drop"] = "not features, but a shift can still use them"
     if leaks := [name for name in features if gives_label_away(table[name], labels)]:
         remarks["drop"] += f". Add {flow(leaks)}? Each alone gives the label away"
+    for name in leaks:
         print(
-            f"Warning: {listing(leaks)} gives the label away: alone, it predicts it almost "
-            "perfectly. If it is not known before the outcome, add it to `drop`."
+            f"Warning: '{name}' gives the label away: alone, it has an AUC of {LEAK_AUC} or more. "
+            "If it is not known before the outcome, add it to `drop`."
         )
-    for shift in (shift for shift in shifts if shift.likely and shift.old):
+    for shift in (shift for shift in chosen(shifts) if shift.old):
         print(f"Suggested shift {flow(shift.settings)}: {shift.old:,} old rows, {shift.new:,} new.")
 
     dataset = {"path": _relative(args.DATA, args.output), "label": rule, "drop": list(left_out)}

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from xstab.shifts.suggest import Suggestion
+from xstab.shifts.suggest import Suggestion, chosen
 
 STEPS = 3000  # of SGD for each network: enough to converge, and a few seconds' work
 MOST_ALTERNATIVES = 3
@@ -56,12 +56,11 @@ def starter(
     rows: int,
     features: int,
 ) -> str:
-    """`remarks` are comments on keys of `dataset`. The first likely shift of each kind is on."""
-    active = {s.settings["kind"]: s for s in reversed(shifts) if s.likely}
-    chosen = [s for s in shifts if s in active.values()]
-    lines = [_shift(s, s.settings["kind"]) for s in chosen]
-    lines.append("# " * bool(chosen) + "gaussian: { sigma: 0.1 } # noise, in standard deviations")
-    others = [s for s in shifts if s not in chosen][:MOST_ALTERNATIVES]
+    """`remarks` are comments on keys of `dataset`. Shifts that are not chosen are comments."""
+    active = chosen(shifts)
+    lines = [_shift(s, s.settings["kind"]) for s in active]
+    lines.append("# " * bool(active) + "gaussian: { sigma: 0.1 } # noise, in standard deviations")
+    others = [s for s in shifts if s not in active][:MOST_ALTERNATIVES]
     lines += ["# " + _shift(s, f"by_{_slug(s.settings['column'])}") for s in others]
 
     batch = 32 if rows < 2000 else 128 if rows < 200_000 else 512
@@ -78,7 +77,7 @@ def starter(
         batch=batch,
         tuning=max(1, epochs // 4),
         k=max(1, min(3, features - 1)),
-        controls="order" if chosen else "rounding, order",
+        controls="order" if active else "rounding, order",
     )
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.dataset import column_type
-from xstab.data.encoding import MOST_LEVELS
+from xstab.data.encoding import KEPT_LEVELS, MOST_LEVELS
 from xstab.seeds import stream
 
 ID_WORDS = {"id", "uuid", "guid", "key", "index", "unnamed", "rownames"}
-LEAK_AUC = 0.98
+LEAK_AUC = 0.95
 LEAK_ROWS = 50_000  # enough to judge a column by
 
 
@@ -47,8 +47,9 @@ def _why_not_a_feature(values: pd.Series, kind: str, distinct: int) -> str | Non
         return "date"
     named = words(str(values.name)) & (ID_WORDS if distinct == len(values) else {"id", "uuid"})
     if kind == "category":
-        wordy = distinct > MOST_LEVELS or (distinct > 20 and (named or 2 * distinct > len(values)))
-        return "identifier or free text" if wordy else None
+        mostly_other = 2 * values.value_counts().iloc[:KEPT_LEVELS].sum() < len(values)
+        wordy = distinct > 20 and (named or mostly_other or 2 * distinct > len(values))
+        return "identifier or free text" if wordy or distinct > MOST_LEVELS else None
     if distinct <= 20 or (values % 1 != 0).any():
         return None
     low, high = values.min(), values.max()

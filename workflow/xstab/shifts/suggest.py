@@ -1,5 +1,6 @@
 """The natural shifts that a new table offers."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,8 +62,14 @@ def suggest_shifts(
     return sorted(found, key=lambda s: (not s.likely, s.settings["kind"] != "temporal"))
 
 
+def chosen(shifts: list[Suggestion]) -> list[Suggestion]:
+    """The first likely shift of each kind."""
+    first = {s.settings["kind"]: s for s in reversed(shifts) if s.likely}
+    return [shift for shift in shifts if shift in first.values()]
+
+
 def _is_year(values: pd.Series, column: Column) -> bool:
-    named = words(column.name) & {"year", "yr", "vintage", "jahr", "année", "año"}
+    named = re.search("year|yr|vintage|jahr|année|año", column.name.casefold())
     return column.type == "number" and bool(named) and values.dropna().between(1900, 2100).all()
 
 
