@@ -25,6 +25,8 @@ rule all:
     default_target: True
     input:
         PLAN.targets,
+    message:
+        "Finishing"
 
 
 onstart:

@@ -66,6 +66,12 @@ def test_a_flawed_model_is_never_recommended(flaw):
     assert advise(study(flawed)).chosen is None
 
 
+def test_a_model_that_never_reaches_one_half_comes_with_advice_on_the_threshold():
+    for share, said in ((0, True), (0.02, False)):
+        text = advise(study(("rare", {}, {"predicted_positive": share}))).text
+        assert ("one side of 0.5" in text) == said
+
+
 def test_a_difference_within_noise_is_said_to_be():
     assert "which is within noise" in advise(study(("a", {}, {}), ("b", {}, {}))).text
     few = study(("a", {}, {}), ("b", {}, {"sa": 0.9}), trials=4)

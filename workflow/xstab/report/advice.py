@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from xstab.metrics.intervals import FEWEST_TRIALS, average, difference, estimate
 from xstab.report.results import StudyResults, distinct
 from xstab.report.words import metric_name, with_interval
@@ -18,6 +20,7 @@ class Candidate:
     stability: Margins
     auc: Margins
     flaw: str | None  # why it can never be recommended
+    one_sided: bool  # at a threshold of 0.5, as a sound model of a rare class can be
 
     @property
     def name(self) -> str:
@@ -56,6 +59,11 @@ def advise(study: StudyResults) -> Advice:
             text += " " + _gain(chosen, other)
     if estimate(chosen.auc).ci_low <= 0.5:
         text += " Its AUC cannot be told from chance, so its explanations may mean little."
+    if chosen.one_sided:
+        text += (
+            " With so rare a class, it can put every row on one side of 0.5, so decide at a "
+            "threshold nearer to that class's share. At twice the share, it predicts both classes."
+        )
     explained = {c.model for c in candidates}
     if unranked := [m for m in distinct(c.model for c in study.cells) if m not in explained]:
         text += f" Not ranked, since {explainer} cannot explain them: {', '.join(unranked)}."
@@ -92,5 +100,7 @@ def _candidates(study: StudyResults) -> list[Candidate]:
             "the held-out rows have one class, and so no AUC": not estimate(auc).pairs,
         }
         flaw = next((why for why, found in flaws.items() if found), None)
-        candidates.append(Candidate(model, update, stability, auc, flaw))
+        shares = filter(None, (m.get("predicted_positive") for m in models))
+        one_sided = any(np.isin(share.pairs, (0, 1)).any() for share in shares)
+        candidates.append(Candidate(model, update, stability, auc, flaw, one_sided))
     return candidates

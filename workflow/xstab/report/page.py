@@ -60,7 +60,10 @@ def section(study: StudyResults, folder: Path) -> Section:
     settings, (metric, k, _), advice = study.settings, study.ranking, advise(study)
     draws = max(cell["accuracy"].pairs.shape[1] for cell in study.where(explainer=None))
     size = f"Trials: {settings['trials']}. Draws: {draws}."
-    title = f"{capital(metric_name(metric, k))} between base and updated models (1 is no change)."
+    table = main_table(study)
+    fixed = {n: table[n].iloc[0] for n in ("explainer", "update") if table[n].nunique() == 1}
+    title = capital(metric_name(metric, k)) + (f" ({', '.join(fixed.values())})" if fixed else "")
+    title += " between base and updated models; 1 is no change."
     if settings["controls"]:
         title += " The controls, last, have no shift."
     return Section(
@@ -71,7 +74,7 @@ def section(study: StudyResults, folder: Path) -> Section:
         warnings=warnings(study),
         notes=study.notes,
         table_title=title,
-        table=main_table(study),
+        table=table.drop(columns=list(fixed)),
         figures=shown_figures(folder / "figures", f"-top{k}.png"),
     )
 

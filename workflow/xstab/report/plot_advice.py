@@ -28,7 +28,13 @@ def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
     metric, k, explainer = study.ranking
     title = f"Which choice is stable and still accurate? ({study.settings['dataset']})"
     figure, ((ax,),) = theme.grid(1, 1, title, (7.5, 4))
-    looks = theme.styles([c.name + " (ruled out)" * bool(c.flaw) for c in advice.candidates])
+    by_model = theme.styles(distinct(c.model for c in advice.candidates))
+    by_update = theme.styles(distinct(c.update for c in advice.candidates))
+    looks = {
+        c.name + " (ruled out)" * bool(c.flaw): by_model[c.model]
+        | {"marker": by_update[c.update]["marker"]}
+        for c in advice.candidates
+    }
     for candidate, look in zip(advice.candidates, looks.values(), strict=True):
         x, y = bounded("auc", candidate.auc), bounded(metric, candidate.stability)
         ax.errorbar(
@@ -68,7 +74,7 @@ def _features(study: StudyResults, advice: Advice) -> Figure:
 
     title = f"Whose attribution moves most? ({study.settings['dataset']}, {explainer})"
     figure, ((ax,),) = theme.grid(1, 1, title, (7.5, 0.8 + 0.3 * len(names)))
-    looks = theme.styles([candidate.name for candidate in advice.candidates])
+    looks = theme.styles(list(moved))
     height = 0.8 / len(shown)
     for place, (name, results) in enumerate(moved.items()):
         arms = np.hstack([_arms(results[feature]) for feature in names])
@@ -79,7 +85,7 @@ def _features(study: StudyResults, advice: Advice) -> Figure:
             height,
             xerr=arms,
             color=looks[name]["color"],
-            ecolor="#555555",
+            ecolor="black",
         )
     ax.set_yticks(
         range(len(names)), [name if len(name) < 45 else name[:42] + "..." for name in names]

@@ -14,6 +14,7 @@ from xstab.report.words import capital, metric_name
 STABILITY = ("sa", "cdc", "ssa")
 BESIDE = ("accuracy", "auc", "prediction_flips")
 X_LABELS = {"gaussian": "noise (sigma)", "zero": "share zeroed"}
+LEAST_SPAN = 0.02  # of an axis of shares, so that a trifle does not look like an effect
 
 
 def change_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
@@ -86,7 +87,6 @@ class _Panels:
         title = f"How well do the updated models predict? ({self.subject})"
         figure, axes = theme.grid(1, 3, title, (self.size[0], 3))
         for ax, metric in zip(axes[0], ("train_accuracy", "accuracy", "auc"), strict=True):
-            self._draw(ax, None, metric)
             ax.set_ylabel(capital(metric_name(metric)))
             for cell in self.cells:
                 if not cell.control and not cell.explainer:
@@ -94,6 +94,7 @@ class _Panels:
                     ax.axhline(
                         level, color=self.looks[cell.model]["color"], linestyle=":", linewidth=1
                     )
+            self._draw(ax, None, metric)
         return self._finish(figure, axes)
 
     def _draw(self, ax: Axes, explainer: str | None, metric: str, k: int | None = None) -> None:
@@ -118,6 +119,8 @@ class _Panels:
         ax.set_xticks(range(len(place)), [""] * len(place))
         ax.set_xlim(-0.5, len(place) - 0.5)
         ax.grid(False, axis="x")
+        if metric in (*STABILITY, *BESIDE, "train_accuracy"):
+            _widen(ax)
 
     def _finish(self, figure: Figure, axes: np.ndarray) -> Figure:
         slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
@@ -131,3 +134,10 @@ class _Panels:
             )
         theme.legend(figure, self.looks)
         return figure
+
+
+def _widen(ax: Axes) -> None:
+    low, high = ax.dataLim.intervaly
+    if 0 <= high - low < LEAST_SPAN:
+        start = np.clip((low + high - LEAST_SPAN) / 2, 0, 1 - LEAST_SPAN)
+        ax.set_ylim(start - 0.05 * LEAST_SPAN, start + 1.05 * LEAST_SPAN)

@@ -84,7 +84,9 @@ def bounded(metric: str, margins: Margins) -> Estimate:
     """The estimate, with its interval cut to the values that the metric can take."""
     result = estimate(margins)
     low = -1 if metric in ("cosine", "rank_correlation") else 0
-    share = metric in SHARES or metric.endswith(("accuracy", "auc", "one_class")) or low < 0
+    share = (
+        metric in SHARES or metric.endswith(("accuracy", "auc", "one_class", "positive")) or low < 0
+    )
     ends = np.clip([result.ci_low, result.ci_high], low, 1 if share else np.inf)
     return replace(result, ci_low=float(ends[0]), ci_high=float(ends[1]))
 

@@ -1,6 +1,7 @@
 """The look that all figures share, and how they are saved."""
 
 import json
+import math
 import re
 import textwrap
 import warnings
@@ -18,6 +19,7 @@ from xstab.store.atomic import atomic, write_text
 
 MARKERS = "osD^vPX<>*"
 SHADE = "#eeeeee"
+TITLE_LETTERS_PER_INCH = 9
 
 
 def use_theme() -> None:
@@ -33,7 +35,9 @@ def grid(
     """A titled figure, and its (rows, columns) axes of `size` inches each."""
     width = max(columns * size[0], 6)
     figure = Figure(figsize=(width, rows * size[1] + 1), layout="constrained")
-    figure.suptitle(textwrap.fill(title, int(width * 10)), fontweight="bold")
+    room = int(width * TITLE_LETTERS_PER_INCH)
+    lines = [title] if len(title) <= room else title.replace("? (", "?\n(", 1).splitlines()
+    figure.suptitle("\n".join(textwrap.fill(line, room) for line in lines), fontweight="bold")
     axes = figure.subplots(rows, columns, squeeze=False)
     sns.despine(figure)
     return figure, axes
@@ -52,14 +56,18 @@ def legend(figure: Figure, looks: dict[str, dict]) -> None:
     """One legend below all the panels."""
     handles = [Line2D([], [], **look) for look in looks.values()]
     fit = int(figure.get_figwidth() / (0.7 + 0.085 * max(map(len, looks))))
-    columns = max(1, min(len(looks), fit))
-    figure.set_figheight(figure.get_figheight() + 0.2 * (len(looks) // columns - 1))
+    rows = math.ceil(len(looks) / max(1, fit))
+    columns = math.ceil(len(looks) / rows)
+    figure.set_figheight(figure.get_figheight() + 0.2 * (rows - 1))
     figure.legend(handles, list(looks), loc="outside lower center", ncols=columns, frameon=False)
 
 
 def save_all(figures: Iterable[tuple[str, Figure]], folder: Path) -> None:
     """Save named figures, and an index of them for the report."""
-    index = [(_save(figure, folder, name), figure.get_suptitle()) for name, figure in figures]
+    index = [
+        (_save(figure, folder, name), " ".join(figure.get_suptitle().split()))
+        for name, figure in figures
+    ]
     write_text(json.dumps(index, indent=1), folder / FIGURE_INDEX)
 
 

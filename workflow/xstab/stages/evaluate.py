@@ -26,6 +26,7 @@ def run(job: Job) -> None:
             "train_accuracy": performance.accuracy(scorer(training.values), training.labels).mean(),
             "auc": performance.auc(raw, held_out.labels),
             "log_loss": performance.log_loss(probability, held_out.labels),
+            "predicted_positive": probability > 0.5,
             "one_class": performance.predicts_one_class(probability, training.labels.mean()),
         }
 
