@@ -6,7 +6,7 @@ trials: 10
 surrogates:
   # 1. Real shifts. The slides' data is private, so these are stand-ins with the same kind of shift.
   student:
-    description: From one school to another.
+    description: From one school to another, a stand-in for the slides' academic data.
     dataset: student
     shifts:
       school: {kind: group, column: school, old: GP, new: MS}
@@ -16,14 +16,14 @@ surrogates:
       boosted: {kind: xgboost, n_estimators: 60, max_depth: 3}
 
   heart:
-    description: From one hospital to three others.
+    description: From one hospital to three others, a stand-in for the slides' health data.
     dataset: heart
     shifts:
       hospital: {kind: group, column: hospital, old: cleveland}
     models: *models
 
   recidivism:
-    description: From the prisoners released in 1978 to those released in 1980.
+    description: From prisoners released in 1978 to those of 1980, a stand-in for the slides' bail data.
     dataset: recidivism
     shifts:
       cohort: {kind: group, column: year, old: 1978, new: 1980}

@@ -94,6 +94,18 @@ def test_rules_print_in_the_users_words():
     assert fitted.score(frame) == 1
 
 
+def test_a_stand_in_for_the_real_feature_is_not_printed():
+    income = np.random.default_rng(0).normal(50_000, 10_000, 2000).round()
+    frame = pd.DataFrame({"rent": 0.3 * income, "income": income})
+    plain, robust = (
+        str(method(lambda f: f["income"] > 50_000).fit(frame))
+        for method in (rope.PlainLinear, rope.RobustLinear)
+    )
+    assert "rent" in plain
+    assert "income" in robust
+    assert "rent" not in robust
+
+
 def test_an_array_of_objects_may_mix_numbers_and_text():
     rows = loans()[["income", "job"]].to_numpy()
     fitted = rope.RobustDecisionSet(lambda x: x[:, 1] == "nurse", samples=2).fit(rows)

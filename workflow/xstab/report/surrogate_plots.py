@@ -13,8 +13,8 @@ from xstab.report.surrogate_results import MATCH, SurrogateResults
 Figures = Iterator[tuple[str, Figure]]
 SIDES = {"source_fidelity": "Held-out source rows", "shifted_fidelity": "After the shift"}
 CURVES = {
-    "drop": ("drop", "Drop in fidelity (%)", "How much fidelity does a growing shift cost?"),
-    "shifted_fidelity": ("curve", "Fidelity", "How faithful is each method as a shift grows?"),
+    "drop": ("drop", "Drop in fidelity (%)", "Fidelity lost to a growing shift"),
+    "shifted_fidelity": ("curve", "Fidelity", "Fidelity under a growing shift"),
 }
 SIZES = {
     "correlation": "Fall in correlation",
@@ -36,7 +36,7 @@ def surrogate_figures(study: SurrogateResults) -> Figures:
             yield CURVES[metric][0], _curves(study, summary[swept], metric)
     for family, metrics in (("weights", list(MATCH)[:1]), ("rules", list(MATCH)[1:])):
         if len(rows := summary[summary["metric"].isin(metrics)]):
-            yield f"match-{family}", _match(rows, f"{family}? ({study.source})")
+            yield f"match-{family}", _match(rows, f"{family} ({study.source})")
 
 
 def _fidelity(rows: pd.DataFrame, subject: str) -> Figure:
@@ -60,12 +60,12 @@ def _fidelity(rows: pd.DataFrame, subject: str) -> Figure:
 
 
 def _curves(study: SurrogateResults, rows: pd.DataFrame, metric: str) -> Figure:
-    _, label, question = CURVES[metric]
+    _, label, title = CURVES[metric]
     rows = rows[rows["metric"] == metric]
     models, shifts = rows["model"].unique(), rows["shift"].unique()
     kinds = {each["name"]: each["kind"] for each in study.settings["shifts"]}
     looks = _lines(study)
-    figure, axes = theme.grid(len(models), len(shifts), f"{question} ({study.source})", (3.5, 2.5))
+    figure, axes = theme.grid(len(models), len(shifts), f"{title} ({study.source})", (3.5, 2.5))
     for (model, shift, method), own in rows.groupby(["model", "shift", "method"], sort=False):
         ax, own = axes[models == model, shifts == shift][0], own.sort_values("magnitude")
         ax.plot(own["magnitude"], own["mean"], **looks[method])
@@ -92,7 +92,7 @@ def _lines(study: SurrogateResults) -> dict[str, dict]:
 def _match(rows: pd.DataFrame, subject: str) -> Figure:
     models, metrics = rows["model"].unique(), rows["metric"].unique()
     size = (3.6, 1 + 0.25 * rows["method"].nunique())
-    title = f"Does the explanation recover the black box's {subject}"
+    title = f"Recovering a black box's {subject}"
     turned = len(metrics) == 1  # then the black boxes go side by side
     shape = (1, len(models)) if turned else (len(models), len(metrics))
     figure, axes = theme.grid(*shape, title, size)

@@ -7,6 +7,8 @@ import numpy as np
 from xstab.rope.conditions import Condition
 from xstab.rope.problem import Problem
 
+RESIDUE = 1e-9  # a weight this small beside the largest is rounding error, and is not printed
+
 
 @dataclass(frozen=True)
 class Term:
@@ -72,7 +74,7 @@ class LinearModel:
         lines = [f"{self.positive} if this sum is above 0:", f"  {self.intercept:+11.5g}"]
         for index in np.argsort(-np.abs(self.theta[:-1]), kind="stable"):
             term, weight = self.terms[index], self.theta[index]
-            if weight != 0:
+            if abs(weight) > RESIDUE * np.abs(self.theta).max():
                 what = f"if {term.name}" if term.test else f"* {term.name}  ({weight:+.3g} per sd)"
                 lines.append(f"  {weight / term.scale:+11.5g} {what}")
         return "\n".join(lines)
