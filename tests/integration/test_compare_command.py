@@ -1,12 +1,14 @@
 """`xstab compare`: the files that it reads and writes, its exit status, and its manual."""
 
 import csv
+import io
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import joblib
@@ -231,6 +233,22 @@ def test_attribution_tables_are_read_as_a_spreadsheet_saves_them(run):
     assert status == 0, errors
     found = written()[["id", "g", "old_reason_1", "new_reason_1"]].fillna("")
     assert found.to_numpy().tolist() == [["01", "x", "{a}", "b"], ["02", "y", "b", ""]]
+
+
+def test_an_empty_column_of_categories_is_all_gaps(run):
+    model = in_pipeline(LogisticRegression()).fit(TRAIN, LABELS)
+    joblib.dump(model, "model.joblib")
+    rows = ROWS.assign(home=ROWS["home"].mask(np.ones(len(ROWS), bool)))
+    rows.to_csv("rows.csv", index=False)
+    check_file(run, "model.joblib", model.predict_proba(rows)[:, 1])
+
+
+def test_a_terminal_that_lacks_a_letter_still_gets_the_findings(run):
+    Path("old.csv").write_text("âge,b\n2,1\n", encoding="utf-8")
+    Path("new.csv").write_text("âge,b\n1,2\n", encoding="utf-8")
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii")) as terminal:
+        assert run("old.csv new.csv --adverse 1")[0] == 0
+    assert rb"from '\xe2ge' to 'b'" in terminal.buffer.getvalue()
 
 
 def odd_audit():

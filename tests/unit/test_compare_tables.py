@@ -78,7 +78,8 @@ def test_the_tables_of_an_audit_give_that_audit_again():
     [
         (NEW[:2], {}, "New table: These ids of the old table are missing: 'p'"),
         (NEW.assign(key=[*"ppq"]), {}, "these repeat: 'p'"),
-        (NEW.drop(columns="key"), {}, "Only one of the attribution tables has the id column"),
+        (NEW.rename(columns=str.upper), {}, "New table: It has no id column 'key'. Did you mean"),
+        (NEW.rename(columns={"a": "A"}), {}, "old table has 'a' where the new one has 'A'"),
         (NEW, {"id": None}, "must be numbers, but these columns are not: 'key'"),
         (NEW[:2], {"id": None}, "It has 2 rows, and the old table 3"),
         (NEW.rename(columns={"a": "x", "b": "y"}), {}, "share no column"),

@@ -1,6 +1,7 @@
 """`xstab compare OLD NEW DATA`. Exit status 1 is for a missed gate, and for nothing else."""
 
 import argparse
+import json
 import re
 import sys
 import traceback
@@ -61,7 +62,9 @@ def main(arguments: Sequence[str]) -> int:
         with redirect_stdout(sys.stderr):  # a model's chatter must not spoil the JSON
             result = _audit(args)
             page = result.save(args.out)
-        print(result.to_json() if args.json else f"{result}\n\nSee {page}\n", end="", flush=True)
+        text = json.dumps(result.to_dict(), indent=1) if args.json else f"{result}\n\nSee {page}"
+        encoding = sys.stdout.encoding or "utf-8"  # a CI log's may lack the letters of a name
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     except XstabError as error:
         raise XstabError(with_reading_flags(_with_flags(str(error)))) from None
     except OSError:

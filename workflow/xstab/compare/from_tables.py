@@ -11,7 +11,8 @@ from xstab.compare.inputs.intake import about
 from xstab.compare.inputs.pairing import named
 from xstab.compare.options import SIDES, Options, column_of
 from xstab.data.codec import Rows
-from xstab.errors import XstabError, listing
+from xstab.data.labels import key
+from xstab.errors import XstabError, listing, suggest
 from xstab.store.attributions import KEYS
 
 
@@ -113,7 +114,8 @@ def _aligned(
             raise XstabError(f"{subject}: These ids are not in the old table: {listing(extra)}.")
         return table.iloc[have.get_indexer(wanted)]
     if not spare and (id in table.columns or id in first.columns):
-        raise XstabError(f"Only one of the attribution tables has the id column '{id}'. Add it.")
+        name, lacking_id = ("Old table", first) if id in table.columns else (subject, table)
+        raise XstabError(f"{name}: It has no id column '{id}'. {suggest(id, lacking_id.columns)}")
     if len(table) != len(first):
         raise XstabError(
             f"{subject}: It has {len(table):,} rows, and the old table {len(first):,}. "
@@ -126,6 +128,13 @@ def _aligned(
 def _check_columns(tables: list[pd.DataFrame]) -> tuple[list[str], list[str]]:
     old, new = tables
     shared = sorted(old.columns.intersection(new.columns))
+    spellings = {key(name): name for name in old.columns.difference(shared)}
+    for name in new.columns.difference(shared):
+        if key(name) in spellings:
+            raise XstabError(
+                f"The old table has '{spellings[key(name)]}' where the new one has '{name}'. "
+                "Spell them alike, or they would count as two features."
+            )
     if not shared:
         raise XstabError("The two attribution tables share no column. Name their features alike.")
     warnings = []

@@ -51,6 +51,8 @@ def respelled(values: pd.Series, known: Known) -> tuple[pd.Series, list[Any], li
     mended = [a for a, b in changed if isinstance(a, str) and isinstance(b, str)]
     if known.categorical:
         return pd.Series(pd.Categorical(cells, categories=known.levels)), unseen, mended
+    if values.isna().all():  # an empty column is read as numbers, which an encoder may refuse
+        values = values.astype(object)
     return pd.Series(cells) if changed else values, unseen, mended
 
 
