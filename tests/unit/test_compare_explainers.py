@@ -47,13 +47,14 @@ def test_our_tree_values_are_those_of_shap(model):
     np.testing.assert_allclose(result.old_attributions, wanted, atol=1e-5)
 
 
-def test_deep_forests_go_to_shap_for_the_same_values(monkeypatch):
+def test_deep_trees_get_a_drawn_background_whose_noise_is_measured(monkeypatch):
     model = RandomForestClassifier(3, random_state=0).fit(TABLE, LABELS)
-    ours = xstab.compare(model, model, ROWS + 0.01, adverse=1, reference=REFERENCE + 0.01)
+    whole = xstab.compare(model, model, ROWS, adverse=1, reference=TABLE)
     monkeypatch.setattr(methods, "LEAF_PAIRS", 0)
-    theirs = xstab.compare(model, model, ROWS + 0.01, adverse=1, reference=REFERENCE + 0.01)
-    assert theirs.settings["old"]["engine"] == "shap"
-    np.testing.assert_allclose(theirs.old_attributions, ours.old_attributions, atol=1e-6)
+    drawn = xstab.compare(model, model, ROWS, adverse=1, reference=TABLE)
+    assert (whole.settings["background"], drawn.settings["background"]) == (600, 100)
+    np.testing.assert_allclose(drawn.old_attributions, whole.old_attributions, atol=0.05)
+    assert 0.7 < drawn.self_agreement["old"]["sa"].value < 1
 
 
 def test_our_additive_values_are_those_of_shap():

@@ -1,5 +1,7 @@
 """Each kind of model gets its own scores, and the Shapley values of the definition."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +55,11 @@ ESTIMATORS = {
     "forest": (RandomForestClassifier(3, **SEED), "gaps", "probability leaves"),
     "extra trees": (ExtraTreesClassifier(2, max_depth=5, **SEED), "full", "probability leaves"),
     "boosting": (GradientBoostingClassifier(n_estimators=8, **SEED), "full", "log_odds leaves"),
+    "half log-odds": (
+        GradientBoostingClassifier(loss="exponential"),
+        "full",
+        "probability sampled",
+    ),
     "histogram": (HistGradientBoostingClassifier(**HISTOGRAM), "categorical", "log_odds leaves"),
     "xgboost": (xgboost(), "gaps", "log_odds leaves"),
     "xgboost levels": (xgboost(enable_categorical=True), "categorical", "log_odds leaves"),
@@ -117,6 +124,17 @@ def test_a_bare_booster_gives_the_same_as_its_classifier(make):
     booster = model.get_booster() if make is xgboost else model.booster_
     result = xstab.compare(booster, model, ROWS, adverse=1, reference=REFERENCE)
     check(result, positive(model), ROWS[NUMBERS], REFERENCE[NUMBERS])
+
+
+def test_a_confident_model_in_float32_keeps_its_log_odds():
+    model = xgboost(n_estimators=30, eta=1, reg_lambda=0, min_child_weight=0, max_depth=5)
+    model.fit(TRAIN[NUMBERS], LABELS)
+    result = xstab.compare(model, model, ROWS, adverse=1, reference=REFERENCE)
+    assert (result.settings["explainer"], result.settings["target"]) == ("tree_shap", "log_odds")
+    margin = partial(model.predict, output_margin=True)
+    assert margin(ROWS[NUMBERS]).max() > 10
+    wanted = shapley_by_definition(margin, ROWS[NUMBERS], REFERENCE[NUMBERS])
+    np.testing.assert_allclose(result.old_attributions, wanted, atol=1e-4)
 
 
 def test_trees_after_an_early_stop_are_left_out():

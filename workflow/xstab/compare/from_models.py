@@ -126,7 +126,7 @@ def _describe(explained: Explained, group: int, seed: int) -> str:
     text = f"{method.explainer} of the {scale}"
     if method.explainer in SLOPES:
         text += ", times the row's distance from the reference group's mean"
-    if any(engine.name == "shap_rescaled" for engine in method.engines):
+    if any(engine.name == "shap" for engine in method.engines):
         text += " (for boosted trees, shap's approximation from the log-odds)"
     if method.samples:
         text += f", with {method.samples:,} samples"

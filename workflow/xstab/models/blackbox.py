@@ -8,7 +8,7 @@ import numpy as np
 
 from xstab.data.codec import Codec
 from xstab.errors import XstabError, listing, suggest
-from xstab.models.scorer import FLOAT32, FLOAT64, Scorer, Trees, logit
+from xstab.models.scorer import FLOAT32, FLOAT64, Scorer, Trees, logit, sigmoid
 
 TARGETS = ("probability", "log_odds", "logit_sum")
 TREE_LIBRARIES = ("sklearn.tree", "sklearn.ensemble", "xgboost", "lightgbm")
@@ -127,11 +127,10 @@ def _margin(model: Any, codec: Codec, probe: np.ndarray, predict: Callable) -> C
         return None
     margin = _with_fitted_columns(model, model.decision_function, codec)
     rows = codec.decode(probe)
-    log_odds = one_score_each(margin(rows), len(probe))
-    expected = logit(one_score_each(predict(rows), len(probe)))
-    return (
-        margin if np.allclose(log_odds.clip(-10, 10), expected.clip(-10, 10), atol=1e-4) else None
-    )
+    implied, given = sigmoid(one_score_each(margin(rows), len(probe))), _as_array(predict(rows))
+    # Within 1e-4 in log-odds, but for rounding, which is all that is left of 1 - p near 1.
+    slack = 1e-4 * implied * (1 - implied) + 4 * (FLOAT32 if given.dtype == np.float32 else FLOAT64)
+    return margin if (np.abs(one_score_each(given, len(probe)) - implied) <= slack).all() else None
 
 
 def _trees(model: Any, codec: Codec, target: str) -> Trees | None:

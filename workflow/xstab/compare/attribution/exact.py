@@ -68,14 +68,14 @@ def by_leaves(
     return checked(values.T, scorer, rows, background, 100 * scorer.precision)
 
 
-def by_shap(
-    side: Side, ensemble: Ensemble, scorer: Scorer, rows: np.ndarray, background: np.ndarray
-) -> np.ndarray:
-    """(rows, features) by the pipeline's `tree_shap`, for a bare model of numbers."""
+def by_shap(side: Side, scorer: Scorer, rows: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """(rows, features) for the probability of bare boosted trees, by the pipeline's `tree_shap`.
+
+    shap rescales the log-odds' values, which gives the right sum but only approximate parts.
+    """
     from xstab.explain.by_shap import tree_shap
 
-    output = "raw" if ensemble.target == "probability" or not scorer.logistic else "probability"
-    with_trees = replace(scorer, trees=Trees(side.intake.original, np.asarray, output))
+    with_trees = replace(scorer, trees=Trees(side.intake.original, np.asarray, "probability"))
     own, theirs = side.own(rows), side.own(background)
     features = Features.measure(tuple(map(str, side.codec.columns)), theirs, {})
     values = np.zeros(rows.shape)

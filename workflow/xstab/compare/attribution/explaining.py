@@ -35,18 +35,12 @@ def explain_both(
     # Reasons are given to declined rows, so those are the ones to check first.
     order = stream(options.seed, "recheck").permutation(len(declined))
     again = np.sort(order[np.argsort(~declined[order], kind="stable")][:RECHECKED])
-    failure = None
     for method in methods(pair, group, options, notes):
-        if failure and method.explainer != "tree_shap":
-            notes.append(failure)
-            failure = None
         try:
             return _explain(method, pair, group, again, options, notes)
         except Untrusted as error:
             if method.explainer == "tree_shap":
-                failure = (
-                    f"tree_shap could not be trusted on {error}. kernel_shap was used for both."
-                )
+                notes.append(f"tree_shap could not be trusted on {error}. Both got kernel_shap.")
     raise AssertionError("the last method makes no checks")
 
 

@@ -23,7 +23,7 @@ from xstab.models.scorer import Scorer
 from xstab.seeds import stream
 
 WHOLE_GROUP, DEEP_TREES, SAMPLED = 10_000, 100, 32  # default background rows
-LEAF_PAIRS = 4e9  # a bound on `by_leaves`'s work, which real trees stay far below
+LEAF_PAIRS = 1e9  # of patterns over all leaves: about 10 s a model, above which trees are deep
 SHAP_NODES = 32_000  # shap numbers a tree's nodes with 16 bits
 
 
@@ -59,13 +59,12 @@ def methods(pair: Pair, group: np.ndarray, options: Options, notes: list[str]) -
 
     if options.explainer in ("auto", "tree_shap"):
         ensembles = [read_ensemble(split(side.intake.original)[1]) for side in pair.sides]
-        choices = [
-            _for_trees(side, scorer, ensemble, target) if ensemble else [plain] if plain else []
+        first, second = (
+            _for_trees(side, scorer, ensemble, target) if ensemble else plain
             for (side, scorer), ensemble, plain in zip(both, ensembles, sums, strict=True)
-        ]
-        if any(ensembles) and all(choices):
-            for rank in range(max(map(len, choices))):
-                yield Method("tree_shap", target, [c[min(rank, len(c) - 1)] for c in choices])
+        )
+        if any(ensembles) and first and second:
+            yield Method("tree_shap", target, [first, second])
         elif options.explainer == "tree_shap":
             notes.append(
                 f"tree_shap cannot explain both models' {target}, so kernel_shap was used."
@@ -104,28 +103,20 @@ def _additive(scorer: Scorer, probe: np.ndarray) -> Engine | None:
     )
 
 
-def _for_trees(side: Side, scorer: Scorer, ensemble: Ensemble, target: str) -> list[Engine]:
-    """shap is for boosted trees' probability, which is no sum, and is faster on deep trees."""
+def _for_trees(side: Side, scorer: Scorer, ensemble: Ensemble, target: str) -> Engine | None:
+    """A leaf at a time, except for boosted trees' probability, which is no sum of leaves."""
     sizes = [[len(path) for path in paths(tree)] for tree in ensemble.trees]
-    patterns = np.minimum(2.0 ** np.concatenate(sizes), WHOLE_GROUP / 10)
-    deep = (patterns**2).sum() > LEAF_PAIRS
-    engines = []
     if ensemble.target == target:
+        patterns = np.minimum(2.0 ** np.concatenate(sizes), WHOLE_GROUP / 10)
         leaves = partial(exact.by_leaves, side, ensemble, scorer)
-        engines.append(
-            Engine(
-                lambda rows, background, _, advance: leaves(rows, background, advance),
-                DEEP_TREES if deep else WHOLE_GROUP,
-                20_000,
-                "leaves",
-            )
+        return Engine(
+            lambda rows, background, _, advance: leaves(rows, background, advance),
+            DEEP_TREES if (patterns**2).sum() > LEAF_PAIRS else WHOLE_GROUP,
+            20_000,
+            "leaves",
         )
     bare = split(side.intake.original)[1] is side.intake.original and not side.codec.levels
-    readable = bare and 2 * max(map(len, sizes)) < SHAP_NODES
-    if readable and (deep if engines else scorer.logistic):
-        shap = partial(exact.by_shap, side, ensemble, scorer)
-        name = "shap" if engines else "shap_rescaled"
-        engines.insert(
-            0, Engine(lambda rows, background, *_: shap(rows, background), DEEP_TREES, 1000, name)
-        )
-    return engines
+    if bare and scorer.logistic and 2 * max(map(len, sizes)) < SHAP_NODES:
+        shap = partial(exact.by_shap, side, scorer)
+        return Engine(lambda rows, background, *_: shap(rows, background), DEEP_TREES, 1000, "shap")
+    return None
