@@ -4,7 +4,7 @@ min_version("9.27")
 
 
 # A given config replaces the default one, which Snakemake would otherwise merge into it.
-if not {"studies", "surrogates"} & set(config):
+if not {"datasets", "studies", "surrogates"} & set(config):
 
     configfile: os.path.join(workflow.basedir, "config.yaml")
 

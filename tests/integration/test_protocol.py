@@ -10,6 +10,7 @@ from workspace import Workspace, loans, study, with_table
 import xstab
 from xstab.errors import XstabError
 from xstab.report.finding import findings, warnings
+from xstab.report.tables import main_table
 from xstab.stages.prune import prune
 
 NET = {"kind": "mlp", "depth": 2, "width": 12, "epochs": 3}
@@ -172,6 +173,39 @@ def test_each_control_changes_what_it_says(tmp_path):
     assert 0 < moved["control:rounding"] < 1e-2 < moved["control:order"] < moved["control:init"]
     assert l2["lime", "control:rounding"] < 0.01 * l2["lime", "control:explainer"]
     assert l2["apart", "control:rounding"] > 0.5 * l2["lime", "control:explainer"]
+
+
+def test_rounding_leaves_trees_on_whole_numbers_alone(tmp_path):
+    loans().round({"income": -1, "debt": -1}).to_csv(tmp_path / "loans.csv", index=False)
+    models = {"tree": {"max_depth": 8}, "xgboost": {"n_estimators": 10}}
+    config = study(models=models, explainers=["tree_shap"], controls=["rounding"])
+    summary = Workspace(tmp_path).write(with_table(config)).run_here().summary()
+    sa = summary.query("metric == 'sa'").pivot(index="model", columns="shift", values="mean")
+    assert sa["control:rounding"].min() == 1 > sa["gaussian"].max()
+
+
+def test_noise_on_a_table_of_categories_is_refused(tmp_path):
+    loans().to_csv(tmp_path / "loans.csv", index=False)
+    space = Workspace(tmp_path).write(with_table(study(), drop=["id", "income", "debt", "age"]))
+    with pytest.raises(XstabError, match="every feature is a category"):
+        space.run_here()
+
+
+def test_the_main_table_sets_each_shift_beside_its_own_controls(space):
+    table = main_table(space.study()).set_index(["update", "change"])
+    assert list(table)[2:] == ["shifted", "control:rounding", "control:order"]
+    sa = space.summary().query("metric == 'sa' and update == 'finetune'").set_index("shift")["mean"]
+    row = table.loc["finetune", "group"]
+    assert (row["shifted"], row["control:order"]) == (sa["group"], sa["control:order[group]"])
+
+
+def test_fine_tuning_is_shown_with_the_init_control_and_a_large_k_with_a_warning(tmp_path):
+    shifts = {"update": {"kind": "group", "column": "region", "old": "north"}}
+    config = study(shifts=shifts, updates=["finetune"], controls=["init"], top_k=4)
+    loans().to_csv(tmp_path / "loans.csv", index=False)
+    found = Workspace(tmp_path).write(with_table(config)).run_here().study()
+    assert list(main_table(found).dropna(axis=1))[3:] == ["update shift", "control:init"]
+    assert "The top 4 hold all 4 features" in warnings(found)[0]
 
 
 def test_a_diverged_network_is_named_and_left_out(tmp_path):

@@ -4,6 +4,7 @@ import pytest
 import yaml
 from workspace import ROOT, study
 
+from xstab.config.files import check_file
 from xstab.config.load import parse_config
 from xstab.errors import XstabError
 from xstab.plan.run import plan_file
@@ -34,6 +35,7 @@ def parsed(**changes):
         (study(models={"tree": {}}), "'saliency' suits no model"),
         (study(models={"tree": {}, "mlp": {}}), "none suits the model 'tree'"),
         (study(models={"logistic": {}}, theory=True), "theory needs a model of kind mlp"),
+        (study(models={"mlp": {"members": 2}}, theory=True), "with one member"),
         (study(recommend={"k": 9}), "k must be one of top_k"),
         (study(controls=["ordre"]), "controls: should be 'rounding', 'order'"),
         ({"studies": {"../up": study()["studies"]["s"]}}, "names a folder"),
@@ -49,6 +51,21 @@ def test_a_mistake_is_named_in_a_short_message(config, message, tmp_path):
     with pytest.raises(XstabError, match=f"^mine.yaml: .*{message}") as caught:
         plan_file(config, tmp_path / "mine.yaml")
     assert len(str(caught.value)) < 300
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a:\n  mlp: {}\n  tree: {}\n  mlp: {}\n", "line 4: the key 'mlp' appears twice"),
+        ("trials: 3".encode("utf-16"), "Save it as UTF-8"),
+        (b"a,b\n1,2\n", "run `xstab init`"),
+        (b"a: [1", "not valid YAML"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(content, message, tmp_path):
+    (tmp_path / "mine.yaml").write_bytes(content)
+    with pytest.raises(XstabError, match=message):
+        check_file(tmp_path / "mine.yaml")
 
 
 def test_a_list_is_a_sweep_and_a_magnitude_stays_out_of_the_name():
@@ -79,5 +96,6 @@ def test_a_study_overrides_the_number_of_trials():
 
 @pytest.mark.parametrize("path", [ROOT / "config.yaml", *sorted(ROOT.glob("studies/*.yaml"))])
 def test_the_ready_made_configs_plan_no_job_over_2_gb(path):
+    check_file(path)
     plan = plan_file(yaml.safe_load(path.read_bytes()), path)
     assert max(job.memory_mb(attempt=1) for job in plan.jobs.values()) <= 2000

@@ -103,10 +103,23 @@ def test_reading_flags_are_kept_in_the_config(init):
     assert (dataset["missing"], dataset["types"]) == (["-9"], {"age": "category"})
 
 
-def test_a_second_extract_becomes_a_file_shift(init):
-    loans(seed=1).to_csv("new.csv", index=False)
-    config = init(loans(), "--new", "new.csv", "--id", "id")[2]
-    assert config["studies"]["loans"]["shifts"] == {"file": {"path": "new.csv", "id": "id"}}
+@pytest.mark.parametrize(
+    ("new", "options", "matched"),
+    [
+        (loans()[100:], [], {"id": "id"}),
+        (loans(seed=1), [], {}),  # there the same ids only count the rows
+        (loans(seed=1), ["--id", "id"], {"id": "id"}),
+    ],
+)
+def test_a_second_extract_becomes_a_file_shift(init, new, options, matched):
+    new.to_csv("new.csv", index=False)
+    config = init(loans(), "--new", "new.csv", *options)[2]
+    assert config["studies"]["loans"]["shifts"] == {"file": {"path": "new.csv"} | matched}
+
+
+def test_a_table_of_categories_gets_a_group_shift_and_no_noise(init):
+    table = loans()[["home", "region", "status"]].rename(columns={"region": "colour"})
+    assert list(init(table)[2]["studies"]["loans"]["shifts"]) == ["group"]
 
 
 @given(st.text() | st.integers() | st.sampled_from(["No", "null", "1e3", "2021-01-01", "a: b #c"]))
@@ -121,3 +134,14 @@ def test_run_finds_ready_made_studies_and_profiles_and_passes_the_rest_on(tmp_pa
     assert after["--configfile"] == str(ROOT / "studies/paper-tables.yaml")
     assert after["--profile"] == str(ROOT / "profiles/gpu")
     assert command[-2:] == ["--config", "trials=3"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["-n --cores 1 sub/config.yaml", "--directory sub", "--directory=sub", "-d sub -n"],
+)
+def test_run_finds_the_users_config_wherever_it_is_named(arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Workspace("sub").write({"trials": 1})
+    after = dict(pairwise(snakemake_command(arguments.split())))
+    assert after["--configfile"] == str(tmp_path / "sub/config.yaml")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from xstab.data import user
 from xstab.data.dataset import Dataset, hold_out
 from xstab.data.encoding import encode, fit_encoding
-from xstab.data.labels import binary_labels
+from xstab.data.labels import binary_labels, labels_like
 from xstab.errors import XstabError
 from xstab.shifts.extracts import merge
 from xstab.shifts.natural import group, temporal
@@ -144,6 +144,23 @@ def test_a_row_in_both_extracts_appears_once_on_its_old_side(old, new, by):
     assert table["x"].is_unique and table["_row"].is_unique
     assert dict(zip(table["x"], table["_held_out"], strict=True)) == dict(new) | dict(old)
     assert (set(table["x"][sides.old]), set(table["x"][sides.new])) == ({*dict(old)}, {*dict(new)})
+
+
+def test_different_rows_with_the_same_features_are_not_merged():
+    old = extract([(1, True), (1, False)]).assign(id=["a", "b"])
+    new = extract([(1, True), (1, True)]).assign(id=["b", "c"])
+    sides = merge(old, Dataset(new, ["x"]), id=None)
+    assert (sides.old.tolist(), sides.new.tolist()) == ([1, 1, 0], [0, 1, 1])
+    assert sides.table["_held_out"].tolist()[:2] == [True, False]
+
+
+def test_a_later_extract_may_lack_a_class_but_not_add_an_unknown_one():
+    _, listed = binary_labels(pd.Series(["late", "lost", "paid"]), {"positive": ["late", "lost"]})
+    assert labels_like(pd.Series(["Late", "paid", "open"]), listed).tolist() == [1, 0, 0]
+    _, single = binary_labels(pd.Series(["late", "paid"]), {"positive": "late"})
+    assert labels_like(pd.Series(["paid"]), single).tolist() == [0]
+    with pytest.raises(XstabError, match="the old extract lacks: 'open'"):
+        labels_like(pd.Series(["open"]), single)
 
 
 def test_an_id_must_be_unique():

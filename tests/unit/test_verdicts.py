@@ -95,6 +95,15 @@ def test_a_verdict_follows_the_paired_interval(decayed, trials, stability, accur
     }
 
 
+def test_a_small_study_does_not_erase_a_verdict():
+    def pair(name, trials):
+        more, less = (name, {"weight_decay": 1}, {"sa": 0.8}), (f"{name}0", {"weight_decay": 0}, {})
+        return study(more, less, trials=trials)
+
+    first = claims([pair("a", 6), pair("b", 2)]).iloc[0]
+    assert (first["verdict"], first["pairs"]) == ("holds", 6)
+
+
 def test_models_that_differ_in_two_settings_test_no_claim():
     models = [(f"m{n}", {"weight_decay": n, "batch_size": n}, {}) for n in (1, 2)]
     assert claims([study(*models)]).empty

@@ -28,11 +28,14 @@ from xstab.stages import record
 def load_plan():
     if not workflow.is_main_process and PLAN_VARIABLE in os.environ:
         return Plan.read(os.environ[PLAN_VARIABLE])
+    from xstab.config.files import check_file
     from xstab.plan.run import plan_file
 
-    given = workflow.overwrite_configfiles
+    files = [Path(name) for name in workflow.overwrite_configfiles] or [ROOT / "config.yaml"]
     try:
-        return plan_file(config, Path(given[-1]) if given else ROOT / "config.yaml")
+        for path in files:
+            check_file(path)
+        return plan_file(config, files[-1])
     except XstabError as error:
         print(f"Error: {error}", file=sys.stderr, flush=True)
         os._exit(1)  # Snakemake would print a traceback for any exception

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
 from xstab.data.reading import read_table
 from xstab.data.user import check_finite, require_columns
 from xstab.errors import XstabError, listing
-from xstab.shifts.suggest import Suggestion, chosen, suggest_shifts
+from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_shifts
 
 FEWEST_OF_A_CLASS = 10
 
@@ -60,8 +61,7 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
     columns = profile(table.drop(columns=args.label))
     shifts = suggest_shifts(table, [c for c in columns if c.name not in args.drop], labels)
     if args.new:
-        extract = {"kind": "file", "path": _relative(args.new, args.output)}
-        shifts = [Suggestion(extract | ({"id": args.id} if args.id else {}), 0, 0, True)]
+        shifts = [_file_shift(whole, columns, reading, args)]
     left_out = {c.name: c.left_out for c in columns if c.left_out}
     left_out |= {s.settings["column"]: "date" for s in chosen(shifts) if "cutoff" in s.settings}
     left_out |= dict.fromkeys(args.drop + [args.id] * bool(args.id), "as asked")
@@ -71,6 +71,10 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
             f"it has {len(features):,} usable features, and needs 1 to {MOST_FEATURES:,}."
         )
     check_finite(whole[[*features, args.label]])
+    if not chosen(shifts) and table[features].select_dtypes("number").empty:
+        if not shifts:
+            raise XstabError("it has no number to add noise to, and no group to shift. Use --new.")
+        shifts[0] = replace(shifts[0], likely=True)
 
     print(f"\n{_overview(columns, left_out)}\n")
     counts = f"{labels.sum():,} positive ({labels.mean():.1%}), {(~labels).sum():,} negative"
@@ -93,6 +97,16 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
     return starter(
         name, dataset | reading, remarks, shifts, rows=len(table), features=len(features)
     )
+
+
+def _file_shift(
+    table: pd.DataFrame, columns: list[Column], reading: dict[str, Any], args: argparse.Namespace
+) -> Suggestion:
+    settings = {"kind": "file", "path": _relative(args.new, args.output)}
+    if name := args.id or shared_id(table, read_table(args.new, **reading), columns):
+        print(f"The rows of {args.new} are matched by '{name}'.")
+        settings["id"] = name
+    return Suggestion(settings, 0, 0, likely=True)
 
 
 def _label_rule(column: pd.Series, args: argparse.Namespace) -> tuple[dict, dict[str, str]]:

@@ -6,15 +6,15 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
-import yaml
-
 from xstab.config.bundle import ROOT
+from xstab.config.files import check_file
 from xstab.errors import XstabError, suggest
 
 STUDIES = {"default": ROOT / "config.yaml"} | {
     p.stem: p for p in sorted(ROOT.glob("studies/*.yaml"))
 }
 PROFILES = ROOT / "profiles"
+TAKE_A_NAME = ("profile", "--directory", "-d")  # options whose value may look like a study's name
 
 
 def main(arguments: list[str]) -> int:
@@ -39,13 +39,15 @@ def main(arguments: list[str]) -> int:
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:
-    """The leading arguments are configs or the target `prune`, and the rest are options."""
-    count = next((i for i, word in enumerate(arguments) if word.startswith("-")), len(arguments))
-    names, options = arguments[:count], _with_bundled_profiles(arguments[count:])
+    """Configs and the target `prune` are xstab's arguments, and the rest are Snakemake's."""
+    names, options = _split([part for word in arguments for part in _flag_and_value(word)])
+    options = _with_bundled_profiles(options)
+    value_of = dict(pairwise(options))
+    usual = Path(value_of.get("--directory", value_of.get("-d", ".")), "config.yaml")
     targets = [name for name in names if name == "prune"]
     configs = [_config(name) for name in names if name not in targets]
-    if not configs and not _has(options, "--configfile") and Path("config.yaml").is_file():
-        configs = [_config("config.yaml")]
+    if not configs and not _has(options, "--configfile") and usual.is_file():
+        configs = [_config(str(usual))]
 
     command = [
         sys.executable,
@@ -65,6 +67,23 @@ def snakemake_command(arguments: list[str]) -> list[str]:
     return command + options
 
 
+def _flag_and_value(word: str) -> list[str]:
+    return word.split("=", 1) if word.startswith(("--profile=", "--directory=")) else [word]
+
+
+def _split(words: list[str]) -> tuple[list[str], list[str]]:
+    """Before the first option every word is a name. After it, only one that is clearly a config."""
+    names: list[str] = []
+    options: list[str] = []
+    flag = None
+    for word in words:
+        flag = word if word.startswith("-") else flag
+        config = word in STUDIES or (word.endswith((".yaml", ".yml")) and "=" not in word)
+        value = flag == "--configfile" or (options and options[-1].endswith(TAKE_A_NAME))
+        (names if flag is None or (config and not value) else options).append(word)
+    return names, options
+
+
 def _config(name: str) -> Path:
     path = Path(name)
     if not path.is_file():
@@ -73,22 +92,13 @@ def _config(name: str) -> Path:
                 f"{name} is neither a file nor a ready-made study. {suggest(name, STUDIES)}"
             )
         return STUDIES[path.stem]
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise XstabError(f"{name} is not valid YAML: {error}") from None
-    if not isinstance(content, dict):
-        raise XstabError(f"{name} is not a config. For a table, run `xstab init` on it first.")
+    check_file(path)
     return path.resolve()
 
 
 def _with_bundled_profiles(options: list[str]) -> list[str]:
     """`--profile gpu` and `--profile profiles/gpu` mean xstab's, unless the folder has its own."""
-    words = [
-        part
-        for word in options
-        for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
-    ]
+    words = list(options)
     for place, (flag, name) in enumerate(pairwise(words), start=1):
         bundled = PROFILES / name.removeprefix("profiles/")
         if flag == "--profile" and not Path(name).exists() and bundled.is_dir():

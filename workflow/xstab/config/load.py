@@ -12,7 +12,7 @@ from xstab.config.study import Study, parse_study
 from xstab.config.surrogates import SurrogateStudy, parse_surrogates
 from xstab.errors import XstabError, suggest
 
-WORK_KEYS = ("studies", "surrogates")  # a config with none of these gets the default study
+WORK_KEYS = ("studies", "surrogates")
 FOLDER_NAME = re.compile(r"[^\W_]([\w .+-]*\w)?")
 RESERVED = ("logs", "report.html", "summary.txt", "claims.csv", "reproduction.csv", "readme.md")
 

@@ -122,10 +122,14 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
 
     skipped = _skipped(models, updates, f"{where}.updates")
     skipped += _skipped(models, explainers, f"{where}.explainers")
-    for key in ("sensitivity", "theory"):
-        if getattr(given, key) and not any("sgd" in m.settings.offers for m in models):
-            raise XstabError(f"{where}.{key} needs a model of kind mlp.")
+    if given.theory:
+        others = [model.name for model in models if not is_single_network(model.settings)]
+        if len(others) == len(models):
+            raise XstabError(f"{where}.theory needs a model of kind mlp, with one member.")
+        skipped += [f"theory of {name}: the bounds are for a single network." for name in others]
     if given.sensitivity:
+        if not any("sgd" in model.settings.offers for model in models):
+            raise XstabError(f"{where}.sensitivity needs a model of kind mlp.")
         models += _variations(models, given.sensitivity)
 
     names = [choice.name for choice in explainers]
@@ -135,6 +139,10 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
         raise XstabError(f"{where}.recommend: k must be one of top_k, which is {given.top_k}.")
     counts = given.trials or trials, given.draws or draws
     return Study(name, given, *counts, shifts, models, updates, explainers, skipped)
+
+
+def is_single_network(model: Model) -> bool:
+    return getattr(model, "members", None) == 1
 
 
 def _skipped(models: list[Choice[Model]], others: list[Choice[Any]], where: str) -> list[str]:

@@ -76,6 +76,8 @@ class Codec:
 def as_frame(rows: Any) -> pd.DataFrame:
     """`rows` as a DataFrame with unique column names and at least one cell."""
     if not isinstance(rows, pd.DataFrame):
+        if hasattr(rows, "toarray"):
+            raise XstabError("The rows are a sparse matrix. Pass rows.toarray().")
         if np.ndim(rows) != 2:
             raise XstabError(
                 f"Expected a table of rows by features, but got the shape {np.shape(rows)}. "

@@ -38,7 +38,7 @@ def is_among(column: pd.Series, wanted: list[Any]) -> pd.Series:
 
 
 def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, dict[str, Any]]:
-    """True for the positive class, and the rule with `above: median` replaced by its value."""
+    """True for the positive class, and the rule as it was applied, for `labels_like`."""
     where, levels = f"The label '{column.name}'", column.unique()
     if len(levels) < 2:
         has = f"only one class, {listing(levels)}" if len(levels) else "no values"
@@ -67,4 +67,23 @@ def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, d
         raise XstabError(
             f"{where} has only one class under its rule. Change `positive` or `above`."
         )
+    if above is None:
+        rule = rule | {"classes": {key(v): bool(labels[column == v].iloc[0]) for v in levels}}
     return labels, rule
+
+
+def labels_like(column: pd.Series, rule: dict[str, Any]) -> pd.Series:
+    """A later extract's labels. It may lack a class, but a new one has no known meaning."""
+    if "classes" not in rule:
+        if not pd.api.types.is_numeric_dtype(column):
+            raise XstabError(f"The label '{column.name}' is not a number, as it was before.")
+        return column > rule["above"]
+    known = {value: rule["classes"].get(key(value)) for value in column.unique()}
+    if unknown := [value for value, positive in known.items() if positive is None]:
+        if not isinstance(rule.get("positive"), list):
+            raise XstabError(
+                f"The label '{column.name}' has classes that the old extract lacks: "
+                f"{listing(unknown)}. List the positive ones, as in `positive: [a]`."
+            )
+        known |= dict.fromkeys(unknown, False)
+    return column.map(known).astype(bool)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.dataset import RESERVED, Dataset, column_type, labelled
-from xstab.data.labels import binary_labels, key
+from xstab.data.labels import binary_labels, key, labels_like
 from xstab.data.reading import read_table
 from xstab.errors import XstabError, listing, suggest
 
@@ -51,7 +51,8 @@ def _dataset(table: pd.DataFrame, rule: dict, drop: list[str], like: Dataset | N
     if unlabelled := int(table[rule["column"]].isna().sum()):
         notes.append(f"{unlabelled:,} rows have a missing label, and are left out.")
         table = table.dropna(subset=rule["column"])
-    labels, rule = binary_labels(table.pop(rule["column"]), rule)
+    column = table.pop(rule["column"])
+    labels, rule = (labels_like(column, rule), rule) if like else binary_labels(column, rule)
     return Dataset(labelled(table, labels), features, notes, rule)
 
 

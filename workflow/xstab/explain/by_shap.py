@@ -46,8 +46,8 @@ def tree_shap(
     trees = scorer.trees
     if trees is None:
         raise XstabError(
-            "tree_shap needs a tree model that takes numbers, and for the target 'log_odds' "
-            "a boosted one. Use kernel_shap."
+            "tree_shap needs a tree model that takes numbers, outside any Pipeline, and for the "
+            "target 'log_odds' a boosted one. Use kernel_shap."
         )
     masker = shap.maskers.Independent(trees.inputs(background), max_samples=len(background))
     explainer = shap.TreeExplainer(

@@ -16,8 +16,8 @@ def agreement(old: Rows, new: Rows, *, k: int) -> pd.DataFrame:
 
     The top-k metrics are `sa`, `cdc`, `ssa`, `fa`, `ra` and `sra`; `rank_correlation`, `pra`,
     `l2` and `cosine` use all features. The columns of two DataFrames are matched by name. Rows
-    are matched by index if both have the same labels, and otherwise by position. Tables from
-    `load_attributions` are matched by trial and row.
+    are matched by index if both have the same labels, and by position if they share none. Tables
+    from `load_attributions` are matched by trial and row.
     """
     if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
         raise XstabError(f"k must be a whole number of at least 1, but it is {k!r}.")
@@ -41,7 +41,13 @@ def _matched(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.Dat
         if not wanted.isin(old.index).all():
             raise XstabError("The new attributions have trials or rows that the old ones lack.")
         return old.loc[wanted, new.columns].set_axis(new.index), new
-    if old.index.is_unique and len(old) == len(new) and old.index.isin(new.index).all():
+    shared = old.index.isin(new.index)
+    if len(old) == len(new) and shared.any() and not shared.all():
+        raise XstabError(
+            f"The tables share only {shared.sum():,} of {len(old):,} index labels. Select the same "
+            "rows, or to match them by position, use reset_index(drop=True) on both."
+        )
+    if old.index.is_unique and len(old) == len(new) and shared.all():
         new = new.loc[old.index]
     return old, new[old.columns]
 

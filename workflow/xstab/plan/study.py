@@ -8,7 +8,7 @@ from xstab.config.explainers import Explainer, Sampler
 from xstab.config.kinds import Choice
 from xstab.config.models import Model, Update
 from xstab.config.shifts import Gaussian, Natural, Shift
-from xstab.config.study import Study
+from xstab.config.study import Study, is_single_network
 from xstab.plan import data, models
 from xstab.plan.data import Versions
 from xstab.plan.job import Job
@@ -78,12 +78,7 @@ class StudyPlanner:
             base = first.versions.base
             suffix = f"[{first.context}]" if first.context and len(contexts) > 1 else ""
             for control in dict.fromkeys(self.study.settings.controls):
-                same = (
-                    data.perturbed(self.planner, base, ROUNDING, 1)
-                    if control == "rounding"
-                    else base
-                )
-                versions = replace(first.versions, shifted=same)
+                versions = replace(first.versions, shifted=base)
                 controls.append(
                     Change(f"control:{control}{suffix}", versions, first.context, None, control)
                 )
@@ -91,6 +86,12 @@ class StudyPlanner:
 
     def _cells(self, model: Choice[Model], change: Change) -> Iterator[dict[str, Any]]:
         planner, versions, asked = self.planner, change.versions, self.study.settings
+        # To a tree, noise of any size is a shift: it parts equal values, which offers new splits.
+        if change.control == "rounding" and "trees" not in model.settings.offers:
+            versions = replace(
+                versions, shifted=data.perturbed(planner, versions.base, ROUNDING, 1)
+            )
+            change = replace(change, versions=versions)
         base = models.train(planner, versions.base, model.settings, self.study.trials, model.name)
         explainers = [e for e in self.study.explainers if not e.settings.obstacle(model.settings)]
         old = {
@@ -111,7 +112,7 @@ class StudyPlanner:
         for update in updates:
             updated, traced = self._updated(base, model, change, update)
             scores = [models.evaluate(planner, base, updated, versions)]
-            if asked.theory and change.shift and model.settings.options.get("members") == 1:
+            if asked.theory and change.shift and is_single_network(model.settings):
                 scores.append(models.theory(planner, base, updated, versions, asked.theory))
             yield self._cell(model, change, update, None, scores, base.job, updated.job)
 

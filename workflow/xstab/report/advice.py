@@ -66,7 +66,10 @@ def advise(study: StudyResults) -> Advice:
         )
     explained = {c.model for c in candidates}
     if unranked := [m for m in distinct(c.model for c in study.cells) if m not in explained]:
-        text += f" Not ranked, since {explainer} cannot explain them: {', '.join(unranked)}."
+        text += (
+            f" Not ranked, since {explainer} cannot explain them: {', '.join(unranked)}. "
+            "kernel_shap and lime can explain any model."
+        )
     return Advice(candidates, chosen, best - tolerance, text + ruled_out)
 
 

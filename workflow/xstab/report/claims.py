@@ -94,13 +94,16 @@ def claims(studies: list[StudyResults]) -> pd.DataFrame:
 
     rows = []
     for (claim, dataset, part, metric), found in gains.items():
-        result = estimate(average(list(found.values())))
+        # Pairing cuts every comparison to the fewest trials, so a small study must not join in.
+        usable = [gain for gain in found.values() if len(gain.pairs) >= FEWEST_TRIALS]
+        usable = usable or list(found.values())
+        result = estimate(average(usable))
         verdict = (
             _unaffected(result) if claim == ACCURACY_CLAIM else (UNCLEAR, HOLDS, FAILS)[result.sign]
         )
         names = {"claim": claim, "dataset": dataset, "part": part, "metric": metric}
         rows.append(
-            names | {"part_verdict": verdict, "comparisons": len(found)} | statistics(result)
+            names | {"part_verdict": verdict, "comparisons": len(usable)} | statistics(result)
         )
     frame = pd.DataFrame(rows, columns=[*COLUMNS, *STATISTICS])
     frame["verdict"] = frame.groupby(["claim", "dataset"])["part_verdict"].transform(_overall)

@@ -76,8 +76,15 @@ def _against_noise(study: StudyResults, cell: Cell, k: int) -> str:
 
 
 def warnings(study: StudyResults) -> list[str]:
-    """Diverged models by name, models that predict one class, and undefined rows."""
+    """Diverged models by name, models that predict one class, undefined rows, and a k too large."""
     found = []
+    for cell in study.where(control=None):
+        count = sum(quantity.feature is not None for quantity in cell.scores)
+        if count and (k := max(study.settings["top_k"])) >= count:
+            found.append(
+                f"The top {k} hold all {count} features, so their agreement says little. "
+                "Lower top_k."
+            )
     for cell in study.where(explainer=None):
         updated = f"{cell.model} after {cell.change} ({cell.update})"
         for side, name in (("base", f"{cell.model} (base)"), ("updated", updated)):

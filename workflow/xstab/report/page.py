@@ -70,7 +70,7 @@ def section(study: StudyResults, folder: Path) -> Section:
         name=study.name,
         about=" ".join(filter(None, [settings["description"], size, study.credit])),
         findings=findings(study),
-        advice=advice.text if len(advice.candidates) > 1 else None,
+        advice=advice.text if len(advice.candidates) > 1 or len(settings["models"]) > 1 else None,
         warnings=warnings(study),
         notes=study.notes,
         table_title=title,

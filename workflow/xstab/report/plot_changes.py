@@ -18,17 +18,20 @@ LEAST_SPAN = 0.02  # of an axis of shares, so that a trifle does not look like a
 
 
 def change_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
-    """For each update: stability at each k, distances, and accuracy."""
-    for update in distinct(cell.update for cell in study.where(control=None)):
-        models = distinct(c.model for c in study.where(update=update, varied=None, control=None))
-        cells = [
-            c for c in study.where(varied=None) if c.update in (update, None) and c.model in models
-        ]
-        panels = _Panels(study, cells, f"{study.settings['dataset']}, {update}")
+    """For each update, and each set of base models: stability at each k, distances, accuracy."""
+    shifted = study.where(control=None, varied=None)
+    several = len(distinct(cell.context for cell in shifted)) > 1
+    for update, context in distinct((cell.update, cell.context) for cell in shifted):
+        cells = [cell for cell in shifted if (cell.update, cell.context) == (update, context)]
+        controls = study.settings["controls"]
+        cells += distinct(study.null_of(cell, name) for name in controls for cell in cells)
+        names = [update, context] if several and context else [update]
+        panels = _Panels(study, cells, ", ".join([study.settings["dataset"], *names]))
+        stem = "-".join(names)
         for k in sorted(set(study.settings["top_k"])):
-            yield f"stability-{update}-top{k}", panels.stability(k)
-        yield f"distance-{update}", panels.distance()
-        yield f"accuracy-{update}", panels.accuracy()
+            yield f"stability-{stem}-top{k}", panels.stability(k)
+        yield f"distance-{stem}", panels.distance()
+        yield f"accuracy-{stem}", panels.accuracy()
 
 
 class _Panels:
@@ -47,11 +50,13 @@ class _Panels:
             if c.shift == name
         ]
         self.controls = distinct(cell.change for cell in cells if cell.control)
-        self.ticks = {name: name.removeprefix("control:") for name in self.controls}
+        self.ticks = {cell.change: cell.control for cell in cells if cell.control}
         self.x_label = ""
         if len(shifts) == 1 and shifted[0].magnitude is not None:
             self.x_label = X_LABELS.get(shifted[0].settings["shift"]["kind"], "size of the shift")
         self.ticks |= {c.change: f"{c.magnitude:g}" if self.x_label else c.change for c in shifted}
+        if len(shifts) == 1 and not self.x_label:  # a sweep's values are in the title
+            self.ticks[shifted[0].change] = shifts[0].partition("[")[0]
         self.size = (max(2.7, 0.36 * len(self.ticks) + 0.9), 2.4)
 
     def stability(self, k: int) -> Figure:

@@ -54,8 +54,11 @@ class StudyResults:
 
     def null_of(self, cell: Cell, control: str | None = None) -> Cell | None:
         """The same cell under a control: by default, the one that its shift is judged against."""
-        same = {key: getattr(cell, key) for key in ("model", "update", "explainer", "context")}
-        return next(iter(self.where(**same, control=control or cell.null)), None)
+        same = {key: getattr(cell, key) for key in ("model", "explainer", "context")}
+        found = self.where(**same, control=control or cell.null)
+        # `init` always retrains, and `explainer` updates nothing: they serve any update.
+        spare = found if control in ("init", "explainer") else []
+        return next(iter([c for c in found if c.update == cell.update] + spare), None)
 
     def models_of(self, cell: Cell) -> Cell:
         """The cell with the accuracy of the models that `cell` explains."""

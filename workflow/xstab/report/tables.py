@@ -10,7 +10,7 @@ import pandas as pd
 
 from xstab.metrics.agreement import TOP_K_METRICS
 from xstab.metrics.intervals import Estimate, difference, estimate
-from xstab.report.results import Cell, StudyResults
+from xstab.report.results import Cell, StudyResults, distinct
 from xstab.store.scores import Margins, Quantity
 
 NAMES = ["study", "dataset", "model", "shift", "update", "explainer", "magnitude", "target"]
@@ -65,19 +65,29 @@ def features(study: StudyResults) -> pd.DataFrame:
 
 
 def main_table(study: StudyResults) -> pd.DataFrame:
-    """The leading metric: a row for each model, update and explainer, and a column a change."""
+    """The leading metric: a row for each model, update and explainer, and a column a change.
+
+    Shifts that have controls of their own get rows of their own instead.
+    """
     metric, k, _ = study.ranking
-    rows: dict[tuple, dict[str, float]] = {}
-    for cell in study.cells:
-        if cell.explainer:
-            updates = (
-                [cell.update] if cell.update else [key[1] for key in rows if key[0] == cell.model]
-            )
-            for update in updates:
-                row = rows.setdefault((cell.model, update, cell.explainer), {})
-                row[cell.change] = estimate(cell[metric, k]).mean
-    index = pd.MultiIndex.from_tuples(rows, names=["model", "update", "explainer"])
-    return pd.DataFrame(list(rows.values()), index=index).reset_index()
+    shifted = [cell for cell in study.where(control=None) if cell.explainer]
+    apart = len(distinct(cell.context for cell in shifted)) > 1
+    names = ["model", "update", "explainer", *["change"] * apart]
+    scores: dict[tuple, dict[str, Cell]] = {}
+    for cell in shifted:
+        column = "shifted" if apart else cell.change + " shift" * (cell.change in names)
+        scores.setdefault(tuple(getattr(cell, name) for name in names), {})[column] = cell
+    columns = distinct(column for row in scores.values() for column in row)
+    controls = {name: f"control:{name}" for name in study.settings["controls"]}
+    for row in scores.values():
+        cell = next(iter(row.values()))
+        row |= {label: c for name, label in controls.items() if (c := study.null_of(cell, name))}
+    means = [
+        {column: estimate(cell[metric, k]).mean for column, cell in row.items()}
+        for row in scores.values()
+    ]
+    table = pd.DataFrame(means, pd.MultiIndex.from_tuples(scores, names=names))
+    return table[[name for name in [*columns, *controls.values()] if name in table]].reset_index()
 
 
 def bounded(metric: str, margins: Margins) -> Estimate:

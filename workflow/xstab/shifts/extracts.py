@@ -11,22 +11,27 @@ from xstab.shifts.sides import Sides, column_of
 def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:
     """One table of both extracts. A row in both appears once, with its new values.
 
-    Rows are the same if their `id` is, or without one if all their features are. Such a row keeps
-    its old `_row` and its side of the split, so that no held-out row is ever trained on. A new
-    row's `_row` counts on from the end of the old extract.
+    Rows are the same if their `id` is. Without one their features must be, and where several rows
+    have those features, their other columns too. Such a row keeps its old `_row` and its side of
+    the split, so that no held-out row is ever trained on. A new row's `_row` counts on from the
+    end of the old extract.
     """
     new = extract.table
     by = [id] if id else extract.features
     if id:
         _check_ids(column_of(old, id), "old")
         _check_ids(column_of(new, id), "new")
-    keys = pd.concat([old[by], new[by]]).groupby(by, dropna=False, sort=False).ngroup().to_numpy()
-    old_keys, new_keys = keys[: len(old)], keys[len(old) :]
+    keys = _keys(old, new, by)
+    repeated = np.isin(keys, np.union1d(*map(_repeats, np.split(keys, [len(old)]))))
+    everything = [name for name in new if name in old and name not in (ROW, HELD_OUT)]
+    twin = _twins(np.where(repeated, -1 - _keys(old, new, everything), keys), len(old))
+    matched = twin >= 0
 
-    # Identical rows pair off in order. A copy beyond the old ones is new, on the first one's side.
-    twin = _numbered(old_keys).get_indexer(_numbered(new_keys))
-    first = _numbered(old_keys).get_indexer(pd.MultiIndex.from_arrays([new_keys, 0 * new_keys]))
-    matched, relative = twin >= 0, np.where(twin >= 0, twin, first)
+    # A new row that looks like an old one may still be that row, so it joins it in the split.
+    lookalike = _twins(keys, len(old))
+    first = np.unique(keys, return_index=True)[1][keys[len(old) :]]
+    first[first >= len(old)] = -1
+    relative = np.where(matched, twin, np.where(lookalike >= 0, lookalike, first))
     placed = {
         ROW: np.where(matched, old[ROW].to_numpy()[twin], old[ROW].max() + 1 + new[ROW]),
         HELD_OUT: np.where(relative >= 0, old[HELD_OUT].to_numpy()[relative], new[HELD_OUT]),
@@ -41,8 +46,24 @@ def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:
     )
     if not id and len(gone) and not matched.all():
         note += " Give the shift an `id`, or a corrected row counts as a new one."
+    elif repeated.any():
+        note += " Some rows have the same features, so give the shift an `id` to be sure."
     is_old, is_new = table[ROW].isin(old[ROW]), ~table[ROW].isin(gone[ROW])
     return Sides(table, is_old.to_numpy(), is_new.to_numpy(), [*extract.notes, note])
+
+
+def _keys(old: pd.DataFrame, new: pd.DataFrame, by: list[str]) -> np.ndarray:
+    """For the old rows and then the new, a number that is equal where the columns `by` are."""
+    return pd.concat([old[by], new[by]]).groupby(by, dropna=False, sort=False).ngroup().to_numpy()
+
+
+def _repeats(keys: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.bincount(keys) > 1)
+
+
+def _twins(keys: np.ndarray, old: int) -> np.ndarray:
+    """For each new row, the old row with its key, or -1. Equal keys pair off in order."""
+    return _numbered(keys[:old]).get_indexer(_numbered(keys[old:]))
 
 
 def _numbered(keys: np.ndarray) -> pd.MultiIndex:

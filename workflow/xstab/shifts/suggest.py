@@ -12,6 +12,7 @@ from xstab.data.profile import Column, words
 OLD_SHARE = 0.7
 FEWEST_OF_A_CLASS = 10  # on each side
 MOST_GROUPS = 60
+UNCHANGED = 0.8  # the least share of a row's cells that a later extract leaves as they were
 # Words for where a row comes from, as opposed to what it describes.
 PLACES = words(
     "region country state county city district branch site store geography location office "
@@ -66,6 +67,17 @@ def chosen(shifts: list[Suggestion]) -> list[Suggestion]:
     """The first likely shift of each kind."""
     first = {s.settings["kind"]: s for s in reversed(shifts) if s.likely}
     return [shift for shift in shifts if shift in first.values()]
+
+
+def shared_id(old: pd.DataFrame, new: pd.DataFrame, columns: list[Column]) -> str | None:
+    """An identifier that means the same row in both extracts, which a row counter does not."""
+    for name in (c.name for c in columns if (c.left_out or "").startswith("identifier")):
+        if name in new and all(t[name].is_unique and t[name].notna().all() for t in (old, new)):
+            before, after = (t.set_index(name).astype("str") for t in (old, new))
+            before, after = before.align(after, join="inner")
+            if before.empty or (before.eq(after) | before.isna()).mean(axis=None) >= UNCHANGED:
+                return name
+    return None
 
 
 def _is_year(values: pd.Series, column: Column) -> bool:

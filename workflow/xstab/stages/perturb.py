@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from xstab.errors import XstabError
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.versions import Sample, Version, write_version
@@ -10,6 +11,11 @@ from xstab.store.versions import Sample, Version, write_version
 def run(job: Job) -> None:
     base = Version(job.inputs["base"])
     rows, numeric, shift = base.training(), base.features.numeric, job.function("shift")
+    if not numeric.any():
+        raise XstabError(
+            "Synthetic shifts and the rounding control change only numbers, and every feature is "
+            "a category. Use a temporal, group or file shift, with `controls: [order, init]`."
+        )
 
     def shifted(draw: int) -> Sample:
         values = rows.values.copy()
