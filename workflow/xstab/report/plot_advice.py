@@ -32,7 +32,7 @@ def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
     by_update = theme.styles(distinct(c.update for c in advice.candidates))
     looks = {
         c.name + " (ruled out)" * bool(c.flaw): by_model[c.model]
-        | {"marker": by_update[c.update]["marker"]}
+        | ({"marker": by_update[c.update]["marker"]} if len(by_update) > 1 else {})
         for c in advice.candidates
     }
     for candidate, look in zip(advice.candidates, looks.values(), strict=True):
