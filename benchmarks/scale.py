@@ -35,7 +35,7 @@ rule make:
 
 def measure() -> list[dict[str, Any]]:
     results = []
-    for part in (growth, reading, dag):
+    for part in (dag, growth, reading):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             results += part()
     return results
@@ -81,40 +81,41 @@ def reading() -> list[dict[str, Any]]:
 
 
 def dag() -> list[dict[str, Any]]:
-    """Snakemake from start to end, on the paper's figures and enough sigmas for 2,000 jobs."""
+    """Dry runs of the paper's figures with enough sigmas for 2,000 jobs; empty files stand in."""
     config = yaml.safe_load((ROOT / "studies/paper-figures.yaml").read_bytes())
     config["studies"]["heloc-retrain"]["shifts"]["gaussian"]["sigma"] += [0.4, 0.5, 0.6]
-    Path("config.yaml").write_text(yaml.safe_dump(config))
+    Path("config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     plan = plan_file(config, Path("config.yaml"))
     Path("trivial.smk").write_text(TRIVIAL_WORKFLOW.format(jobs=len(plan.jobs)))
     ours = ["--snakefile", str(ROOT / "Snakefile"), "--configfile", "config.yaml"]
     theirs = ["--snakefile", "trivial.smk"]
 
-    def timed(work: str, *options: str) -> dict[str, Any]:
+    def timed(work: str, *, expect: str) -> dict[str, Any]:
         return {
             "work": work.format(f"{len(plan.jobs):,}"),
-            "seconds": snakemake(*ours, *options),
+            "seconds": dry_run(ours, expect),
             "peer": "as many jobs of one trivial rule",
-            "peer_seconds": snakemake(*theirs, *options),
+            "peer_seconds": dry_run(theirs, expect),
             "note": "",
         }
 
-    built = timed("Building a DAG of {} jobs", "--dry-run")
+    built = timed("Building a DAG of {} jobs", expect="Job stats")
     tables = ("pairs.parquet", "summary.parquet", "summary.csv", "effects.csv", "features.csv")
     outputs = [job.output for job in plan.jobs.values()] + ["results/summary.txt"]
     outputs += [f"results/{study}/{name}" for study in config["studies"] for name in tables]
     for path in map(Path, outputs + [f"out/{n}" for n in range(len(plan.jobs))]):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.mkdir() if path.name == "figures" else path.touch()
-    for workflow in (ours, theirs):
-        snakemake(*workflow, "--touch", "--forceall")  # leaves the records that a real run would
-    return [built, timed("Finding {} jobs up to date")]
+    return [built, timed("Finding {} jobs up to date", expect="Nothing to be done")]
 
 
-def snakemake(*options: str) -> float:
+def dry_run(options: list[str], expect: str) -> float:
     before = os.times()
-    command = [sys.executable, "-m", "snakemake", *options, "--cores", "2"]
-    subprocess.run(command, check=True, capture_output=True)
+    command = [sys.executable, "-m", "snakemake", *options, "--dry-run", "--cores", "2"]
+    if expect not in (
+        said := subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+    ):
+        raise RuntimeError(said[-2000:])
     return sum(os.times()[2:4]) - sum(before[2:4])
 
 
