@@ -94,6 +94,7 @@ def lift_default_rate_limit():
 
 def announce_success():
     record.finish()
+    sys.stdout.reconfigure(errors="backslashreplace")
     print(record.closing_words(PLAN), flush=True)
 
 

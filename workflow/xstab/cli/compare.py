@@ -63,8 +63,7 @@ def main(arguments: Sequence[str]) -> int:
             result = _audit(args)
             page = result.save(args.out)
         text = json.dumps(result.to_dict(), indent=1) if args.json else f"{result}\n\nSee {page}"
-        encoding = sys.stdout.encoding or "utf-8"  # a CI log's may lack the letters of a name
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        print(text, flush=True)
     except XstabError as error:
         raise XstabError(with_reading_flags(_with_flags(str(error)))) from None
     except OSError:

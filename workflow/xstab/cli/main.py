@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -27,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, purpose in COMMANDS.items():
         commands.add_parser(name, help=purpose)
     command = parser.parse_args(arguments[:1]).command
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log's encoding may lack the letters of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return importlib.import_module(f"xstab.cli.{command}").main(arguments[1:])
     except (XstabError, OSError) as error:
