@@ -95,6 +95,13 @@ def test_a_verdict_follows_the_paired_interval(decayed, trials, stability, accur
     }
 
 
+def test_a_model_that_learnt_nothing_is_no_evidence_of_stability():
+    dead = ("dead", {"weight_decay": 1}, {"sa": 1, "accuracy": 0.5, "one_class": 1})
+    models = dead, ("some", {"weight_decay": 0.1}, {"sa": 0.6}), ("none", {"weight_decay": 0}, {})
+    found = claims([study(*models)])["mean"]  # of stability, then of accuracy
+    assert found.tolist() == pytest.approx([-0.1, -0.2], abs=0.004)
+
+
 def test_a_small_study_does_not_erase_a_verdict():
     def pair(name, trials):
         more, less = (name, {"weight_decay": 1}, {"sa": 0.8}), (f"{name}0", {"weight_decay": 0}, {})

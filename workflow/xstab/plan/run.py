@@ -28,7 +28,7 @@ def plan_config(config: Config) -> Plan:
     for study in config.studies:
         planning = StudyPlanner(planner, study)
         manifest = planning.manifest()
-        size = {"seconds": len(manifest["cells"]), "megabytes": len(manifest["cells"])}
+        size = {"seconds": len(manifest["cells"]), "megabytes": len(manifest["cells"]) / 3}
         summary = planner.published(
             f"summarise-{study.name}",
             "summarise",

@@ -94,11 +94,7 @@ def _candidates(study: StudyResults) -> list[Candidate]:
         auc = average([cell["auc"] for cell in models])
         flaws = {
             "some of its models diverged": any(m["diverged"].pairs.any() for m in models),
-            "it predicts one class": any(
-                (m[name].pairs > 0).any()
-                for m in models
-                for name in ("one_class", "base_one_class")
-            ),
+            "it predicts one class": any(map(study.predicts_one_class, cells)),
             "its agreement is undefined": not estimate(stability).pairs,
             "the held-out rows have one class, and so no AUC": not estimate(auc).pairs,
         }

@@ -47,7 +47,7 @@ CAPTIONS = {
     ),
     "theory": (
         "Each point is one pair of networks. A bound holds where the point lies below the "
-        "diagonal. Lemma 1 must hold for softplus; the theorems rest on assumptions that training "
-        "rarely meets."
+        "diagonal. Pairs with a side near zero are counted but not drawn. Lemma 1 must hold for "
+        "softplus; the theorems rest on assumptions that training rarely meets."
     ),
 }

@@ -115,6 +115,8 @@ def _gains(study: StudyResults) -> Iterator[tuple[tuple[str, ...], Cell, Cell, M
     dataset, k = study.settings["dataset"], max(study.settings["top_k"])
     # The sum of both logits affects no prediction, so it says nothing about explanations.
     explained = [c for c in study.where(control=None) if c.explainer and c.target != "logit_sum"]
+    # Nor does a model that has learnt nothing, however steady it is.
+    explained = [cell for cell in explained if not study.predicts_one_class(cell)]
     for claim, contrasts in STABILITY_CLAIMS.items():
         for part, steadier, other in contrasts(explained):
             gain = difference(steadier["sa", k], other["sa", k])

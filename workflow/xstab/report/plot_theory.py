@@ -15,10 +15,11 @@ BOUNDS = [  # the title, the bound, and what it bounds
     ("Lemma 1", "lemma1_bound", "gradient_distance"),
     ("Theorem 2", "theorem2_bound", "theorem2_constant"),
 ]
+SMALLEST = 1e-9  # that is drawn, since the axes are logarithmic
 LABELS = {
     "theorem1_bound": "Bound: sqrt((L d + loss1 - loss2) / gamma)",
     "theta_distance": "Parameter distance",
-    "lemma1_bound": "Bound: Lipschitz constant x parameter distance",
+    "lemma1_bound": "Bound: constant x parameter distance",
     "gradient_distance": "Gradient distance",
     "theorem2_bound": "Bound: |theta| + beta x path norm",
     "theorem2_constant": "Gradient-parameter Lipschitz constant",
@@ -36,7 +37,7 @@ def theory_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
             own = [cell for cell in cells if cell.get(bound)]
             x, y = (np.concatenate([c[m].pairs.ravel() for c in own]) for m in (bound, bounded))
             models = np.concatenate([[c.model] * c[bound].pairs.size for c in own])
-            drawn = (x > 0) & (y > 0)  # the axes are logarithmic; the title counts every pair
+            drawn = (x > SMALLEST) & (y > SMALLEST)
             for model, look in looks.items():
                 mine = drawn & (models == model)
                 sns.scatterplot(x=x[mine], y=y[mine], **look, alpha=0.7, s=18, linewidth=0, ax=ax)

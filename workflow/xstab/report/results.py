@@ -65,6 +65,11 @@ class StudyResults:
         same = {key: getattr(cell, key) for key in ("model", "update", "shift", "magnitude")}
         return self.where(**same, explainer=None)[0]
 
+    def predicts_one_class(self, cell: Cell) -> bool:
+        """True if any base or updated model behind the cell does."""
+        models = self.models_of(cell)
+        return any((models[name].pairs > 0).any() for name in ("one_class", "base_one_class"))
+
     @property
     def ranking(self) -> tuple[str, int, str]:
         """The metric, k and explainer that the study leads with."""

@@ -79,7 +79,7 @@ def _save(figure: Figure, folder: Path, name: str) -> str:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
         with atomic(folder / f"{stem}.png") as temporary:
-            figure.savefig(temporary, dpi=130)
+            figure.savefig(temporary, dpi=130, bbox_inches="tight")
         with atomic(folder / f"{stem}.pdf") as temporary:
-            figure.savefig(temporary, metadata={"CreationDate": None})
+            figure.savefig(temporary, metadata={"CreationDate": None}, bbox_inches="tight")
     return f"{stem}.png"
