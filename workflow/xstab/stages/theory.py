@@ -66,10 +66,9 @@ def _distances(old: Sample, new: Sample, features: Features, settings: dict) -> 
     if np.array_equal(old.ids, new.ids) and np.array_equal(old.labels, new.labels):
         return {"hungarian_distance": between(old, new, True)}
     # Two samples of the same data are far apart too, so that distance is the one to compare with.
-    half, rest = np.array_split(rng.permutation(len(old)), 2)
     return {
         "hungarian_distance": between(old, new, False),
-        "hungarian_distance_null": between(old[half], old[rest], False),
+        "hungarian_distance_null": between(old, old, False),
     }
 
 
