@@ -67,7 +67,7 @@ class _Panels:
                 self._draw(ax, explainer, metric, k)
             low = min(ax.get_ylim()[0] for ax in row[:-1])
             for ax in row[:-1]:
-                ax.set_ylim(low, 1 + 0.04 * (1 - low))
+                ax.set_ylim(low - 0.03 * (1 - low), 1 + 0.04 * (1 - low))
             row[0].set_ylabel(f"{capital(metric_name(metric))} ({metric})")
             self._draw(row[-1], None, beside)
             row[-1].set_ylabel(capital(metric_name(beside)))
