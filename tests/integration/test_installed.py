@@ -60,7 +60,7 @@ def own_table(tmp_path_factory):
     """`xstab init`, then `xstab run`, from a wheel, on odd names and 3% positives."""
     top = tmp_path_factory.mktemp("wheel")
     call(sys.executable, "-m", "build", "--no-isolation", "--outdir", top, checkout(top / "source"))
-    xstab = install(top / "my env", next(top.glob("*.whl")))
+    xstab = install(top / "my {env}", next(top.glob("*.whl")))
 
     space = Workspace(top / "prêts {2024} $HOME 'a' \"b\" <script>")
     table = loans(3000, positives=0.03).drop(columns="region").rename(columns=ODD_NAMES)

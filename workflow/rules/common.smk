@@ -43,7 +43,7 @@ def load_plan():
 
 PLAN = load_plan()
 LOGS = f"{RESULTS}/logs"
-ENVIRONMENT = str(ROOT / "envs" / "conda.yaml")
+ENVIRONMENT = str(ROOT / "envs" / "conda.yaml").replace("{", "{{").replace("}", "}}")
 IN_CONDA = "conda" in {str(method) for method in workflow.deployment_settings.deployment_method}
 LAUNCH = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "stages" / "launch.py")]
 RUN_JOB = (
