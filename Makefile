@@ -24,7 +24,7 @@ prune: $(READY)
 	$(BIN)/xstab run prune
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

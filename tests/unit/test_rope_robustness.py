@@ -45,7 +45,7 @@ def test_slides_example_decision_set(used):
     [MLPClassifier((32, 32)), GradientBoostingClassifier(n_estimators=60), LogisticRegression()],
     ids=["mlp", "boosted", "logistic"],
 )
-def test_robust_set_beats_plain_set_when_correlation_falls(model, record_property):
+def test_robust_set_beats_plain_set_when_correlation_falls(model):
     source, scores = Gaussian(10, 0.99), []
     for seed in range(10):
         rng = stream(seed, "collinear")
@@ -55,7 +55,6 @@ def test_robust_set_beats_plain_set_when_correlation_falls(model, record_propert
         methods = PlainDecisionSet(box, seed=seed), RobustDecisionSet(box, seed=seed)
         scores.append([method.fit(rows).score(shifted) for method in methods])
     plain, robust = np.mean(scores, axis=0)
-    record_property("plain, robust", (plain, robust))
     assert robust - plain >= 0.04
 
 
