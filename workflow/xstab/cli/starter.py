@@ -13,7 +13,7 @@ TEMPLATE = """\
 # Written by `xstab init`. Check it, then start it with `xstab run`.
 seed: 0
 trials: 5 # base models; a verdict needs at least 5
-draws: 2 # random versions of a synthetic shift
+draws: 5 # random versions of a synthetic shift; fewer give very wide intervals
 
 datasets:
   {name}:
