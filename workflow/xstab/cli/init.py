@@ -59,9 +59,10 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
         )
 
     columns = profile(table.drop(columns=args.label))
-    shifts = suggest_shifts(table, [c for c in columns if c.name not in args.drop], labels)
     if args.new:
         shifts = [_file_shift(whole, columns, reading, args)]
+    else:
+        shifts = suggest_shifts(table, [c for c in columns if c.name not in args.drop], labels)
     left_out = {c.name: c.left_out for c in columns if c.left_out}
     left_out |= {s.settings["column"]: "date" for s in chosen(shifts) if "cutoff" in s.settings}
     left_out |= dict.fromkeys(args.drop + [args.id] * bool(args.id), "as asked")

@@ -44,6 +44,31 @@ class Planner:
         self.plan.targets += [job.output, stamp.output]
         return job
 
+    def summaries(
+        self, manifest: dict[str, Any], jobs: list[Job], stages: tuple[str, str], **size: float
+    ) -> list[Job]:
+        """The two jobs that end any study: one writes its tables, and one draws its figures."""
+        study, (summarise, plot) = manifest["study"], stages
+        summary = self.published(
+            f"summarise-{study}",
+            summarise,
+            f"{RESULTS}/{study}/manifest.json",
+            inputs={job.name: job for job in jobs},
+            settings={"manifest": manifest},
+            label=f"Summarising {study}",
+            **size,
+        )
+        figures = self.published(
+            f"plot-{study}",
+            plot,
+            f"{RESULTS}/{study}/figures",
+            inputs={"manifest": summary},
+            settings={"study": study, "of": summary.digest},
+            label=f"Plotting {study}",
+            **size,
+        )
+        return [summary, figures]
+
     def add(
         self,
         name: str,

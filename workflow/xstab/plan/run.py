@@ -29,25 +29,7 @@ def plan_config(config: Config) -> Plan:
         planning = StudyPlanner(planner, study)
         manifest = planning.manifest()
         size = {"seconds": len(manifest["cells"]), "megabytes": len(manifest["cells"]) / 3}
-        summary = planner.published(
-            f"summarise-{study.name}",
-            "summarise",
-            f"{RESULTS}/{study.name}/manifest.json",
-            inputs={job.name: job for job in planning.jobs},
-            settings={"manifest": manifest},
-            label=f"Summarising {study.name}",
-            **size,
-        )
-        figures = planner.published(
-            f"plot-{study.name}",
-            "plot",
-            f"{RESULTS}/{study.name}/figures",
-            inputs={"manifest": summary},
-            settings={"study": study.name, "of": summary.digest},
-            label=f"Plotting {study.name}",
-            **size,
-        )
-        finished += [summary, figures]
+        finished += planner.summaries(manifest, planning.jobs, ("summarise", "plot"), **size)
     for surrogates in config.surrogates:
         finished += plan_surrogates(planner, surrogates)
 

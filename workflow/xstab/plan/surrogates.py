@@ -9,7 +9,7 @@ from xstab.config.shifts import Natural, Shift
 from xstab.config.surrogate_methods import Method
 from xstab.config.surrogates import KnownBox, SurrogateStudy
 from xstab.plan import data, models
-from xstab.plan.job import RESULTS, Job
+from xstab.plan.job import Job
 from xstab.plan.planner import Planner, in_results, slug_of
 
 SECONDS_PER_CELL = 4e-5  # for one method to fit one cell of the table, queries aside
@@ -45,23 +45,7 @@ def plan_surrogates(planner: Planner, study: SurrogateStudy) -> list[Job]:
         "surrogates": [_entry(study, *each) for each in fitted],
         "files": planner.upstream(jobs),
     }
-    summary = planner.published(
-        f"summarise-{study.name}",
-        "surrogate_summarise",
-        f"{RESULTS}/{study.name}/manifest.json",
-        inputs={job.name: job for job in jobs},
-        settings={"manifest": manifest},
-        label=f"Summarising {study.name}",
-    )
-    figures = planner.published(
-        f"plot-{study.name}",
-        "surrogate_plot",
-        f"{RESULTS}/{study.name}/figures",
-        inputs={"manifest": summary},
-        settings={"study": study.name, "of": summary.digest},
-        label=f"Plotting {study.name}",
-    )
-    return [summary, figures]
+    return planner.summaries(manifest, jobs, ("surrogate_summarise", "surrogate_plot"))
 
 
 def _sources(planner: Planner, study: SurrogateStudy) -> list[Source]:

@@ -23,12 +23,13 @@ def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:
         _check_ids(column_of(new, id), "new")
     keys = _keys(old, new, by)
     repeated = np.isin(keys, np.union1d(*map(_repeats, np.split(keys, [len(old)]))))
-    everything = [name for name in new if name in old and name not in (ROW, HELD_OUT)]
-    twin = _twins(np.where(repeated, -1 - _keys(old, new, everything), keys), len(old))
+    twin = lookalike = _twins(keys, len(old))
+    if repeated.any():
+        everything = [name for name in new if name in old and name not in (ROW, HELD_OUT)]
+        twin = _twins(np.where(repeated, -1 - _keys(old, new, everything), keys), len(old))
     matched = twin >= 0
 
     # A new row that looks like an old one may still be that row, so it joins it in the split.
-    lookalike = _twins(keys, len(old))
     first = np.unique(keys, return_index=True)[1][keys[len(old) :]]
     first[first >= len(old)] = -1
     relative = np.where(matched, twin, np.where(lookalike >= 0, lookalike, first))
