@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from xstab import rope
-from xstab.rope.synthetic import Gaussian, draw_labels
+from xstab.rope.experiments.simulation import CorrelatedRows, draw_labels
 from xstab.seeds import stream
 
 ROWS, FEATURES, CORRELATION = 10_000, 20, 0.9
@@ -18,8 +18,8 @@ ROWS, FEATURES, CORRELATION = 10_000, 20, 0.9
 def measure() -> list[dict[str, Any]]:
     """Processor seconds on one thread, with the queries to 60 boosted trees included."""
     rng = stream(0, "benchmark")
-    rows = Gaussian(FEATURES, CORRELATION).sample(ROWS, rng)
-    shifted = Gaussian(FEATURES, 0).sample(ROWS, rng)
+    rows = CorrelatedRows(FEATURES, CORRELATION).sample(ROWS, rng)
+    shifted = CorrelatedRows(FEATURES, 0).sample(ROWS, rng)
     results = []
     with threadpool_limits(1):
         box = HistGradientBoostingClassifier(max_iter=60, early_stopping=False, random_state=0)

@@ -1,6 +1,5 @@
 """How the pipeline's time and memory grow with rows, networks and jobs."""
 
-import importlib
 import os
 import resource
 import subprocess
@@ -68,7 +67,7 @@ def growth() -> list[dict[str, Any]]:
 def reading() -> list[dict[str, Any]]:
     apart(partial(write_table, "large.csv", 1_000_000, 29, text=5))
     jobs = plan_for("large.csv", trials=1).jobs.values()
-    costs = [job_cost(job) for job in jobs if job.stage in ("prepare", "encode")]
+    costs = [job_cost(job) for job in jobs if job.stage in ("prepare", "shift:encode")]
     return [
         {
             "work": "Reading and preparing a CSV of 1,000,000 x 30",
@@ -144,7 +143,7 @@ def job_cost(job: Job) -> tuple[float, float]:
     """Imports are left out of the time, or their fixed cost would hide any growth."""
     for role in job.functions:
         job.function(role)
-    return apart(partial(importlib.import_module(f"xstab.stages.{job.stage}").run, job))
+    return apart(partial(job.work(), job))
 
 
 def apart(work: Callable[[], Any]) -> tuple[float, float]:

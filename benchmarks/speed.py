@@ -12,9 +12,10 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from xstab.data.features import Features
-from xstab.explain import by_lime, by_shap
-from xstab.explain.kernel_shap import kernel_shap
-from xstab.explain.lime import lime
+from xstab.explainers.engines import lime as by_lime
+from xstab.explainers.engines import shap as by_shap
+from xstab.explainers.lime import lime
+from xstab.explainers.shapley.sampled import kernel_shap
 from xstab.models import mlp, network
 from xstab.models.task import Task
 

@@ -11,6 +11,7 @@ dependencies:
       - Jinja2==3.1.6
       - lime==0.2.0.1
       - matplotlib==3.11.2
+      - numba==0.68.1
       - numpy==2.4.6
       - pandas==3.1.2
       - pooch==1.9.0

@@ -1,6 +1,5 @@
 """Runs a config in a folder of its own: by the real `snakemake`, or faster, in this process."""
 
-import importlib
 import os
 import re
 import shutil
@@ -18,7 +17,7 @@ import yaml
 
 from xstab.plan import digest
 from xstab.plan.run import plan_file
-from xstab.report.results import load_study
+from xstab.report.stability.results import load_study
 from xstab.stages import record
 from xstab.store.manifest import read_manifest
 
@@ -129,8 +128,8 @@ class Workspace:
             record.begin(plan)
             for job in plan.jobs.values():  # a job is planned after its inputs
                 done = "_store" in job.output and Path(job.output).exists()
-                if not done and job.stage not in later:
-                    importlib.import_module(f"xstab.stages.{job.stage}").run(job)
+                if not done and not job.stage.startswith(later):
+                    job.work()(job)
         return self
 
     def study(self, name="s"):

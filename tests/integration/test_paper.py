@@ -9,8 +9,8 @@ import yaml
 from loopback import serving
 from workspace import ROOT, Workspace, checkout, study
 
-from xstab.report.claims import ACCURACY_CLAIM, STABILITY_CLAIMS, claims
-from xstab.report.scorecard import scorecard
+from xstab.report.stability.claims import ACCURACY_CLAIM, STABILITY_CLAIMS, claims
+from xstab.report.stability.scorecard import scorecard
 
 
 def test_adult_gives_the_saliency_scores_of_table_5(tmp_path):

@@ -9,8 +9,8 @@ from workspace import Workspace, loans, study, with_table
 
 import xstab
 from xstab.errors import XstabError
-from xstab.report.finding import findings, warnings
-from xstab.report.tables import main_table
+from xstab.report.stability.findings import findings, warnings
+from xstab.report.stability.tables import main_table
 from xstab.stages.prune import prune
 
 NET = {"kind": "mlp", "depth": 2, "width": 12, "epochs": 3}
@@ -59,7 +59,7 @@ def test_no_held_out_row_is_ever_trained_on(space):
 
 
 def test_noise_touches_only_the_numbers_of_training_rows(space):
-    base, noisy = versions(space, "encode")[0], versions(space, "perturb")[0]
+    base, noisy = versions(space, "shift:encode")[0], versions(space, "shift:perturb")[0]
     pd.testing.assert_frame_equal(noisy.query("_draw < 0"), base.query("_draw < 0"))
     before = base.query("_draw == 0").set_index("_row")
     first, second = (noisy[noisy["_draw"] == draw].set_index("_row") for draw in (0, 1))
@@ -69,7 +69,7 @@ def test_noise_touches_only_the_numbers_of_training_rows(space):
 
 
 def test_scaling_is_fitted_on_the_old_training_rows(space):
-    rows = versions(space, "divide")[0].query("_draw == 0")
+    rows = versions(space, "shift:divide")[0].query("_draw == 0")
     old = rows.query("_old == 1")
     assert (old["debt"].mean(), old["debt"].std(ddof=0)) == pytest.approx((0, 1), abs=1e-5)
     assert abs(rows["debt"].mean()) > 1e-3
@@ -77,7 +77,7 @@ def test_scaling_is_fitted_on_the_old_training_rows(space):
 
 def test_replace_trains_on_new_rows_and_evaluate_on_picks_them(space):
     region = loans()["region"]
-    assert set(region[versions(space, "divide")[1].query("_draw == 0")["_row"]]) == {
+    assert set(region[versions(space, "shift:divide")[1].query("_draw == 0")["_row"]]) == {
         "south",
         "west",
     }
@@ -86,7 +86,7 @@ def test_replace_trains_on_new_rows_and_evaluate_on_picks_them(space):
 
 
 def test_a_new_extract_brings_its_corrections_and_levels(space):
-    rows, old = versions(space, "divide")[2].set_index("_row"), loans()
+    rows, old = versions(space, "shift:divide")[2].set_index("_row"), loans()
     assert rows["income"].idxmax() == 60
     assert set(rows.loc[rows.index >= 600, "home"]) == {2}  # neither own nor rent
     kept = rows.loc[range(61, 600), "debt"]

@@ -73,7 +73,7 @@ def test_a_change_to_the_config_runs_only_its_own_jobs(space, change, jobs):
 
 
 def test_an_edit_to_explainer_code_trains_nothing(space):
-    edit(space, "explain/gradients.py", "import torch\n", "import torch\n\nEDITED = True\n")
+    edit(space, "explainers/gradients.py", "import torch\n", "import torch\n\nEDITED = True\n")
     assert space.pending() == {"explain": 2, "score": 1} | SUMMARIES
 
 

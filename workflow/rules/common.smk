@@ -21,7 +21,7 @@ if Path(workflow.basedir, "workflow", "xstab").is_dir():
 from xstab.config.bundle import PACKAGE, ROOT
 from xstab.errors import XstabError
 from xstab.plan.job import DOWNLOADS, PLAN_VARIABLE, RESULTS, STORE, Plan
-from xstab.report.captions import CAPTIONS
+from xstab.report.shared.captions import CAPTIONS
 from xstab.stages import record
 
 

@@ -3,47 +3,28 @@
 The public names load on first use, so that `import xstab` costs nothing.
 """
 
-import importlib
-import sys
-from types import ModuleType
+import pkgutil
 from typing import Any
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "XstabError": "xstab.errors",
-    "agreement": "xstab.metrics.frames",
-    "compare": "xstab.compare.api",
-    "explain": "xstab.explain.api",
-    "load_attributions": "xstab.store.results",
-    "read_table": "xstab.data.reading",
+    "XstabError": "xstab.errors:XstabError",
+    "agreement": "xstab.metrics.frames:agreement",
+    "compare": "xstab.audit.api:compare",
+    "explain": "xstab.explainers.api:explain",
+    "load_attributions": "xstab.store.results:load_attributions",
+    "read_table": "xstab.data.reading:read_table",
+    "rope": "xstab.rope:",
 }
-__all__ = [
-    "XstabError",
-    "agreement",
-    "compare",
-    "explain",
-    "load_attributions",
-    "read_table",
-    "rope",
-]
+__all__ = list(_HOMES)
 
 
-class _Package(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        if name == "rope":
-            return importlib.import_module("xstab.rope")
-        if name in _HOMES:
-            return getattr(importlib.import_module(_HOMES[name]), name)
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
         raise AttributeError(f"module 'xstab' has no attribute {name!r}")
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        # Importing the subpackage `explain` or `compare` would hide the function of that name.
-        if not (name in _HOMES and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-    def __dir__(self) -> list[str]:
-        return [*__all__, "__version__"]
+    return pkgutil.resolve_name(_HOMES[name])
 
 
-sys.modules[__name__].__class__ = _Package
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -15,7 +15,7 @@ from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_
 from xstab.errors import XstabError
 
 if TYPE_CHECKING:
-    from xstab.compare.comparison import Comparison
+    from xstab.audit.comparison import Comparison
 
 ABOUT = """Audit a model update: whose reasons for a decline change? OLD and NEW are joblib, skops,
 XGBoost, LightGBM or torch.export files, or two tables of attributions. Loading a joblib or
@@ -76,9 +76,9 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _audit(args: argparse.Namespace) -> "Comparison":
-    from xstab.compare.api import compare
-    from xstab.compare.gate import checked_limits
-    from xstab.compare.options import check_adverse
+    from xstab.audit.api import compare
+    from xstab.audit.gate import checked_limits
+    from xstab.audit.options import check_adverse
 
     limits = checked_limits(_limits(args.fail_under))
     check_adverse(args.adverse)
@@ -103,8 +103,8 @@ def _audit(args: argparse.Namespace) -> "Comparison":
 
 def _load(paths: dict[str, Path], args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
     """The models and tables, and the reader's notes on the tables."""
-    from xstab.compare.inputs.model_files import RUNS_CODE, load_model, model_format
-    from xstab.compare.inputs.table_files import read_rows
+    from xstab.audit.inputs.model_files import RUNS_CODE, load_model, model_format
+    from xstab.audit.inputs.table_files import read_rows
 
     reading = reading_settings(args)
     loaded: dict[str, Any] = {}
@@ -124,7 +124,7 @@ def _load(paths: dict[str, Path], args: argparse.Namespace) -> tuple[dict[str, A
 
 
 def _check_folder(folder: Path, inputs: Iterable[Path]) -> None:
-    from xstab.compare.comparison import FILES
+    from xstab.audit.comparison import FILES
 
     if folder.exists() and not folder.is_dir():
         raise XstabError(f"{folder} is a file. Give --out a folder.")

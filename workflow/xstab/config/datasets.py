@@ -56,7 +56,7 @@ class Table(Settings):
         return given
 
 
-class Source(Settings):
+class Download(Settings):
     sha256: str
     urls: list[str] = []
 
@@ -67,7 +67,7 @@ class Builtin(Settings):
     features: int
     held_out: float
     credit: str
-    files: dict[str, Source] = {}
+    files: dict[str, Download] = {}
 
 
 @cache

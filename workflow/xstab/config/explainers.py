@@ -50,13 +50,13 @@ class Sampler(Explainer):
 
 
 class Saliency(Explainer):
-    engines = {None: "xstab.explain.gradients:saliency"}
+    engines = {None: "xstab.explainers.gradients:saliency"}
     needs = "gradients"
     rows: Rows = 2000
 
 
 class SmoothGrad(Sampler):
-    engines = {None: "xstab.explain.gradients:smoothgrad"}
+    engines = {None: "xstab.explainers.gradients:smoothgrad"}
     needs = "gradients"
     rows: Rows = 2000
     samples: Count = 50
@@ -64,23 +64,26 @@ class SmoothGrad(Sampler):
 
 
 class IntegratedGradients(Explainer):
-    engines = {None: "xstab.explain.gradients:integrated_gradients"}
+    engines = {None: "xstab.explainers.gradients:integrated_gradients"}
     needs = "gradients"
     rows: Rows = 2000
     samples: Samples = 50  # points on the path
 
 
 class Lime(Sampler):
-    engines = {"batched": "xstab.explain.lime:lime", "lime": "xstab.explain.by_lime:lime"}
+    engines = {
+        "batched": "xstab.explainers.lime:lime",
+        "lime": "xstab.explainers.engines.lime:lime",
+    }
     samples: Samples = 1000
     engine: Literal["batched", "lime"] = "batched"
 
 
 class KernelShap(Sampler):
     engines = {
-        "batched": "xstab.explain.kernel_shap:kernel_shap",
-        "shap": "xstab.explain.by_shap:kernel_shap",
-        "captum": "xstab.explain.by_captum:kernel_shap",
+        "batched": "xstab.explainers.shapley.sampled:kernel_shap",
+        "shap": "xstab.explainers.engines.shap:kernel_shap",
+        "captum": "xstab.explainers.engines.captum:kernel_shap",
     }
     samples: Samples = 1000
     engine: Literal["batched", "shap", "captum"] = "batched"
@@ -88,12 +91,12 @@ class KernelShap(Sampler):
 
 
 class CaptumLime(Sampler):
-    engines = {None: "xstab.explain.by_captum:captum_lime"}
+    engines = {None: "xstab.explainers.engines.captum:captum_lime"}
     samples: Samples = 100
 
 
 class TreeShap(Explainer):
-    engines = {None: "xstab.explain.by_shap:tree_shap"}
+    engines = {None: "xstab.explainers.engines.shap:tree_shap"}
     needs = "trees"
     background: Count | None = None
 

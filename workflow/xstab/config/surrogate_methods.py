@@ -9,7 +9,7 @@ from xstab.config.kinds import Count, Kind, Positive, Size
 Share = Annotated[Size, Field(le=1)]
 
 
-class Method(Kind):
+class SurrogateMethod(Kind):
     estimator: ClassVar[str]
     family: ClassVar[Literal["linear", "rules"]] = "linear"
     plain: ClassVar[str | None] = None  # the kind that is this one without its robustness
@@ -19,13 +19,13 @@ class Method(Kind):
         return self.model_dump(exclude={"kind"})
 
 
-class PlainLinear(Method):
-    estimator = "xstab.rope.baselines:PlainLinear"
+class PlainLinearSettings(SurrogateMethod):
+    estimator = "xstab.rope.baselines.plain:PlainLinear"
     l2: Positive = 1e-5
     groups: Count = 1
 
 
-class _Rules(Method):
+class _Rules(SurrogateMethod):
     family = "rules"
     max_rules: Count = 10
     max_width: Count = 2
@@ -34,51 +34,51 @@ class _Rules(Method):
     candidates: Count = 5000
 
 
-class PlainSet(_Rules):
-    estimator = "xstab.rope.baselines:PlainDecisionSet"
+class PlainSetSettings(_Rules):
+    estimator = "xstab.rope.baselines.plain:PlainDecisionSet"
     penalty: Size = 0.002
     groups: Count = 1
 
 
-class _Robust(Method):
+class _Robust(SurrogateMethod):
     s0: Size = 2.0
     delta_max: Positive = 1.0
     samples: Count = 10
 
 
-class RobustLinear(_Robust, PlainLinear):
+class RobustLinearSettings(_Robust, PlainLinearSettings):
     estimator = "xstab.rope.robust:RobustLinear"
     plain = "plain_linear"
     solver: Literal["sample", "lp"] = "sample"
 
 
-class RobustSet(_Robust, PlainSet):
+class RobustSetSettings(_Robust, PlainSetSettings):
     estimator = "xstab.rope.robust:RobustDecisionSet"
     plain = "plain_set"
 
 
-class Muse(_Rules):
-    estimator = "xstab.rope.baselines:Muse"
+class MuseSettings(_Rules):
+    estimator = "xstab.rope.baselines.muse:Muse"
     max_subgroups: Count = 5
 
 
-class Lime(Method):
-    estimator = "xstab.rope.attribution_baselines:GlobalLime"
+class LimeSettings(SurrogateMethod):
+    estimator = "xstab.rope.baselines.attributions:GlobalLime"
     representatives: Count = 10
     pool: Count = 100
     samples: Annotated[Count, Field(ge=2)] = 1000
 
 
-class Shap(Lime):
-    estimator = "xstab.rope.attribution_baselines:GlobalShap"
+class ShapSettings(LimeSettings):
+    estimator = "xstab.rope.baselines.attributions:GlobalShap"
 
 
-METHODS: dict[str, type[Method]] = {
-    "lime": Lime,
-    "shap": Shap,
-    "muse": Muse,
-    "plain_linear": PlainLinear,
-    "plain_set": PlainSet,
-    "robust_linear": RobustLinear,
-    "robust_set": RobustSet,
+METHODS: dict[str, type[SurrogateMethod]] = {
+    "lime": LimeSettings,
+    "shap": ShapSettings,
+    "muse": MuseSettings,
+    "plain_linear": PlainLinearSettings,
+    "plain_set": PlainSetSettings,
+    "robust_linear": RobustLinearSettings,
+    "robust_set": RobustSetSettings,
 }

@@ -9,7 +9,7 @@ from xstab.config.kinds import Choice, Count, Finite, Kind, Settings, block, exp
 from xstab.config.models import MODELS
 from xstab.config.shifts import SHIFTS, Shift
 from xstab.config.study import Axis
-from xstab.config.surrogate_methods import METHODS, Method
+from xstab.config.surrogate_methods import METHODS, SurrogateMethod
 from xstab.errors import XstabError
 
 
@@ -61,7 +61,7 @@ class SurrogateStudy:
     trials: int
     shifts: list[Choice[Shift]]
     models: list[Choice[Any]]
-    methods: list[Choice[Method]]
+    methods: list[Choice[SurrogateMethod]]
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, as JSON."""
@@ -71,7 +71,7 @@ class SurrogateStudy:
         }
         return self.settings.model_dump() | axes | {"trials": self.trials}
 
-    def methods_for(self, model: Kind) -> list[Choice[Method]]:
+    def methods_for(self, model: Kind) -> list[Choice[SurrogateMethod]]:
         """A known box is imitated only in its own form: weights by weights, rules by rules."""
         known = isinstance(model, KnownBox) and model.family
         return [method for method in self.methods if known in (False, method.settings.family)]

@@ -35,7 +35,7 @@ def fit_encoding(table: pd.DataFrame) -> Encoding:
     return [entry for entry in entries if entry]
 
 
-def encode(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:
+def encoded(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:
     """(rows, features) float32: standardised numbers, and the numbers of levels."""
     matrix = np.empty((len(table), len(encoding)), dtype=np.float32)
     for position, entry in enumerate(encoding):

@@ -8,7 +8,16 @@ import numpy as np
 
 from xstab.data.codec import Codec
 from xstab.errors import XstabError, listing, suggest
-from xstab.models.scorer import FLOAT32, FLOAT64, Scorer, Trees, logit, sigmoid
+from xstab.models.scorer import (
+    FLOAT32,
+    FLOAT64,
+    Scorer,
+    Trees,
+    as_array,
+    logit,
+    one_score_each,
+    sigmoid,
+)
 
 TARGETS = ("probability", "log_odds", "logit_sum")
 TREE_LIBRARIES = ("sklearn.tree", "sklearn.ensemble", "xgboost", "lightgbm")
@@ -33,7 +42,7 @@ def as_scorer(
         raise XstabError("The target 'logit_sum' needs a torch module with two logits.")
 
     predict = _predictor(model, codec)
-    single = _as_array(predict(codec.decode(probe))).dtype == np.float32
+    single = as_array(predict(codec.decode(probe))).dtype == np.float32
     precision = FLOAT32 if single or codec.array_dtype == np.float32 else FLOAT64
     margin = _margin(model, codec, probe, predict)
 
@@ -43,35 +52,6 @@ def as_scorer(
 
     logistic = margin is not None and target == "probability"
     return Scorer(raw, logistic, precision, trees=_trees(model, codec, target))
-
-
-def one_score_each(output: Any, count: int) -> np.ndarray:
-    """(count,) float64 from a model's answer: one column, or the second of two."""
-    scores = _as_array(output)
-    if scores.shape in ((count, 1), (count, 2)):
-        scores = scores[:, -1]
-    if scores.shape != (count,):
-        several = scores.ndim == 2 and len(scores) == count
-        raise XstabError(
-            f"The model returned the shape {scores.shape} for {count} rows, where one score "
-            "for each row was expected."
-            + (" It looks multi-class, and xstab handles two classes." if several else "")
-        )
-    if scores.dtype.kind not in "biuf":
-        raise XstabError(
-            f"The model returned values such as '{scores[0]}', where numbers were expected. "
-            "Return the probability of the positive class."
-        )
-    if bad := np.count_nonzero(~np.isfinite(scores)):
-        raise XstabError(
-            f"The model returned NaN or infinite scores for {bad:,} of {count:,} rows. "
-            "Check how it handles missing and unusual values."
-        )
-    return scores.astype(np.float64)
-
-
-def _as_array(output: Any) -> np.ndarray:
-    return np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)
 
 
 def _predictor(model: Any, codec: Codec) -> Callable[[Any], Any]:
@@ -127,7 +107,7 @@ def _margin(model: Any, codec: Codec, probe: np.ndarray, predict: Callable) -> C
         return None
     margin = _with_fitted_columns(model, model.decision_function, codec)
     rows = codec.decode(probe)
-    implied, given = sigmoid(one_score_each(margin(rows), len(probe))), _as_array(predict(rows))
+    implied, given = sigmoid(one_score_each(margin(rows), len(probe))), as_array(predict(rows))
     # Within 1e-4 in log-odds, but for rounding, which is all that is left of 1 - p near 1.
     slack = 1e-4 * implied * (1 - implied) + 4 * (FLOAT32 if given.dtype == np.float32 else FLOAT64)
     return margin if (np.abs(one_score_each(given, len(probe)) - implied) <= slack).all() else None

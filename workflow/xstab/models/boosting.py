@@ -7,7 +7,7 @@ import numpy as np
 import xgboost
 
 from xstab.data.features import Features
-from xstab.models.levels import rank_levels, ranked
+from xstab.models.ranks import rank_levels, ranked
 from xstab.models.scorer import FLOAT32, Scorer, Trees
 from xstab.models.task import Fitted, Task
 from xstab.store.weights import Arrays

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from xstab.data.features import Features
-from xstab.models.levels import rank_levels, ranked
+from xstab.models.ranks import rank_levels, ranked
 from xstab.models.scorer import Scorer, Trees, logit
 from xstab.models.task import Fitted, Task
 from xstab.store.weights import Arrays

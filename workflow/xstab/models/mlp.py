@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from xstab.models.devices import require
-from xstab.models.network import HISTORY, layers_of
+from xstab.models.network import layers_of
 from xstab.models.stack import Stack
 from xstab.models.task import Fitted, Task
 from xstab.models.training import Schedule, train
-from xstab.store.weights import Arrays
+from xstab.store.weights import HISTORY, Arrays
 
 Layers = list[tuple[np.ndarray, np.ndarray]]  # as in `nn.Linear`: (out, in) and (out,)
 

@@ -8,12 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from xstab.data.features import Features
-from xstab.models.devices import require
-from xstab.models.logits import from_logits, on_arrays
+from xstab.models.devices import from_logits, on_arrays, require
 from xstab.models.scorer import FLOAT32, Scorer
 from xstab.store.weights import Arrays
-
-HISTORY = "history/"  # the prefix of arrays that hold every epoch's weights
 
 
 def logits(
@@ -57,9 +54,3 @@ def layers_of(arrays: Arrays) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each layer's weight and bias, first to last."""
     count = sum(name.startswith("weight") for name in arrays)
     return [(arrays[f"weight{i}"], arrays[f"bias{i}"]) for i in range(count)]
-
-
-def by_epoch(arrays: Arrays) -> list[Arrays]:
-    """The network after each epoch, if its history was kept."""
-    kept = {n.removeprefix(HISTORY): a for n, a in arrays.items() if n.startswith(HISTORY)}
-    return [dict(zip(kept, epoch, strict=True)) for epoch in zip(*kept.values(), strict=True)]

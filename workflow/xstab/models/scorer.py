@@ -72,3 +72,32 @@ def logit(probability: np.ndarray, precision: float = FLOAT64) -> np.ndarray:
         )
     clipped = np.clip(probability, precision, 1 - precision)
     return np.log(clipped) - np.log1p(-clipped)
+
+
+def one_score_each(output: Any, count: int) -> np.ndarray:
+    """(count,) float64 from a model's answer: one column, or the second of two."""
+    scores = as_array(output)
+    if scores.shape in ((count, 1), (count, 2)):
+        scores = scores[:, -1]
+    if scores.shape != (count,):
+        several = scores.ndim == 2 and len(scores) == count
+        raise XstabError(
+            f"The model returned the shape {scores.shape} for {count} rows, where one score "
+            "for each row was expected."
+            + (" It looks multi-class, and xstab handles two classes." if several else "")
+        )
+    if scores.dtype.kind not in "biuf":
+        raise XstabError(
+            f"The model returned values such as '{scores[0]}', where numbers were expected. "
+            "Return the probability of the positive class."
+        )
+    if bad := np.count_nonzero(~np.isfinite(scores)):
+        raise XstabError(
+            f"The model returned NaN or infinite scores for {bad:,} of {count:,} rows. "
+            "Check how it handles missing and unusual values."
+        )
+    return scores.astype(np.float64)
+
+
+def as_array(output: Any) -> np.ndarray:
+    return np.asarray(output.detach().cpu() if hasattr(output, "detach") else output)

@@ -9,9 +9,8 @@ from torch import Tensor, nn
 
 from xstab.data.codec import Codec
 from xstab.errors import XstabError, listing
-from xstab.models.blackbox import one_score_each
-from xstab.models.logits import from_logits, on_arrays
-from xstab.models.scorer import Scorer
+from xstab.models.devices import from_logits, on_arrays
+from xstab.models.scorer import Scorer, one_score_each
 
 SQUASHING = ("SigmoidBackward", "SoftmaxBackward")
 RESHAPING = ("Squeeze", "Unsqueeze", "View", "Reshape", "Select", "Slice", "ToCopy", "Clone")

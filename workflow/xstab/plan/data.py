@@ -69,7 +69,7 @@ def versions(planner: Planner, dataset: str, shift: Shift, draws: int) -> Versio
         base = _encoded(planner, table, {"shift": shift.options}, sides)
     job = planner.stored(
         "shift",
-        "divide",
+        "shift:divide",
         f"{slug_of(table.job)}-{shift.kind}",
         inputs={**inputs, "base": base.job},
         settings={"shift": shift.options, "mode": shift.mode},
@@ -85,7 +85,7 @@ def perturbed(planner: Planner, base: Data, shift: Shift, draws: int) -> Data:
     """Random versions of the base data under a synthetic shift."""
     job = planner.stored(
         "shift",
-        "perturb",
+        "shift:perturb",
         f"{slug_of(base.job)}-{shift.kind}{shift.magnitude:g}",
         inputs={"base": base.job},
         settings={"shift": shift.options, "draws": draws, "seed": planner.config.seed},
@@ -99,7 +99,7 @@ def perturbed(planner: Planner, base: Data, shift: Shift, draws: int) -> Data:
 def _encoded(planner: Planner, table: Data, settings: dict, functions: dict[str, str]) -> Data:
     job = planner.stored(
         "shift",
-        "encode",
+        "shift:encode",
         slug_of(table.job) + ("-old" if functions else ""),
         inputs={"table": table.job},
         settings=settings,

@@ -21,7 +21,7 @@ class Job:
     """All that a stage needs, as JSON. A stage reads no config."""
 
     name: str
-    stage: str  # the module of `xstab.stages` whose `run(job)` does the work
+    stage: str  # "module:function" in `xstab.stages`, or the module alone for its `run`
     output: str
     inputs: dict[str, str]
     settings: dict[str, Any]
@@ -34,6 +34,11 @@ class Job:
     megabytes: float = 0  # estimated memory beyond the interpreter and its libraries
     threads: int = 1
     device: str = "cpu"
+
+    def work(self) -> Callable[["Job"], None]:
+        """The function that does the job."""
+        module, _, name = self.stage.partition(":")
+        return pkgutil.resolve_name(f"xstab.stages.{module}:{name or 'run'}")
 
     def function(self, role: str) -> Callable[..., Any]:
         return pkgutil.resolve_name(self.functions[role])
@@ -49,7 +54,7 @@ class Job:
 
 def code_digest(stage: str, functions: dict[str, str]) -> str:
     modules = sorted({name.partition(":")[0] for name in functions.values()})
-    return digest.of_code(f"xstab.stages.{stage}", *modules)
+    return digest.of_code(f"xstab.stages.{stage.partition(':')[0]}", *modules)
 
 
 @dataclass

@@ -16,7 +16,7 @@ MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
-class Stack:
+class Trained:
     """One model for each trial and each draw of its data."""
 
     job: Job
@@ -41,10 +41,10 @@ def train(
     trials: int,
     name: str,
     *,
-    start: Stack | None = None,
+    start: Trained | None = None,
     vary: str | None = None,
     history: bool = False,
-) -> Stack:
+) -> Trained:
     """Plan a stack. `start`, `vary` and `history` are those of `xstab.models.task.Task`."""
     weights, work = model.work(data.features)
     seconds = trials * data.draws * data.rows * work / MULTIPLY_ADDS_PER_SECOND
@@ -76,11 +76,11 @@ def train(
         megabytes=threads * data.cost(30)["megabytes"] + 14 * copies * weights / 1e6,
         threads=threads,
     )
-    return Stack(job, model, data, trials, name)
+    return Trained(job, model, data, trials, name)
 
 
 def explain(
-    planner: Planner, stack: Stack, explainer: Explainer, versions: Versions, samples_of: str
+    planner: Planner, stack: Trained, explainer: Explainer, versions: Versions, samples_of: str
 ) -> Job:
     """Plan a stack's attributions. `samples_of` is that of `xstab.stages.explain.Explaining`."""
     fields = _explaining(planner, stack, explainer, versions, samples_of)
@@ -91,7 +91,7 @@ def explain(
     )
 
 
-def score(planner: Planner, old: Job, new: Job, top_k: list[int], stack: Stack) -> Job:
+def score(planner: Planner, old: Job, new: Job, top_k: list[int], stack: Trained) -> Job:
     """Plan the agreement between two files of attributions."""
     return planner.stored(
         "score",
@@ -108,7 +108,7 @@ def score(planner: Planner, old: Job, new: Job, top_k: list[int], stack: Stack) 
 def trace(
     planner: Planner,
     old: Job,
-    stack: Stack,
+    stack: Trained,
     explainer: Explainer,
     versions: Versions,
     samples_of: str,
@@ -121,14 +121,14 @@ def trace(
     fields["seconds"] *= stack.model.options["epochs"]
     label = f"Explaining every epoch of {stack.name} with {explainer.kind}"
     slug = f"{slug_of(stack.job)}-{explainer.kind}-epochs"
-    return planner.stored("explain", "trace", slug, label=label, **fields)
+    return planner.stored("explain", "explain:trace", slug, label=label, **fields)
 
 
-def evaluate(planner: Planner, base: Stack, updated: Stack, versions: Versions) -> Job:
+def evaluate(planner: Planner, base: Trained, updated: Trained, versions: Versions) -> Job:
     """Plan the accuracy of both models of each pair, and how far apart they are."""
     return planner.stored(
         "score",
-        "evaluate",
+        "score:evaluate",
         slug_of(updated.job),
         inputs=_both(base, updated, versions),
         settings={"side": versions.side},
@@ -139,7 +139,9 @@ def evaluate(planner: Planner, base: Stack, updated: Stack, versions: Versions) 
     )
 
 
-def theory(planner: Planner, base: Stack, updated: Stack, versions: Versions, sizes: Theory) -> Job:
+def theory(
+    planner: Planner, base: Trained, updated: Trained, versions: Versions, sizes: Theory
+) -> Job:
     """Plan both sides of the paper's bounds."""
     derivatives = 200 * sizes.rows * sizes.points * updated.data.features
     return planner.stored(
@@ -154,7 +156,7 @@ def theory(planner: Planner, base: Stack, updated: Stack, versions: Versions, si
     )
 
 
-def _both(base: Stack, updated: Stack, versions: Versions) -> dict[str, Job]:
+def _both(base: Trained, updated: Trained, versions: Versions) -> dict[str, Job]:
     return {
         "base": base.job,
         "updated": updated.job,
@@ -165,12 +167,12 @@ def _both(base: Stack, updated: Stack, versions: Versions) -> dict[str, Job]:
 
 
 def _explaining(
-    planner: Planner, stack: Stack, explainer: Explainer, versions: Versions, samples_of: str
+    planner: Planner, stack: Trained, explainer: Explainer, versions: Versions, samples_of: str
 ) -> dict[str, Any]:
     background = getattr(explainer, "background", None)
     rows = stack.data.rows / 4 if explainer.rows == "all" else explainer.rows
     queries = rows * explainer.options.get("samples", 1) * (background or 1)
-    row_by_row = ".by_" in explainer.function
+    row_by_row = ".engines." in explainer.function
     return {
         "inputs": {
             "models": stack.job,

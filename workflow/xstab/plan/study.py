@@ -12,7 +12,7 @@ from xstab.config.study import Study, is_single_network
 from xstab.plan import data, models
 from xstab.plan.data import Versions
 from xstab.plan.job import Job
-from xstab.plan.models import Stack
+from xstab.plan.models import Trained
 from xstab.plan.planner import Planner, in_results
 
 ROUNDING = Gaussian(kind="gaussian", sigma=1e-6)
@@ -137,12 +137,12 @@ class StudyPlanner:
                 yield self._cell(model, change, update, e, scores, old[e.name], new)
 
     def _updated(
-        self, base: Stack, model: Choice[Model], change: Change, update: Choice[Update]
-    ) -> tuple[Stack, Stack | None]:
+        self, base: Trained, model: Choice[Model], change: Change, update: Choice[Update]
+    ) -> tuple[Trained, Trained | None]:
         """The updated models and, for a sensitivity analysis, those whose every epoch is kept."""
         size = f" {change.shift.magnitude:g}" if change.shift and change.shift.magnitude_key else ""
 
-        def train(settings: Model, history: bool) -> Stack:
+        def train(settings: Model, history: bool) -> Trained:
             return models.train(
                 self.planner,
                 change.versions.shifted,

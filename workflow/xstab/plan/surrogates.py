@@ -6,7 +6,7 @@ from typing import Any
 
 from xstab.config.kinds import Choice
 from xstab.config.shifts import Natural, Shift
-from xstab.config.surrogate_methods import Method
+from xstab.config.surrogate_methods import SurrogateMethod
 from xstab.config.surrogates import KnownBox, SurrogateStudy
 from xstab.plan import data, models
 from xstab.plan.job import Job
@@ -17,7 +17,7 @@ QUERIES_PER_ROW, QUERIES_PER_FIT = 10, 100_000
 
 
 @dataclass
-class Source:
+class SourceRows:
     """Rows that black boxes are trained and imitated on, and the shifts that start from them."""
 
     base: data.Data
@@ -45,31 +45,34 @@ def plan_surrogates(planner: Planner, study: SurrogateStudy) -> list[Job]:
         "surrogates": [_entry(study, *each) for each in fitted],
         "files": planner.upstream(jobs),
     }
-    return planner.summaries(manifest, jobs, ("surrogate_summarise", "surrogate_plot"))
+    return planner.summaries(manifest, jobs, ("summarise:surrogates", "plot:surrogates"))
 
 
-def _sources(planner: Planner, study: SurrogateStudy) -> list[Source]:
+def _sources(planner: Planner, study: SurrogateStudy) -> list[SourceRows]:
     if simulation := study.settings.simulate:
         job = planner.stored(
             "shift",
-            "surrogate_simulate",
+            "shift:simulate",
             f"gaussian-r{simulation.correlation:g}",
             settings=simulation.model_dump() | {"draws": study.trials, "seed": planner.config.seed},
+            functions={"simulate": "xstab.rope.experiments.simulation:labelled_rows"},
             label=f"Simulating rows with a correlation of {simulation.correlation:g}",
         )
         rows = data.Data(job, simulation.rows, simulation.features, study.trials)
-        return [Source(rows, study.shifts)]
-    sources: dict[str, Source] = {}
+        return [SourceRows(rows, study.shifts)]
+    sources: dict[str, SourceRows] = {}
     for shift in study.shifts:
         versions = data.versions(planner, study.settings.dataset or "", shift.settings, 1)
-        source = sources.setdefault(versions.base.job.name, Source(versions.base))
+        source = sources.setdefault(versions.base.job.name, SourceRows(versions.base))
         if isinstance(shift.settings, Natural):
             source.targets[f"shift{len(source.shifts)}"] = versions.shifted.job
         source.shifts.append(shift)
     return list(sources.values())
 
 
-def _imitation(planner: Planner, study: SurrogateStudy, source: Source, model: Choice[Any]) -> Job:
+def _imitation(
+    planner: Planner, study: SurrogateStudy, source: SourceRows, model: Choice[Any]
+) -> Job:
     """One job fits every method for every trial, since it must import the black box's library."""
     base, simulation = source.base, study.settings.simulate
     methods = [choice.settings for choice in study.methods_for(model.settings)]
@@ -88,7 +91,7 @@ def _imitation(planner: Planner, study: SurrogateStudy, source: Source, model: C
         seconds += len(methods) * stack.seconds(QUERIES_PER_FIT + QUERIES_PER_ROW * base.rows)
     return planner.stored(
         "surrogate",
-        "surrogates",
+        "surrogate",
         f"{slug_of(base.job)}-{model.settings.kind}",
         inputs=inputs,
         settings={
@@ -106,7 +109,9 @@ def _imitation(planner: Planner, study: SurrogateStudy, source: Source, model: C
     )
 
 
-def _entry(study: SurrogateStudy, job: Job, source: Source, model: Choice[Any]) -> dict[str, Any]:
+def _entry(
+    study: SurrogateStudy, job: Job, source: SourceRows, model: Choice[Any]
+) -> dict[str, Any]:
     """The names behind the numbers of methods and shifts in the job's output."""
     methods = study.methods_for(model.settings)
     return {
@@ -120,7 +125,7 @@ def _entry(study: SurrogateStudy, job: Job, source: Source, model: Choice[Any]) 
     }
 
 
-def _plain(method: Method, others: list[Choice[Method]]) -> Iterator[str]:
+def _plain(method: SurrogateMethod, others: list[Choice[SurrogateMethod]]) -> Iterator[str]:
     """The methods that differ from a robust one in nothing but its robustness."""
     for other in others:
         if other.settings.kind == method.plain and (

@@ -1,7 +1,8 @@
 """ROPE: global explanations of a black box that are built to survive a shift."""
 
-from xstab.rope.attribution_baselines import GlobalLime, GlobalShap
-from xstab.rope.baselines import Muse, PlainDecisionSet, PlainLinear
+from xstab.rope.baselines.attributions import GlobalLime, GlobalShap
+from xstab.rope.baselines.muse import Muse
+from xstab.rope.baselines.plain import PlainDecisionSet, PlainLinear
 from xstab.rope.forms import Local, Multi
 from xstab.rope.robust import RobustDecisionSet, RobustLinear
 

@@ -8,13 +8,13 @@ import numpy as np
 from xstab.data.codec import Rows
 from xstab.errors import XstabError, suggest
 from xstab.models.scorer import sigmoid
-from xstab.rope.adversarial import SOLVERS, fit_linear
-from xstab.rope.candidates import mine
-from xstab.rope.decision_set import as_rule_set, choose_rules
 from xstab.rope.estimator import Surrogate, check_counts, check_sizes
-from xstab.rope.linear import LinearModel
+from xstab.rope.linear.adversarial import SOLVERS, fit_linear
+from xstab.rope.linear.terms import LinearModel
 from xstab.rope.problem import Problem
-from xstab.rope.rules import Rule, RuleSet
+from xstab.rope.rules.candidates import mine
+from xstab.rope.rules.objective import as_rule_set, choose_rules
+from xstab.rope.rules.rule_set import Rule, RuleSet
 from xstab.rope.shift_set import ShiftSet
 from xstab.seeds import stream
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from xstab.rope.adversarial import minimax
 from xstab.rope.conditions import Condition, all_hold, conjunction
-from xstab.rope.linear import design, terms_of
+from xstab.rope.linear.adversarial import minimax
+from xstab.rope.linear.terms import design, terms_of
 from xstab.rope.problem import Problem
 from xstab.rope.shift_set import ShiftSet
 

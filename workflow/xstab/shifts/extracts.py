@@ -5,7 +5,7 @@ import pandas as pd
 
 from xstab.data.dataset import HELD_OUT, LABEL, ROW, Dataset
 from xstab.errors import XstabError
-from xstab.shifts.sides import Sides, column_of
+from xstab.shifts.natural import Sides, column_of
 
 
 def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:

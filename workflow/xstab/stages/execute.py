@@ -1,6 +1,5 @@
 """Running a planned job, and passing its failure on to the terminal."""
 
-import importlib
 import traceback
 from dataclasses import replace
 from pathlib import Path
@@ -15,10 +14,10 @@ def execute(plan: Path, name: str, *, log: str, threads: int, device: str) -> in
     job = replace(Plan.read(plan).jobs[name], threads=threads, device=device)
     print(job.label, flush=True)
     try:
-        stage = importlib.import_module(f"xstab.stages.{job.stage}")
+        work = job.work()
         if code_digest(job.stage, job.functions) != job.code:
             raise XstabError("xstab's code changed during the run. Start the run again.")
-        stage.run(job)
+        work(job)
     except XstabError as error:
         message = str(error)
     except (OSError, MemoryError) as error:

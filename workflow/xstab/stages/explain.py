@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from xstab.explain.dispatch import attribute
+from xstab.explainers.contract import attribute
+from xstab.metrics.agreement import row_scores
+from xstab.metrics.tally import Tally
 from xstab.plan.job import Job
 from xstab.seeds import stream
-from xstab.store.attributions import write_attributions
+from xstab.store.attributions import StoredAttributions, write_attributions
+from xstab.store.scores import Quantity, write_scores
 from xstab.store.versions import Sample, Version
-from xstab.store.weights import Arrays, Pair, StoredModels
+from xstab.store.weights import Arrays, Pair, StoredModels, by_epoch
+
+TRACED = ("sa", "cdc", "ssa", "l2")
 
 
 class Explaining:
@@ -69,3 +74,20 @@ def run(job: Job) -> None:
         features=explain.features.names,
         **{key: models.header[key] for key in ("trials", "draws", "diverged")},
     )
+
+
+def trace(job: Job) -> None:
+    """Score the agreement with the base model after every epoch of an update.
+
+    The attributions are not kept: they would be tens of times the size of a study's others.
+    """
+    explain, base = Explaining(job), StoredAttributions(job.inputs["attributions"])
+    models = explain.models
+    tally = Tally(models.trials, models.draws)
+    for pair in models:
+        old = base[pair[0], 0]
+        for epoch, arrays in enumerate(by_epoch(models[pair]), start=1):
+            scores = row_scores(old, explain(pair, arrays), job.settings["top_k"], only=TRACED)
+            for (metric, k), values in scores.items():
+                tally.add(pair, Quantity(metric, k, epoch), values)
+    write_scores(tally.margins(), job.output)

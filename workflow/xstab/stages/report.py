@@ -5,13 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from xstab.plan.job import Job
-from xstab.report import page
-from xstab.report.claims import claims
-from xstab.report.html import render
-from xstab.report.results import load_study
-from xstab.report.scorecard import scorecard
-from xstab.report.surrogate_page import overview, surrogate_section
-from xstab.report.surrogate_results import load_surrogates
+from xstab.report.shared.page import render, wrapped
+from xstab.report.stability.claims import claims
+from xstab.report.stability.results import load_study
+from xstab.report.stability.scorecard import scorecard
+from xstab.report.stability.section import reproduction, section, verdict_grid
+from xstab.report.surrogates.results import load_surrogates
+from xstab.report.surrogates.section import overview, surrogate_section
 from xstab.store.atomic import write_text
 from xstab.store.csv import write_csv
 from xstab.store.manifest import read_manifest
@@ -22,7 +22,7 @@ def run(job: Job) -> None:
     studies = [
         load_study(results, read_manifest(results, name)) for name in job.settings["studies"]
     ]
-    sections = [page.section(study, results / study.name) for study in studies]
+    sections = [section(study, results / study.name) for study in studies]
     surrogates = [
         load_surrogates(results, read_manifest(results, n)) for n in job.settings["surrogates"]
     ]
@@ -31,17 +31,17 @@ def run(job: Job) -> None:
     _write_or_remove(evidence if len(evidence) else None, results / "claims.csv")
     _write_or_remove(published, results / "reproduction.csv")
 
-    verdicts = page.verdict_grid(evidence) if len(evidence) else None
-    reproduction = page.reproduction(published) if published is not None else None
-    text = [section.text() for section in sections] + [each.text() for each in imitations]
+    verdicts = verdict_grid(evidence) if len(evidence) else None
+    scored = reproduction(published) if published is not None else None
+    text = [each.text() for each in sections] + [each.text() for each in imitations]
     if verdicts is not None and len(studies) > 1:
         text.append("== Claims of Meyer et al. ==\n\n" + verdicts.to_string(index=False, na_rep=""))
-    if reproduction:
-        text.append(page.wrapped(reproduction["sentence"]))
+    if scored:
+        text.append(wrapped(scored["sentence"]))
     write_text("\n\n".join(text) + "\n", results / "summary.txt")
 
     details = evidence.drop(columns=["verdict", "q25", "q75"])
-    context = {"studies": sections, "verdicts": verdicts, "reproduction": reproduction}
+    context = {"studies": sections, "verdicts": verdicts, "reproduction": scored}
     context |= {"surrogates": imitations, "surrogate_overview": overview(surrogates)}
     write_text(render("report.html", **context, evidence=details), job.output)
 

@@ -1,17 +1,22 @@
-"""Score the agreement between the base and the updated models' attributions."""
+"""Score each pair of a base and an updated model: their explanations, and their predictions."""
 
 from itertools import product
 
 import numpy as np
 
+from xstab.metrics import performance
 from xstab.metrics.agreement import feature_movement, row_scores, undefined
 from xstab.metrics.tally import Tally, known_mean
+from xstab.models.scorer import sigmoid
 from xstab.plan.job import Job
 from xstab.store.attributions import StoredAttributions
 from xstab.store.scores import Quantity, write_scores
+from xstab.store.versions import Sample, Version
+from xstab.store.weights import Pair, StoredModels
 
 
 def run(job: Job) -> None:
+    """Score the agreement between the base and the updated models' attributions."""
     base, updated = (StoredAttributions(job.inputs[side]) for side in ("base", "updated"))
     tally = Tally(updated.trials, updated.draws)
     for pair in product(range(updated.trials), range(updated.draws)):
@@ -24,3 +29,45 @@ def run(job: Job) -> None:
         for feature, moved in zip(base.header["features"], movement, strict=True):
             tally.add(pair, Quantity("movement", feature=feature), moved)
     write_scores(tally.margins(), job.output)
+
+
+def evaluate(job: Job) -> None:
+    """Measure how well both models of each pair predict, and how far apart they are."""
+    base, updated = (StoredModels(job.inputs[side]) for side in ("base", "updated"))
+    base_data, updated_data = (Version(job.inputs[f"{side}_data"]) for side in ("base", "updated"))
+    held_out = Version(job.inputs["held_out"]).held_out(job.settings["side"])
+
+    def measure(models: StoredModels, pair: Pair, training: Sample) -> tuple[np.ndarray, dict]:
+        load, settings = job.function("load"), models.header["model"]
+        scorer = load(models[pair], base_data.features, model=settings, target="probability")
+        raw = scorer.raw(held_out.values)
+        probability = sigmoid(raw) if scorer.logistic else raw
+        return probability > 0.5, {
+            "accuracy": performance.accuracy(probability, held_out.labels),
+            "train_accuracy": performance.accuracy(scorer(training.values), training.labels).mean(),
+            "auc": performance.auc(raw, held_out.labels),
+            "log_loss": performance.log_loss(probability, held_out.labels),
+            "predicted_positive": probability > 0.5,
+            "one_class": performance.predicts_one_class(probability, training.labels.mean()),
+        }
+
+    training = base_data.training()
+    before = [measure(base, (trial, 0), training) for trial in range(base.trials)]
+    tally = Tally(updated.trials, updated.draws)
+    for draw in range(updated.draws):
+        training = updated_data.training(draw)
+        for trial, (old_decisions, old_scores) in enumerate(before):
+            pair = (trial, draw)
+            decisions, scores = measure(updated, pair, training)
+            scores |= {f"base_{name}": values for name, values in old_scores.items()}
+            scores["prediction_flips"] = decisions != old_decisions
+            if "weight0" in base.header["arrays"]:
+                scores["parameter_distance"] = performance.parameter_distance(
+                    base[trial, 0], updated[pair]
+                )
+            diverged = pair in updated.diverged or (trial, 0) in base.diverged
+            for name, values in scores.items():
+                tally.add(pair, Quantity(name), np.where(diverged, np.nan, values))
+            tally.add(pair, Quantity("diverged"), diverged)
+    diverged_models = {"base": sorted(base.diverged), "updated": sorted(updated.diverged)}
+    write_scores(tally.margins(), job.output, diverged=diverged_models)

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from xstab.plan.job import Job
-from xstab.report import tables
-from xstab.report.results import load_study
+from xstab.report.stability import tables
+from xstab.report.stability.results import load_study
+from xstab.report.surrogates.results import load_surrogates
 from xstab.stages.record import RECORD, current_record
 from xstab.store.atomic import write_text
 from xstab.store.csv import write_csv
@@ -21,5 +22,16 @@ def run(job: Job) -> None:
     write_csv(summary, folder / "summary.csv")
     write_csv(tables.effects(study), folder / "effects.csv")
     write_csv(tables.features(study), folder / "features.csv")
+    write_text(current_record(), folder / RECORD)
+    write_manifest(manifest, folder)
+
+
+def surrogates(job: Job) -> None:
+    folder, manifest = Path(job.output).parent, job.settings["manifest"]
+    study = load_surrogates(folder.parent, manifest)
+    write_frame(study.summary, folder / "summary.parquet")
+    write_frame(study.trials(), folder / "trials.parquet")
+    write_csv(study.summary, folder / "summary.csv")
+    write_csv(study.explanations, folder / "explanations.csv")
     write_text(current_record(), folder / RECORD)
     write_manifest(manifest, folder)

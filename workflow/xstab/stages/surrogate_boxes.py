@@ -8,7 +8,7 @@ import numpy as np
 from xstab.data.features import Features
 from xstab.errors import XstabError
 from xstab.plan.job import Job
-from xstab.rope.known_boxes import as_problem, known_box
+from xstab.rope.experiments.known_boxes import as_problem, known_box
 from xstab.rope.problem import Problem
 from xstab.seeds import stream
 from xstab.store.versions import Version

@@ -13,6 +13,7 @@ from xstab.store.atomic import atomic
 
 Arrays = dict[str, np.ndarray]
 Pair = tuple[int, int]  # trial, draw
+HISTORY = "history/"  # the prefix of arrays that hold every epoch's weights
 
 
 def write_models(models: dict[Pair, Arrays], path: str | Path, **header: Any) -> None:
@@ -44,3 +45,9 @@ class StoredModels:
     def __getitem__(self, pair: Pair) -> Arrays:
         prefix = "trial{}/draw{}/".format(*pair)
         return {name: self._file.get_tensor(prefix + name) for name in self.header["arrays"]}
+
+
+def by_epoch(arrays: Arrays) -> list[Arrays]:
+    """The network after each epoch, if its history was kept."""
+    kept = {n.removeprefix(HISTORY): a for n, a in arrays.items() if n.startswith(HISTORY)}
+    return [dict(zip(kept, epoch, strict=True)) for epoch in zip(*kept.values(), strict=True)]

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, func
 from torch.nn import functional
 
-from xstab.models.logits import from_logits
+from xstab.models.devices import from_logits
 from xstab.models.network import logits, tensors
 from xstab.store.weights import Arrays
 

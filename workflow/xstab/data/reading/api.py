@@ -15,7 +15,7 @@ from xstab.data.reading.columns import from_floats, from_stored, from_text
 from xstab.data.reading.container import load
 from xstab.data.reading.delimited import read_delimited
 from xstab.data.reading.grid import Grid, unique_names
-from xstab.data.reading.options import Missing, Options
+from xstab.data.reading.options import Missing, ReadOptions
 from xstab.data.reading.parquet import as_text, read_parquet
 from xstab.data.reading.plain import read_plain
 from xstab.data.reading.rows import data_rows
@@ -56,7 +56,7 @@ def read_table(
     """
     notes: list[str] = []
     try:
-        options = Options(
+        options = ReadOptions(
             missing=missing,
             decimal=decimal,
             date_order=date_order,
@@ -85,11 +85,11 @@ def parse_dates(values: pd.Series, *, date_order: str | None = None) -> pd.Serie
     column = pa.chunked_array([text.tolist()], pa.large_string())
     name = "dates" if values.name is None else str(values.name)
     cells = distinct(name, column, np.arange(1, len(values) + 1))
-    dates = from_text(cells, "date", [], Context(Options(date_order=date_order)))
+    dates = from_text(cells, "date", [], Context(ReadOptions(date_order=date_order)))
     return pd.Series(dates.to_numpy(), index=values.index, name=values.name)
 
 
-def _grid(path: Path, options: Options, notes: list[str]) -> Grid:
+def _grid(path: Path, options: ReadOptions, notes: list[str]) -> Grid:
     data, form = load(path)
     if form == "parquet":
         grid = read_parquet(data, notes)
@@ -102,7 +102,7 @@ def _grid(path: Path, options: Options, notes: list[str]) -> Grid:
     return grid
 
 
-def _typed(grid: Grid, options: Options, notes: list[str]) -> pd.DataFrame:
+def _typed(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
     header = {p: cell for p, cell in enumerate(grid.header) if cell or _has_values(grid.columns[p])}
     names = unique_names(header, notes)
     types, codes = options.types_of(list(names.values())), options.codes_of(list(names.values()))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xstab.data.reading.options import Options
+from xstab.data.reading.options import ReadOptions
 from xstab.data.reading.spelling import quote, tidy_all
 from xstab.errors import XstabError
 
@@ -42,7 +42,7 @@ class Cells:
 class Context:
     """What the columns of one file share. Clear columns show how to read ambiguous ones."""
 
-    options: Options
+    options: ReadOptions
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
     decimals: set[str] = field(default_factory=set)

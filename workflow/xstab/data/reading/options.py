@@ -13,7 +13,7 @@ TYPES = ("number", "category", "date", "text")
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     missing: Missing = ()
     decimal: str | None = None
     date_order: str | None = None

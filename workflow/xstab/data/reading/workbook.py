@@ -11,11 +11,11 @@ import python_calamine as calamine
 from xstab.data.reading import limits
 from xstab.data.reading.grid import Grid
 from xstab.data.reading.header import SAMPLE_ROWS, find_header
-from xstab.data.reading.options import Options
+from xstab.data.reading.options import ReadOptions
 from xstab.errors import XstabError, listing, suggest
 
 
-def read_workbook(data: bytes, options: Options, notes: list[str]) -> Grid:
+def read_workbook(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
     try:
         with calamine.load_workbook(io.BytesIO(data)) as book:
             sheet = _choose(book, options.sheet, notes)

@@ -1,0 +1,96 @@
+"""`xstab.compare`: whose reasons change between two models?"""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.audit.comparison import Comparison
+from xstab.audit.conclusions import conclude
+from xstab.audit.from_models import from_models
+from xstab.audit.from_tables import from_tables
+from xstab.audit.gate import checked_limits
+from xstab.audit.options import AuditOptions, as_names
+from xstab.data.codec import Rows
+from xstab.errors import XstabError
+
+
+def compare(
+    old: Any,
+    new: Any,
+    rows: Rows | None = None,
+    *,
+    adverse: Any = None,
+    threshold: float | None = None,
+    reference: str | Rows = "approved",
+    id: Hashable | None = None,
+    group: Hashable | Iterable[Hashable] = (),
+    fail_under: Mapping[str, float] | None = None,
+    new_adverse: Any = None,
+    new_threshold: float | None = None,
+    old_columns: Iterable[Hashable] | None = None,
+    new_columns: Iterable[Hashable] | None = None,
+    scores: Iterable[Hashable] | None = None,
+    max_reasons: int = 4,
+    k: int = 4,
+    explainer: str = "auto",
+    target: str = "auto",
+    samples: int | None = None,
+    background: int | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> Comparison:
+    """Find the rows that a model update would give different reasons for a decline.
+
+    Args:
+        old, new: Binary classifiers, Pipelines, Boosters, torch modules, or functions from rows
+            to one score each. Or two tables of attributions, and then `rows` is optional.
+        adverse: Required. The class that leads to a decline; 1 or 0 for a model without labels;
+            "high" or "low" for a score that is no probability.
+        threshold: A row is declined from this probability of the adverse class, 0.5 by default.
+        reference: Whom a row is compared with: those "approved" by both models, "all", or a table.
+        id: The column that names a row. By default, the index.
+        group: Columns to break the results down by.
+        fail_under: Limits such as {"sa": 0.8}, which decide `Comparison.passed`.
+        new_adverse, new_threshold: For the new model, if they differ from the old one's.
+        old_columns, new_columns: A model's columns in order, if it does not record their names.
+        scores: With attribution tables, the two columns of `rows` that hold the models' scores.
+        max_reasons: The most reasons that a row is given.
+        k: The number of largest attributions that the top-k metrics compare.
+        explainer: By default `tree_shap` where it passes its checks, and else `kernel_shap`.
+        target: "log_odds" or "probability". By default, the log-odds if both models have them.
+        samples, background: The explainer's samples, and the reference rows that it uses.
+        progress: Show a bar on standard error once a run has taken a few seconds.
+
+    Example:
+        result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)
+        result.save("audit")
+    """
+    options = AuditOptions(
+        adverse=(adverse, adverse if new_adverse is None else new_adverse),
+        thresholds=(threshold, threshold if new_threshold is None else new_threshold),
+        columns=(as_names(old_columns), as_names(new_columns)),
+        reference=reference,
+        id=None if id is None else str(id),
+        groups=as_names(group) or [],
+        scores=as_names(scores),
+        k=k,
+        max_reasons=max_reasons,
+        explainer=explainer,
+        target=target,
+        samples=samples,
+        background=background,
+        seed=seed,
+        progress=progress,
+    )
+    limits = checked_limits(fail_under)
+    is_table = [isinstance(given, pd.DataFrame | np.ndarray) for given in (old, new)]
+    if is_table[0] != is_table[1]:
+        table, model = ("old", "new") if is_table[0] else ("new", "old")
+        raise XstabError(
+            f"The {table} one is a table and the {model} one is not. "
+            "Give two models, or two tables of attributions."
+        )
+    gather = from_tables if is_table[0] else from_models
+    return conclude(gather(old, new, rows, options), options, limits)

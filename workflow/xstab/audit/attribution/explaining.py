@@ -1,0 +1,90 @@
+"""Explain every row under both models, and some of them twice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from xstab.audit.attribution.background import sample_background
+from xstab.audit.attribution.exact import Untrusted
+from xstab.audit.attribution.methods import Engine, Method, methods
+from xstab.audit.evidence import Recheck
+from xstab.audit.inputs.pairing import Pair
+from xstab.audit.options import AuditOptions
+from xstab.seeds import stream
+
+RECHECKED = 300  # rows
+QUIET_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Explained:
+    method: Method
+    background: int
+    values: list[np.ndarray]
+    recheck: Recheck
+    sampled: bool
+    notes: list[str]
+
+
+def explain_both(
+    pair: Pair, group: np.ndarray, declined: np.ndarray, options: AuditOptions
+) -> Explained:
+    """By the first method that passes its checks on both models. `group` is the reference group."""
+    notes: list[str] = []
+    # Reasons are given to declined rows, so those are the ones to check first.
+    order = stream(options.seed, "recheck").permutation(len(declined))
+    again = np.sort(order[np.argsort(~declined[order], kind="stable")][:RECHECKED])
+    for method in methods(pair, group, options, notes):
+        try:
+            return _explain(method, pair, group, again, options, notes)
+        except Untrusted as error:
+            if method.explainer == "tree_shap":
+                notes.append(f"tree_shap could not be trusted on {error}. Both got kernel_shap.")
+    raise AssertionError("the last method makes no checks")
+
+
+def _explain(
+    method: Method,
+    pair: Pair,
+    group: np.ndarray,
+    again: np.ndarray,
+    options: AuditOptions,
+    notes: list[str],
+) -> Explained:
+    size = min(len(group), options.background or min(e.background for e in method.engines))
+    sampled = size < len(group) or method.samples is not None
+    passes = [pair.rows, pair.rows[again]] if sampled else [pair.rows]
+    results: list[list[np.ndarray]] = []
+    with tqdm(
+        desc=method.explainer,
+        total=2 * sum(map(len, passes)),
+        disable=not options.progress,
+        delay=QUIET_SECONDS,
+        mininterval=1,
+        bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left",
+    ) as bar:
+        for draw, rows in enumerate(passes):
+            background = sample_background(group, size, stream(options.seed, "background", draw))
+            results.append([])
+            for side, engine in zip(pair.sides, method.engines, strict=True):
+                try:
+                    results[-1].append(_in_chunks(engine, rows, background, draw, bar))
+                except Untrusted as error:
+                    raise Untrusted(f"the {side.name} model: {error}") from error
+    fresh = results[1] if sampled else [values[again] for values in results[0]]
+    return Explained(method, size, results[0], Recheck(again, fresh), sampled, notes)
+
+
+def _in_chunks(
+    engine: Engine, rows: np.ndarray, background: np.ndarray, draw: int, bar: tqdm
+) -> np.ndarray:
+    def one(chunk: np.ndarray) -> np.ndarray:
+        end = bar.n + len(chunk)
+        values = engine.run(chunk, background, draw, lambda s: bar.update(int(s * len(chunk))))
+        bar.update(end - bar.n)
+        return values
+
+    return np.concatenate(
+        [one(rows[start : start + engine.chunk]) for start in range(0, len(rows), engine.chunk)]
+    )

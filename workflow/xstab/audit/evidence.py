@@ -1,0 +1,52 @@
+"""What is known about each row, whether it came from models or from ready-made tables."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.audit.options import AuditOptions, column_of
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """Some of the rows, explained again with fresh samples."""
+
+    positions: np.ndarray
+    values: list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A list holds the old model's and the new model's."""
+
+    ids: pd.Series
+    groups: pd.DataFrame
+    features: list[str]
+    values: list[np.ndarray]  # (rows, features), positive towards the adverse outcome
+    scores: list[np.ndarray]
+    declined: list[np.ndarray]
+    recheck: Recheck | None
+    settings: dict[str, Any]  # for JSON
+    statements: dict[str, str]  # the same, for people
+    warnings: list[str]
+    notes: list[str]
+
+
+def identify(table: pd.DataFrame, options: AuditOptions) -> tuple[pd.Series, pd.DataFrame]:
+    """Each row's id, which is its index unless a column is named, and its groups."""
+    if options.id is not None:
+        ids = column_of(table, options.id, "the id")
+    else:
+        ids = pd.Series(table.index.to_flat_index())
+    if ids.dtype == object:  # Parquet needs one type
+        ids = ids.astype("str")
+    groups = {name: column_of(table, name, "a group").array for name in options.groups}
+    return ids.reset_index(drop=True), pd.DataFrame(groups, index=range(len(table)))
+
+
+def decision_rule(rules: list[str]) -> str:
+    if rules[0] == rules[1]:
+        return f"A row is declined when {rules[0]}."
+    return f"The old model declines when {rules[0]}, and the new one when {rules[1]}."

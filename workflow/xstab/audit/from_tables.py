@@ -1,0 +1,178 @@
+"""Evidence from two ready-made tables of attributions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.audit.decisions import direction, policy_for
+from xstab.audit.evidence import Evidence, decision_rule, identify
+from xstab.audit.inputs.intake import about
+from xstab.audit.inputs.pairing import named
+from xstab.audit.options import SIDES, AuditOptions, column_of
+from xstab.data.codec import Rows
+from xstab.data.labels import key
+from xstab.errors import XstabError, listing, suggest
+from xstab.store.attributions import KEYS
+
+
+def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) -> Evidence:
+    """`rows`, if given, holds the groups and the scores. Without scores, all rows get reasons."""
+    _refuse_model_options(options)
+    first, second = _one_model(named(old), "Old table"), _one_model(named(new), "New table")
+    tables = [first, _aligned(second, first, options.id, "New table")]
+    data = first if rows is None else _aligned(named(rows), first, options.id, "Rows", spare=True)
+    if options.id in first.columns:
+        data = data.assign(**{str(options.id): first[options.id].array})
+    ids, groups = identify(data.set_axis(first.index), options)
+
+    others = [options.id, *(options.scores or ()), *(options.groups if rows is None else ())]
+    tables = [table.drop(columns=others, errors="ignore") for table in tables]
+    features = sorted({*tables[0].columns, *tables[1].columns})
+    warnings, notes = _check_columns(tables)
+    values, scores, declined, rules, settings = [], [], [], [], {}
+    for position, (side, table) in enumerate(zip(SIDES, tables, strict=True)):
+        adverse, threshold = options.adverse[position], options.thresholds[position]
+        with about(f"{side.capitalize()} table"):
+            sign = direction(adverse)
+            matrix = _numbers(table.reindex(columns=features, fill_value=0.0))
+        values.append(sign * matrix + 0.0)
+        if options.scores is None:
+            scores.append(np.full(len(first), np.nan))
+            declined.append(np.ones(len(first), dtype=bool))
+        else:
+            policy = policy_for((0, 1), adverse, threshold)
+            scores.append(policy.shown(_scores(data, options.scores[position])))
+            declined.append(policy.declines(scores[-1]))
+            rules.append(str(policy))
+            threshold = policy.threshold
+        settings[side] = {
+            "model": "attribution table",
+            "columns": sorted(table.columns),
+            "adverse": str(adverse),
+            "threshold": threshold,
+        }
+    ways = ["positive" if direction(adverse) > 0 else "negative" for adverse in options.adverse]
+    way = ways[0] if ways[0] == ways[1] else f"{ways[0]} (old) or {ways[1]} (new)"
+    unscored = "No scores were given, so no threshold applies and every row counts as declined."
+    statements = {
+        "Models": f"Two tables of attributions, in which a {way} value is adverse.",
+        "Decision": decision_rule(rules) if rules else unscored,
+        "Reference group": "Whichever the tables were made with. It must be the same for both.",
+        "Explainer": "Whichever the tables were made with.",
+    }
+    every: dict[str, Any] = settings | {"reference": None, "explainer": None, "sampled": None}
+    return Evidence(
+        ids, groups, features, values, scores, declined, None, every, statements, warnings, notes
+    )
+
+
+def _refuse_model_options(options: AuditOptions) -> None:
+    given = {
+        "explainer": options.explainer != "auto",
+        "target": options.target != "auto",
+        "reference": not isinstance(options.reference, str) or options.reference != "approved",
+        "samples": options.samples is not None,
+        "background": options.background is not None,
+        "old_columns": options.columns[0] is not None,
+        "new_columns": options.columns[1] is not None,
+    }
+    if idle := [name for name, is_given in given.items() if is_given]:
+        raise XstabError(f"Attribution tables are explained already. Leave out {listing(idle)}.")
+    if options.scores is None and options.thresholds != (None, None):
+        raise XstabError("A threshold needs scores. Name the two columns of them in `scores`.")
+    if options.scores is not None and len(options.scores) != 2:
+        raise XstabError("`scores` must name two columns: the old model's and the new model's.")
+
+
+def _one_model(table: pd.DataFrame, subject: str) -> pd.DataFrame:
+    """A table from the pipeline has keys, which are no features. `_row` becomes its index."""
+    if not set(KEYS) <= set(table.columns):
+        return table
+    if table["_row"].duplicated().any():
+        raise XstabError(
+            f"{subject}: It holds the attributions of several models. Keep one _trial and _draw."
+        )
+    return table.set_index("_row").drop(columns=["_trial", "_draw"])
+
+
+def _aligned(
+    table: pd.DataFrame, first: pd.DataFrame, id: str | None, subject: str, *, spare: bool = False
+) -> pd.DataFrame:
+    """`table` in the order of `first`: by id, or else by index, or else by position."""
+    if id in table.columns and id in first.columns:
+        have, wanted = (pd.Index(part[id].astype("str")) for part in (table, first))
+        for name, keys in (("Old table", wanted), (subject, have)):
+            if keys.has_duplicates:
+                twice = listing(keys[keys.duplicated()].unique())
+                raise XstabError(f"{name}: Rows are matched by '{id}', but these repeat: {twice}.")
+        if len(lacking := wanted.difference(have)):
+            raise XstabError(
+                f"{subject}: These ids of the old table are missing: {listing(lacking)}."
+            )
+        if len(extra := have.difference(wanted)) and not spare:
+            raise XstabError(f"{subject}: These ids are not in the old table: {listing(extra)}.")
+        return table.iloc[have.get_indexer(wanted)]
+    if not spare and (id in table.columns or id in first.columns):
+        name, lacking_id = ("Old table", first) if id in table.columns else (subject, table)
+        raise XstabError(f"{name}: It has no id column '{id}'. {suggest(id, lacking_id.columns)}")
+    if len(table) != len(first):
+        raise XstabError(
+            f"{subject}: It has {len(table):,} rows, and the old table {len(first):,}. "
+            "Give all the tables the same rows, or an id column."
+        )
+    by_index = first.index.is_unique and first.index.isin(table.index).all()
+    return table.loc[first.index] if by_index else table
+
+
+def _check_columns(tables: list[pd.DataFrame]) -> tuple[list[str], list[str]]:
+    old, new = tables
+    shared = sorted(old.columns.intersection(new.columns))
+    spellings = {key(name): name for name in old.columns.difference(shared)}
+    for name in new.columns.difference(shared):
+        if key(name) in spellings:
+            raise XstabError(
+                f"The old table has '{spellings[key(name)]}' where the new one has '{name}'. "
+                "Spell them alike, or they would count as two features."
+            )
+    if not shared:
+        raise XstabError("The two attribution tables share no column. Name their features alike.")
+    warnings = []
+    for name in shared if len(old) > 5 else ():
+        if (
+            old[name].dtype.kind in "iu"
+            and old[name].is_unique
+            and set(old[name]) == set(new[name])
+        ):
+            raise XstabError(
+                f"Column '{name}' looks like an id: it has the same distinct whole numbers in both "
+                "tables. Name it as `id`, or remove it."
+            )
+        if all(t[name].nunique() == 1 and t[name].iloc[0] != 0 for t in tables):
+            warnings.append(f"Column '{name}' is constant. If it is a base value, remove it.")
+    notes = [
+        f"Only the {side} table has {listing(only, most=20)}. The other counts as zero there."
+        for side, table in zip(SIDES, tables, strict=True)
+        if (only := sorted(table.columns.difference(shared)))
+    ]
+    return warnings, notes
+
+
+def _numbers(table: pd.DataFrame) -> np.ndarray:
+    if text := [name for name in table if table[name].dtype.kind not in "iuf"]:
+        raise XstabError(
+            f"Attributions must be numbers, but these columns are not: {listing(text)}. "
+            "Name an id column as `id`, and remove the others."
+        )
+    return table.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _scores(data: pd.DataFrame, name: str) -> np.ndarray:
+    column = pd.to_numeric(column_of(data, name, "a score"), errors="coerce")
+    scores = column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if bad := np.count_nonzero(~np.isfinite(scores)):
+        raise XstabError(
+            f"The scores in '{name}' are NaN or not numbers for {bad:,} of {len(scores):,} rows. "
+            "Fill them in, or leave those rows out."
+        )
+    return scores

@@ -1,1 +1,0 @@
-"""Explaining both models alike: exactly where a check allows it, and else by sampling."""

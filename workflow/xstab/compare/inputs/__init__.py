@@ -1,1 +1,0 @@
-"""From a caller's models, tables and files to two models that score one matrix."""

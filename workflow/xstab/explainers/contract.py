@@ -1,0 +1,41 @@
+"""What every explainer keeps to: one way to be called, and exact zeros for rounding error."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from xstab.data.features import Features
+from xstab.models.scorer import Scorer
+
+
+def attribute(
+    explainer: Callable[..., np.ndarray],
+    scorer: Scorer,
+    rows: np.ndarray,
+    features: Features,
+    *,
+    background: np.ndarray,
+    rng: np.random.Generator,
+    options: dict[str, Any],
+) -> np.ndarray:
+    """(rows, features) float64. `background` and `rng` go only to explainers that take them."""
+    takes = inspect.signature(explainer).parameters
+    context = {"background": background, "rng": rng}
+    wanted = {name: value for name, value in context.items() if name in takes}
+    return explainer(scorer, rows, features, **wanted, **options).astype(np.float64)
+
+
+SOLVER_ERROR = 1e-11  # relative error of a float64 least-squares fit, with room to spare
+
+
+def without_residue(values: np.ndarray, score_size: np.ndarray, precision: float) -> np.ndarray:
+    """(rows, features) with exact zeros wherever a value is lost in rounding.
+
+    Otherwise a feature that the model ignores would get a rank and a sign. `score_size` is,
+    for each row, the largest magnitude among the scores that the values were fitted to.
+    """
+    largest = np.abs(values).max(axis=1)
+    floor = np.maximum(max(SOLVER_ERROR, precision) * largest, precision * score_size)
+    return np.where(np.abs(values) <= floor[:, None], 0.0, values)

@@ -1,0 +1,1 @@
+"""The same explainers, computed by other libraries. Ours are tested against them."""

@@ -1,0 +1,72 @@
+"""Captum's sampling explainers, a row at a time, as Meyer et al. ran them."""
+
+import warnings
+
+import numpy as np
+import torch
+from captum.attr import KernelShap, Lime
+from sklearn.exceptions import ConvergenceWarning
+
+from xstab.data.features import Features
+from xstab.errors import XstabError
+from xstab.explainers.contract import without_residue
+from xstab.explainers.shapley.sampled import coalition_worth, differs
+from xstab.explainers.torch_seed import torch_seeded
+from xstab.models.scorer import FLOAT32, Scorer
+
+
+def captum_lime(
+    scorer: Scorer, rows: np.ndarray, features: Features, *, samples: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A Lasso fit on samples whose features are masked to the reference row. It is often sparse."""
+    if np.isnan(rows).any():
+        raise XstabError("captum_lime cannot take missing values. Use lime, or fill the gaps.")
+    # Captum weighs a sample by its cosine to the row, which needs standardised numbers.
+    centre = np.where(features.numeric, features.reference, 0)
+    masked = torch.tensor(features.reference - centre)[None]
+    values = np.empty(rows.shape)
+    with torch_seeded(rng), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        for position, row in enumerate(rows):
+            standard = torch.tensor((row - centre) / features.scale)[None]
+
+            def score(mixed: torch.Tensor, row: np.ndarray = row) -> torch.Tensor:
+                absent = (mixed == masked).numpy()
+                return torch.tensor(scorer(np.where(absent, features.reference, row)))
+
+            values[position] = (
+                Lime(score)
+                .attribute(standard, masked, n_samples=samples, perturbations_per_eval=samples)[0]
+                .numpy()
+            )
+    return values
+
+
+def kernel_shap(
+    scorer: Scorer,
+    rows: np.ndarray,
+    features: Features,
+    *,
+    background: np.ndarray,
+    samples: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """KernelSHAP with Captum's sampler and solver. Its inputs here are the coalitions."""
+    values = np.zeros(rows.shape)
+    with torch_seeded(rng):
+        for position, active in enumerate(differs(rows, background)):
+            row = rows[[position]]
+
+            def worth(masks: torch.Tensor, row: np.ndarray = row) -> torch.Tensor:
+                return torch.tensor(coalition_worth(scorer, row, background, masks.numpy() > 0)[0])
+
+            present = torch.ones(1, len(features), dtype=torch.float64)
+            if active.sum() > 1:
+                values[position] = (
+                    KernelShap(worth)
+                    .attribute(present, n_samples=samples, perturbations_per_eval=samples)[0]
+                    .numpy()
+                )
+            else:
+                values[position, active] = float(worth(present) - worth(0 * present))
+    return without_residue(values, np.zeros(len(rows)), FLOAT32)

@@ -1,0 +1,1 @@
+"""Interventional Shapley values: exact for trees and for sums, and sampled for the rest."""

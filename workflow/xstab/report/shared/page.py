@@ -1,0 +1,65 @@
+"""Self-contained pages: no script, and nothing fetched."""
+
+import base64
+import json
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from xstab.report.shared.captions import CAPTIONS, FIGURE_INDEX
+
+TEMPLATES = Path(__file__).parents[1] / "templates"
+
+
+def render(template: str, **context: Any) -> str:
+    """Fill a template. All text is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"embedded": embedded, "cell": cell}
+    return environment.get_template(template).render(**context)
+
+
+def embedded(png: Path | bytes) -> str:
+    """A PNG as a data address."""
+    content = png if isinstance(png, bytes) else png.read_bytes()
+    return "data:image/png;base64," + base64.b64encode(content).decode()
+
+
+def cell(value: Any, digits: int = 2) -> str:
+    """A table's value as text."""
+    if pd.isna(value):
+        return ""
+    return f"{value:.{digits}f}" if isinstance(value, float) else str(value)
+
+
+@dataclass(frozen=True)
+class Shown:
+    path: Path
+    title: str
+    caption: str
+    leading: bool  # shown at once, rather than folded away
+
+
+def shown_figures(folder: Path, leading_suffix: str = "") -> list[Shown]:
+    """The figures of a folder. Stability at other values of k, and details, are folded away."""
+    shown = []
+    for name, title in json.loads((folder / FIGURE_INDEX).read_bytes()):
+        kind = Path(name).stem.partition("-")[0]
+        folded = kind in ("distance", "accuracy") or (
+            kind == "stability" and not name.endswith(leading_suffix)
+        )
+        shown.append(Shown(folder / name, title, CAPTIONS[kind], not folded))
+    return shown
+
+
+def wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 100, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,1 @@
+"""A stability study's tables, findings, advice and figures."""

@@ -1,0 +1,148 @@
+"""Figures whose x axis is the change: first the controls, then each shift by size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from xstab.metrics.intervals import estimate
+from xstab.metrics.words import capital, metric_name
+from xstab.report.shared import theme
+from xstab.report.stability.results import Cell, StudyResults, distinct
+
+STABILITY = ("sa", "cdc", "ssa")
+BESIDE = ("accuracy", "auc", "prediction_flips")
+X_LABELS = {"gaussian": "noise (sigma)", "zero": "share zeroed"}
+LEAST_SPAN = 0.02  # of an axis of shares, so that a trifle does not look like an effect
+
+
+def change_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
+    """For each update, and each set of base models: stability at each k, distances, accuracy."""
+    shifted = study.where(control=None, varied=None)
+    several = len(distinct(cell.context for cell in shifted)) > 1
+    for update, context in distinct((cell.update, cell.context) for cell in shifted):
+        cells = [cell for cell in shifted if (cell.update, cell.context) == (update, context)]
+        controls = study.settings["controls"]
+        cells += distinct(study.null_of(cell, name) for name in controls for cell in cells)
+        names = [update, context] if several and context else [update]
+        panels = _Panels(study, cells, ", ".join([study.settings["dataset"], *names]))
+        stem = "-".join(names)
+        for k in sorted(set(study.settings["top_k"])):
+            yield f"stability-{stem}-top{k}", panels.stability(k)
+        yield f"distance-{stem}", panels.distance()
+        yield f"accuracy-{stem}", panels.accuracy()
+
+
+class _Panels:
+    def __init__(self, study: StudyResults, cells: list[Cell], subject: str) -> None:
+        self.cells, self.subject = cells, subject
+        self.explainers = distinct(cell.explainer for cell in cells)
+        self.looks = theme.styles(distinct(cell.model for cell in study.where(varied=None)))
+        self.looks = {
+            name: look for name, look in self.looks.items() if any(c.model == name for c in cells)
+        }
+        shifts = distinct(cell.shift for cell in cells if not cell.control)
+        shifted = [
+            c
+            for name in shifts
+            for c in sorted(cells, key=lambda c: c.magnitude or 0)
+            if c.shift == name
+        ]
+        self.controls = distinct(cell.change for cell in cells if cell.control)
+        self.ticks = {cell.change: cell.control for cell in cells if cell.control}
+        self.x_label = ""
+        if len(shifts) == 1 and shifted[0].magnitude is not None:
+            self.x_label = X_LABELS.get(shifted[0].settings["shift"]["kind"], "size of the shift")
+        self.ticks |= {c.change: f"{c.magnitude:g}" if self.x_label else c.change for c in shifted}
+        if len(shifts) == 1 and not self.x_label:  # a sweep's values are in the title
+            self.ticks[shifted[0].change] = shifts[0].partition("[")[0]
+        self.size = (max(2.7, 0.36 * len(self.ticks) + 0.9), 2.4)
+
+    def stability(self, k: int) -> Figure:
+        title = f"Do the top {k} features survive the update? ({self.subject})"
+        figure, axes = theme.grid(3, len(self.explainers) + 1, title, self.size)
+        for row, metric, beside in zip(axes, STABILITY, BESIDE, strict=True):
+            for ax, explainer in zip(row, self.explainers, strict=False):
+                self._draw(ax, explainer, metric, k)
+            low = min(ax.get_ylim()[0] for ax in row[:-1])
+            for ax in row[:-1]:
+                ax.set_ylim(low - 0.03 * (1 - low), 1 + 0.04 * (1 - low))
+            row[0].set_ylabel(f"{capital(metric_name(metric))} ({metric})")
+            self._draw(row[-1], None, beside)
+            row[-1].set_ylabel(capital(metric_name(beside)))
+        for ax, name in zip(axes[0], [*self.explainers, "predictions"], strict=True):
+            ax.set_title(name)
+        return self._finish(figure, axes)
+
+    def distance(self) -> Figure:
+        panels: list[tuple[str | None, str]] = [(name, "l2") for name in self.explainers]
+        if any(cell.get("parameter_distance") for cell in self.cells):
+            panels.insert(0, (None, "parameter_distance"))
+        title = f"How far do weights and attributions move? ({self.subject})"
+        figure, axes = theme.grid(1, len(panels), title, (self.size[0], 3))
+        for ax, (explainer, metric) in zip(axes[0], panels, strict=True):
+            self._draw(ax, explainer, metric)
+            ax.set(
+                title=explainer or "weights", ylabel=capital(metric_name(metric)), ylim=(0, None)
+            )
+        return self._finish(figure, axes)
+
+    def accuracy(self) -> Figure:
+        title = f"How well do the updated models predict? ({self.subject})"
+        figure, axes = theme.grid(1, 3, title, (self.size[0], 3))
+        for ax, metric in zip(axes[0], ("train_accuracy", "accuracy", "auc"), strict=True):
+            ax.set_ylabel(capital(metric_name(metric)))
+            for cell in self.cells:
+                if not cell.control and not cell.explainer:
+                    level = estimate(cell[f"base_{metric}"]).mean
+                    ax.axhline(
+                        level, color=self.looks[cell.model]["color"], linestyle=":", linewidth=1
+                    )
+            self._draw(ax, None, metric)
+        return self._finish(figure, axes)
+
+    def _draw(self, ax: Axes, explainer: str | None, metric: str, k: int | None = None) -> None:
+        place = {change: x for x, change in enumerate(self.ticks)}
+        dodge = np.linspace(-1, 1, len(self.looks)) * min(0.3, 0.07 * (len(self.looks) - 1))
+        for (model, look), offset in zip(self.looks.items(), dodge, strict=True):
+            own = [
+                c
+                for c in self.cells
+                if (c.model, c.explainer) == (model, explainer) and c.get(metric, k)
+            ]
+            for shift in distinct(cell.shift for cell in own):
+                line = sorted((c for c in own if c.shift == shift), key=lambda c: place[c.change])
+                x = [place[cell.change] + offset for cell in line]
+                results = [estimate(cell[(metric, k) if k else metric]) for cell in line]
+                low, high = [r.q25 for r in results], [r.q75 for r in results]
+                ax.vlines(x, low, high, color=look["color"], linewidth=1.5)
+                ax.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)
+                ax.plot(x, [r.mean for r in results], **look, markersize=4.5)
+        if self.controls:
+            ax.axvspan(-0.5, len(self.controls) - 0.5, color=theme.SHADE, zorder=0)
+        ax.set_xticks(range(len(place)), [""] * len(place))
+        ax.set_xlim(-0.5, len(place) - 0.5)
+        ax.grid(False, axis="x")
+        if metric in (*STABILITY, *BESIDE, "train_accuracy"):
+            _widen(ax)
+
+    def _finish(self, figure: Figure, axes: np.ndarray) -> Figure:
+        slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        crowded = len(self.ticks) > 1 and max(map(len, self.ticks.values())) > 5
+        for ax in axes[-1]:
+            ax.set_xticklabels(self.ticks.values(), **(slanted if crowded else {}))
+            ax.set_xlabel(
+                capital(
+                    ", then ".join(["controls"] * bool(self.controls) + [self.x_label or "shift"])
+                )
+            )
+        theme.legend(figure, self.looks)
+        return figure
+
+
+def _widen(ax: Axes) -> None:
+    low, high = ax.dataLim.intervaly
+    if 0 <= high - low < LEAST_SPAN:
+        start = np.clip((low + high - LEAST_SPAN) / 2, 0, 1 - LEAST_SPAN)
+        ax.set_ylim(start - 0.05 * LEAST_SPAN, start + 1.05 * LEAST_SPAN)

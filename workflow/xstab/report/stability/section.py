@@ -1,0 +1,93 @@
+"""What the report and the terminal say about a run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from xstab.metrics.words import capital, metric_name
+from xstab.report.shared.page import Shown, shown_figures, wrapped
+from xstab.report.stability.advice import advise
+from xstab.report.stability.findings import findings, warnings
+from xstab.report.stability.results import StudyResults
+from xstab.report.stability.tables import main_table
+
+CLOSE = 0.06  # to a published score
+
+
+@dataclass(frozen=True)
+class Section:
+    """One study's part of the report."""
+
+    name: str
+    about: str
+    findings: list[str]
+    advice: str | None
+    warnings: list[str]
+    notes: list[str]
+    table_title: str
+    table: pd.DataFrame
+    figures: list[Shown]
+
+    def text(self) -> str:
+        """For the terminal."""
+        table = self.table.rename(columns=lambda name: name.removeprefix("control:"))
+        after = [*self.findings, *([f"Recommendation: {self.advice}"] if self.advice else [])]
+        after += [f"Warning: {warning}" for warning in self.warnings]
+        return "\n\n".join(
+            [
+                f"== {self.name} ==",
+                *(wrapped(f"Note: {note}") for note in self.notes),
+                wrapped(self.table_title),
+                table.to_string(index=False, na_rep="", float_format="{:.2f}".format),
+                *map(wrapped, after),
+            ]
+        )
+
+
+def section(study: StudyResults, folder: Path) -> Section:
+    settings, (metric, k, _), advice = study.settings, study.ranking, advise(study)
+    draws = max(cell["accuracy"].pairs.shape[1] for cell in study.where(explainer=None))
+    size = f"Trials: {settings['trials']}. Draws: {draws}."
+    table = main_table(study)
+    fixed = {n: table[n].iloc[0] for n in ("explainer", "update") if table[n].nunique() == 1}
+    title = capital(metric_name(metric, k)) + (f" ({', '.join(fixed.values())})" if fixed else "")
+    title += " between base and updated models; 1 is no change."
+    if settings["controls"]:
+        title += " The controls, last, have no shift."
+    return Section(
+        name=study.name,
+        about=" ".join(filter(None, [settings["description"], size, study.credit])),
+        findings=findings(study),
+        advice=advice.text if len(advice.candidates) > 1 or len(settings["models"]) > 1 else None,
+        warnings=warnings(study),
+        notes=study.notes,
+        table_title=title,
+        table=table.drop(columns=list(fixed)),
+        figures=shown_figures(folder / "figures", f"-top{k}.png"),
+    )
+
+
+def verdict_grid(claims: pd.DataFrame) -> pd.DataFrame:
+    """A row for each claim, and a column for each dataset."""
+    grid = claims.pivot_table("verdict", "claim", "dataset", aggfunc="first", sort=False)
+    return grid.reset_index(names="Claim", allow_duplicates=True).rename_axis(columns=None)
+
+
+def reproduction(scorecard: pd.DataFrame) -> dict[str, Any]:
+    """The scorecard's sentence, and its rows by table."""
+    measured = scorecard.dropna(subset="measured")
+    scores = measured[~measured["metric"].isin(["l2", "parameter_distance"])]
+    close = (scores["difference"].abs() <= CLOSE).groupby(
+        scores["explainer"].fillna("accuracy"), sort=False
+    )
+    counts = ", ".join(f"{name} {int(group.sum())} of {len(group)}" for name, group in close)
+    sentence = (
+        f"This run measured {len(measured)} of the {len(scorecard)} numbers in the tables of Meyer "
+        f"et al. Scores within {CLOSE} of the published ones: {counts or 'none'}."
+    )
+    names = ["dataset", "model", "explainer", "metric", "k"]
+    values = ["published", "measured", "ci_low", "ci_high", "difference", "text_measured"]
+    shown = scorecard[[*names, *values]].rename(columns={"text_measured": "by the text"})
+    return {"sentence": sentence, "tables": dict(list(shown.groupby(scorecard["table"])))}

@@ -1,0 +1,1 @@
+"""A surrogate study's tables, findings and figures."""

@@ -1,0 +1,114 @@
+"""What the report and the terminal say about the surrogate studies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from xstab.metrics.intervals import FEWEST_TRIALS, Estimate
+from xstab.report.shared.page import Shown, shown_figures, wrapped
+from xstab.report.surrogates.findings import findings
+from xstab.report.surrogates.results import FIDELITY, MATCH, Shifted, SurrogateResults
+
+GAINS = {"source_gain": "Source gain", "shifted_gain": "Shifted gain"}
+MEANS = "± half its 95% interval"
+
+
+@dataclass(frozen=True)
+class SurrogateSection:
+    """One surrogate study's part of the report."""
+
+    name: str
+    about: str
+    findings: list[str]
+    warnings: list[str]
+    notes: list[str]
+    tables: dict[str, pd.DataFrame]  # by title
+    figures: list[Shown]
+    printed: dict[str, list[tuple[str, str]]]  # for each black box, (method, explanation)
+
+    def text(self) -> str:
+        """For the terminal."""
+        parts = [f"== {self.name} =="]
+        for title, table in self.tables.items():
+            parts += [wrapped(title), table.to_string(index=False, na_rep="")]
+        after = [*self.findings, *(f"Warning: {warning}" for warning in self.warnings)]
+        return "\n\n".join([*parts, *map(wrapped, after)])
+
+
+def surrogate_section(study: SurrogateResults, folder: Path) -> SurrogateSection:
+    settings, warnings = study.settings, study.warnings
+    if settings["trials"] < FEWEST_TRIALS:
+        warnings = [*warnings, f"A verdict needs {FEWEST_TRIALS} trials or more."]
+    tables = {
+        f"Fidelity under the shift {shift}: the mean over black boxes, {MEANS}.": _fidelity(
+            study, shift
+        )
+        for shift in study.largest_shifts
+    }
+    if len(match := _match(study)):
+        tables[f"Match with the black box's own weights or rules: the mean, {MEANS}."] = match
+    about = [settings["description"], f"Trials: {settings['trials']}.", study.credit]
+    return SurrogateSection(
+        name=study.name,
+        about=" ".join(filter(None, about)),
+        findings=findings(study),
+        warnings=warnings,
+        notes=study.notes,
+        tables=tables,
+        figures=shown_figures(folder / "figures"),
+        printed=_printed(study),
+    )
+
+
+def overview(studies: list[SurrogateResults]) -> pd.DataFrame | None:
+    """The natural shifts of all the studies side by side, if there are several."""
+    columns = {
+        f"{study.name} ({shift})": {
+            method: "{:.2f} → {:.2f} ({:z.1f}%)".format(
+                *(study.over_models(method, shift, metric).mean for metric in FIDELITY)
+            )
+            for method in study.methods
+        }
+        for study in studies
+        for shift in study.largest_shifts
+        if shift.magnitude is None
+    }
+    return pd.DataFrame(columns).reset_index(names="Method") if len(columns) > 1 else None
+
+
+def _fidelity(study: SurrogateResults, shift: Shifted) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Method": method}
+        | {
+            title: _plus_minus(study.over_models(method, shift, metric), metric)
+            for metric, title in (FIDELITY | GAINS if method in study.plain else FIDELITY).items()
+        }
+        for method in study.methods
+    )
+
+
+def _match(study: SurrogateResults) -> pd.DataFrame:
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for row in study.summary[study.summary["metric"].isin(MATCH)].itertuples():
+        names = {"Black box": row.model, "Method": row.method}
+        own = rows.setdefault((row.model, row.method), names)
+        own[MATCH[row.metric]] = _plus_minus(row, row.metric)
+    return pd.DataFrame(list(rows.values()))
+
+
+def _printed(study: SurrogateResults) -> dict[str, list[tuple[str, str]]]:
+    """The explanations of each black box's first trial."""
+    printed, several = {}, study.explanations["shift"].nunique() > 1
+    for (model, shift), rows in study.explanations.groupby(["model", "shift"], sort=False):
+        first = rows[rows["trial"] == rows["trial"].min()]
+        title = f"{model}, before {shift}" if several else model
+        printed[title] = list(zip(first["method"], first["explanation"], strict=True))
+    return printed
+
+
+def _plus_minus(result: Estimate, metric: str) -> str:
+    digits = 1 if metric in ("drop", "spurious_features") else 3
+    half = result.ci_high - result.mean
+    sign = "+" if metric in GAINS else ""
+    return f"{result.mean:{sign}z.{digits}f}" + ("" if pd.isna(half) else f" ± {half:.{digits}f}")

@@ -1,0 +1,1 @@
+"""The surrogates that ROPE is compared with."""

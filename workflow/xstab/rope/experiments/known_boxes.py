@@ -1,0 +1,66 @@
+"""Black boxes whose insides are known: linear, a decision set, or several of either."""
+
+from typing import Any
+
+import numpy as np
+
+from xstab.data.features import Features
+from xstab.errors import XstabError, suggest
+from xstab.rope.conditions import Condition
+from xstab.rope.linear.terms import LinearModel, Term
+from xstab.rope.problem import Problem
+from xstab.rope.rules.rule_set import Rule, RuleSet
+from xstab.rope.subgroups import Piecewise
+
+KINDS = ("linear", "multi_linear", "decision_set", "multi_decision_set")
+USED = 4  # features in each linear model, and in each set's two rules of two conditions
+ATTEMPTS = 1000
+
+
+def known_box(kind: str, rows: np.ndarray, rng: np.random.Generator) -> Any:
+    """A random box under which each class has a fifth of `rows` or more.
+
+    A multiple box has two parts, on either side of zero in the last feature.
+    """
+    if kind not in KINDS:
+        raise XstabError(f"Unknown black box '{kind}'. {suggest(kind, KINDS)}")
+    count = rows.shape[1]
+    if count <= USED:
+        raise XstabError(f"A known black box needs over {USED} features, not {count}.")
+    draw = _linear if kind.endswith("linear") else _decision_set
+    gate = _above(count - 1, 0.0)
+    for _ in range(ATTEMPTS):
+        box: Any = draw(count, rng)
+        if kind.startswith("multi"):
+            box = Piecewise(((gate.opposite(),), (gate,)), (box, draw(count, rng)))
+        if 0.2 <= box.decide(rows).mean() <= 0.8:
+            return box
+    raise XstabError(f"No '{kind}' black box splits these {len(rows):,} rows. Use more rows.")
+
+
+def as_problem(box: Any, rows: np.ndarray) -> Problem:
+    """The box gives labels alone: from probabilities, any method reads off the weights."""
+    names = tuple(f"x{column + 1}" for column in range(rows.shape[1]))
+    features = Features.measure(names, rows, {})
+    return Problem(lambda x: box.decide(x).astype(np.float64), rows, features, {})
+
+
+def _linear(count: int, rng: np.random.Generator) -> LinearModel:
+    theta = np.zeros(count + 1)
+    used = rng.choice(count - 1, USED, replace=False)
+    theta[used] = rng.uniform(1, 2, USED) * rng.choice([-1, 1], USED)
+    return LinearModel(tuple(Term(f"x{each + 1}", each) for each in range(count)), theta, "1")
+
+
+def _decision_set(count: int, rng: np.random.Generator) -> RuleSet:
+    tests = [
+        _above(int(column), round(rng.uniform(-1, 1), 2))
+        for column in rng.choice(count - 1, USED, replace=False)
+    ]
+    tests = [test if rng.random() < 0.5 else test.opposite() for test in tests]
+    pairs = (sorted(tests[at : at + 2], key=lambda test: test.column) for at in range(0, USED, 2))
+    return RuleSet(tuple(Rule(tuple(pair), 1) for pair in pairs), 0, (0, 1))
+
+
+def _above(column: int, threshold: float) -> Condition:
+    return Condition(f"x{column + 1}", ">", threshold, column, threshold)

@@ -1,0 +1,1 @@
+"""Linear explanations, and their adversarial training."""

@@ -1,0 +1,1 @@
+"""Decision sets, and the search for them."""

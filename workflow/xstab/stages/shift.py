@@ -1,0 +1,107 @@
+"""Write the encoded versions of a dataset: the base version, and one for each shift."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xstab.data.dataset import HELD_OUT, LABEL, ROW
+from xstab.data.encoding import Encoding, encoded, fit_encoding
+from xstab.errors import XstabError, listing
+from xstab.plan.job import Job
+from xstab.seeds import stream
+from xstab.shifts.natural import Sides
+from xstab.store.datasets import read_dataset
+from xstab.store.versions import Sample, Version, write_version
+
+FEWEST_ROWS = 10
+SIMULATED = ("rows", "features", "correlation")
+
+
+def encode(job: Job) -> None:
+    """Fit the encoding on the base model's training rows, and write the base version."""
+    dataset = read_dataset(job.inputs["table"])
+    table = dataset.table
+    if "sides" in job.functions:
+        table = table[job.function("sides")(table, **job.settings["shift"]).old]
+    everything = np.ones(len(table), dtype=bool)
+    sides = Sides(table, everything, ~everything)
+    _check_trainable(sides, everything, "old")
+
+    features = [name for name in dataset.features if name != job.settings.get("ignore")]
+    encoding = fit_encoding(table.loc[~table[HELD_OUT], features])
+    if not encoding:
+        raise XstabError("No feature varies among the training rows. Check `drop` and the shift.")
+    notes = dataset.notes
+    if constant := [name for name in features if name not in {e["name"] for e in encoding}]:
+        notes.append(f"Left out, as constant among the base training rows: {listing(constant)}.")
+    _write(sides, everything, encoding, job.output, notes)
+
+
+def divide(job: Job) -> None:
+    """Write the version after a natural shift, in the base version's encoding."""
+    table = read_dataset(job.inputs["table"]).table
+    extract = [read_dataset(job.inputs["extract"])] if "extract" in job.inputs else []
+    sides = job.function("sides")(table, *extract, **job.settings["shift"])
+    used = sides.new if job.settings["mode"] == "replace" else sides.old | sides.new
+    _check_trainable(sides, used, "new")
+    _write(sides, used, Version(job.inputs["base"]).header["encoding"], job.output, sides.notes)
+
+
+def perturb(job: Job) -> None:
+    """Write the draws of a synthetic shift. The held-out rows stay as they are."""
+    base = Version(job.inputs["base"])
+    rows, numeric, shift = base.training(), base.features.numeric, job.function("shift")
+    if not numeric.any():
+        raise XstabError(
+            "Synthetic shifts and the rounding control change only numbers, and every feature is "
+            "a category. Use a temporal, group or file shift, with `controls: [order, init]`."
+        )
+
+    def shifted(draw: int) -> Sample:
+        values = rows.values.copy()
+        rng = stream(job.settings["seed"], "shift", draw)
+        values[:, numeric] = shift(values[:, numeric], rng, **job.settings["shift"])
+        return replace(rows, values=values)
+
+    draws = map(shifted, range(job.settings["draws"]))
+    write_version(base.held_out(), draws, job.output, encoding=base.header["encoding"], notes=[])
+
+
+def simulate(job: Job) -> None:
+    """Write simulated rows, with a draw for each trial."""
+    settings, count = job.settings, job.settings["rows"]
+
+    def drawn(draw: int) -> Sample:
+        rng = stream(settings["seed"], "simulate", draw)
+        rows, labels = job.function("simulate")(rng, **{key: settings[key] for key in SIMULATED})
+        old = np.ones(count, dtype=bool)
+        return Sample(rows.astype(np.float32), labels, np.arange(count), old, ~old)
+
+    encoding = [
+        {"name": f"x{column + 1}", "median": 0.0, "mean": 0.0, "scale": 1.0}
+        for column in range(settings["features"])
+    ]
+    nothing = drawn(0)[np.arange(0)]  # fidelity needs no labels, so it uses fresh rows
+    draws = map(drawn, range(settings["draws"]))
+    write_version(nothing, draws, job.output, encoding=encoding, notes=[])
+
+
+def _check_trainable(sides: Sides, used: np.ndarray, side: str) -> None:
+    labels = sides.table.loc[used & ~sides.table[HELD_OUT], LABEL]
+    if len(labels) < FEWEST_ROWS:
+        raise XstabError(
+            f"The {side} data has {len(labels)} rows to train on, and needs {FEWEST_ROWS} or more."
+        )
+    if labels.nunique() < 2:
+        raise XstabError(f"The {side} training rows have only one class. Choose another shift.")
+
+
+def _write(sides: Sides, used: np.ndarray, encoding: Encoding, path: str, notes: list[str]) -> None:
+    """Write the held-out rows of either side, and the other `used` rows to train on."""
+    table = sides.table
+    labels, ids, held_out = (table[name].to_numpy() for name in (LABEL, ROW, HELD_OUT))
+    rows = Sample(encoded(table, encoding), labels, ids, sides.old, sides.new)
+    either = sides.old | sides.new
+    write_version(
+        rows[held_out & either], [rows[used & ~held_out]], path, encoding=encoding, notes=notes
+    )
