@@ -2,23 +2,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-SNAKEMAKE := $(BIN)/snakemake --cores all
+RUN = $(BIN)/xstab run $(1) --cores all $(ARGS)
 
 .PHONY: run resume paper rope prune test lint bench
 
 run: $(READY)
-	$(SNAKEMAKE) $(ARGS)
+	$(call RUN,default)
 
 # After `kill -9` or a power cut, the folder is still locked.
 resume: $(READY)
-	$(SNAKEMAKE) $(ARGS) --unlock
-	$(SNAKEMAKE) $(ARGS)
+	$(call RUN,default) --unlock
+	$(call RUN,default)
 
 paper: $(READY)
-	$(SNAKEMAKE) --configfile studies/paper-tables.yaml studies/paper-figures.yaml $(ARGS)
+	$(call RUN,paper-tables paper-figures)
 
 rope: $(READY)
-	$(SNAKEMAKE) --configfile studies/rope.yaml $(ARGS)
+	$(call RUN,rope)
 
 prune: $(READY)
 	$(BIN)/xstab run prune

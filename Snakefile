@@ -2,17 +2,20 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
+HERE = str(workflow.current_basedir)  # as a module, this is not the main Snakefile's folder
+
 
 # A given config replaces the default one, which Snakemake would otherwise merge into it.
 if not {"datasets", "studies", "surrogates"} & set(config):
 
-    configfile: os.path.join(workflow.basedir, "config.yaml")
+    configfile: os.path.join(HERE, "config.yaml")
 
 
 report: "workflow/report/workflow.rst"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/job.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/explain.smk"
@@ -22,7 +25,7 @@ include: "workflow/rules/surrogates.smk"
 
 
 rule all:
-    default_target: True
+    """Every study's tables and figures, and the report."""
     input:
         PLAN.targets,
     message:
@@ -30,13 +33,12 @@ rule all:
 
 
 onstart:
-    record.begin(PLAN)
-    lift_default_rate_limit()
+    internals.lift_default_rate_limit(workflow)
 
 
 onsuccess:
-    announce_success()
+    announce(PLAN, success=True)
 
 
 onerror:
-    announce_errors()
+    announce(PLAN, success=False)

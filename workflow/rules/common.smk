@@ -2,105 +2,109 @@
 #
 #   results/_store/<rule>/<slug>-<digest>   named by all that determines it, and shared by studies
 #   results/<study>/                        manifest, summaries and figures
-#   results/_runs/<time>/                   each run's record, and the frozen plan that its jobs read
+#   results/_runs/<time>/                   each run's record
+#   .snakemake/xstab/<time>/                while a run lasts, the frozen plan that its jobs read
 
 import os
+import re
 import sys
 from pathlib import Path
 
-from snakemake.settings.enums import PersistenceBackend
-
-# Snakemake's lock files take braces in the folder's name for wildcards. Its database does not.
-if "{" in os.getcwd():
-    workflow.workflow_settings.persistence_backend = PersistenceBackend.DB
-
 # A checkout runs its own library, whichever is installed.
-if Path(workflow.basedir, "workflow", "xstab").is_dir():
-    sys.path.insert(0, str(Path(workflow.basedir, "workflow")))
+if Path(HERE, "workflow", "xstab").is_dir():
+    sys.path.insert(0, str(Path(HERE, "workflow")))
 
-from xstab.config.bundle import PACKAGE, ROOT
+from xstab.config.bundle import ROOT
 from xstab.errors import XstabError
-from xstab.plan.job import DOWNLOADS, PLAN_VARIABLE, RESULTS, STORE, Plan
+from xstab.plan.job import DOWNLOADS, LOGS, RESULTS, STORE
 from xstab.report.shared.captions import CAPTIONS
-from xstab.stages import record
+from xstab.running import internals, session
+from xstab.running.terminal import announce
 
 
-def load_plan():
-    if not workflow.is_main_process and PLAN_VARIABLE in os.environ:
-        return Plan.read(os.environ[PLAN_VARIABLE])
-    from xstab.config.files import check_file
-    from xstab.plan.run import plan_file
+def stop(message):
+    print(f"Error: {message}", file=sys.stderr, flush=True)
+    os._exit(1)  # Snakemake would print a traceback for any exception
 
-    files = [Path(name) for name in workflow.overwrite_configfiles] or [ROOT / "config.yaml"]
+
+def open_session():
+    if not internals.is_main_process(workflow) and (joined := session.join()):
+        return joined
     try:
-        for path in files:
-            check_file(path)
-        return plan_file(config, files[-1])
-    except XstabError as error:
-        print(f"Error: {error}", file=sys.stderr, flush=True)
-        os._exit(1)  # Snakemake would print a traceback for any exception
+        return session.begin(config, internals.config_files(workflow), in_conda=IN_CONDA)
+    except (XstabError, OSError) as error:
+        stop(error)
 
 
-PLAN = load_plan()
-LOGS = f"{RESULTS}/logs"
+internals.allow_braces_in_folder(workflow)
+IN_CONDA = internals.uses_conda(workflow)
+SESSION = open_session()
+PLAN = SESSION.plan
 ENVIRONMENT = str(ROOT / "envs" / "conda.yaml").replace("{", "{{").replace("}", "}}")
-IN_CONDA = "conda" in {str(method) for method in workflow.deployment_settings.deployment_method}
-LAUNCH = ["python" if IN_CONDA else sys.executable, "-P", str(PACKAGE / "stages" / "launch.py")]
-RUN_JOB = (
-    "{params.launch:q} $XSTAB_PLAN {params.job:q} {log:q}"
-    " --threads {threads} --gpus {resources.gpu}"
-)
+LAUNCH = ["python" if IN_CONDA else sys.executable, "-P", session.LAUNCHER]
+
+# A checksum fixes these files, so making one again, as after a table is renamed, changes nothing.
+FIXED = {job.output for job in PLAN.jobs.values() if job.stage == "download" or job.table}
 
 
-def planned(field, name="{job}"):
-    """A function of the wildcards that gives one field of their job."""
-    return lambda wildcards: getattr(PLAN.jobs[name.format(**wildcards)], field)
+def planned(name):
+    """A function from the wildcards to their job."""
+    return lambda wildcards: PLAN.jobs[name.format(**wildcards)]
 
 
-def job_params(name="{job}"):
-    # Functions, because Snakemake would read braces in a path or a label as wildcards.
-    return {"launch": lambda wildcards: LAUNCH, "job": name, "label": planned("label", name)}
+def planned_threads(wildcards):
+    return PLAN.jobs[wildcards.job].threads
 
 
-def inputs(name="{job}"):
+def planned_inputs(name="{job}"):
+    """The outputs of the jobs before this one."""
+
     def of_job(wildcards):
-        paths = PLAN.jobs[name.format(**wildcards)].inputs.values()
-        # A download is fixed by its checksum, so fetching it again changes nothing.
-        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths]
+        paths = planned(name)(wildcards).inputs.values()
+        return [ancient(path) if path in FIXED else path for path in paths]
 
     return of_job
 
 
-def sized(name="{job}"):
-    """Resources from the size of the job's work, with more on a retry."""
+def users_table(wildcards):
+    """It is ancient because its content is in the job's name, where a mere touch is not."""
+    if not (table := PLAN.jobs[wildcards.job].table):
+        return []
+    path = str(Path(table).relative_to(Path.cwd()) if Path.cwd() in Path(table).parents else table)
+    # Snakemake has no way to name a file with {a} or <a> in its path. The job still checks it.
+    return [] if re.search("[{}<>]", path) else ancient(path)
 
-    def job(wildcards):
-        return PLAN.jobs[name.format(**wildcards)]
+
+def planned_params(name="{job}"):
+    """What the launcher needs. None of it changes a result, and Snakemake reruns no job for a
+    parameter whose function takes `output`."""
+
+    def job_name(wildcards, output):
+        if (job := planned(name)(wildcards)).output not in output:
+            raise WorkflowError(f"xstab writes {job.output}, so its module can take no prefix.")
+        return job.name
 
     return {
-        "mem_mb": lambda wildcards, attempt: job(wildcards).memory_mb(attempt),
-        "runtime": lambda wildcards, attempt: job(wildcards).runtime_minutes(attempt),
-        "gpu": 0,
+        "launch": lambda wildcards, output: LAUNCH,
+        "plan": lambda wildcards, output: SESSION.frozen,
+        "job": job_name,
+        "label": lambda wildcards, output: planned(name)(wildcards).label,
+        "server": lambda wildcards, output: ["--server", SESSION.server] * bool(SESSION.server),
     }
 
 
-def lift_default_rate_limit():
-    """Under a rate limit, each finished job leaves Snakemake a timer that wakes it every second
-    for the rest of the run. After a thousand jobs, that takes a whole core."""
-    limiter = workflow.scheduler.job_rate_limiter
-    if limiter and limiter.max_jobs / limiter.timespan >= 100:
-        workflow.scheduler.job_rate_limiter = None
+def planned_resources(name="{job}"):
+    """Resources from the size of the job's work, with more on a retry."""
+    job = planned(name)
 
+    def memory(wildcards, attempt, rulename):
+        return job(wildcards).memory_mb(attempt, gpu=internals.gets_gpu(workflow, rulename))
 
-def announce_success():
-    record.finish()
-    sys.stdout.reconfigure(errors="backslashreplace")
-    print(record.closing_words(PLAN), flush=True)
-
-
-def announce_errors():
-    for message in record.errors():
-        print(f"\nError: {message}", file=sys.stderr, flush=True)
+    return {
+        "mem_mb": memory,
+        "runtime": lambda wildcards, attempt: job(wildcards).runtime_minutes(attempt),
+        "gpu": 0,
+    }
 
 
 wildcard_constraints:

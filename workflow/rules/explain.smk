@@ -1,13 +1,19 @@
-# Attributions of models with a torch module. The GPU profile gives this rule a GPU.
-use rule prepare as explain with:
+use rule planned_job as explain with:
+    """Attribute the held-out rows under a stack of torch modules, with the base data as background.
+    The GPU profile gives this rule a GPU. Stage: xstab.stages.explain."""
+    input:
+        planned_inputs(),
     output:
         f"{STORE}/explain/{{job}}.parquet",
     log:
         f"{LOGS}/explain/{{job}}.log",
 
 
-# Attributions of trees.
-use rule prepare as explain_on_cpu with:
+use rule planned_job as explain_on_cpu with:
+    """Attribute the held-out rows under a stack of trees, with the base data as background. Stage:
+    xstab.stages.explain."""
+    input:
+        planned_inputs(),
     output:
         f"{STORE}/explain_on_cpu/{{job}}.parquet",
     log:

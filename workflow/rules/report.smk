@@ -1,22 +1,24 @@
-use rule prepare as stamp with:
-    input:
-        [],
+use rule planned_job as stamp with:
+    """Mark, from no input, which settings a file of fixed name is built from. Stage:
+    xstab.stages.stamp."""
     output:
         f"{STORE}/stamp/{{job}}/{{digest}}",
     log:
         f"{LOGS}/stamp/{{job}}-{{digest}}.log",
+    localrule: True
     threads: 1
     resources:
         mem_mb=100,
         runtime=1,
         gpu=0,
     params:
-        **job_params("{job}/{digest}"),
+        **planned_params("{job}/{digest}"),
 
 
-use rule prepare as summarise with:
+use rule planned_job as summarise with:
+    """Write a study's manifest and tables from its scores. Stage: xstab.stages.summarise."""
     input:
-        inputs("summarise-{study}"),
+        planned_inputs("summarise-{study}"),
     output:
         f"{RESULTS}/{{study}}/manifest.json",
         f"{RESULTS}/{{study}}/pairs.parquet",
@@ -33,14 +35,15 @@ use rule prepare as summarise with:
         f"{LOGS}/summarise/{{study}}.log",
     threads: 1
     resources:
-        **sized("summarise-{study}"),
+        **planned_resources("summarise-{study}"),
     params:
-        **job_params("summarise-{study}"),
+        **planned_params("summarise-{study}"),
 
 
-use rule prepare as plot with:
+use rule planned_job as plot with:
+    """Draw a study's figures from its manifest and scores. Stage: xstab.stages.plot."""
     input:
-        inputs("plot-{study}"),
+        planned_inputs("plot-{study}"),
     output:
         report(
             directory(f"{RESULTS}/{{study}}/figures"),
@@ -53,15 +56,17 @@ use rule prepare as plot with:
         f"{LOGS}/plot/{{study}}.log",
     threads: 1
     resources:
-        **sized("plot-{study}"),
+        **planned_resources("plot-{study}"),
     params:
-        **job_params("plot-{study}"),
+        **planned_params("plot-{study}"),
         captions=CAPTIONS,
 
 
-use rule prepare as report with:
+use rule planned_job as report with:
+    """Write the page and the terminal's summary from every study's manifest and figures. Stage:
+    xstab.stages.report."""
     input:
-        inputs("report"),
+        planned_inputs("report"),
     output:
         f"{RESULTS}/report.html",
         f"{RESULTS}/summary.txt",
@@ -69,22 +74,19 @@ use rule prepare as report with:
         f"{LOGS}/report.log",
     threads: 1
     resources:
-        **sized("report"),
+        **planned_resources("report"),
     params:
-        **job_params("report"),
+        **planned_params("report"),
 
 
 rule prune:
+    """Remove the stored files that no study's manifest names. Stage: xstab.stages.prune."""
     log:
         f"{LOGS}/prune.log",
+    localrule: True
     conda:
         ENVIRONMENT
     run:
         from xstab.stages.prune import prune
 
         print(prune())
-
-
-localrules:
-    stamp,
-    prune,

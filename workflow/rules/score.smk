@@ -1,13 +1,19 @@
-# Agreement, accuracy and distance for each pair of models.
-use rule prepare as score with:
+use rule planned_job as score with:
+    """Compare the base and the updated attributions, or the two stacks' accuracy on the held-out
+    rows. Stage: xstab.stages.score."""
+    input:
+        planned_inputs(),
     output:
         f"{STORE}/score/{{job}}.parquet",
     log:
         f"{LOGS}/score/{{job}}.log",
 
 
-# Both sides of the paper's bounds.
-use rule prepare as theory with:
+use rule planned_job as theory with:
+    """Measure both sides of the paper's bounds, from the two stacks and their data. Stage:
+    xstab.stages.theory."""
+    input:
+        planned_inputs(),
     output:
         f"{STORE}/theory/{{job}}.parquet",
     log:

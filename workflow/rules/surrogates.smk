@@ -1,5 +1,8 @@
-# Every method's imitation of one kind of black box, and its fidelity under each shift.
-use rule prepare as surrogate with:
+use rule planned_job as surrogate with:
+    """Imitate a stack of black boxes by every method, and measure the fidelity on the data and its
+    shifts. Stage: xstab.stages.surrogate."""
+    input:
+        planned_inputs(),
     output:
         f"{STORE}/surrogate/{{job}}.parquet",
     log:
@@ -7,6 +10,8 @@ use rule prepare as surrogate with:
 
 
 use rule summarise as summarise_surrogates with:
+    """Write a surrogate study's manifest and tables from its imitations. Stage:
+    xstab.stages.summarise."""
     output:
         f"{RESULTS}/{{study}}/manifest.json",
         f"{RESULTS}/{{study}}/trials.parquet",

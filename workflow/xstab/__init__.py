@@ -16,6 +16,8 @@ _HOMES = {
     "load_attributions": "xstab.store.results:load_attributions",
     "read_table": "xstab.data.reading:read_table",
     "rope": "xstab.rope:",
+    "run": "xstab.running.api:run",
+    "snakefile": "xstab.running.command:snakefile",
 }
 __all__ = list(_HOMES)
 

@@ -15,6 +15,9 @@ def check_file(path: Path) -> None:
         root = None
     except yaml.YAMLError as error:
         raise XstabError(f"{path.name} is not valid YAML: {error}") from None
+    else:
+        if root is None:
+            raise XstabError(f"{path.name} is empty. `xstab init` writes a config for a table.")
     if not isinstance(root, yaml.MappingNode):
         raise XstabError(
             f"{path.name} is not a config in UTF-8. Save it as UTF-8, or if it is a table, "

@@ -29,27 +29,42 @@ def of_file(path: str | Path) -> str:
 @cache
 def of_code(*modules: str) -> str:
     """A digest of these modules and all of xstab that they import, less comments and docstrings."""
-    trees: dict[str, str] = {}
+    return of_json({module: _read(module)[0] for module in _reached(modules)})
+
+
+@cache
+def packages_of(*modules: str) -> frozenset[str]:
+    """The top-level packages that these modules import, directly or through xstab."""
+    imported = (name for module in _reached(modules) for name in _read(module)[1])
+    return frozenset(name.partition(".")[0] for name in imported)
+
+
+def _reached(modules: Iterable[str]) -> set[str]:
+    found: set[str] = set()
     waiting = list(modules)
     while waiting:
-        if (module := waiting.pop()) not in trees:
-            trees[module], imported = _read(module)
-            waiting += imported
-    return of_json(trees)
+        if (module := waiting.pop()) not in found:
+            found.add(module)
+            waiting += filter(_source, _read(module)[1])
+    return found
 
 
 @cache
 def _read(module: str) -> tuple[str, list[str]]:
+    """The digest of one module, and the names that it imports."""
     path = _source(module)
     if path is None:
         raise ModuleNotFoundError(module)
     tree = ast.parse(path.read_bytes())
-    imported = []
+    imported, for_types = [], set()
     for node in ast.walk(tree):
         if isinstance(getattr(node, "body", None), list):
             node.body = [line for line in node.body if not _is_docstring(line)]  # type: ignore[attr-defined]
-        imported += [name for name in _imports(node) if not name.startswith(NOT_RESULTS)]
-    return of_json(ast.unparse(tree)), [name for name in imported if _source(name)]
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            for_types |= set(node.body)
+        if node not in for_types:
+            imported += [name for name in _imports(node) if not name.startswith(NOT_RESULTS)]
+    return of_json(ast.unparse(tree)), imported
 
 
 def _is_docstring(node: ast.AST) -> bool:

@@ -12,8 +12,11 @@ from xstab.plan import digest
 
 RESULTS = "results"
 STORE = f"{RESULTS}/_store"
+LOGS = f"{RESULTS}/logs"
 DOWNLOADS = "resources/downloads"
 PLAN_VARIABLE = "XSTAB_PLAN"  # names the frozen plan, for the jobs of a running workflow
+LIBRARIES_MB = 1200  # the interpreter and its imports, with a CUDA build of torch
+CUDA_MB = 3000  # of the host's memory, for CUDA's context and the kernels that it loads
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,19 @@ class Job:
     threads: int = 1
     device: str = "cpu"
 
+    @property
+    def rule(self) -> str:
+        """The name of the rule that runs the job."""
+        if self.output.startswith(STORE):
+            return self.output.removeprefix(f"{STORE}/").partition("/")[0]
+        module = self.stage.partition(":")[0]
+        return "summarise_surrogates" if self.stage == "summarise:surrogates" else module
+
+    @property
+    def table(self) -> str | None:
+        """The user's table, if the job reads one."""
+        return self.paths.get("table")
+
     def work(self) -> Callable[["Job"], None]:
         """The function that does the job."""
         module, _, name = self.stage.partition(":")
@@ -43,18 +59,24 @@ class Job:
     def function(self, role: str) -> Callable[..., Any]:
         return pkgutil.resolve_name(self.functions[role])
 
-    def memory_mb(self, attempt: int) -> int:
+    def memory_mb(self, attempt: int, *, gpu: bool = False) -> int:
         """What to ask a scheduler for. Each retry doubles it."""
-        return math.ceil((900 + self.megabytes) / 100) * 100 * 2 ** (attempt - 1)
+        megabytes = LIBRARIES_MB + CUDA_MB * gpu + self.megabytes
+        return math.ceil(megabytes / 100) * 100 * 2 ** (attempt - 1)
 
     def runtime_minutes(self, attempt: int) -> int:
         """Room for a core three times slower than the estimate's. Each retry doubles it."""
         return math.ceil(3 + 3 * self.seconds / 60) * 2 ** (attempt - 1)
 
 
-def code_digest(stage: str, functions: dict[str, str]) -> str:
+def code_modules(stage: str, functions: dict[str, str]) -> list[str]:
+    """The modules of a stage and of the functions that it is to call."""
     modules = sorted({name.partition(":")[0] for name in functions.values()})
-    return digest.of_code(f"xstab.stages.{stage.partition(':')[0]}", *modules)
+    return [f"xstab.stages.{stage.partition(':')[0]}", *modules]
+
+
+def code_digest(stage: str, functions: dict[str, str]) -> str:
+    return digest.of_code(*code_modules(stage, functions))
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from xstab.plan.job import STORE
+from xstab.stages import receipts
 from xstab.store.atomic import PARTIAL
 from xstab.store.manifest import finished_studies, read_manifest
 
@@ -17,4 +18,7 @@ def prune(store: Path = Path(STORE)) -> str:
     size = sum(path.stat().st_size for path in unused)
     for path in unused:
         path.unlink()
+    for path in (results / receipts.RECEIPTS.name).glob("*.json"):
+        if not (results.parent / receipts.read(path)["output"]).exists():
+            path.unlink()
     return f"Removed {len(unused):,} files ({size / 1e6:,.1f} MB), and kept {len(stored & kept):,}."

@@ -1,4 +1,4 @@
-"""The folder of one run: its frozen plan, its record, and its jobs' errors."""
+"""One run's frozen plan, its record, and its jobs' errors."""
 
 import json
 import os
@@ -12,54 +12,60 @@ from xstab.plan.job import PLAN_VARIABLE, RESULTS, Plan
 from xstab.store import header
 from xstab.store.atomic import write_text
 
+PLANS = Path(".snakemake") / "xstab"  # not under results/, which a dry run must leave alone
 RUNS = Path(RESULTS) / "_runs"
 RECORD = "run.json"
 
 
-def begin(plan: Plan) -> None:
+def begin(plan: Plan) -> Path:
     """Freeze the plan for this run's jobs, so that an edit to the config cannot reach them."""
-    from importlib import metadata
+    frozen = PLANS / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}" / "plan.json"
+    write_text(plan.to_json(), frozen)
+    os.environ[PLAN_VARIABLE] = str(frozen)
+    return frozen
 
-    import xstab
 
-    folder = RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    packages = {package.name: package.version for package in metadata.distributions()}
-    record = {
-        "started": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
-        "config": plan.config,
-        "checksums": plan.checksums,
-        "python": platform.python_version(),
-        "platform": platform.platform(),
-        "packages": dict(sorted((packages | {"xstab": xstab.__version__}).items())),
-    }
-    write_text(header.encode(record) + "\n", folder / RECORD)
-    write_text(plan.to_json(), folder / "plan.json")
-    os.environ[PLAN_VARIABLE] = str(folder / "plan.json")
+def keep(plan: Plan) -> Path:
+    """The run's record, which its first job writes."""
+    frozen = Path(os.environ[PLAN_VARIABLE])
+    if not (path := _folder(frozen) / RECORD).exists():
+        from importlib import metadata
+
+        import xstab
+
+        packages = {package.name: package.version for package in metadata.distributions()}
+        record = {
+            "started": time.strftime("%Y-%m-%dT%H:%M:%S%z", time.localtime(frozen.stat().st_mtime)),
+            "config": plan.config,
+            "checksums": plan.checksums,
+            "python": platform.python_version(),
+            "platform": platform.platform(),
+            "packages": dict(sorted((packages | {"xstab": xstab.__version__}).items())),
+        }
+        write_text(header.encode(record) + "\n", path)
+    return path
 
 
 def current_record() -> str:
     """The running workflow's record, as JSON."""
-    return Path(os.environ[PLAN_VARIABLE]).with_name(RECORD).read_text(encoding="utf-8")
+    return keep(Plan.read(os.environ[PLAN_VARIABLE])).read_text(encoding="utf-8")
 
 
-def leave_error(plan: Path, message: str) -> None:
+def leave_error(frozen: str, message: str) -> None:
     """Leave a message for the process that holds the terminal, which may be on another host."""
     with suppress(OSError):  # on a full disk the log has to do
-        write_text(json.dumps(message), plan.with_name(f"error-{digest.of_json(message)}.json"))
+        write_text(json.dumps(message), _folder(frozen) / f"error-{digest.of_json(message)}.json")
 
 
-def errors() -> list[str]:
-    """The distinct messages of this run's failed jobs."""
-    if PLAN_VARIABLE not in os.environ:
-        return []
-    files = sorted(Path(os.environ[PLAN_VARIABLE]).parent.glob("error-*.json"))
-    return [json.loads(path.read_bytes()) for path in files]
+def errors(folder: Path | None = None) -> list[str]:
+    """The distinct messages of a run's failed jobs. By default it is the current run."""
+    folder = folder or _folder(os.environ[PLAN_VARIABLE])
+    return [json.loads(path.read_bytes()) for path in sorted(folder.glob("error-*.json"))]
 
 
-def finish() -> None:
-    """Remove the frozen plan, which is large and which no job needs now."""
-    if PLAN_VARIABLE in os.environ:
-        Path(os.environ[PLAN_VARIABLE]).unlink(missing_ok=True)
+def latest_run(directory: Path, pid: int) -> Path | None:
+    """The folder of the run that the Snakemake with this process id made, if it ran a job."""
+    return max((directory / RUNS).glob(f"*-{pid}"), default=None)
 
 
 def closing_words(plan: Plan) -> str:
@@ -70,3 +76,7 @@ def closing_words(plan: Plan) -> str:
         return ""
     summary = page.with_name("summary.txt").read_text(encoding="utf-8")
     return f"\n{summary}\nReport: {page.resolve()}"
+
+
+def _folder(frozen: str | Path) -> Path:
+    return RUNS / Path(frozen).parent.name

@@ -1,0 +1,110 @@
+"""`xstab.run`: a study from a script or a notebook."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from xstab.errors import XstabError
+from xstab.plan.job import RESULTS
+from xstab.plan.run import plan_file
+from xstab.running.command import config_file, snakemake_command
+from xstab.running.results import Results
+from xstab.stages import record
+
+SECONDS_TO_STOP = 3
+
+
+def run(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    directory: str | os.PathLike[str] = ".",
+    cores: int | str | None = None,
+    *,
+    options: Sequence[str] = (),
+) -> Results:
+    """Run a config as `xstab run` does, and return its results.
+
+    `config` is a file, the name of a ready-made study, or a dict whose paths are relative to
+    `directory`. The results go to `directory`/results. `cores` is all of them by default, and
+    `options` go to Snakemake. A mistake in the config or a failed job raises `XstabError`.
+
+        results = xstab.run("config.yaml", cores=4)
+        results.summary("loans").query("metric == 'sa'")
+        print(results.recommendation("loans"))
+    """
+    directory = Path(directory).resolve()
+    if isinstance(options, str):
+        raise XstabError("options must be a list of words, such as ['--profile', 'slurm'].")
+    if cores not in (None, "all") and not (str(cores).isdecimal() and int(cores) > 0):
+        raise XstabError(f"cores must be a whole number from 1 on, or 'all', but is {cores!r}.")
+    with _as_file(config, directory) as file:
+        directory.mkdir(parents=True, exist_ok=True)
+        words = [str(file), "--directory", str(directory), *map(str, options)]
+        process = _complete(snakemake_command(words + ["--cores", str(cores)] * bool(cores)))
+    if process.returncode:
+        folder = record.latest_run(directory, process.pid)
+        messages = record.errors(folder) if folder else []
+        raise XstabError("\n".join(messages) or "The run failed. Its output says why.")
+    return Results(directory / RESULTS)
+
+
+@contextmanager
+def _as_file(config: Any, directory: Path) -> Iterator[Path]:
+    """The config's file. It is planned here first, so that a mistake in it is an exception."""
+    if isinstance(config, str | os.PathLike):
+        file = config_file(os.fspath(config))
+        plan_file(_read(file), file)
+        yield file
+    elif isinstance(config, Mapping):
+        text = json.dumps(config, default=_plain)
+        plan_file(json.loads(text), directory / "config")
+        directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=directory, prefix=".", suffix=".json") as stream:
+            print(text, file=stream, flush=True)
+            yield Path(stream.name)
+    else:
+        raise XstabError(f"config must be a path or a dict, but is a {type(config).__name__}.")
+
+
+def _read(file: Path) -> Any:
+    """As Snakemake reads it: JSON first, where YAML would take 1e-3 for text."""
+    try:
+        return json.loads(file.read_bytes())
+    except ValueError:
+        return yaml.safe_load(file.read_bytes())
+
+
+def _plain(value: Any) -> Any:
+    """JSON for what a script may put in a config: arrays, ranges, paths and dates."""
+    if isinstance(value, Mapping | range):
+        return dict(value) if isinstance(value, Mapping) else list(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _complete(command: list[str]) -> subprocess.Popen:
+    """Run the command to its end. A notebook shows only what passes through Python's streams."""
+    piped = None if sys.stdout.isatty() else subprocess.PIPE
+    sys.stdout.flush()
+    with subprocess.Popen(
+        command, stdout=piped, stderr=piped and subprocess.STDOUT, text=True, errors="replace"
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                print(line, end="", flush=True)
+            process.wait()
+        except BaseException:
+            try:
+                process.communicate(timeout=SECONDS_TO_STOP)  # Ctrl-C has reached it too
+            except subprocess.TimeoutExpired:
+                process.send_signal(signal.SIGINT)
+                process.communicate()
+            raise
+    return process

@@ -1,0 +1,73 @@
+"""Running a planned job, and passing its failure on to the terminal."""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from xstab.errors import XstabError
+from xstab.plan.job import PLAN_VARIABLE, Job, Plan, code_digest
+from xstab.stages import receipts, record
+
+INTERRUPTED = "The run was interrupted. Finished work is kept, and the same command goes on."
+
+_read_plan = cache(Plan.read)  # a frozen plan never changes, so a server reads it once
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which job to run, and with what."""
+
+    plan: str
+    name: str
+    log: str
+    threads: int
+    device: str
+
+    def job(self) -> Job:
+        job = _read_plan(self.plan).jobs[self.name]
+        return replace(job, threads=self.threads, device=self.device)
+
+
+def load(job: Job) -> Callable[[Job], None]:
+    """Import all that the job calls, and return its stage."""
+    work = job.work()
+    for role in job.functions:
+        job.function(role)
+    if code_digest(job.stage, job.functions) != job.code:
+        raise XstabError("xstab's code changed during the run. Start the run again.")
+    return work
+
+
+def execute(request: Request) -> int:
+    """Run the job with its output going to its log, and return an exit status."""
+    with Path(request.log).open("w") as log:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
+    os.environ[PLAN_VARIABLE] = request.plan
+    job = request.job()
+    print(job.label, flush=True)
+    try:
+        record.keep(_read_plan(request.plan))
+        work = load(job)
+        start = time.process_time()
+        work(job)
+        receipts.write(job, seconds=time.process_time() - start)
+    except KeyboardInterrupt:
+        message = INTERRUPTED
+    except XstabError as error:
+        message = str(error)
+    except (OSError, MemoryError) as error:
+        message = f"{job.label} failed: {error or 'out of memory'}. Finished work is kept."
+    except Exception as error:
+        traceback.print_exc()
+        message = f"{job.label} failed with {type(error).__name__}: {error}. See {request.log}."
+    else:
+        return 0
+    print(message)
+    record.leave_error(request.plan, message)
+    return 1

@@ -1,0 +1,67 @@
+"""What `xstab.run` returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from xstab.errors import XstabError, listing
+from xstab.report.stability.advice import advise
+from xstab.report.stability.results import load_study
+from xstab.store.manifest import finished_studies, read_manifest
+from xstab.store.tables import read_frame
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """How to train and update, in the config's names. Both are None if no choice is sound."""
+
+    model: str | None
+    update: str | None
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Results:
+    """A `results/` folder. It serves as a path, as in `xstab.load_attributions(results, ...)`.
+
+    Where the folder holds one study, `study` may be left out.
+    """
+
+    folder: Path
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def studies(self) -> list[str]:
+        """The finished studies in the folder."""
+        return finished_studies(self.folder)
+
+    def summary(self, study: str | None = None) -> pd.DataFrame:
+        """A row for each measured quantity, with its mean and its interval."""
+        return read_frame(self.folder / self._manifest(study)["study"] / "summary.parquet")[0]
+
+    def recommendation(self, study: str | None = None) -> Recommendation:
+        """The most stable model and update, among those that predict about as well as the best."""
+        if "surrogates" in (manifest := self._manifest(study)):
+            raise XstabError(
+                f"'{manifest['study']}' is a study of surrogates, which recommends no model. "
+                "Read its summary."
+            )
+        advice = advise(load_study(self.folder, manifest))
+        chosen = advice.chosen
+        return Recommendation(chosen and chosen.model, chosen and chosen.update, advice.text)
+
+    def _manifest(self, study: str | None) -> dict[str, Any]:
+        if study is None and len(self.studies) > 1:
+            raise XstabError(f"{self.folder} has several studies: name {listing(self.studies)}.")
+        return read_manifest(self.folder, study or next(iter(self.studies), ""))
