@@ -1,10 +1,14 @@
 # `make run` and `make test` build .venv first. ARGS goes to the command: make run ARGS="--cores 1"
 PYTHON ?= python3
+# The newest Python that every dependency has wheels for, and the oldest that xstab allows.
+# uv takes a version, which it finds or downloads, or the path of an interpreter.
+NEWEST_PYTHON ?= 3.14
+LOWEST_PYTHON ?= 3.11
 BIN := .venv/bin
 READY := .venv/.ready
 RUN = $(BIN)/xstab run $(1) --cores all $(ARGS)
 
-.PHONY: run resume paper rope prune test lint bench
+.PHONY: run resume paper rope prune test test-newest test-lowest lint bench
 
 run: $(READY)
 	$(call RUN,default)
@@ -25,6 +29,23 @@ prune: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-newest: $(READY)
+	$(BIN)/uv venv --clear --python $(NEWEST_PYTHON) .venv-newest
+	$(BIN)/uv pip install --python .venv-newest --upgrade --editable ".[dev]"
+	$(call TEST_IN,.venv-newest)
+
+# Old libraries make calls that their own dependencies have since deprecated.
+test-lowest: $(READY)
+	$(BIN)/uv venv --clear --python $(LOWEST_PYTHON) .venv-lowest
+	$(BIN)/python envs/lowest.py > .venv-lowest/pins.txt
+	$(BIN)/uv pip install --python .venv-lowest --constraint .venv-lowest/pins.txt --editable ".[dev]"
+	$(call TEST_IN,.venv-lowest,-W ignore::DeprecationWarning)
+
+define TEST_IN
+$(1)/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/integration $(2) $(ARGS)
+$(1)/bin/xstab run envs/small-study.yaml --directory $(1)/study
+endef
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,8 +1,9 @@
 import hashlib
 
 import pytest
-from loopback import serving
+from loopback import Quiet, serving
 
+from xstab.data import download as downloading
 from xstab.data.download import fetch
 from xstab.errors import XstabError
 from xstab.store.atomic import atomic
@@ -47,3 +48,37 @@ def test_the_mirror_is_tried_first_and_checked(site, tmp_path, monkeypatch):
     assert download(tmp_path, "unmirrored.csv", [f"{site}/good.csv"]) == CONTENT
     with pytest.raises(XstabError, match=r"edited\.csv has the wrong checksum"):
         download(tmp_path, "edited.csv", [f"{site}/good.csv"])
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The paths that the site is asked for. Its first answer is a 503, and its second cut short."""
+    paths, answer = [], Quiet.do_GET
+
+    def unreliable(handler):
+        paths.append(handler.path)
+        if handler.path != "/good.csv" or paths.count(handler.path) > 2:
+            answer(handler)
+        elif paths.count(handler.path) == 1:
+            handler.send_error(503)
+        else:
+            with handler.send_head():
+                handler.wfile.write(CONTENT[:3])
+
+    monkeypatch.setattr(Quiet, "do_GET", unreliable)
+    monkeypatch.setattr(downloading, "PAUSES", (0, 0, 0))
+    return paths
+
+
+def test_only_a_failure_that_may_pass_is_tried_again(site, asked, tmp_path, capsys):
+    urls = [f"{site}/{name}.csv" for name in ("absent", "edited", "good")]
+    assert download(tmp_path, "t.csv", urls) == CONTENT
+    assert asked == ["/absent.csv", "/edited.csv", *["/good.csv"] * 3]
+    assert "100%" in capsys.readouterr().err
+
+
+def test_retries_come_to_an_end(site, asked, tmp_path, monkeypatch):
+    monkeypatch.setattr(downloading, "PAUSES", (0, 0))
+    with pytest.raises(XstabError, match=r"Could not download t\.csv"):
+        download(tmp_path, "t.csv", [f"{site}/good.csv"])
+    assert len(asked) == 2

@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import pandas as pd
+import psutil
 import pytest
 import torch
 from workspace import ROOT, Workspace, study
@@ -56,22 +57,37 @@ def assert_resumes(space, undisturbed):
     pd.testing.assert_frame_equal(space.pairs(), undisturbed, check_exact=True)
 
 
+def survivors(process, seconds):
+    """The processes of a run's session that have not ended within this time."""
+    deadline = time.monotonic() + seconds
+    while True:
+        alive = []
+        for other in psutil.process_iter():
+            with suppress(psutil.Error, ProcessLookupError):
+                if os.getsid(other.pid) == process.pid and other.status() != psutil.STATUS_ZOMBIE:
+                    alive.append(other.cmdline())
+        if not alive or time.monotonic() > deadline:
+            return alive
+        time.sleep(0.1)
+
+
 def test_ctrl_c(space, undisturbed):
     with training(space) as process:
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(timeout=120) != 0
+        assert survivors(process, seconds=0) == []
+    assert not list(space.results.rglob(".partial*"))
     assert_resumes(space, undisturbed)
 
 
-def test_kill_9_that_leaves_a_job_running(space, undisturbed):
+def test_kill_9_of_snakemake_alone_ends_its_jobs_too(space, undisturbed):
     with training(space) as process:
+        assert len(survivors(process, seconds=0)) >= 4  # Snakemake, server, launcher and job
         process.kill()
         process.wait()
-        finished = space.stored()
-        space.run("--unlock")
-        space.run(TARGET)
-    assert finished.items() <= space.stored().items()
-    pd.testing.assert_frame_equal(space.pairs(), undisturbed, check_exact=True)
+        assert survivors(process, seconds=60) == []
+    space.run("--unlock")
+    assert_resumes(space, undisturbed)
 
 
 def test_a_failed_write(space, undisturbed):
@@ -114,6 +130,7 @@ def test_a_wrong_checksum_reaches_the_terminal(space, tmp_path):
 def test_the_gpu_profile_gives_a_gpu_to_training_and_explaining_alone(space):
     profile = ("--profile", str(ROOT / "profiles/gpu"))
     commands = space.run(*profile, "--dry-run", "--printshellcmds").stdout.splitlines()
+    assert not space.results.exists()
     on_gpu = {
         line.split("results/logs/")[1].split("/")[0] for line in commands if "--gpus 1" in line
     }

@@ -5,6 +5,7 @@ import shutil
 
 import pandas as pd
 import pytest
+import torch
 from workspace import Workspace, checkout, study
 
 SUMMARIES = {"summarise": 1, "plot": 1, "report": 1}
@@ -52,8 +53,31 @@ def test_a_run_records_its_config_and_packages(space):
 def test_a_second_run_does_nothing_even_without_snakemakes_records(space):
     before = space.stored()
     shutil.rmtree(space.folder / ".snakemake")
-    assert "Nothing to be done" in space.run().stdout
+    said = space.run("--logger", "xstab").stdout
+    assert "Nothing to be done" in said
+    assert (space.results / "summary.txt").read_text() in said
+    assert said.splitlines()[-1] == f"Report: {space.results / 'report.html'}"
     assert space.stored() == before
+
+
+def test_a_run_says_which_stored_work_another_version_made_and_its_advice_redoes_it(
+    space, tmp_path
+):
+    copy = Workspace(shutil.copytree(space.folder, tmp_path / "copy"), space.root)
+    for path in copy.results.glob("_receipts/*saliency*"):
+        receipt = json.loads(path.read_bytes())
+        if "torch" in receipt["libraries"]:
+            path.write_text(json.dumps(receipt | {"libraries": {"torch": "1.0"}}))
+    before = copy.stored()
+    warning = next(line for line in copy.run().stdout.splitlines() if line.startswith("Warning"))
+    assert warning.startswith("Warning: 2 of the stored results")
+    assert f"torch 1.0 (now {torch.__version__.partition('+')[0]})" in warning
+    assert copy.stored() == before
+
+    copy.run("results/s/pairs.parquet", *warning.partition("run with ")[2].split())
+    redone = {path.parent.name for path, _ in copy.stored().items() - before.items()}
+    assert redone == {"explain", "score"}
+    assert "Warning" not in copy.run("--dry-run").stdout
 
 
 @pytest.mark.parametrize(

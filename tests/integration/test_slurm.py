@@ -65,5 +65,6 @@ def test_training_asks_the_gpu_partition_for_a_gpu(tmp_path):
 
     allocations = [(job["Partition"], job["TresPerJob"], job["NodeList"]) for job in jobs]
     assert allocations == [("gpus", "gres:gpu:1", "node2")]
+    assert jobs[0]["MinMemoryNode"] == f"{job.memory_mb(1, gpu=True)}M" != f"{job.memory_mb(1)}M"
     if done.returncode:  # the node's GPU is a pretend one, and the job's message must come home
         assert "Error: A GPU was asked for" in done.stdout

@@ -45,10 +45,11 @@ class Planner:
         return job
 
     def summaries(
-        self, manifest: dict[str, Any], jobs: list[Job], stages: tuple[str, str], **size: float
+        self, manifest: dict[str, Any], jobs: list[Job], stages: tuple[str, str]
     ) -> list[Job]:
         """The two jobs that end any study: one writes its tables, and one draws its figures."""
         study, (summarise, plot) = manifest["study"], stages
+        cells = len(manifest["cells"])
         summary = self.published(
             f"summarise-{study}",
             summarise,
@@ -56,7 +57,8 @@ class Planner:
             inputs={job.name: job for job in jobs},
             settings={"manifest": manifest},
             label=f"Summarising {study}",
-            **size,
+            seconds=cells / 10,
+            megabytes=cells / 3,
         )
         figures = self.published(
             f"plot-{study}",
@@ -65,7 +67,8 @@ class Planner:
             inputs={"manifest": summary},
             settings={"study": study, "of": summary.digest},
             label=f"Plotting {study}",
-            **size,
+            seconds=5 + cells / 3,
+            megabytes=cells / 3,
         )
         return [summary, figures]
 

@@ -28,8 +28,7 @@ def plan_config(config: Config) -> Plan:
     for study in config.studies:
         planning = StudyPlanner(planner, study)
         manifest = planning.manifest()
-        size = {"seconds": len(manifest["cells"]), "megabytes": len(manifest["cells"]) / 3}
-        finished += planner.summaries(manifest, planning.jobs, ("summarise", "plot"), **size)
+        finished += planner.summaries(manifest, planning.jobs, ("summarise", "plot"))
     for surrogates in config.surrogates:
         finished += plan_surrogates(planner, surrogates)
 
@@ -46,7 +45,7 @@ def plan_config(config: Config) -> Plan:
             "assets": [digest.of_file(path) for path in assets],
         },
         label="Writing the report",
-        seconds=sum(job.seconds for job in finished),
+        seconds=sum(job.seconds for job in finished) / 10,
         megabytes=sum(job.megabytes for job in finished),
     )
     return planner.plan

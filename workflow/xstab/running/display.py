@@ -57,4 +57,4 @@ def _activity(job: Job) -> str:
     """The job's label. A download draws its own bar in its log, and that says more."""
     log = Path(LOGS, "download", f"{job.name}.log")
     lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []
-    return " ".join((lines[-1] if lines else job.label).split())
+    return " ".join((f"Fetching {job.name}: {lines[-1]}" if lines[1:] else job.label).split())

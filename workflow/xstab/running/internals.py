@@ -33,7 +33,7 @@ def is_main_process(workflow: Any) -> bool:
     return workflow.is_main_process
 
 
-@or_else([])
+@or_else(list[Path]())
 def config_files(workflow: Any) -> list[Path]:
     """The config files that have been read, by `--configfile` or by a directive."""
     return [Path(name) for name in workflow.overwrite_configfiles or workflow.configfiles]
@@ -47,8 +47,8 @@ def uses_conda(workflow: Any) -> bool:
 @or_else(False)
 def gets_gpu(workflow: Any, rule: str) -> bool:
     """Whether a profile or `--set-resources` gives the rule a GPU."""
-    given = workflow.resource_settings.overwrite_resources.get(rule, {}).get("gpu", 0)
-    return bool(getattr(given, "value", given))
+    given = dict(workflow.resource_settings.overwrite_resources.get(rule, {}).items())
+    return "gpu" in given and str(given["gpu"].raw) != "0"
 
 
 @or_else(None)

@@ -13,8 +13,6 @@ import os
 import socket
 import sys
 
-DECLINED = b"\xff"  # the server's answer in place of an exit status
-
 
 def main(words: list[str]) -> int:
     if words[0] == "--serve":
@@ -51,10 +49,10 @@ def ask_server(address: str, request: dict) -> int | None:
         server.shutdown(socket.SHUT_WR)  # the server stops the job, and then answers
         server.recv(1)
         return 1
-    if answer == DECLINED:
-        end_with(server)
-        return None
-    return answer[0] if answer else 1
+    if answer.isdigit() or not answer:  # no answer comes if the server was killed
+        return int(answer or 1)
+    end_with(server)
+    return None
 
 
 def end_with(server: socket.socket) -> None:

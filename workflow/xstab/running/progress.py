@@ -1,14 +1,15 @@
 """How much of a run's work is done, and how long the rest will take."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
 
 from xstab.plan.job import Job, Plan
 
 SECONDS_PER_JOB = 0.4  # to start even the smallest
-MOST_CREDIT = 0.9  # of its work, for a job that takes longer than expected
+LEAST_LEFT = 0.1  # of its work, for a job that takes longer than expected
+TRUST_SECONDS = 10  # a rule's finished jobs outweigh the plan's estimate after this much work
 SHARE_TO_ESTIMATE = 0.03  # before this much is done, the time left would be a guess
 
 
@@ -21,6 +22,7 @@ class Progress:
 
     Those are the jobs whose outputs are missing, unless the user chose targets or forced a rule.
     So a job that has not started counts as the mean of the jobs that it might be.
+    The plan's estimates of work are corrected by how long each rule's finished jobs took.
     Times are seconds since the run began.
     """
 
@@ -36,7 +38,8 @@ class Progress:
         self.total = self.waiting.total()
         self.running: dict[str, tuple[Job, float]] = {}  # with the time when each started
         self.finished = 0
-        self._work = self._spent = 0.0  # of the finished jobs
+        self._expected: defaultdict[str, float] = defaultdict(float)  # of a rule's finished jobs
+        self._spent: defaultdict[str, float] = defaultdict(float)
         self._share = 0.0
 
     def start(self, job: Job, now: float) -> None:
@@ -48,22 +51,35 @@ class Progress:
     def finish(self, job: Job, now: float) -> None:
         _, started = self.running.pop(job.name)
         self.finished += 1
-        self._work += weight(job)
-        self._spent += now - started
+        self._expected[job.rule] += weight(job)
+        self._spent[job.rule] += now - started
 
     def share(self, now: float) -> float:
         """The share of the work that is done. It never falls."""
-        speed = (self._work + 30) / (self._spent + 30)  # as estimated, until jobs show otherwise
-        done = self._work + sum(
-            min(MOST_CREDIT * weight(job), speed * (now - started))
-            for job, started in self.running.values()
-        )
-        total = self._work + sum(weight(job) for job, _ in self.running.values())
-        for rule, count in (+self.waiting).items():
-            total += count * fmean(self.candidates[rule].values() or [SECONDS_PER_JOB])
-        self._share = max(self._share, done / total)
+        done, left = self._work(now)
+        self._share = max(self._share, done / (done + left) if left else 1)
         return self._share
 
     def seconds_left(self, now: float) -> float | None:
-        share = self.share(now)
-        return now * (1 - share) / share if share >= SHARE_TO_ESTIMATE else None
+        """At the pace so far, but no less than a running job needs, which has only its own core."""
+        done, left = self._work(now)
+        if done <= SHARE_TO_ESTIMATE * (done + left):
+            return None
+        return max([now * left / done, *self._left_of_running(now)])
+
+    def _work(self, now: float) -> tuple[float, float]:
+        """The seconds that jobs have taken, and those that they will still take."""
+        done = sum(self._spent.values()) + sum(now - start for _, start in self.running.values())
+        left = sum(self._left_of_running(now))
+        for rule, count in (+self.waiting).items():
+            each = fmean(self.candidates[rule].values() or [SECONDS_PER_JOB])
+            left += count * each * self._slowness(rule)
+        return done, left
+
+    def _left_of_running(self, now: float) -> Iterator[float]:
+        for job, started in self.running.values():
+            expected = weight(job) * self._slowness(job.rule)
+            yield max(expected - (now - started), LEAST_LEFT * expected)
+
+    def _slowness(self, rule: str) -> float:
+        return (self._spent[rule] + TRUST_SECONDS) / (self._expected[rule] + TRUST_SECONDS)

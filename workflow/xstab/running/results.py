@@ -58,8 +58,9 @@ class Results:
                 "Read its summary."
             )
         advice = advise(load_study(self.folder, manifest))
-        chosen = advice.chosen
-        return Recommendation(chosen and chosen.model, chosen and chosen.update, advice.text)
+        if advice.chosen is None:
+            return Recommendation(None, None, advice.text)
+        return Recommendation(advice.chosen.model, advice.chosen.update, advice.text)
 
     def _manifest(self, study: str | None) -> dict[str, Any]:
         if study is None and len(self.studies) > 1:

@@ -20,9 +20,9 @@ from pathlib import Path
 
 from xstab.config.bundle import PACKAGE
 from xstab.running.execute import INTERRUPTED, Request, execute, load
-from xstab.running.launch import DECLINED
 from xstab.stages import receipts, record
 
+DECLINED = b"-"  # the answer to a launcher, in place of the digit of an exit status
 SECONDS_TO_CLEAN_UP = 2
 
 
@@ -53,7 +53,7 @@ def serve(listener: socket.socket) -> int:
                 del launchers[launcher]
                 with launcher, suppress(OSError):  # the launcher may have been killed
                     if job:
-                        launcher.sendall(bytes([_finish(job, stop=launcher in ready)]))
+                        launcher.sendall(b"%d" % _finish(job, stop=launcher in ready))
         if listener in ready:
             launcher = listener.accept()[0]
             with suppress(EOFError, OSError):

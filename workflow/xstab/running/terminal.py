@@ -22,6 +22,7 @@ from xstab.stages import record
 # Whoever gives one of these options wants to read Snakemake's own log.
 OPTIONS_OF_THE_LOG = ("dryrun", "printshellcmds", "verbose", "debug_dag", "show_failed_logs")
 HARMLESS_QUIET = {"host", "reason"}
+LONG_PREAMBLE_SECONDS = 20
 
 
 def announce(plan: Plan, *, success: bool) -> None:
@@ -47,6 +48,7 @@ class Terminal:
         self.by_output: dict[str, Job] = {}
         self.jobs: dict[int, Job] = {}  # by Snakemake's number
         self.failures: list[str] = []  # in Snakemake's words
+        self.preamble: list[str] = []  # what Snakemake has said before the first job
         self.said: list[str] = []
         self.lock, self.closed = threading.RLock(), threading.Event()
 
@@ -55,6 +57,7 @@ class Terminal:
         with self.lock:
             if event == LogEvent.WORKFLOW_STARTED and (current := session.join()):
                 self.plan = current.plan
+                threading.Thread(target=self._refresh, daemon=True).start()
             elif self.plan and entry.levelno >= logging.ERROR:
                 self.failures.append(self.as_text(entry))
             elif self.plan and event == LogEvent.RUN_INFO and "stats" in fields:
@@ -64,25 +67,26 @@ class Terminal:
                     self.jobs[fields["jobid"]] = job
                     self.display.progress.start(job, self._now())
             elif self.unfinished and event == LogEvent.JOB_FINISHED:
-                self.unfinished -= 1
-                if not self.unfinished:
-                    self.failures.clear()  # retries have made up for them
-                if self.display and (job := self.jobs.get(fields["job_id"])):
-                    self.display.progress.finish(job, self._now())
-            elif self.replaces_log and (not self.plan or entry.levelno >= logging.WARNING):
-                tqdm.write(self.as_text(entry), file=sys.stderr)  # as for --unlock or --report
+                self._finish(fields["job_id"])
+            elif self.replaces_log and entry.levelno >= logging.WARNING:
+                tqdm.write(self.as_text(entry), file=sys.stderr)
+            elif self.replaces_log and self.unfinished is None:
+                self.preamble.append(self.as_text(entry))
 
     def close(self) -> None:
         with self.lock:
-            if self.closed.is_set() or not self.plan or self.dry:
+            if self.closed.is_set() or self.dry:
                 return
             self.closed.set()
             if self.display:
                 self.display.close(self._now())
-            idle = self.unfinished is None and not self.failures
-            if idle and self.replaces_log:
-                print("Nothing to be done: every result is up to date.", file=sys.stderr)
-            if idle or (self.replaces_log and self.unfinished == 0 and not self.failures):
+            if not self.plan:  # as for --unlock, which runs no job and has only this to say
+                sys.stderr.writelines(f"{line}\n" for line in self.preamble)
+            elif self.unfinished is None and not self.failures:
+                if self.replaces_log:
+                    print("Nothing to be done: every result is up to date.", file=sys.stderr)
+                _say_result(self.plan)
+            elif self.replaces_log and not (self.unfinished or self.failures):
                 _say_result(self.plan)
             elif self.replaces_log:
                 self._say_new_errors()
@@ -92,19 +96,31 @@ class Terminal:
 
     def _begin(self, plan: Plan, counts: dict[str, int]) -> None:
         self.unfinished = counts["total"]
+        self.preamble.clear()
         if self.replaces_log and (progress := Progress(plan, counts)).total:
             print(plan_line(plan, progress.total), file=sys.stderr, flush=True)
             self.by_output = {job.output: job for job in plan.jobs.values()}
             self.display, self.began = Display(progress), time.monotonic()
-            threading.Thread(target=self._refresh, args=[self.display], daemon=True).start()
 
-    def _refresh(self, display: Display) -> None:
+    def _finish(self, number: int) -> None:
+        self.unfinished = (self.unfinished or 1) - 1
+        if not self.unfinished:
+            self.failures.clear()  # retries have made up for them
+        if self.display and (job := self.jobs.get(number)):
+            self.display.progress.finish(job, self._now())
+
+    def _refresh(self) -> None:
         while not self.closed.wait(0.5):
             with self.lock:
-                if not self.closed.is_set():
-                    display.show(self._now())
+                if self.display and not self.closed.is_set():
+                    self.display.show(self._now())
                     if self.failures:
                         self._say_new_errors()
+                elif self.preamble and self._now() > LONG_PREAMBLE_SECONDS:
+                    print(
+                        self.preamble[-1], file=sys.stderr
+                    )  # such as building conda's environment
+                    self.preamble.clear()
 
     def _say_new_errors(self) -> None:
         _say_errors(new := [message for message in record.errors() if message not in self.said])

@@ -1,0 +1,14 @@
+"""Print the lower bound of each of xstab's requirements as a pin, for `make test-lowest`.
+
+A resolver that is asked for the lowest versions quietly takes a higher one where a bound cannot
+be met. With pins, such a bound is an error.
+"""
+
+import re
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+extras = project["optional-dependencies"]
+for requirement in project["dependencies"] + extras["catboost"] + extras["lightgbm"]:
+    print("==".join(re.match(r"([\w-]+)[^>]*>=([\d.]+)", requirement).groups()))
