@@ -52,14 +52,13 @@ def test_the_users_rule_gets_the_studys_summary(finished):
 
 
 def test_the_table_is_an_input_and_new_names_train_nothing(finished):
+    assert "\tloans.csv\t" in snakemake(finished, "--detailed-summary")
     (finished.folder / "loans.csv").rename(finished.folder / "renamed.csv")
     finished.write(config(model="other", path="renamed.csv"))
-    before = finished.stored("train*/*")
-    said = snakemake(finished)
-    assert "xstab_prepare" in said
-    assert finished.stored("train*/*") == before
+    before = finished.stored()
+    snakemake(finished)
+    assert finished.stored() == before  # which needs Snakemake's `persistence.cleanup_metadata`
     assert set(pd.read_csv(finished.folder / "mine.csv")["model"]) == {"other"}
-    assert "\trenamed.csv\t" in snakemake(finished, "--detailed-summary")
 
 
 def test_a_prefix_is_refused(tmp_path):

@@ -63,5 +63,6 @@ def test_without_the_parts_a_run_is_a_plain_local_one(tmp_path, monkeypatch):
     assert internals.is_main_process(bare)
     assert internals.config_files(bare) == []
     assert not internals.uses_conda(bare)
+    assert internals.forget_inputs(bare, "file") is None
     assert not internals.gets_gpu(bare, "train")
     assert internals.allow_braces_in_folder(bare) is internals.lift_default_rate_limit(bare) is None

@@ -20,6 +20,7 @@ from xstab.plan.job import DOWNLOADS, LOGS, RESULTS, STORE
 from xstab.report.shared.captions import CAPTIONS
 from xstab.running import internals, session
 from xstab.running.terminal import announce
+from xstab.stages import receipts
 
 
 def stop(message):
@@ -43,9 +44,6 @@ PLAN = SESSION.plan
 ENVIRONMENT = str(ROOT / "envs" / "conda.yaml").replace("{", "{{").replace("}", "}}")
 LAUNCH = ["python" if IN_CONDA else sys.executable, "-P", session.LAUNCHER]
 
-# A checksum fixes these files, so making one again, as after a table is renamed, changes nothing.
-FIXED = {job.output for job in PLAN.jobs.values() if job.stage == "download" or job.table}
-
 
 def planned(name):
     """A function from the wildcards to their job."""
@@ -61,15 +59,19 @@ def planned_inputs(name="{job}"):
 
     def of_job(wildcards):
         paths = planned(name)(wildcards).inputs.values()
-        return [ancient(path) if path in FIXED else path for path in paths]
+        # A download is fixed by its checksum, so fetching it again changes nothing.
+        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths]
 
     return of_job
 
 
 def users_table(wildcards):
-    """It is ancient because its content is in the job's name, where a mere touch is not."""
-    if not (table := PLAN.jobs[wildcards.job].table):
+    """The table's content is in the job's name, so neither its time nor its path may rerun it."""
+    job = PLAN.jobs[wildcards.job]
+    if not (table := job.table):
         return []
+    if receipts.of(job)["table"] not in (None, table):
+        internals.forget_inputs(workflow, job.output)
     path = str(Path(table).relative_to(Path.cwd()) if Path.cwd() in Path(table).parents else table)
     # Snakemake has no way to name a file with {a} or <a> in its path. The job still checks it.
     return [] if re.search("[{}<>]", path) else ancient(path)

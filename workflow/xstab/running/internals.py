@@ -52,6 +52,14 @@ def gets_gpu(workflow: Any, rule: str) -> bool:
 
 
 @or_else(None)
+def forget_inputs(workflow: Any, output: str) -> None:
+    """As `--cleanup-metadata` does. Snakemake would remake the file if an input had moved."""
+    from snakemake.io import IOFile
+
+    workflow.persistence.cleanup_metadata(IOFile(output))
+
+
+@or_else(None)
 def allow_braces_in_folder(workflow: Any) -> None:
     """Snakemake's lock files take braces in the folder's name for wildcards. Its database does
     not."""

@@ -67,15 +67,20 @@ def libraries(job: Job, version: Version = installed_version) -> dict[str, str |
 def write(job: Job, *, seconds: float) -> None:
     """`seconds` is the processor time of the job's own work, without its imports."""
     if job.stage != "stamp":
-        receipt = {"output": job.output, "seconds": seconds, "libraries": libraries(job)}
+        files = {"output": job.output, "table": job.table}
+        receipt = files | {"seconds": seconds, "libraries": libraries(job)}
         write_text(header.encode(receipt), RECEIPTS / f"{job.name}.json")
+
+
+def of(job: Job) -> dict[str, Any]:
+    return read(RECEIPTS / f"{job.name}.json")
 
 
 def read(path: Path) -> dict[str, Any]:
     """A receipt, or an empty one: results do not depend on it."""
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
-    return {"output": "", "seconds": 0, "libraries": {}}
+    return {"output": "", "table": None, "seconds": 0, "libraries": {}}
 
 
 def upgrade_notice(plan: Plan, version: Version = installed_version) -> str:
@@ -84,7 +89,7 @@ def upgrade_notice(plan: Plan, version: Version = installed_version) -> str:
     rules: list[str] = []
     for job in plan.jobs.values():
         if job.output.startswith(STORE) and Path(job.output).exists():
-            then, now = read(RECEIPTS / f"{job.name}.json")["libraries"], libraries(job, version)
+            then, now = of(job)["libraries"], libraries(job, version)
             changed = [name for name in then if now.get(name) not in (None, then[name])]
             changes |= {f"{name} {then[name]} (now {now[name]})" for name in changed}
             rules += [job.rule] * bool(changed)
