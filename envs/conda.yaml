@@ -25,5 +25,6 @@ dependencies:
       - seaborn==0.13.2
       - shap==0.51.0
       - torch==2.13.0
+      - tqdm==4.70.2
       - xgboost-cpu==3.2.0; sys_platform != "darwin"
       - xgboost==3.2.0; sys_platform == "darwin"

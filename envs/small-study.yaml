@@ -1,4 +1,4 @@
-# Every kind of model and explainer, in a minute or two, for `make test-newest` and `test-lowest`.
+# Every kind of model, and most explainers, in a minute or two, for `make test-newest` and `test-lowest`.
 trials: 2
 draws: 2
 
