@@ -106,7 +106,9 @@ def _loads(request: Request) -> bool:
 
 def _finish(job: Running, *, stop: bool) -> int:
     """The job's exit status. A job that a signal ended could not say why."""
-    job.stop() if stop else job.process.join()
+    if stop:
+        job.stop()
+    job.process.join()
     if (status := job.process.exitcode or 0) < 0:
         cause = ", perhaps for want of memory" if -status == signal.SIGKILL else ""
         killed = f"{job.request.job().label} was ended by signal {-status}{cause}."

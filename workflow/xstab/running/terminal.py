@@ -22,24 +22,30 @@ from xstab.stages import record
 # Whoever gives one of these options wants to read Snakemake's own log.
 OPTIONS_OF_THE_LOG = ("dryrun", "printshellcmds", "verbose", "debug_dag", "show_failed_logs")
 HARMLESS_QUIET = {"host", "reason"}
-LONG_PREAMBLE_SECONDS = 20
+LONG_PREAMBLE_SECONDS = 20  # after which Snakemake may say what it does, such as build for conda
 
 
 def announce(plan: Plan, *, success: bool) -> None:
     """The end of a run, for Snakemake's hooks. A `Terminal` that replaces the log says it."""
-    if not Terminal.speaking:
-        _say_result(plan) if success else _say_errors(record.errors())
+    if Terminal.speaking:
+        return
+    if success:
+        _say_result(plan)
+    else:
+        _say_errors(record.errors())
 
 
 class Terminal:
+    """Where it leaves Snakemake's log in place, it speaks only in a run with nothing to do."""
+
     speaking: ClassVar[bool] = False
 
     def __init__(self, settings: Any, as_text: Callable[[logging.LogRecord], str]) -> None:
         asked = [getattr(settings, option, False) for option in OPTIONS_OF_THE_LOG]
         quiet = set(map(str, settings.quiet or ())) - HARMLESS_QUIET
-        self.replaces_log = Terminal.speaking = not (
-            any(asked) or quiet or os.environ.get(FULL_LOG)
-        )
+        wants_log = any(asked) or quiet or os.environ.get(FULL_LOG)
+        self.replaces_log = Terminal.speaking = not wants_log
+        tqdm.set_lock(threading.RLock())  # its own lock would start a process to clean up after it
         self.as_text, self.dry = as_text, settings.dryrun
         self.plan: Plan | None = None  # once Snakemake sets out to run jobs
         self.unfinished: int | None = None  # once it has found some
@@ -117,9 +123,7 @@ class Terminal:
                     if self.failures:
                         self._say_new_errors()
                 elif self.preamble and self._now() > LONG_PREAMBLE_SECONDS:
-                    print(
-                        self.preamble[-1], file=sys.stderr
-                    )  # such as building conda's environment
+                    print(self.preamble[-1], file=sys.stderr)
                     self.preamble.clear()
 
     def _say_new_errors(self) -> None:
