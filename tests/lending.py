@@ -5,6 +5,7 @@ from math import factorial
 
 import numpy as np
 import pandas as pd
+import torch
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -85,8 +86,6 @@ def lightgbm(**settings):
 
 def network(*last, seed=0):
     """A torch module of `NUMBERS`, up to 6 hidden units, and then the `last` layers."""
-    import torch
-
     model = torch.nn.Sequential(torch.nn.Linear(3, 6), torch.nn.Tanh(), *last)
     generator = torch.Generator().manual_seed(seed)
     for weights in model.parameters():
@@ -113,3 +112,27 @@ def hand_worked():
         {"a": [3.0, 1, -1, 2, -1], "b": [1.0, 1, 4, -1, 0], "c": [1.0, -1, 0, 1, 5]}, [*"pqrst"]
     )
     return linear(-1, a=2, b=1, c=-1), linear(-1, a=1, b=2, c=-1), rows
+
+
+def catboost(**settings):
+    from catboost import CatBoostClassifier
+
+    quiet = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
+    return CatBoostClassifier(**{"iterations": 8, "depth": 3} | quiet | settings)
+
+
+class Ending(torch.nn.Module):
+    """Ways to end a network in probabilities, other than a plain sigmoid or softmax."""
+
+    def __init__(self, way):
+        super().__init__()
+        self.way = way
+
+    def forward(self, x):
+        p = x.sigmoid()
+        return {
+            "both": torch.cat([1 - p, p], dim=1),
+            "normalised": x.exp() / x.exp().sum(1, keepdim=True),
+            "mean": p.mean(1),
+            "clamped": p.clamp(0.01, 0.99),
+        }[self.way]

@@ -9,8 +9,8 @@ from scipy.special import expit
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 
 import xstab
-from xstab.audit.attribution import explaining, methods
-from xstab.audit.attribution.background import sample_background
+from xstab.audit import explaining, methods
+from xstab.audit.background import sample_background
 from xstab.explainers.engines.shap import shap
 
 RNG = np.random.default_rng(0)
@@ -133,3 +133,15 @@ def test_a_long_run_shows_its_progress(progress, monkeypatch, capsys):
     shown = capsys.readouterr()
     assert ("kernel_shap: 100%" in shown.err) is progress
     assert not shown.out
+
+
+@pytest.mark.parametrize("explainer", ["kernel_shap", "lime", "smoothgrad"])
+def test_a_sampled_audit_does_not_depend_on_the_order_of_the_rows(explainer):
+    torch.manual_seed(0)
+    layers = (torch.nn.Linear(12, 8), torch.nn.Tanh(), torch.nn.Linear(8, 1))
+    model, rows = torch.nn.Sequential(*layers).double(), TABLE[:350]
+    options = {"adverse": 1, "explainer": explainer, "samples": 24, "background": 3}
+    first, second = (xstab.compare(model, model, each, **options) for each in (rows, rows[::-1]))
+    np.testing.assert_allclose(first.old_attributions, second.old_attributions[::-1], atol=1e-12)
+    assert first.to_dict()["self_agreement"] == second.to_dict()["self_agreement"]
+    assert first.statements["Explainer"].endswith("The values are estimates.")

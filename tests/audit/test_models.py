@@ -1,4 +1,4 @@
-"""Each kind of model gets its own scores, and the Shapley values of the definition."""
+"""How an audit explains a pair of models, and what it says about them."""
 
 from functools import partial
 
@@ -17,79 +17,25 @@ from lending import (
 )
 from scipy.special import expit, logit
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.decomposition import PCA
 from sklearn.ensemble import (
-    ExtraTreesClassifier,
-    GradientBoostingClassifier,
-    HistGradientBoostingClassifier,
     RandomForestClassifier,
-    VotingClassifier,
 )
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
 import xstab
 
 TRAIN, LABELS = applications(300, 0, gaps=True)
 ROWS, REFERENCE = applications(25, 1, gaps=True)[0], applications(6, 2, gaps=True)[0]
-HOMES = pd.CategoricalDtype(["rent", "own", "family"])  # not in the alphabet's order
-FORMS = {
-    "raw": lambda rows: rows,
-    "gaps": lambda rows: rows[NUMBERS],
-    "full": lambda rows: rows[NUMBERS].fillna(5),
-    "categorical": lambda rows: rows.astype({"home": HOMES}),
-}
 SEED = {"random_state": 0}
-HISTOGRAM = {"max_iter": 8, "min_samples_leaf": 10}
 
-# name: (estimator, the form of its rows, the scale and the engine that should be chosen)
-ESTIMATORS = {
-    "logistic": (LogisticRegression(), "full", "log_odds additive"),
-    "bayes": (GaussianNB(), "full", "probability sampled"),
-    "tree": (DecisionTreeClassifier(**SEED), "gaps", "probability leaves"),
-    "forest": (RandomForestClassifier(3, **SEED), "gaps", "probability leaves"),
-    "extra trees": (ExtraTreesClassifier(2, max_depth=5, **SEED), "full", "probability leaves"),
-    "boosting": (GradientBoostingClassifier(n_estimators=8, **SEED), "full", "log_odds leaves"),
-    "half log-odds": (
-        GradientBoostingClassifier(loss="exponential"),
-        "full",
-        "probability sampled",
-    ),
-    "histogram": (HistGradientBoostingClassifier(**HISTOGRAM), "categorical", "log_odds leaves"),
-    "xgboost": (xgboost(), "gaps", "log_odds leaves"),
-    "xgboost levels": (xgboost(enable_categorical=True), "categorical", "log_odds leaves"),
-    "xgboost dart": (xgboost(booster="dart"), "gaps", "log_odds sampled"),
-    "lightgbm": (lightgbm(), "gaps", "log_odds leaves"),
-    "lightgbm zeros": (lightgbm(zero_as_missing=True), "gaps", "log_odds leaves"),
-    "lightgbm levels": (lightgbm(), "categorical", "log_odds leaves"),
-    "lightgbm linear": (lightgbm(linear_tree=True), "full", "log_odds sampled"),
-    "logistic pipeline": (in_pipeline(LogisticRegression()), "raw", "log_odds additive"),
-    "forest pipeline": (
-        in_pipeline(RandomForestClassifier(2, **SEED)),
-        "raw",
-        "probability leaves",
-    ),
-    "sparse pipeline": (in_pipeline(xgboost(), sparse_threshold=1), "raw", "log_odds leaves"),
-    "lightgbm pipeline": (in_pipeline(lightgbm()), "raw", "log_odds leaves"),
-    "mixing pipeline": (in_pipeline(make_pipeline(PCA(3), xgboost())), "raw", "log_odds sampled"),
-    "idle pipeline": (make_pipeline("passthrough", xgboost()), "gaps", "log_odds leaves"),
-    "search": (
-        in_pipeline(GridSearchCV(xgboost(), {"eta": [0.3]}, cv=2)),
-        "raw",
-        "log_odds leaves",
-    ),
-    "calibrated": (CalibratedClassifierCV(lightgbm(), cv=2), "categorical", "probability sampled"),
-    "vote": (
-        VotingClassifier([("a", in_pipeline(GaussianNB()))], voting="soft"),
-        "raw",
-        "probability sampled",
-    ),
-}
+
+def full(rows):
+    return rows[NUMBERS].fillna(5)
 
 
 def check(result, probability, rows, reference, side="old", tolerance=1e-5):
@@ -103,29 +49,6 @@ def positive(model):
     return lambda rows: model.predict_proba(rows)[:, 1].astype(float)
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
-def test_an_estimator_takes_its_columns_by_name_from_raw_rows(name):
-    model, form, method = ESTIMATORS[name]
-    form = FORMS[form]
-    model.fit(form(TRAIN), LABELS)
-    # As from a file: plain text for categories, in another order, and with a column to spare.
-    rows, reference = (
-        form(part).astype({"home": "str"} if "home" in form(part) else {}).iloc[:, ::-1].assign(x=1)
-        for part in (ROWS, REFERENCE)
-    )
-    result = xstab.compare(model, model, rows, adverse=1, reference=reference)
-    assert f"{result.settings['target']} {result.settings['old']['engine']}" == method
-    check(result, positive(model), form(ROWS), form(REFERENCE))
-
-
-@pytest.mark.parametrize("make", [xgboost, lightgbm])
-def test_a_bare_booster_gives_the_same_as_its_classifier(make):
-    model = make().fit(TRAIN[NUMBERS], LABELS)
-    booster = model.get_booster() if make is xgboost else model.booster_
-    result = xstab.compare(booster, model, ROWS, adverse=1, reference=REFERENCE)
-    check(result, positive(model), ROWS[NUMBERS], REFERENCE[NUMBERS])
-
-
 def test_a_confident_model_in_float32_keeps_its_log_odds():
     model = xgboost(n_estimators=30, eta=1, reg_lambda=0, min_child_weight=0, max_depth=5)
     model.fit(TRAIN[NUMBERS], LABELS)
@@ -137,16 +60,6 @@ def test_a_confident_model_in_float32_keeps_its_log_odds():
     np.testing.assert_allclose(result.old_attributions, wanted, atol=1e-4)
 
 
-def test_trees_after_an_early_stop_are_left_out():
-    noise = np.random.default_rng(0).permutation(LABELS)
-    model = xgboost(early_stopping_rounds=4)
-    model.fit(TRAIN[NUMBERS], LABELS, eval_set=[(TRAIN[NUMBERS], noise)], verbose=False)
-    assert model.best_iteration + 1 < model.get_booster().num_boosted_rounds()
-    result = xstab.compare(model.get_booster(), model, ROWS, adverse=1, reference=REFERENCE)
-    assert result.settings["old"]["engine"] == "leaves"
-    check(result, positive(model), ROWS[NUMBERS], REFERENCE[NUMBERS])
-
-
 @pytest.mark.parametrize(
     ("old", "explainer", "target"),
     [
@@ -155,7 +68,7 @@ def test_trees_after_an_early_stop_are_left_out():
     ],
 )
 def test_unlike_models_get_one_explainer_on_one_scale(old, explainer, target):
-    train, rows, reference = map(FORMS["full"], (TRAIN, ROWS, REFERENCE))
+    train, rows, reference = map(full, (TRAIN, ROWS, REFERENCE))
     old, new = old.fit(train, LABELS), xgboost().fit(train, LABELS)
     result = xstab.compare(old, new, rows, adverse=1, reference=reference)
     assert (result.settings["explainer"], result.settings["target"]) == (explainer, target)
@@ -164,10 +77,12 @@ def test_unlike_models_get_one_explainer_on_one_scale(old, explainer, target):
 
 
 def test_boosted_trees_beside_a_forest_get_a_stated_approximation():
-    train, rows, reference = map(FORMS["full"], (TRAIN, ROWS, REFERENCE))
+    train, rows, reference = map(full, (TRAIN, ROWS, REFERENCE))
     old, new = RandomForestClassifier(3, **SEED).fit(train, LABELS), xgboost().fit(train, LABELS)
     result = xstab.compare(old, new, rows, adverse=1, reference=reference)
     assert "tree_shap of the score (for boosted trees, shap's approximation" in str(result)
+    assert result.statements["Explainer"].endswith("The values are estimates.")
+    assert result.settings["exact"] is False
     check(result, positive(old), rows, reference)
     check(result, positive(new), rows, reference, "new", tolerance=0.03)
 
@@ -183,7 +98,7 @@ def test_a_function_is_handed_the_kind_of_rows_that_was_passed_in():
     def of_array(rows):
         return expit(rows[:, 0] * rows[:, 1] - 2)
 
-    rows, reference = (FORMS["full"](part).to_numpy() for part in (ROWS, REFERENCE))
+    rows, reference = (full(part).to_numpy() for part in (ROWS, REFERENCE))
     result = xstab.compare(of_array, of_array, rows, adverse=1, reference=reference)
     assert result.old_attributions.columns.tolist() == ["x0", "x1", "x2"]
     frames = (pd.DataFrame(part, columns=[*"abc"]) for part in (rows, reference))
@@ -212,7 +127,7 @@ class Squashed(nn.Module):
 )
 def test_a_torch_module_takes_the_listed_columns_and_is_left_as_it_was(last, probability):
     module = network(*last)
-    rows, reference = FORMS["full"](ROWS), FORMS["full"](REFERENCE)
+    rows, reference = full(ROWS), full(REFERENCE)
     columns = {"old_columns": NUMBERS, "new_columns": NUMBERS}
     result = xstab.compare(
         module, module, rows.iloc[:, ::-1], adverse=1, reference=reference, **columns
@@ -228,8 +143,8 @@ def test_a_torch_module_takes_the_listed_columns_and_is_left_as_it_was(last, pro
 
 
 def test_a_model_without_names_gets_the_tables_order_and_a_note():
-    rows, reference = FORMS["full"](ROWS), FORMS["full"](REFERENCE)
-    model = LogisticRegression().fit(FORMS["full"](TRAIN).to_numpy(), LABELS)
+    rows, reference = full(ROWS), full(REFERENCE)
+    model = LogisticRegression().fit(full(TRAIN).to_numpy(), LABELS)
     table = rows.assign(key=range(25), home=ROWS["home"])
     result = xstab.compare(
         model, model, table, adverse=1, reference=reference, id="key", group="home"
@@ -261,6 +176,44 @@ def test_a_level_that_is_unknown_or_misspelt_is_pointed_out():
 )
 def test_scores_that_may_not_be_what_the_user_means_get_a_warning(model, words):
     if hasattr(model, "fit"):
-        model.fit(FORMS["full"](TRAIN), LABELS)
-    result = xstab.compare(model, model, FORMS["full"](ROWS), adverse=1, reference="all")
+        model.fit(full(TRAIN), LABELS)
+    result = xstab.compare(model, model, full(ROWS), adverse=1, reference="all")
     assert words in " ".join(result.warnings)
+
+
+def test_a_calibration_that_turns_the_order_round_is_not_seen_through():
+    inner = FrozenEstimator(xgboost().fit(full(TRAIN), LABELS))
+    model = CalibratedClassifierCV(inner).fit(full(TRAIN), 1 - LABELS)
+    result = xstab.compare(model, model, full(ROWS), adverse=1, reference=full(REFERENCE))
+    assert result.settings["explainer"] == "kernel_shap"
+    check(result, positive(model), full(ROWS), full(REFERENCE))
+
+
+def test_the_calibrated_probability_is_explained_when_it_is_asked_for():
+    model = CalibratedClassifierCV(xgboost(), cv=2).fit(full(TRAIN), LABELS)
+    options = {"adverse": 1, "reference": full(REFERENCE), "target": "probability"}
+    result = xstab.compare(model, model, full(ROWS), **options)
+    check(result, positive(model), full(ROWS), full(REFERENCE))
+
+
+def test_trees_that_fail_their_check_are_sampled_with_a_word_in_both_entry_points():
+    model, rows = lightgbm(linear_tree=True).fit(full(TRAIN), LABELS), full(ROWS)
+    result = xstab.compare(model, model, rows, adverse=1, reference=rows[:4])
+    assert "the old model: its leaves hold linear models" in result.notes[0]
+    with pytest.warns(UserWarning, match="linear models. It got kernel_shap"):
+        values = xstab.explain(
+            model, rows, method="tree_shap", background=rows[:4], target="log_odds"
+        )
+    check(result, positive(model), rows, rows[:4])
+    np.testing.assert_allclose(values[sorted(values)], result.old_attributions, atol=1e-9)
+
+
+def test_a_subclass_that_changes_the_prediction_is_not_explained_by_its_trees():
+    class Tilted(RandomForestClassifier):
+        def predict_proba(self, rows):
+            return super().predict_proba(rows) * (1 - 0.5 * rows[["debt ratio"]].to_numpy())
+
+    model = Tilted(3, **SEED).fit(full(TRAIN), LABELS)
+    result = xstab.compare(model, model, full(ROWS), adverse=1, reference=full(REFERENCE))
+    assert "the sum of its leaves misses its score" in result.notes[0]
+    check(result, positive(model), full(ROWS), full(REFERENCE))

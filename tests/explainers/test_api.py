@@ -47,8 +47,8 @@ def test_what_cannot_be_explained_says_why():
     model = AdaBoostClassifier(n_estimators=2).fit(ROWS, LATE)
     with pytest.raises(xstab.XstabError, match=r"(?s)AdaBoostClassifier.*Use kernel_shap"):
         xstab.explain(model, ROWS, method="tree_shap", background=ROWS)
-    with pytest.raises(xstab.XstabError, match="sparse matrix"):
-        xstab.explain(model, sparse.eye(4).tocsr(), method="lime", background=ROWS)
+    with pytest.raises(xstab.XstabError, match="sparse matrix spans 10,000,000,000 cells"):
+        xstab.explain(model, sparse.eye(100_000).tocsr(), method="lime", background=ROWS)
 
 
 def test_tables_of_different_rows_are_not_compared():

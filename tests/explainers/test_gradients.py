@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from captum.attr import NoiseTunnel, Saliency
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from torch import nn
 
 import xstab
 from xstab.data.features import Features
 from xstab.explainers.gradients import integrated_gradients, saliency, smoothgrad
-from xstab.models import network
+from xstab.models import devices, network
 
 ROWS = np.random.default_rng(0).standard_normal((300, 3)) * [1, 2, 0.5]
 
@@ -163,8 +164,59 @@ def test_a_mistake_names_its_cause(model, options, message):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-@pytest.mark.parametrize("method", ["saliency", "integrated_gradients", "lime", "kernel_shap"])
+@pytest.mark.parametrize(
+    "method", ["saliency", "smoothgrad", "integrated_gradients", "lime", "kernel_shap"]
+)
 def test_cuda_gives_the_attributions_of_the_cpu(method):
     model, options = linear([2.0, -1.0, 0.5], 0.1), {"method": method, "background": ROWS[:9]}
     expected = xstab.explain(model, ROWS, **options)
     np.testing.assert_allclose(xstab.explain(model.cuda(), ROWS, **options), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["saliency", "smoothgrad", "integrated_gradients"])
+@pytest.mark.parametrize("target", ["probability", "log_odds"])
+def test_the_batched_engine_gives_captums_values(net, method, target):
+    options = {"method": method, "background": ROWS, "target": target}
+    ours, theirs = (xstab.explain(net, ROWS, engine=e, **options) for e in ("batched", "captum"))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-8)
+
+
+def test_smoothgrad_tends_to_captums_noise_tunnel(net):
+    torch.manual_seed(0)
+    scale = torch.tensor(ROWS.std(0))
+    tunnel = NoiseTunnel(Saliency(lambda x: net(x * scale).softmax(1)[:, 1]))
+    rows = (torch.tensor(ROWS[:3]) / scale).requires_grad_()
+    expected = tunnel.attribute(rows, nt_samples=20_000, stdevs=0.5, abs=False)
+    values = xstab.explain(net, ROWS[:3], method="smoothgrad", background=ROWS, samples=20_000)
+    np.testing.assert_allclose(values, expected, atol=0.002)
+
+
+@pytest.mark.parametrize("engine", ["batched", "captum"])
+@pytest.mark.parametrize("at_once", [7, 262_144])
+def test_smoothgrads_noise_does_not_follow_the_devices_chunks(net, monkeypatch, engine, at_once):
+    options = {"method": "smoothgrad", "background": ROWS, "engine": engine}
+    expected = xstab.explain(net, ROWS, **options)
+    monkeypatch.setitem(devices.ROWS_AT_ONCE, "cpu", at_once)
+    np.testing.assert_allclose(xstab.explain(net, ROWS, **options), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("method", "engine"),
+    [
+        ("smoothgrad", None),
+        ("lime", "batched"),
+        ("lime", "lime"),
+        ("captum_lime", None),
+        *(("kernel_shap", engine) for engine in ("batched", "shap", "captum")),
+    ],
+)
+def test_a_rows_samples_depend_on_the_seed_and_on_no_other_row(method, engine):
+    torch.manual_seed(0)
+    wide = nn.Sequential(nn.Linear(9, 8), nn.Tanh(), nn.Linear(8, 1)).double()
+    rows = np.random.default_rng(0).normal(0, 3, (6, 9))
+    options = {"method": method, "engine": engine, "background": rows[:2] / 2, "samples": 40}
+    options["target"] = "log_odds"
+    every = xstab.explain(wide, rows, **options)
+    assert every.attrs == {"exact": False, "notes": ["The values are estimates from 40 samples."]}
+    np.testing.assert_allclose(xstab.explain(wide, rows[:2:-1], **options), every[:2:-1], atol=1e-6)
+    assert not np.allclose(xstab.explain(wide, rows, seed=1, **options), every, atol=1e-6)

@@ -9,8 +9,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from xstab.data.features import Features
-from xstab.explainers.engines.shap import tree_shap
 from xstab.explainers.shapley.sampled import kernel_shap
+from xstab.explainers.shapley.trees import tree_shap
 from xstab.models import boosting, forest, logistic, network
 from xstab.models.task import Task
 

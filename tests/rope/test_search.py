@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from xstab.data.features import Features
-from xstab.rope import bits
 from xstab.rope.baselines.muse import MuseObjective, Weights
 from xstab.rope.conditions import all_hold, quantile_cuts
 from xstab.rope.problem import Problem
+from xstab.rope.rules import candidates as bits
 from xstab.rope.rules.candidates import mine
 from xstab.rope.rules.objective import RobustFidelity, choose_rules
 from xstab.rope.shift_set import ShiftSet

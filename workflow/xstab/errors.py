@@ -1,11 +1,21 @@
 """The one error that users are meant to see."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class XstabError(ValueError):
     """A mistake in a config, a table or a model. Commands print it without a traceback."""
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Say which model or table a message is about."""
+    try:
+        yield
+    except XstabError as error:
+        raise XstabError(f"{subject[0].upper()}{subject[1:]}: {error}") from error.__cause__
 
 
 def suggest(given: object, valid: Iterable[object]) -> str:

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_series_equal
 
-from xstab.data.reading import fold, parse_dates, plain, read_table
+from xstab.data.levels import fold
+from xstab.data.reading import parse_dates, plain, read_table
 from xstab.errors import XstabError
 
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)

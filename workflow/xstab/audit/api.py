@@ -3,16 +3,13 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from xstab.audit.comparison import Comparison
 from xstab.audit.conclusions import conclude
 from xstab.audit.from_models import from_models
 from xstab.audit.from_tables import from_tables
 from xstab.audit.gate import checked_limits
 from xstab.audit.options import AuditOptions, as_names
-from xstab.data.codec import Rows
+from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
 
 
@@ -31,6 +28,8 @@ def compare(
     new_threshold: float | None = None,
     old_columns: Iterable[Hashable] | None = None,
     new_columns: Iterable[Hashable] | None = None,
+    old_missing: float | None = None,
+    new_missing: float | None = None,
     scores: Iterable[Hashable] | None = None,
     max_reasons: int = 4,
     k: int = 4,
@@ -44,8 +43,10 @@ def compare(
     """Find the rows that a model update would give different reasons for a decline.
 
     Args:
-        old, new: Binary classifiers, Pipelines, Boosters, torch modules, or functions from rows
-            to one score each. Or two tables of attributions, and then `rows` is optional.
+        old, new: Binary classifiers, Pipelines, Boosters, statsmodels' results, torch modules, or
+            functions from rows to one score each. Or two tables of attributions, and then `rows`
+            is optional.
+        rows: A pandas, polars or Arrow table, an array, or a sparse matrix.
         adverse: Required. The class that leads to a decline; 1 or 0 for a model without labels;
             "high" or "low" for a score that is no probability.
         threshold: A row is declined from this probability of the adverse class, 0.5 by default.
@@ -55,6 +56,7 @@ def compare(
         fail_under: Limits such as {"sa": 0.8}, which decide `Comparison.passed`.
         new_adverse, new_threshold: For the new model, if they differ from the old one's.
         old_columns, new_columns: A model's columns in order, if it does not record their names.
+        old_missing, new_missing: The code for a gap that an XGBoost Booster was trained with.
         scores: With attribution tables, the two columns of `rows` that hold the models' scores.
         max_reasons: The most reasons that a row is given.
         k: The number of largest attributions that the top-k metrics compare.
@@ -71,6 +73,7 @@ def compare(
         adverse=(adverse, adverse if new_adverse is None else new_adverse),
         thresholds=(threshold, threshold if new_threshold is None else new_threshold),
         columns=(as_names(old_columns), as_names(new_columns)),
+        missing=(old_missing, new_missing),
         reference=reference,
         id=None if id is None else str(id),
         groups=as_names(group) or [],
@@ -85,7 +88,7 @@ def compare(
         progress=progress,
     )
     limits = checked_limits(fail_under)
-    is_table = [isinstance(given, pd.DataFrame | np.ndarray) for given in (old, new)]
+    is_table = [form_of(given) is not None for given in (old, new)]
     if is_table[0] != is_table[1]:
         table, model = ("old", "new") if is_table[0] else ("new", "old")
         raise XstabError(

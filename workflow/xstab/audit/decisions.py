@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xstab.data.labels import NO, YES, key
+from xstab.data.levels import Levels, key
 from xstab.errors import XstabError, listing
 
 DIRECTIONS = {"high": 1, "low": -1}
@@ -73,10 +73,5 @@ def direction(adverse: Any, classes: Sequence[Any] = (0, 1)) -> int:
 
 
 def _position(classes: Sequence[Any], adverse: Any) -> int | None:
-    def truth(value: Any) -> str:
-        return {YES[1]: "1", NO[1]: "0"}.get(key(value), key(value))
-
-    for spelling in (str, truth):
-        if spelling(adverse) in (names := [spelling(label) for label in classes]):
-            return names.index(spelling(adverse))
-    return None
+    found = Levels(classes).find(adverse)
+    return None if found is None else list(classes).index(found)

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from xstab.audit.attribution.explaining import Explained, explain_both
+from xstab.adapters.adapted import Adapted
 from xstab.audit.decisions import Policy, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
-from xstab.audit.inputs.intake import about
-from xstab.audit.inputs.pairing import Pair, named, pair_up
-from xstab.audit.inputs.side import Side
-from xstab.audit.inputs.wrappers import split
-from xstab.audit.options import SLOPES, AuditOptions
-from xstab.data.codec import Rows
-from xstab.errors import XstabError, listing
-from xstab.models.scorer import sigmoid
+from xstab.audit.explaining import Explained, explain_both
+from xstab.audit.options import SIDES, AuditOptions
+from xstab.audit.pairing import Pairing, pair_up
+from xstab.config.explainers import SLOPES
+from xstab.data.rows import Rows, named
+from xstab.errors import XstabError, about
 
 SMALL_GROUP = 30
 
@@ -30,15 +28,14 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     ids, groups = identify(table, options)
     pair = pair_up((old, new), rows, options)
     features = [str(name) for name in pair.codec.columns]
-    policies, scores, warnings = [], [], []
-    for side, adverse, limit in zip(pair.sides, options.adverse, options.thresholds, strict=True):
-        classes = list(getattr(side.intake.model, "classes_", (0, 1)))
-        gaps = [features[p] for p in sorted(side.positions) if table[features[p]].isna().any()]
-        raw = _scores(side, pair.rows, gaps)
-        with about(side.subject):
-            policies.append(policy_for(classes, adverse, limit))
+    policies, scores = [], []
+    warnings: list[str] = []
+    for model, adverse, limit in zip(pair.models, options.adverse, options.thresholds, strict=True):
+        raw = _scores(model, pair.rows)
+        with about(model.name):
+            policies.append(policy_for(model.intake.classes, adverse, limit))
             scores.append(policies[-1].shown(raw))
-        warnings += [*side.warnings, *_cautions(side, raw, limit)]
+        warnings += _cautions(model, pair.rows, limit)
     declined = [policy.declines(shown) for policy, shown in zip(policies, scores, strict=True)]
 
     group, described = _reference(pair, declined[0] | declined[1], options)
@@ -52,7 +49,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
 
     recheck = replace(explained.recheck, values=adverse_up(explained.recheck.values))
     statements = {
-        "Models": f"Old: {pair.sides[0].intake.title}. New: {pair.sides[1].intake.title}.",
+        "Models": f"Old: {pair.models[0].intake.title}. New: {pair.models[1].intake.title}.",
         "Decision": decision_rule([str(policy) for policy in policies]),
         "Reference group": f"Reasons are measured against {described}.",
         "Explainer": _describe(explained, len(group), options.seed),
@@ -69,41 +66,41 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         settings=settings,
         statements=statements,
         warnings=warnings,
-        notes=[*pair.notes, *explained.notes],
+        notes=[
+            *pair.notes,
+            *(note for model in pair.models for note in model.notes),
+            *explained.notes,
+        ],
     )
 
 
-def _cautions(side: Side, scores: np.ndarray, threshold: float | None) -> Iterator[str]:
-    model, subject = side.intake.model, f"The {side.name} model"
-    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
-        yield f"{subject} has no predict_proba, so its scores are 0 or 1."
-    if threshold is None and "Threshold" in type(split(model)[1]).__name__:
-        yield f"{subject} has a threshold of its own, but 0.5 was used. Give it as `threshold`."
-    if side.intake.kind == "module" and ((scores >= 0.5) & (scores <= sigmoid(np.ones(1)))).all():
+def _cautions(model: Adapted, rows: np.ndarray, threshold: float | None) -> Iterator[str]:
+    yield from model.warnings
+    flag = f"`{model.name.split()[0]}_missing`"
+    yield from (caution.replace("`missing`", flag) for caution in model.cautions(rows))
+    if threshold is None and model.intake.threshold is not None:
         yield (
-            f"{subject}'s scores are all from 0.5 to 0.73, as if its probabilities were read as "
-            "logits. If so, make it return logits, or wrap it in a function."
+            f"The {model.name} has a threshold of its own, {model.intake.threshold:g} for its "
+            "positive class, but 0.5 was used. Give the adverse class's as `threshold`."
         )
 
 
-def _scores(side: Side, rows: np.ndarray, gaps: list[str]) -> np.ndarray:
-    try:
-        scorer = side.scorer(rows)
-        scores = scorer(rows)
-    except XstabError as error:
-        if gaps and "NaN" in str(error):
-            raise XstabError(f"{error} These columns have gaps: {listing(gaps)}.") from error
-        raise
+def _scores(model: Adapted, rows: np.ndarray) -> np.ndarray:
+    scorer = model.scorer(rows)
+    scores = scorer(rows)
     some = np.arange(min(len(rows), 50))[::-2]
     if np.abs(scorer(rows[some]) - scores[some]).max() > 1e-4 * np.abs(scores).max():
-        raise XstabError(
-            f"{side.subject}: It gives one row different scores from call to call. Turn off "
-            "dropout and batch statistics; for torch, call eval() before you export it."
-        )
+        with about(model.name):
+            raise XstabError(
+                "It gives one row different scores from call to call. Turn off dropout and batch "
+                "statistics; for torch, call eval() before you export it."
+            )
     return scores
 
 
-def _reference(pair: Pair, declined: np.ndarray, options: AuditOptions) -> tuple[np.ndarray, str]:
+def _reference(
+    pair: Pairing, declined: np.ndarray, options: AuditOptions
+) -> tuple[np.ndarray, str]:
     def count(group: np.ndarray) -> str:
         return f"{len(group):,} row{'s' * (len(group) != 1)}"
 
@@ -126,30 +123,34 @@ def _describe(explained: Explained, group: int, seed: int) -> str:
     text = f"{method.explainer} of the {scale}"
     if method.explainer in SLOPES:
         text += ", times the row's distance from the reference group's mean"
-    if any(engine.name == "shap" for engine in method.engines):
+    if any(engine.name == "rescaled" for engine in method.engines):
         text += " (for boosted trees, shap's approximation from the log-odds)"
     if method.samples:
         text += f", with {method.samples:,} samples"
     if explained.background < group:
         text += f", on {explained.background:,} rows drawn from the reference group"
     if explained.sampled:
-        return f"{text}. Both models get the same samples (seed {seed})."
-    return f"{text}, on the whole reference group."
+        text += f". Both models get the same samples (seed {seed})."
+    else:
+        text += ", on the whole reference group."
+    return text if explained.exact else f"{text} The values are estimates."
 
 
 def _settings(
-    pair: Pair, policies: list[Policy], explained: Explained, group: int, options: AuditOptions
+    pair: Pairing, policies: list[Policy], explained: Explained, group: int, options: AuditOptions
 ) -> dict[str, Any]:
     method = explained.method
     models = {
-        side.name: {
-            "model": side.intake.title,
-            "columns": [pair.codec.columns[position] for position in side.positions],
+        side: {
+            "model": model.intake.title,
+            "columns": model.columns,
             "adverse": policy.adverse,
             "threshold": policy.threshold,
             "engine": engine.name,
         }
-        for side, policy, engine in zip(pair.sides, policies, method.engines, strict=True)
+        for side, model, policy, engine in zip(
+            SIDES, pair.models, policies, method.engines, strict=True
+        )
     }
     return models | {
         "reference": options.reference if pair.reference is None else "table",
@@ -159,5 +160,6 @@ def _settings(
         "target": method.target,
         "samples": method.samples,
         "sampled": explained.sampled,
+        "exact": explained.exact,
         "seed": int(options.seed),
     }

@@ -7,12 +7,11 @@ import pandas as pd
 
 from xstab.audit.decisions import direction, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
-from xstab.audit.inputs.intake import about
-from xstab.audit.inputs.pairing import named
 from xstab.audit.options import SIDES, AuditOptions, column_of
-from xstab.data.codec import Rows
-from xstab.data.labels import key
-from xstab.errors import XstabError, listing, suggest
+from xstab.data.levels import key
+from xstab.data.rows import Rows, in_order_of, named
+from xstab.errors import XstabError, about, listing, suggest
+from xstab.metrics.frames import as_numbers
 from xstab.store.attributions import KEYS
 
 
@@ -20,8 +19,12 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
     """`rows`, if given, holds the groups and the scores. Without scores, all rows get reasons."""
     _refuse_model_options(options)
     first, second = _one_model(named(old), "Old table"), _one_model(named(new), "New table")
-    tables = [first, _aligned(second, first, options.id, "New table")]
-    data = first if rows is None else _aligned(named(rows), first, options.id, "Rows", spare=True)
+    # Only pandas labels its rows. An array's positions must not be taken for labels.
+    labelled = [isinstance(each, pd.DataFrame) for each in (old, new, rows)]
+    tables = [first, _aligned(second, first, options.id, "New table", labelled[0] and labelled[1])]
+    data = first
+    if rows is not None:
+        data = _aligned(named(rows), first, options.id, "Rows", labelled[0] and labelled[2], True)
     if options.id in first.columns:
         data = data.assign(**{str(options.id): first[options.id].array})
     ids, groups = identify(data.set_axis(first.index), options)
@@ -35,7 +38,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         adverse, threshold = options.adverse[position], options.thresholds[position]
         with about(f"{side.capitalize()} table"):
             sign = direction(adverse)
-            matrix = _numbers(table.reindex(columns=features, fill_value=0.0))
+            matrix = as_numbers(table.reindex(columns=features, fill_value=0.0))
         values.append(sign * matrix + 0.0)
         if options.scores is None:
             scores.append(np.full(len(first), np.nan))
@@ -61,7 +64,12 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         "Reference group": "Whichever the tables were made with. It must be the same for both.",
         "Explainer": "Whichever the tables were made with.",
     }
-    every: dict[str, Any] = settings | {"reference": None, "explainer": None, "sampled": None}
+    every: dict[str, Any] = settings | {
+        "reference": None,
+        "explainer": None,
+        "sampled": None,
+        "exact": None,
+    }
     return Evidence(
         ids, groups, features, values, scores, declined, None, every, statements, warnings, notes
     )
@@ -75,6 +83,8 @@ def _refuse_model_options(options: AuditOptions) -> None:
         "samples": options.samples is not None,
         "background": options.background is not None,
         "old_columns": options.columns[0] is not None,
+        "old_missing": options.missing[0] is not None,
+        "new_missing": options.missing[1] is not None,
         "new_columns": options.columns[1] is not None,
     }
     if idle := [name for name, is_given in given.items() if is_given]:
@@ -97,9 +107,17 @@ def _one_model(table: pd.DataFrame, subject: str) -> pd.DataFrame:
 
 
 def _aligned(
-    table: pd.DataFrame, first: pd.DataFrame, id: str | None, subject: str, *, spare: bool = False
+    table: pd.DataFrame,
+    first: pd.DataFrame,
+    id: str | None,
+    subject: str,
+    labelled: bool,
+    spare: bool = False,
 ) -> pd.DataFrame:
-    """`table` in the order of `first`: by id, or else by index, or else by position."""
+    """`table` in the order of `first`: by id, or else by index, or else by position.
+
+    With `spare` it is the table of scores and groups, which may hold more ids.
+    """
     if id in table.columns and id in first.columns:
         have, wanted = (pd.Index(part[id].astype("str")) for part in (table, first))
         for name, keys in (("Old table", wanted), (subject, have)):
@@ -121,8 +139,12 @@ def _aligned(
             f"{subject}: It has {len(table):,} rows, and the old table {len(first):,}. "
             "Give all the tables the same rows, or an id column."
         )
-    by_index = first.index.is_unique and first.index.isin(table.index).all()
-    return table.loc[first.index] if by_index else table
+    # Either the attributions or the rows that they were made from may have lost their index.
+    unlabelled = any(part.index.equals(pd.RangeIndex(len(part))) for part in (first, table))
+    if not labelled or (spare and unlabelled and not first.index.isin(table.index).all()):
+        return table
+    with about(subject):
+        return in_order_of(first, table)
 
 
 def _check_columns(tables: list[pd.DataFrame]) -> tuple[list[str], list[str]]:
@@ -156,15 +178,6 @@ def _check_columns(tables: list[pd.DataFrame]) -> tuple[list[str], list[str]]:
         if (only := sorted(table.columns.difference(shared)))
     ]
     return warnings, notes
-
-
-def _numbers(table: pd.DataFrame) -> np.ndarray:
-    if text := [name for name in table if table[name].dtype.kind not in "iuf"]:
-        raise XstabError(
-            f"Attributions must be numbers, but these columns are not: {listing(text)}. "
-            "Name an id column as `id`, and remove the others."
-        )
-    return table.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
 def _scores(data: pd.DataFrame, name: str) -> np.ndarray:

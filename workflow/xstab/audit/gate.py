@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from xstab.errors import XstabError, suggest
-from xstab.metrics.agreement import METRICS
+from xstab.metrics.table import AGREEMENT, metric
 
 # The share that stayed the same, for each share that changed.
 UNCHANGED = {
@@ -14,7 +14,11 @@ UNCHANGED = {
     "same_reasons": "reasons_changed",
     "same_decision": "decision_changed",
 }
-GATED = (*(name for name in METRICS if name != "l2"), *UNCHANGED, "self_agreement")
+GATED = (
+    *(name for name in AGREEMENT if not metric(name).is_distance),
+    *UNCHANGED,
+    "self_agreement",
+)
 ROUNDING = 1e-12  # a mean of exactly 0.8 may come out a hair below it
 
 
@@ -43,11 +47,13 @@ def checked_limits(limits: Mapping[str, float] | None) -> dict[str, float]:
     if not isinstance(limits, Mapping | None):
         raise XstabError("fail_under must map metrics to limits, as in {'sa': 0.8}.")
     for name, limit in (limits or {}).items():
-        if name == "l2":
-            raise XstabError("l2 is a distance, so it has no lower limit. Gate on cosine or sa.")
+        if name in AGREEMENT and metric(name).is_distance:
+            raise XstabError(
+                f"{name} is a distance, so it has no lower limit. Gate on cosine or sa."
+            )
         if name not in GATED:
             raise XstabError(f"There is no metric '{name}' to gate on. {suggest(name, GATED)}")
-        least = -1 if name in ("cosine", "rank_correlation") else 0
+        least = metric(name).low
         if not isinstance(limit, Real) or not least <= float(limit) <= 1:
             raise XstabError(f"The limit for {name} must be from {least} to 1, but is {limit!r}.")
     return {name: float(limit) for name, limit in (limits or {}).items()}

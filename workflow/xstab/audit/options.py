@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from xstab.config.explainers import SLOPES
 from xstab.errors import XstabError, suggest
 
-SLOPES = ("lime", "saliency", "smoothgrad")
 EXPLAINERS = ("auto", "tree_shap", "kernel_shap", "integrated_gradients", *SLOPES)
 TARGETS = ("auto", "log_odds", "probability")
 SIDES = ("old", "new")
@@ -23,6 +23,7 @@ class AuditOptions:
     adverse: tuple[Any, Any]
     thresholds: tuple[float | None, float | None]
     columns: tuple[list[str] | None, list[str] | None]
+    missing: tuple[float | None, float | None]
     reference: Any
     id: str | None
     groups: list[str]

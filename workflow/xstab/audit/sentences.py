@@ -4,35 +4,18 @@ import math
 import textwrap
 
 from xstab.audit.findings import Findings
-from xstab.metrics.intervals import Measure
-from xstab.metrics.words import capital, metric_name
-
-
-def percent(value: float) -> str:
-    """Never 0% or 100% unless it is exactly that."""
-    if 0 < value < 0.0005 or 0.9995 <= value < 1:
-        return "<0.1%" if value < 0.5 else ">99.9%"
-    return f"{value:.1%}"
-
-
-def ranged(measure: Measure, *, as_percent: bool = True, lead: str = "") -> str:
-    """`12.5% (10.1% to 15.3%)`."""
-    if math.isnan(measure.value):
-        return "undefined"
-    ends = (measure.value, measure.ci_low, measure.ci_high)
-    value, low, high = (percent(v) if as_percent else f"{v:.3f}" for v in ends)
-    return value if math.isnan(measure.ci_low) else f"{value} ({lead}{low} to {high})"
+from xstab.metrics.words import capital, metric_name, with_interval
 
 
 def findings(result: Findings) -> list[str]:
-    counts, summary, lead = result.counts, result.summary, "95% interval "
+    counts, summary = result.counts, result.summary
     main, scored = summary["main_reason_changed"], summary["decision_changed"].rows > 0
     lines = []
     if main.rows:
         who = f"{main.rows:,} row{'s' * (main.rows != 1)}{' that both models decline' * scored}"
         lines.append(
-            f"Of the {who}, {ranged(main, lead=lead)} get a different main reason, and "
-            f"{ranged(summary['reasons_changed'])} a different set of reasons."
+            f"Of the {who}, {with_interval(main, '%')} get a different main reason, and "
+            f"{with_interval(summary['reasons_changed'], '%', 'ends')} a different set of reasons."
         )
     for swap in result.replacements.head(1).itertuples():
         kind = "main reason" if swap.kind == "main" else "reason"
@@ -41,13 +24,14 @@ def findings(result: Findings) -> list[str]:
             f"in {swap.rows:,} of them."
         )
     if scored:
+        changed = with_interval(summary["decision_changed"], "%", "ends")
         lines.append(
-            f"The decision changes for {ranged(summary['decision_changed'])} of all "
+            f"The decision changes for {changed} of all "
             f"{counts['rows']:,} rows: {counts['newly_declined']:,} newly declined and "
             f"{counts['newly_approved']:,} newly approved."
         )
     name = capital(metric_name("sa", result.settings["k"]))
-    return [*lines, f"{name} (sa) is {ranged(summary['sa'], as_percent=False)}."]
+    return [*lines, f"{name} (sa) is {with_interval(summary['sa'], '.3f', 'ends')}."]
 
 
 def trust(result: Findings) -> str:

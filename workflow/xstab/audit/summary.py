@@ -15,12 +15,11 @@ from xstab.audit.reasons import (
     replacements,
     set_changed,
 )
-from xstab.metrics.agreement import METRICS, row_scores
-from xstab.metrics.intervals import Measure, mean, share
+from xstab.metrics.intervals import Measure, mean, over_rows, share
+from xstab.metrics.table import AGREEMENT, METRICS, row_scores
 
 CHANGES = ("main_reason_changed", "reasons_changed", "decision_changed")
 BY_GROUP = (*CHANGES, "sa")
-RANGES = {"rank_correlation": (-1, 1), "cosine": (-1, 1), "l2": (0, np.inf)}
 MOST_LEVELS = 20  # a group column with more distinct numbers is cut at its quartiles
 
 
@@ -58,13 +57,9 @@ def row_table(evidence: Evidence, codes: list[np.ndarray], k: int) -> pd.DataFra
 
 
 def measures(
-    rows: pd.DataFrame, names: tuple[str, ...] = (*CHANGES, *METRICS)
+    rows: pd.DataFrame, names: tuple[str, ...] = (*CHANGES, *AGREEMENT)
 ) -> dict[str, Measure]:
-    binary = (*CHANGES, "cdc", "ssa")
-    return {
-        name: share(rows[name]) if name in binary else mean(rows[name], *RANGES.get(name, (0, 1)))
-        for name in names
-    }
+    return {name: over_rows(rows[name], METRICS[name]) for name in names}
 
 
 def counts(evidence: Evidence) -> dict[str, int]:

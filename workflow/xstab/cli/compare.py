@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from xstab.audit.comparison import Comparison
 
 ABOUT = """Audit a model update: whose reasons for a decline change? OLD and NEW are joblib, skops,
-XGBoost, LightGBM or torch.export files, or two tables of attributions. Loading a joblib or
-torch.export file can run any code in it, so load only files that you trust."""
+XGBoost, LightGBM, CatBoost or torch.export files, or two tables of attributions. Loading a joblib
+or torch.export file can run any code in it, so load only files that you trust."""
 STATUS = "Exit status: 0 if all is well, 1 if a gate is missed, 2 for any error."
 
 
@@ -42,6 +42,8 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "group": (str, "COLUMN", "break the results down by this column; may be repeated"),
         "old_columns": (_names, "A,B", "its columns in order, if the model does not name them"),
         "new_columns": (_names, "A,B", "the same for the new model"),
+        "old_missing": (float, "CODE", "the `missing` that an XGBoost file was trained with"),
+        "new_missing": (float, "CODE", "the same for the new model"),
         "scores": (_names, "OLD,NEW", "with attribution tables: the score columns of DATA"),
     },
     "explaining": {
@@ -88,39 +90,46 @@ def _audit(args: argparse.Namespace) -> "Comparison":
     paths = {name: Path(file).expanduser() for name, file in files.items() if file is not None}
     _check_folder(args.out, paths.values())
 
-    loaded, notes = _load(paths, args)
+    loaded, notes, warnings = _load(paths, args)
     given = {name: value for name in NAMES if (value := getattr(args, name)) is not None}
-    result = compare(**(given | loaded), fail_under=limits, progress=not args.quiet)
+    try:
+        result = compare(**(given | loaded), fail_under=limits, progress=not args.quiet)
+    except XstabError as error:  # another version of a library is a likely cause
+        raise XstabError(" ".join([str(error), *warnings])) from None
     listed = ", ".join(f"{path} ({name})" for name, path in paths.items())
     return replace(
         result,
         settings=result.settings | {"files": {name: str(path) for name, path in paths.items()}},
         statements={"Files": f"{listed}.", **result.statements},
-        warnings=[_with_flags(warning) for warning in result.warnings],
+        warnings=[_with_flags(warning) for warning in (*warnings, *result.warnings)],
         notes=result.notes + notes,
     )
 
 
-def _load(paths: dict[str, Path], args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
-    """The models and tables, and the reader's notes on the tables."""
-    from xstab.audit.inputs.model_files import RUNS_CODE, load_model, model_format
-    from xstab.audit.inputs.table_files import read_rows
+def _load(
+    paths: dict[str, Path], args: argparse.Namespace
+) -> tuple[dict[str, Any], list[str], list[str]]:
+    """The models and tables, with notes and warnings about their files."""
+    from xstab.adapters.model_files import RUNS_CODE, load_model, model_format
+    from xstab.adapters.table_files import Reader, read_rows
 
     reading = reading_settings(args)
     loaded: dict[str, Any] = {}
-    models, notes = [], []
+    readers, notes, warnings = [], [], []
     for name, path in paths.items():
         is_side = name in ("old", "new")
         if is_side and (form := model_format(path)):
             if form in RUNS_CODE:
                 print(f"Loading {path} with {form}, which can run code in the file.")
-            loaded[name] = load_model(path, form, args.trust)
-            models.append(loaded[name])
+            loaded[name], versions = load_model(path, form, args.trust)
+            warnings += versions
+            readers.append(Reader(loaded[name], getattr(args, f"{name}_columns"), args.group or ()))
         else:
             settings = reading | {"types": {}} if is_side else reading
-            loaded[name] = read_rows(path, settings, args.id, models)
+            loaded[name] = read_rows(path, settings, args.id, readers)
             notes += loaded[name].attrs["notes"]
-    return loaded, notes
+            warnings += loaded[name].attrs["warnings"]
+    return loaded, notes, list(dict.fromkeys(warnings))
 
 
 def _check_folder(folder: Path, inputs: Iterable[Path]) -> None:

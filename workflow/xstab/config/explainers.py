@@ -9,6 +9,7 @@ from xstab.config.models import Model
 
 Rows = Count | Literal["all"]
 Samples = Annotated[Count, Field(ge=2)]
+SLOPES = ("lime", "saliency", "smoothgrad")  # the other kinds give contributions
 
 
 class Explainer(Kind):
@@ -28,6 +29,15 @@ class Explainer(Kind):
         return self.model_dump(
             exclude={"kind", "rows", "target", "engine", "sampling", "background"}
         )
+
+    @property
+    def row_by_row(self) -> bool:
+        """True where another library draws fresh samples for each row, which is slow."""
+        return ".engines." in self.function and self.needs is None
+
+    def is_exact(self, features: int) -> bool:
+        """False if the values are estimates from samples."""
+        return "samples" not in self.options
 
     def obstacle(self, model: Model) -> str | None:
         """Why this cannot explain the model, if it cannot."""
@@ -49,24 +59,34 @@ class Sampler(Explainer):
     sampling: Literal["shared", "independent"] = "shared"
 
 
+def _gradient_engines(name: str) -> dict[str | None, str]:
+    return {
+        "batched": f"xstab.explainers.gradients:{name}",
+        "captum": f"xstab.explainers.engines.captum:{name}",
+    }
+
+
 class Saliency(Explainer):
-    engines = {None: "xstab.explainers.gradients:saliency"}
+    engines = _gradient_engines("saliency")
     needs = "gradients"
     rows: Rows = 2000
+    engine: Literal["batched", "captum"] = "batched"
 
 
 class SmoothGrad(Sampler):
-    engines = {None: "xstab.explainers.gradients:smoothgrad"}
+    engines = _gradient_engines("smoothgrad")
     needs = "gradients"
     rows: Rows = 2000
+    engine: Literal["batched", "captum"] = "batched"
     samples: Count = 50
     sigma: Size = 0.5
 
 
 class IntegratedGradients(Explainer):
-    engines = {None: "xstab.explainers.gradients:integrated_gradients"}
+    engines = _gradient_engines("integrated_gradients")
     needs = "gradients"
     rows: Rows = 2000
+    engine: Literal["batched", "captum"] = "batched"
     samples: Samples = 50  # points on the path
 
 
@@ -89,6 +109,9 @@ class KernelShap(Sampler):
     engine: Literal["batched", "shap", "captum"] = "batched"
     background: Count | None = None  # training rows to compare with, in place of one reference row
 
+    def is_exact(self, features: int) -> bool:
+        return self.engine != "captum" and self.samples >= 2**features - 2
+
 
 class CaptumLime(Sampler):
     engines = {None: "xstab.explainers.engines.captum:captum_lime"}
@@ -96,7 +119,7 @@ class CaptumLime(Sampler):
 
 
 class TreeShap(Explainer):
-    engines = {None: "xstab.explainers.engines.shap:tree_shap"}
+    engines = {None: "xstab.explainers.shapley.trees:tree_shap"}
     needs = "trees"
     background: Count | None = None
 

@@ -1,16 +1,15 @@
 """A lossless round trip between a caller's rows and a matrix, for models that we did not fit."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xstab.data.features import Features
+from xstab.data.rows import Rows, as_frame, form_of, has_names, select
 from xstab.errors import XstabError, listing
-
-Rows: TypeAlias = pd.DataFrame | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -19,36 +18,46 @@ class Codec:
 
     columns: tuple[Hashable, ...]
     levels: dict[int, pd.Series]  # for each categorical column, its values in the caller's dtype
-    array_dtype: np.dtype | None  # None when the model takes a DataFrame
+    array_dtype: np.dtype | None  # None when the rows have named columns
+    form: str = "pandas"  # the caller's container, as `form_of` names it
+    types: dict[int, Any] = field(default_factory=dict)  # of the numbers that are not float64
 
     @classmethod
     def fit(cls, rows: Rows, *others: Rows) -> "Codec":
         """Take the columns and container from `rows`, and the levels from all the tables."""
         first = as_frame(rows)
         columns = tuple(first.columns)
-        frames = [first, *(_select(other, columns) for other in others)]
-        levels = {}
-        for position, name in enumerate(columns):
-            if any(_is_categorical(frame[name]) for frame in frames):
-                values = pd.concat([frame[name] for frame in frames]).drop_duplicates()
-                order = np.argsort([str(value) for value in values], kind="stable")
-                levels[position] = values.iloc[order].reset_index(drop=True)
-        if isinstance(rows, pd.DataFrame):
-            return cls(columns, levels, None)
-        dtype: np.dtype = np.asarray(rows).dtype
-        if dtype.kind != "f":
-            dtype = np.dtype(object if levels else np.float64)
-        return cls(columns, levels, dtype)
+        frames = [first, *(select(other, columns) for other in others)]
+        kinds = zip(*(frame.dtypes for frame in frames), strict=True)
+        text = [position for position, each in enumerate(kinds) if any(map(_is_categorical, each))]
+        return cls(columns, {}, None).with_levels(text, frames).in_container_of(rows)
+
+    def in_container_of(self, rows: Rows) -> "Codec":
+        """The same codec, for a caller who holds tables as `rows` are held."""
+        dtype = None
+        if not has_names(rows):
+            given = as_frame(rows[:1] if isinstance(rows, np.ndarray) else rows).to_numpy().dtype
+            dtype = given if given.kind == "f" else np.dtype(object if self.levels else np.float64)
+        return replace(self, array_dtype=dtype, form=form_of(rows) or "array")
+
+    def with_levels(self, positions: Iterable[int], frames: list[pd.DataFrame]) -> "Codec":
+        """These columns as categories too, with the values that the frames hold as levels."""
+        levels = dict(self.levels)
+        for position in set(positions) - set(levels):
+            values = pd.concat([frame.iloc[:, position] for frame in frames]).drop_duplicates()
+            by_text = _is_categorical(values.dtype)
+            order = [str(v) for v in values] if by_text else values.to_numpy(float, na_value=np.nan)
+            levels[position] = values.iloc[np.argsort(order, kind="stable")].reset_index(drop=True)
+        return replace(self, levels=dict(sorted(levels.items())))
 
     def encode(self, rows: Rows) -> np.ndarray:
-        """(rows, features) in float64. The columns of a DataFrame are matched by name."""
-        frame = _select(rows, self.columns)
+        """(rows, features) in float64. Named columns are matched by name."""
+        frame = select(rows, self.columns)
         matrix = np.empty(frame.shape)
-        for position, name in enumerate(self.columns):
-            if position in self.levels:
-                matrix[:, position] = _level_numbers(frame[name], self.levels[position])
-            else:
-                matrix[:, position] = frame[name].to_numpy(dtype=np.float64, na_value=np.nan)
+        numbers = [position for position in range(len(self.columns)) if position not in self.levels]
+        matrix[:, numbers] = frame.iloc[:, numbers].to_numpy(dtype=np.float64, na_value=np.nan)
+        for position, levels in self.levels.items():
+            matrix[:, position] = _level_numbers(frame.iloc[:, position], levels)
         if np.isinf(matrix).any():
             row, column = np.argwhere(np.isinf(matrix))[0]
             raise XstabError(
@@ -57,14 +66,17 @@ class Codec:
             )
         return matrix
 
-    def decode(self, matrix: np.ndarray) -> Rows:
-        """The rows as the model takes them. Numbers come back as floats."""
+    def decode(self, matrix: np.ndarray) -> pd.DataFrame | np.ndarray:
+        """The rows again. Numbers get their `types` back, so the code 3 does not become 3.0."""
         if not self.levels and self.array_dtype is not None:
             return matrix.astype(self.array_dtype)
-        frame = pd.DataFrame(matrix, columns=list(self.columns), dtype=np.float64)
+        frame = pd.DataFrame(matrix, columns=list(self.columns), dtype=np.float64, copy=True)
         for position, values in self.levels.items():
             taken = values.take(matrix[:, position].astype(int))
-            frame[self.columns[position]] = taken.reset_index(drop=True)
+            frame.isetitem(position, taken.reset_index(drop=True))
+        for position, kind in self.types.items():
+            if _fits(matrix[:, position], kind):
+                frame.isetitem(position, pd.Series(matrix[:, position]).astype(kind))
         return frame if self.array_dtype is None else frame.to_numpy(dtype=self.array_dtype)
 
     def features(self, background: np.ndarray) -> Features:
@@ -73,39 +85,18 @@ class Codec:
         return Features.measure(tuple(map(str, self.columns)), background, counts)
 
 
-def as_frame(rows: Any) -> pd.DataFrame:
-    """`rows` as a DataFrame with unique column names and at least one cell."""
-    if not isinstance(rows, pd.DataFrame):
-        if hasattr(rows, "toarray"):
-            raise XstabError("The rows are a sparse matrix. Pass rows.toarray().")
-        if np.ndim(rows) != 2:
-            raise XstabError(
-                f"Expected a table of rows by features, but got the shape {np.shape(rows)}. "
-                "For one row, pass rows.iloc[[i]] or rows[[i]]."
-            )
-        rows = pd.DataFrame(rows).infer_objects()
-    if rows.empty:
-        raise XstabError(f"The table is empty: its shape is {rows.shape}.")
-    if rows.columns.has_duplicates:
-        repeated = rows.columns[rows.columns.duplicated()].unique()
-        raise XstabError(f"Column names must differ, but these repeat: {listing(repeated)}.")
-    return rows
+def _is_categorical(kind: Any) -> bool:
+    return pd.api.types.is_bool_dtype(kind) or not pd.api.types.is_numeric_dtype(kind)
 
 
-def _select(rows: Rows, columns: tuple[Hashable, ...]) -> pd.DataFrame:
-    frame = as_frame(rows)
-    named = isinstance(rows, pd.DataFrame) and columns != tuple(range(len(columns)))
-    if named:
-        if missing := [name for name in columns if name not in frame.columns]:
-            raise XstabError(f"The table lacks the columns {listing(missing)}.")
-        return frame[list(columns)]
-    if frame.shape[1] != len(columns):
-        raise XstabError(f"Expected {len(columns)} columns, but the table has {frame.shape[1]}.")
-    return frame.set_axis(list(columns), axis="columns")
-
-
-def _is_categorical(column: pd.Series) -> bool:
-    return pd.api.types.is_bool_dtype(column) or not pd.api.types.is_numeric_dtype(column)
+def _fits(values: np.ndarray, kind: Any) -> bool:
+    """False where an explainer or a shift has taken whole numbers out of their type."""
+    if kind.kind == "f":
+        return True
+    if hasattr(kind, "numpy_dtype"):  # pandas' own integers, which hold gaps
+        values, kind = values[~np.isnan(values)], kind.numpy_dtype
+    with np.errstate(invalid="ignore"):
+        return isinstance(kind, np.dtype) and bool((values.astype(kind) == values).all())
 
 
 def _level_numbers(column: pd.Series, levels: pd.Series) -> np.ndarray:

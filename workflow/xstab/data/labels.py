@@ -5,15 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from xstab.data.levels import Levels, key
 from xstab.errors import XstabError, listing, suggest
 
-YES, NO = ("1", "true", "yes", "y", "t", "on"), ("0", "false", "no", "n", "f", "off")
-
-
-def key(value: Any) -> str:
-    """What a cell and a config's value have in common if they mean the same: 1, 1.0 and " 1"."""
-    text = "".join(str(value).split()).casefold()
-    return text.removesuffix(".0") if text.lstrip("-").replace(".", "", 1).isdigit() else text
+YES, NO = ("1", "yes", "y", "t", "on"), ("0", "no", "n", "f", "off")
 
 
 def is_yes_or_no(levels: Iterable[Any]) -> bool:
@@ -24,11 +19,11 @@ def is_yes_or_no(levels: Iterable[Any]) -> bool:
 def is_among(column: pd.Series, wanted: list[Any]) -> pd.Series:
     """True where the column holds one of the values. Each must occur."""
     levels = column.dropna().unique()
-    found = []
+    known, found = Levels(levels), []
     for value in wanted:
         # YAML reads an unquoted yes or no as a boolean.
-        spellings = (YES if value else NO) if isinstance(value, bool) else (key(value),)
-        if not (matches := [level for level in levels if key(level) in spellings]):
+        spellings = (YES if value else NO) if isinstance(value, bool) else (value,)
+        if not (matches := [level for each in spellings for level in known.alike(each)]):
             shown = sorted(key(v) if isinstance(v, float) else str(v) for v in levels)
             raise XstabError(
                 f"Column '{column.name}' has no value '{value}'. {suggest(value, shown)}"

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.dataset import RESERVED, Dataset, column_type, labelled
-from xstab.data.labels import binary_labels, key, labels_like
+from xstab.data.labels import binary_labels, labels_like
+from xstab.data.levels import Levels
 from xstab.data.reading import read_table
 from xstab.errors import XstabError, listing, suggest
 
@@ -86,7 +87,7 @@ def _conformed(table: pd.DataFrame, like: Dataset, path: Path, reading: dict) ->
         table = read_table(path, **reading | {"types": unlike | reading.get("types", {})})
     for name in like.features:
         if column_type(like.table[name]) == "category":
-            spelling = {key(level): level for level in like.table[name].dropna().unique()}
-            respelt = {v: spelling.get(key(v), v) for v in table[name].dropna().unique()}
+            levels = Levels(like.table[name].dropna().unique())
+            respelt = {v: levels.find(v) or v for v in table[name].dropna().unique()}
             table[name] = table[name].map(respelt).astype("str")
     return table

@@ -1,27 +1,26 @@
 """`xstab.explain`: attributions of a caller's own model."""
 
 import pkgutil
-import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xstab.config.explainers import EXPLAINERS
+from xstab.adapters.adapted import Adapted
+from xstab.adapters.binding import adapt
+from xstab.adapters.checks import mixtures
+from xstab.adapters.recognise import take_in
+from xstab.config.explainers import EXPLAINERS, SLOPES, Explainer, KernelShap
 from xstab.config.kinds import settings_for
-from xstab.data.codec import Codec, Rows, as_frame
+from xstab.data.codec import Codec
+from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of
 from xstab.errors import XstabError
 from xstab.explainers.contract import attribute
-from xstab.models.blackbox import as_scorer
+from xstab.models.scorer import Untrusted
 from xstab.seeds import stream
-
-SLOPES = ("saliency", "smoothgrad", "lime")
-HINT = (
-    "If a numeric column holds category codes, cast it with astype('category'). If the model "
-    "needs its input in another form, pass a function that converts the rows."
-)
 
 
 def explain(
@@ -35,79 +34,129 @@ def explain(
     target: str = "probability",
     engine: str | None = None,
     sigma: float | None = None,
+    missing: float | None = None,
 ) -> pd.DataFrame:
     """Signed attributions, with the index and columns of `rows`.
 
-    `model` is a binary classifier with `predict_proba`, a torch module, or a function from rows
-    (of the type passed in) to one score each. `method` is `saliency`, `smoothgrad`,
-    `integrated_gradients`, `lime`, `kernel_shap`, `captum_lime` or `tree_shap`.
+    `model` is anything that `xstab.compare` takes: a binary classifier or Pipeline, a Booster,
+    statsmodels' results, a torch module, or a function from rows (of the type passed in) to one
+    score each. `method` is `saliency`, `smoothgrad`, `integrated_gradients`, `lime`,
+    `kernel_shap`, `captum_lime` or `tree_shap`. `missing` is the code for a gap that an XGBoost
+    Booster was trained with.
 
     `background` gives the standard deviations that slopes are measured in, the frequencies of
-    levels, and the rows that SHAP compares with. SHAP's time grows with its length, so pass a
-    sample of 10 to 100 rows there. Two models explained with one `background` and `seed` get the
+    levels, and the rows that SHAP compares with. KernelSHAP's time grows with its length, so pass
+    a sample of 10 to 100 rows there. Two models explained with one `background` and `seed` get the
     same samples, so that only the models differ.
 
     Text, booleans and pandas categories are categories. Cast a column of codes with
-    `astype("category")`, or it is perturbed like any number.
+    `astype("category")` unless the model records its levels, or it is perturbed like any number.
+
+    The result's `attrs["exact"]` is False if the values are estimates, and `attrs["notes"]` says
+    why, and what else was assumed. Where `tree_shap` is not exact, it also warns.
 
         xstab.explain(model, test, method="kernel_shap", background=train.sample(50))
     """
     given = {"samples": samples, "target": target, "engine": engine, "sigma": sigma}
     settings = settings_for(EXPLAINERS, method, {k: v for k, v in given.items() if v is not None})
-    torch = sys.modules.get("torch")
-    module = torch is not None and isinstance(model, torch.nn.Module)
-    if torch is not None and torch.is_tensor(rows) and callable(model) and not module:
-        model = _on_arrays(model, getattr(rows, "device", None))
-    only_numbers = module or method == "tree_shap"
-    rows, background = (_as_table(t, only_numbers=only_numbers) for t in (rows, background))
-    if isinstance(background, pd.Series):
-        background = background.to_frame().T.infer_objects()
-    elif np.ndim(background) == 1:
-        background = np.asarray(background)[None]
+    intake = take_in(model, missing)
+    if "torch" in library_of(rows) and intake.kind == "function":
+        intake = replace(intake, predict=_on_arrays(model, rows.device))
+    tables = [rows, as_table(background)]
+    if intake.module is not None:  # to a network, a dummy is a number
+        tables = [_without_booleans(table) for table in tables]
+    codec, adapted = adapt(intake, Codec.fit(*tables), *tables)
+    matrix, reference = map(codec.encode, tables)
+    both = np.vstack([matrix, reference])
 
-    codec = Codec.fit(rows, background)
-    matrix, reference = codec.encode(rows), codec.encode(background)
+    notes, cautions, exact = [*adapted.notes, *adapted.warnings], adapted.cautions(both), False
     if len(reference) == 1 and method in SLOPES:
-        warnings.warn(
+        cautions.append(
             "A background of one row has no spread, so slopes are per unit, not per standard "
-            "deviation, and features in different units cannot be compared. Pass more rows.",
-            stacklevel=2,
+            "deviation, and features in different units cannot be compared. Pass more rows."
         )
-    try:
-        values = attribute(
-            pkgutil.resolve_name(settings.function),
-            as_scorer(model, codec, matrix[:8], target=settings.target),
-            matrix,
-            codec.features(reference),
-            background=reference,
-            rng=stream(seed, "explain"),
-            options=settings.options,
-        )
-    except XstabError:
-        raise
-    except (TypeError, ValueError) as error:
-        hint = "Use kernel_shap." if method == "tree_shap" else HINT
-        raise XstabError(
-            f"{method} failed on the {type(model).__name__}: {str(error)[:200]}\n{hint}"
-        ) from error
+    if method == "tree_shap":
+        try:
+            values, exact = _by_trees(adapted, matrix, reference, target, cautions)
+        except Untrusted as error:
+            cautions.append(f"tree_shap cannot be trusted here, as {error}. It got kernel_shap.")
+            settings = KernelShap(kind="kernel_shap", target=settings.target)
+    if settings.kind != "tree_shap":
+        values = _by_scores(adapted, settings, codec, matrix, reference, seed)
+        if not (exact := settings.is_exact(len(codec.columns))):
+            notes.append(f"The values are estimates from {settings.options['samples']:,} samples.")
+
     frame = as_frame(rows)
     if len(bad := frame.index[~np.isfinite(values).all(axis=1)]):
         raise XstabError(
             f"The model gave NaN or infinite values for {len(bad):,} rows, such as row {bad[0]}. "
             "Check them for missing values."
         )
-    return pd.DataFrame(values, index=frame.index, columns=frame.columns)
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=2)
+    result = pd.DataFrame(values, index=frame.index, columns=frame.columns)
+    result.attrs = {"exact": exact, "notes": [*cautions, *notes]}
+    return result
+
+
+def _by_trees(
+    model: Adapted, rows: np.ndarray, background: np.ndarray, target: str, cautions: list[str]
+) -> tuple[np.ndarray, bool]:
+    """The values, and whether they are exact. What the caller must know goes to `cautions`."""
+    from xstab.explainers.shapley.trees import tree_shap
+
+    probe = mixtures(rows, background, stream(0, "probe"))
+    inner = model.uncalibrated(probe)
+    boosted = inner.intake.margin is not None
+    if inner.intake.trees is None or (target == "log_odds" and not boosted):
+        raise XstabError(
+            "tree_shap needs a tree model, and for the target 'log_odds' a boosted one, but this "
+            f"is a {model.intake.title}. Use kernel_shap."
+        )
+    if inner is not model and boosted:
+        target = "log_odds"  # the uncalibrated probability is nobody's score
+    scorer = inner.tree_scorer(np.vstack([rows, background]), probe, target)
+    values = tree_shap(scorer, rows, background=background)
+    if inner is not model:
+        cautions += inner.notes
+    if scorer.logistic:
+        cautions.append(
+            "The probability of boosted trees is no sum of leaves, so its tree_shap values are "
+            "an estimate, scaled from the log-odds'. For exact ones, pass target='log_odds'."
+        )
+    return values, not scorer.logistic
+
+
+def _by_scores(
+    model: Adapted,
+    settings: Explainer,
+    codec: Codec,
+    rows: np.ndarray,
+    background: np.ndarray,
+    seed: int,
+) -> np.ndarray:
+    scorer = model.scorer(np.vstack([rows, background]), settings.target)
+    function, features = pkgutil.resolve_name(settings.function), codec.features(background)
+    # A column that the model does not take would get a small value from sampling error.
+    taken = np.isin(np.arange(len(features)), model.positions)
+    rows, background = (np.where(taken, part, background[0]) for part in (rows, background))
+    context = {"background": background, "options": settings.options}
+    # Where samples are drawn row by row, each row starts afresh, so that its place does not count.
+    values = [
+        attribute(function, scorer, part, features, rng=stream(seed, "explain"), **context)  # type: ignore[arg-type]
+        for part in (rows[:, None] if settings.row_by_row else [rows])
+    ]
+    return np.where(taken, np.concatenate(values), 0.0)
 
 
 def _on_arrays(function: Callable, device: Any) -> Callable:
-    torch = sys.modules["torch"]
+    import torch
+
     return lambda array: function(torch.as_tensor(array, device=device))
 
 
-def _as_table(table: Any, *, only_numbers: bool) -> Any:
-    """A tensor becomes an array, and booleans 0 and 1 for a model that takes only numbers."""
-    if hasattr(table, "detach") and not isinstance(table, pd.DataFrame | pd.Series):
-        return table.detach().cpu().numpy()
-    if only_numbers and isinstance(table, pd.DataFrame):
-        return table.astype(dict.fromkeys(table.select_dtypes(bool), float))
-    return table
+def _without_booleans(table: Rows) -> Rows:
+    if not has_names(table):
+        return table
+    frame = as_frame(table)
+    return frame.astype(dict.fromkeys(frame.select_dtypes(bool), float))

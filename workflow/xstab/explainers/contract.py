@@ -1,4 +1,4 @@
-"""What every explainer keeps to: one way to be called, and exact zeros for rounding error."""
+"""What every explainer keeps to: how it is called, exact zeros, and sums that are checked."""
 
 import inspect
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xstab.data.features import Features
-from xstab.models.scorer import Scorer
+from xstab.models.scorer import Scorer, Untrusted
 
 
 def attribute(
@@ -39,3 +39,14 @@ def without_residue(values: np.ndarray, score_size: np.ndarray, precision: float
     largest = np.abs(values).max(axis=1)
     floor = np.maximum(max(SOLVER_ERROR, precision) * largest, precision * score_size)
     return np.where(np.abs(values) <= floor[:, None], 0.0, values)
+
+
+def adding_up(
+    values: np.ndarray, scores: np.ndarray, background_scores: np.ndarray, precision: float
+) -> np.ndarray:
+    """Shapley values without residue, if each row's sum to its score less the background's mean."""
+    size = np.maximum(np.abs(scores), np.abs(background_scores).max())
+    errors = np.abs(values.sum(axis=1) - (scores - background_scores.mean()))
+    if not (errors <= max(100 * precision, 1e-9) * (size + np.abs(values).sum(axis=1))).all():
+        raise Untrusted(f"its values missed its score by up to {errors.max():.2g}")
+    return without_residue(values, size, precision)

@@ -1,64 +1,82 @@
-"""Saliency, SmoothGrad and integrated gradients, by Captum."""
+"""Saliency, SmoothGrad and integrated gradients, for many rows in each backward pass."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from captum.attr import IntegratedGradients, NoiseTunnel, Saliency
 from torch import Tensor
 
 from xstab.data.features import Features
 from xstab.errors import XstabError
-from xstab.explainers.torch_seed import torch_seeded
 from xstab.models.devices import rows_at_once
 from xstab.models.scorer import Scorer
 
-Parts = tuple[Tensor, ...]
+Score = Callable[[Tensor], Tensor]
+Gradient = Callable[[Score, Tensor], Tensor]  # (rows, inputs) of the score, at each row
 
 
-def saliency(scorer: Scorer, rows: np.ndarray, features: Features) -> np.ndarray:
+def by_autograd(score: Score, inputs: Tensor) -> Tensor:
+    with torch.enable_grad():
+        inputs = inputs.detach().requires_grad_()
+        return torch.autograd.grad(score(inputs).sum(), inputs)[0]
+
+
+def saliency(
+    scorer: Scorer, rows: np.ndarray, features: Features, gradient: Gradient = by_autograd
+) -> np.ndarray:
     """(rows, features) the signed gradient, per standard deviation (Simonyan et al., 2013)."""
-    model = _Differentiable(scorer, features)
-    method = Saliency(model)
-    gradients = model.over(rows, lambda parts: method.attribute(parts, abs=False))
-    return _slopes(gradients, rows, features)
+    score = Differentiable(scorer, features)
+    return _slopes(score.over(rows, lambda inputs: gradient(score, inputs)), rows, features)
 
 
 def smoothgrad(
     scorer: Scorer,
     rows: np.ndarray,
     features: Features,
+    gradient: Gradient = by_autograd,
     *,
     samples: int,
     sigma: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Mean saliency under Gaussian noise of `sigma` standard deviations (Smilkov et al., 2017)."""
-    model = _Differentiable(scorer, features)
-    method = NoiseTunnel(Saliency(model))
-    options = {
-        "nt_samples": samples,
-        "nt_samples_batch_size": min(samples, rows_at_once(scorer.device)),
-        "stdevs": tuple(float(sigma) if numeric else 0.0 for numeric in model.parts),
-        "abs": False,
-    }
-    with torch_seeded(rng, scorer.device):
-        gradients = model.over(rows, lambda parts: method.attribute(parts, **options), samples)
-    return _slopes(gradients, rows, features)
+    """Mean saliency under Gaussian noise of `sigma` standard deviations (Smilkov et al., 2017).
+
+    Every row gets the same noise, so its values depend on no other row, and on no device.
+    """
+    score = Differentiable(scorer, features)
+    noise = sigma * rng.standard_normal((samples, len(features))) * features.numeric
+    steps, weights = score.tensor(noise[:, features.owner]), np.full(samples, 1 / samples)
+
+    def mean(inputs: Tensor) -> Tensor:
+        return score.weighted(gradient, lambda some: inputs + steps[some, None], weights)
+
+    return _slopes(score.over(rows, mean, samples), rows, features)
 
 
 def integrated_gradients(
     scorer: Scorer, rows: np.ndarray, features: Features, *, samples: int
 ) -> np.ndarray:
-    """Contributions along the line from the reference row (Sundararajan et al., ICML 2017)."""
-    model = _Differentiable(scorer, features)
-    method = IntegratedGradients(model)
-    start = tuple(part.detach() for part in model.split(features.reference[None]))
-    by_input = model.over(
-        rows, lambda parts: method.attribute(parts, start, n_steps=samples), samples
-    )
-    return np.add.reduceat(by_input, np.flatnonzero(features.level == 0), axis=1)
+    """Contributions along the line from the reference row (Sundararajan et al., ICML 2017).
+
+    The integral is by the Gauss-Legendre rule on `samples` points.
+    """
+    from scipy.special import roots_sh_legendre
+
+    score = Differentiable(scorer, features)
+    places, weights = roots_sh_legendre(samples)
+    start, along = score.inputs(features.reference[None]), score.tensor(places)[:, None, None]
+
+    def integral(inputs: Tensor) -> Tensor:
+        line = inputs - start
+        return line * score.weighted(by_autograd, lambda some: start + along[some] * line, weights)
+
+    return by_feature(score.over(rows, integral, samples), features)
+
+
+def by_feature(contributions: np.ndarray, features: Features) -> np.ndarray:
+    """(rows, inputs) -> (rows, features). A category's is the sum over its levels."""
+    return np.add.reduceat(contributions, np.flatnonzero(features.level == 0), axis=1)
 
 
 def _slopes(gradients: np.ndarray, rows: np.ndarray, features: Features) -> np.ndarray:
@@ -74,43 +92,46 @@ def _slopes(gradients: np.ndarray, rows: np.ndarray, features: Features) -> np.n
     return slopes
 
 
-class _Differentiable:
-    """The score as a function of numbers (in standard deviations) and indicators, kept apart
-    because noise must not touch the indicators."""
+class Differentiable:
+    """The score as a function of inputs: numbers in standard deviations, and indicators."""
 
     def __init__(self, scorer: Scorer, features: Features) -> None:
         if scorer.module is None:
             raise XstabError("Gradient explainers need a torch module. Use lime or kernel_shap.")
         self._scorer, self._module, self._features = scorer, scorer.module, features
-        numeric = features.numeric[features.owner]
-        both = {True: np.flatnonzero(numeric), False: np.flatnonzero(~numeric)}
-        self.parts = {is_numeric: inputs for is_numeric, inputs in both.items() if len(inputs)}
-        self._order = np.argsort(np.concatenate(list(self.parts.values())))
-        self._scale = torch.tensor(features.scale[features.owner], device=scorer.device)
+        self._scale = self.tensor(features.scale[features.owner])
+        self._at_once = 2 * rows_at_once(scorer.device)
 
-    def __call__(self, *parts: Tensor) -> Tensor:
-        rows = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)[:, self._order]
+    def __call__(self, inputs: Tensor) -> Tensor:
         if self._scorer.logistic:
-            return _Probability.apply(rows * self._scale, self._module)
-        return self._module(rows * self._scale)
+            return _Probability.apply(inputs * self._scale, self._module)
+        return self._module(inputs * self._scale)
 
-    def split(self, rows: np.ndarray) -> Parts:
-        inputs = self._features.one_hot(rows / self._features.scale)
-        return tuple(
-            torch.tensor(inputs[:, columns], device=self._scorer.device, requires_grad=True)
-            for columns in self.parts.values()
-        )
+    def tensor(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values, device=self._scorer.device)
+
+    def inputs(self, rows: np.ndarray) -> Tensor:
+        return self.tensor(self._features.one_hot(rows / self._features.scale))
 
     def over(
-        self, rows: np.ndarray, attribute: Callable[[Parts], Parts], copies: int = 1
+        self, rows: np.ndarray, work: Callable[[Tensor], Tensor], copies: int = 1
     ) -> np.ndarray:
-        """(rows, inputs) from `attribute`, in chunks that bound the memory of its `copies`."""
-        size = max(1, 2 * rows_at_once(self._scorer.device) // copies)
-        chunks = [
-            torch.cat(attribute(self.split(rows[start : start + size])), dim=1).detach()
-            for start in range(0, len(rows), size)
-        ]
-        return torch.cat(chunks).cpu().double().numpy()[:, self._order]
+        """(rows, inputs) from `work`, in chunks that bound the memory of its `copies` of a row."""
+        size = max(1, self._at_once // copies)
+        starts = range(0, len(rows), size)
+        chunks = [work(self.inputs(rows[start : start + size])).detach() for start in starts]
+        return torch.cat(chunks).cpu().double().numpy()
+
+    def weighted(
+        self, gradient: Gradient, points: Callable[[slice], Tensor], weights: np.ndarray
+    ) -> Tensor:
+        """(rows, inputs) a weighted sum of the gradients at `points`: (copies, rows, inputs)."""
+        sums = []
+        for start in range(0, len(weights), self._at_once):
+            at = points(some := slice(start, start + self._at_once))
+            gradients = gradient(self, at.flatten(0, 1)).reshape(at.shape)
+            sums.append(torch.tensordot(self.tensor(weights[some]), gradients, 1))
+        return torch.stack(sums).sum(dim=0)
 
 
 class _Probability(torch.autograd.Function):

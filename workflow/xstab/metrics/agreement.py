@@ -3,7 +3,7 @@
 The top-k metrics are those of Meyer et al. (UAI 2023) and Krishna et al. (TMLR 2024).
 """
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,51 +71,10 @@ def cosine_similarity(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     return np.nan_to_num(_cosine(a, b))
 
 
-TOP_K_METRICS: dict[str, Callable[[TopK], np.ndarray]] = {
-    "sa": sign_agreement,
-    "cdc": consistent_direction,
-    "ssa": signed_set_agreement,
-    "fa": feature_agreement,
-    "ra": rank_agreement,
-    "sra": signed_rank_agreement,
-}
-VECTOR_METRICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
-    "rank_correlation": rank_correlation,
-    "pra": pairwise_rank_agreement,
-    "l2": l2_distance,
-    "cosine": cosine_similarity,
-}
-METRICS = (*TOP_K_METRICS, *VECTOR_METRICS)
-
-
 def undefined(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """(rows,) True where both vectors are all zero, or either is not finite."""
     finite = np.isfinite(old).all(axis=1) & np.isfinite(new).all(axis=1)
     return ~finite | ~(old.any(axis=1) | new.any(axis=1))
-
-
-def row_scores(
-    old: np.ndarray, new: np.ndarray, top_k: Iterable[int], *, only: Container[str] = METRICS
-) -> dict[tuple[str, int | None], np.ndarray]:
-    """Every metric for every row, by (metric, k). An undefined row is NaN, never 1."""
-    old_rank, new_rank = ranks(old), ranks(new)
-    same_sign, same_rank = np.sign(old) == np.sign(new), old_rank == new_rank
-    scores: dict[tuple[str, int | None], np.ndarray] = {}
-    with np.errstate(all="ignore"):
-        for k in top_k:
-            top = TopK(
-                (old_rank < k) & (old != 0), (new_rank < k) & (new != 0), same_sign, same_rank
-            )
-            scores |= {
-                (name, k): metric(top) for name, metric in TOP_K_METRICS.items() if name in only
-            }
-        scores |= {
-            (name, None): metric(old, new)
-            for name, metric in VECTOR_METRICS.items()
-            if name in only
-        }
-    skip = undefined(old, new)
-    return {key: np.where(skip, np.nan, values) for key, values in scores.items()}
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
+from xstab.metrics.table import Metric
 from xstab.metrics.tally import known_mean
 from xstab.store.scores import Margins
 
@@ -28,6 +29,10 @@ class Estimate:
     ci_high: float
     pairs: int
     trials: int
+
+    @property
+    def value(self) -> float:
+        return self.mean
 
     @property
     def sign(self) -> int:
@@ -109,6 +114,11 @@ class Measure:
     ci_low: float
     ci_high: float
     rows: int
+
+
+def over_rows(values: pd.Series | np.ndarray, metric: Metric) -> Measure:
+    """The metric's mean, with the kind of interval that suits it."""
+    return share(values) if metric.yes_or_no else mean(values, metric.low, metric.high)
 
 
 def share(flags: pd.Series | np.ndarray) -> Measure:

@@ -1,37 +1,47 @@
-"""Names and numbers as a sentence gives them."""
+"""Metrics and intervals as a sentence or a table gives them."""
 
 import math
+from typing import Literal
 
-from xstab.metrics.intervals import Estimate
-
-METRICS = {
-    "sa": "sign agreement",
-    "cdc": "consistent direction",
-    "ssa": "signed-set agreement",
-    "fa": "feature agreement",
-    "ra": "rank agreement",
-    "sra": "signed rank agreement",
-    "l2": "attribution distance",
-    "parameter_distance": "parameter distance",
-    "accuracy": "held-out accuracy",
-    "train_accuracy": "training accuracy",
-    "auc": "AUC",
-    "prediction_flips": "share of flipped predictions",
-}
+from xstab.metrics.intervals import Estimate, Measure
+from xstab.metrics.table import metric
 
 
-def metric_name(metric: str, k: int | None = None) -> str:
-    name = METRICS.get(metric, metric)
-    return f"top-{k} {name}" if k else name
+def metric_name(name: str, k: int | None = None) -> str:
+    """`top-3 sign agreement`. A metric of whole vectors has no k."""
+    found = metric(name)
+    return f"top-{k} {found.title}" if k and found.of_top_k else found.title
 
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def with_interval(result: Estimate, *, digits: int = 2, sign: str = "") -> str:
-    """`0.87 (95% interval 0.85 to 0.89)`."""
-    mean, low, high = (
-        f"{v:{sign}.{digits}f}" for v in (result.mean, result.ci_low, result.ci_high)
-    )
-    return mean if math.isnan(result.ci_low) else f"{mean} (95% interval {low} to {high})"
+def percent(value: float) -> str:
+    """Never 0% or 100% unless it is exactly that."""
+    if 0 < value < 0.0005 or 0.9995 <= value < 1:
+        return "<0.1%" if value < 0.5 else ">99.9%"
+    return f"{value:.1%}"
+
+
+def with_interval(
+    result: Estimate | Measure,
+    form: str = ".2f",
+    style: Literal["named", "ends", "half"] = "named",
+) -> str:
+    """`0.87 (95% interval 0.85 to 0.89)`, `0.87 (0.85 to 0.89)` or `0.87 ± 0.02`, by `style`.
+
+    `form` is a format for the numbers, or "%" for `percent`.
+    """
+
+    def shown(number: float, form: str = form) -> str:
+        return percent(number) if form == "%" else format(number, form)
+
+    if math.isnan(result.value):
+        return "undefined"
+    if math.isnan(result.ci_low):
+        return shown(result.value)
+    if style == "half":
+        return f"{shown(result.value)} ± {shown(result.ci_high - result.value, form.lstrip('+'))}"
+    lead = "95% interval " * (style == "named")
+    return f"{shown(result.value)} ({lead}{shown(result.ci_low)} to {shown(result.ci_high)})"

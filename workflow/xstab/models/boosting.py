@@ -7,9 +7,10 @@ import numpy as np
 import xgboost
 
 from xstab.data.features import Features
-from xstab.models.ranks import rank_levels, ranked
-from xstab.models.scorer import FLOAT32, Scorer, Trees
+from xstab.models.ranks import rank_levels, ranked, ranked_trees
+from xstab.models.scorer import FLOAT32, Scorer
 from xstab.models.task import Fitted, Task
+from xstab.models.trees import Trees, xgboost_nodes
 from xstab.store.weights import Arrays
 
 
@@ -36,6 +37,7 @@ def scorer(
     def raw(rows: np.ndarray) -> np.ndarray:
         return booster.inplace_predict(inputs(rows), predict_type="margin").astype(np.float64)
 
-    logistic = target == "probability"
-    trees = Trees(booster, inputs, "probability" if logistic else "raw")
-    return Scorer(raw, logistic, FLOAT32, trees=trees)
+    def trees() -> Trees:
+        return ranked_trees(xgboost_nodes(booster), "log_odds", arrays, features)
+
+    return Scorer(raw, target == "probability", FLOAT32, trees=trees)

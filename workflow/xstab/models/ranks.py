@@ -7,6 +7,7 @@ It also keeps a category in one column, so that TreeSHAP treats it as one player
 import numpy as np
 
 from xstab.data.features import Features
+from xstab.models.trees import Nodes, Trees
 from xstab.store.weights import Arrays
 
 
@@ -27,3 +28,12 @@ def ranked(rows: np.ndarray, arrays: Arrays, features: Features) -> np.ndarray:
     for column in features.frequencies:
         rows[:, column] = arrays[f"ranks{column}"][rows[:, column].astype(int)]
     return rows
+
+
+def ranked_trees(nodes: Nodes, target: str, arrays: Arrays, features: Features) -> Trees:
+    """Trees that were fitted on `ranked` rows."""
+
+    def inputs(rows: np.ndarray) -> np.ndarray:
+        return np.array(ranked(rows, arrays, features).T, dtype=np.float64, order="C")
+
+    return Trees(nodes, target, inputs, len(features), np.arange(len(features)))

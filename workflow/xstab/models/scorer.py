@@ -11,17 +11,14 @@ from xstab.errors import XstabError
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from xstab.models.trees import Trees
+
 FLOAT32 = float(np.finfo(np.float32).eps)
 FLOAT64 = float(np.finfo(np.float64).eps)
 
 
-@dataclass(frozen=True)
-class Trees:
-    """A model that `shap.TreeExplainer` can read."""
-
-    model: Any
-    inputs: Callable[[np.ndarray], Any]  # a matrix of rows -> what the trees split on
-    output: str  # shap's `model_output`
+class Untrusted(XstabError):
+    """A short cut does not hold for this model. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Scorer:
     precision: float = FLOAT64  # relative rounding error of the score
     module: "Callable[[Tensor], Tensor] | None" = None  # differentiable `raw`, of one-hot rows
     device: str = "cpu"
-    trees: Trees | None = None
+    trees: "Callable[[], Trees] | None" = None  # `raw` as a sum of leaves, with known owners
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(rows, features) -> (rows,) the score that is explained."""

@@ -172,7 +172,6 @@ def _explaining(
     background = getattr(explainer, "background", None)
     rows = stack.data.rows / 4 if explainer.rows == "all" else explainer.rows
     queries = rows * explainer.options.get("samples", 1) * (background or 1)
-    row_by_row = ".engines." in explainer.function
     return {
         "inputs": {
             "models": stack.job,
@@ -189,6 +188,6 @@ def _explaining(
             "seed": planner.config.seed,
         },
         "functions": {"explain": explainer.function, "load": stack.model.load},
-        "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * row_by_row,
+        "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * explainer.row_by_row,
         "megabytes": 200 + stack.data.cost(20)["megabytes"],
     }

@@ -8,11 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
-from xstab.data.codec import Rows
+from xstab.data.rows import Rows
 from xstab.errors import XstabError
-from xstab.models.blackbox import as_scorer
 from xstab.rope.problem import Explanation, Problem
-from xstab.rope.wrapping import pose, with_new_levels
+from xstab.rope.wrapping import pose, scores_of, with_new_levels
 
 
 class Surrogate(BaseEstimator):
@@ -39,8 +38,8 @@ class Surrogate(BaseEstimator):
     def score(self, X: Rows, y: None = None) -> float:
         """Fidelity: the share of `X` on which the explanation gives the black box's label."""
         rows = self._encode(X)
-        scorer = as_scorer(self.black_box, with_new_levels(self._codec, X), rows[:8])
-        return float(np.mean(self.explanation_.decide(rows) == (self._link(scorer(rows)) > 0.5)))
+        probability = self._link(scores_of(self.black_box, self._codec, X))
+        return float(np.mean(self.explanation_.decide(rows) == (probability > 0.5)))
 
     def __str__(self) -> str:
         return str(self.explanation_) if hasattr(self, "explanation_") else repr(self)

@@ -4,10 +4,10 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from xstab.data.codec import Codec, Rows
+from xstab.data.codec import Codec
 from xstab.data.features import Features
+from xstab.data.rows import Rows, as_table
 from xstab.errors import XstabError
 from xstab.rope.estimator import Surrogate, check_counts, check_sizes
 from xstab.rope.problem import Explanation, Problem
@@ -97,11 +97,7 @@ class Local(_Form):
         return self.method.explain(replace(problem, table=near))
 
     def _encoded_row(self, codec: Codec) -> np.ndarray:
-        row = self.row
-        if isinstance(row, pd.Series):
-            row = row.to_frame().T.infer_objects()
-        elif np.ndim(row) == 1:
-            row = np.array([row], dtype=codec.array_dtype or object)
+        row = as_table(self.row)
         with_new_levels(codec, row)  # for its checks
         encoded = codec.encode(row)
         if len(encoded) != 1:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xstab.data.codec import Rows
+from xstab.data.rows import Rows
 from xstab.errors import XstabError, suggest
 from xstab.models.scorer import sigmoid
 from xstab.rope.estimator import Surrogate, check_counts, check_sizes

@@ -1,5 +1,6 @@
 """From a caller's black box and rows to a `Problem`."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.data.codec import Codec, Rows
+from xstab.adapters.binding import adapt
+from xstab.adapters.recognise import take_in
+from xstab.data.codec import Codec
+from xstab.data.rows import Rows, has_names, select
 from xstab.errors import XstabError
-from xstab.models.blackbox import as_scorer
 from xstab.models.scorer import sigmoid
 from xstab.rope.problem import Problem
 
@@ -18,21 +21,30 @@ Link = Callable[[np.ndarray], np.ndarray]
 
 def pose(black_box: Any, rows: Rows) -> tuple[Problem, Codec, Link]:
     """The problem, the encoding of its rows, and what turns a score into a probability."""
-    codec = Codec.fit(rows)
+    codec, model = adapt(take_in(black_box), Codec.fit(rows), rows)
     table = codec.encode(rows)
-    scorer = as_scorer(black_box, codec, table[:8])
+    scorer = model.scorer(table)
+    for caution in model.cautions(table):
+        warnings.warn(caution.replace("give it as `missing`", "make it NaN"), stacklevel=3)
     link = _link(scorer(table))
     names = tuple(map(str, codec.columns))
-    if not isinstance(rows, pd.DataFrame):
+    if not has_names(rows):
         names = tuple(f"x{name}" for name in names)
     levels = {
         column: tuple("missing" if pd.isna(value) else value for value in values)
         for column, values in codec.levels.items()
     }
-    negative, positive = np.asarray(getattr(black_box, "classes_", (0, 1))).tolist()
+    negative, positive = model.intake.classes
     features = replace(codec.features(table), names=names)
     problem = Problem(lambda x: link(scorer(x)), table, features, levels, (negative, positive))
     return problem, codec, link
+
+
+def scores_of(black_box: Any, codec: Codec, rows: Rows) -> np.ndarray:
+    """The black box's scores for other rows, which it gets in the container that `codec` knows."""
+    codec, model = adapt(take_in(black_box), with_new_levels(codec, rows), rows)
+    table = codec.encode(rows)
+    return model.scorer(table)(table)
 
 
 def with_new_levels(codec: Codec, rows: Rows) -> Codec:
@@ -42,9 +54,7 @@ def with_new_levels(codec: Codec, rows: Rows) -> Codec:
     """
     numbers = pd.DataFrame(0.0, index=[0], columns=list(codec.columns))
     found = Codec.fit(numbers, rows).levels  # also checks the columns of `rows`
-    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows).infer_objects()
-    if not set(codec.columns) <= set(frame.columns):
-        frame = frame.set_axis(list(codec.columns), axis="columns")
+    frame = select(rows, codec.columns)
     for column in found.keys() - codec.levels.keys():
         name = codec.columns[column]
         if frame[name].notna().any() and not pd.api.types.is_bool_dtype(frame[name]):

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.data.labels import is_among, key
+from xstab.data.labels import is_among
+from xstab.data.levels import key
 from xstab.errors import XstabError, suggest
 
 

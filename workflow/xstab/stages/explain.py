@@ -3,7 +3,7 @@
 import numpy as np
 
 from xstab.explainers.contract import attribute
-from xstab.metrics.agreement import row_scores
+from xstab.metrics.table import row_scores
 from xstab.metrics.tally import Tally
 from xstab.plan.job import Job
 from xstab.seeds import stream

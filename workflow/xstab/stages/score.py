@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 
 from xstab.metrics import performance
-from xstab.metrics.agreement import feature_movement, row_scores, undefined
+from xstab.metrics.agreement import feature_movement, undefined
+from xstab.metrics.table import row_scores
 from xstab.metrics.tally import Tally, known_mean
 from xstab.models.scorer import sigmoid
 from xstab.plan.job import Job

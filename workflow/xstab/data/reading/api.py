@@ -68,7 +68,7 @@ def read_table(
         )
         frame = _typed(_grid(Path(path).expanduser(), options, notes), options, notes)
     except XstabError as error:
-        raise XstabError(f"{os.fspath(path)}: {error}") from None
+        raise type(error)(f"{os.fspath(path)}: {error}") from None
     pa.default_memory_pool().release_unused()  # the text is several times the size of the result
     frame.attrs["notes"] = notes
     return frame

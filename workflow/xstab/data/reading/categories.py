@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from xstab.data.levels import fold
 from xstab.data.reading.cells import Cells, matches
-from xstab.data.reading.spelling import counted, fold, quote
+from xstab.data.reading.spelling import counted, quote
 
 _FEW_LEVELS = 50
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from xstab.data.reading.spelling import quote, tidy
+from xstab.data.levels import tidy
+from xstab.data.reading.spelling import quote
 
 
 @dataclass(frozen=True)

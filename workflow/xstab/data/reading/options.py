@@ -4,12 +4,16 @@ import codecs
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from xstab.data.reading.spelling import fold
+from xstab.data.levels import fold
 from xstab.errors import XstabError, suggest
 
 Code = str | float
 Missing = Code | Iterable[Code] | Mapping[str, Code | Iterable[Code]] | None
 TYPES = ("number", "category", "date", "text")
+
+
+class NoSuchColumn(XstabError):
+    """A setting names a column that the table lacks."""
 
 
 @dataclass(frozen=True)
@@ -70,5 +74,5 @@ def _column(setting: str, key: object, names: Sequence[str]) -> str:
         return str(key)
     alike = [name for name in names if fold(name) == fold(key)]
     if len(alike) != 1:
-        raise XstabError(f"{setting} names '{key}', which is not a column. {suggest(key, names)}")
+        raise NoSuchColumn(f"{setting} names '{key}', which is not a column. {suggest(key, names)}")
     return alike[0]

@@ -1,27 +1,9 @@
-"""When two pieces of text are the same label."""
-
-import re
-import unicodedata
+"""Tidying cells, and quoting them in messages."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# NUL padding, zero-width spaces, direction marks, stray BOMs and terminal colour codes.
-_INVISIBLE = "[\x00\u200b\u200e\u200f\ufeff]|\x1b\\[[0-9;]*m"
-
-
-def fold(text: object) -> str:
-    """A key shared by spellings that differ only in case, spacing or Unicode form.
-
-    >>> fold("  New   YORK ")
-    'new york'
-    """
-    return tidy(unicodedata.normalize("NFKC", str(text))).casefold()
-
-
-def tidy(text: str) -> str:
-    """Text without padding or invisible characters, with single spaces and composed accents."""
-    return " ".join(unicodedata.normalize("NFC", re.sub(_INVISIBLE, "", text)).split())
+from xstab.data.levels import tidy
 
 
 def tidy_all(values: pa.Array) -> pa.Array:

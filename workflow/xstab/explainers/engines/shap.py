@@ -1,4 +1,4 @@
-"""KernelSHAP and TreeSHAP by the `shap` package."""
+"""KernelSHAP by the `shap` package."""
 
 import warnings
 from collections.abc import Iterator
@@ -7,9 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from xstab.data.features import Features
-from xstab.errors import XstabError
 from xstab.explainers.contract import without_residue
-from xstab.models.scorer import FLOAT32, Scorer
+from xstab.models.scorer import Scorer
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", PendingDeprecationWarning)  # shap's colour maps
@@ -34,28 +33,6 @@ def kernel_shap(
         )
     size = np.maximum(np.abs(scorer(rows)), abs(explainer.expected_value))
     return without_residue(values.reshape(len(rows), len(features)), size, scorer.precision)
-
-
-def tree_shap(
-    scorer: Scorer, rows: np.ndarray, features: Features, *, background: np.ndarray
-) -> np.ndarray:
-    """Interventional TreeSHAP (Lundberg et al., 2020) against the background.
-
-    shap's default would use each model's own training counts, which differ between two models.
-    """
-    trees = scorer.trees
-    if trees is None:
-        raise XstabError(
-            "tree_shap needs a tree model that takes numbers, outside any Pipeline, and for the "
-            "target 'log_odds' a boosted one. Use kernel_shap."
-        )
-    masker = shap.maskers.Independent(trees.inputs(background), max_samples=len(background))
-    explainer = shap.TreeExplainer(
-        trees.model, masker, feature_perturbation="interventional", model_output=trees.output
-    )
-    values = explainer.shap_values(trees.inputs(rows), check_additivity=False)
-    positive = values.reshape(len(rows), len(features), -1)[..., -1]  # some have a class axis
-    return without_residue(positive, np.zeros(len(rows)), FLOAT32)  # shap sums in float32
 
 
 @contextmanager

@@ -11,10 +11,10 @@ from matplotlib.ticker import PercentFormatter
 
 from xstab.audit.findings import Findings
 from xstab.audit.options import SIDES
-from xstab.audit.sentences import findings, percent, ranged, trust
-from xstab.metrics.agreement import METRICS, TOP_K_METRICS
+from xstab.audit.sentences import findings, trust
 from xstab.metrics.intervals import Measure
-from xstab.metrics.words import capital, metric_name
+from xstab.metrics.table import AGREEMENT
+from xstab.metrics.words import capital, metric_name, percent, with_interval
 from xstab.report.shared import theme
 from xstab.report.shared.page import render
 
@@ -22,8 +22,6 @@ MOST_LINES, MOST_GROUPS, MOST_BARS = 15, 50, 12
 CHARTS = {"main": "How often each is the main reason", "any": "How often each is among the reasons"}
 SWAP_COLUMNS = {"group": "Group", "old_reason": "Old", "new_reason": "New"}
 SWAP_COLUMNS |= {"rows": "Rows", "share": "Share"}
-NAMES = {"rank_correlation": "rank correlation", "pra": "pairwise rank agreement"}
-NAMES |= {"cosine": "cosine similarity"}
 
 
 def page(result: Findings) -> str:
@@ -74,6 +72,10 @@ def _label(name: str) -> str:
     return name if len(name) <= 28 else f"{name[:14]}…{name[-13:]}"
 
 
+def _shown(name: str, measure: Measure) -> str:
+    return with_interval(measure, ".3f" if name == "sa" else "%", "ends")
+
+
 def _swaps(part: pd.DataFrame) -> pd.DataFrame:
     shown = part.assign(share=part["share"].map(percent)).filter(list(SWAP_COLUMNS))
     return shown.rename(columns=SWAP_COLUMNS)
@@ -89,7 +91,7 @@ def _group_swaps(result: Findings) -> dict[str, pd.DataFrame]:
 def _groups(part: pd.DataFrame) -> pd.DataFrame:
     def shown(name: str) -> list[str]:
         ends = part[[name, f"{name}_ci_low", f"{name}_ci_high"]].to_numpy()
-        return [ranged(Measure(v, low, high, 0), as_percent=name != "sa") for v, low, high in ends]
+        return [_shown(name, Measure(v, low, high, 0)) for v, low, high in ends]
 
     if len(part) > MOST_GROUPS:
         part = part.sort_values("rows", ascending=False, kind="stable")
@@ -126,10 +128,10 @@ def _metrics(result: Findings) -> pd.DataFrame:
     lines = [
         (
             m,
-            ranged(result.summary[m], as_percent=False),
-            capital(NAMES.get(m) or metric_name(m, result.settings["k"] * (m in TOP_K_METRICS))),
+            with_interval(result.summary[m], ".3f", "ends"),
+            capital(metric_name(m, result.settings["k"])),
         )
-        for m in METRICS
+        for m in AGREEMENT
     ]
     return pd.DataFrame(lines, columns=["Metric", "Mean (95% interval)", "Meaning"])
 
@@ -139,9 +141,7 @@ def _itself(result: Findings) -> pd.DataFrame:
         (
             capital(side),
             model["sa"].rows,
-            ranged(model["sa"], as_percent=False),
-            ranged(model["same_main_reason"]),
-            ranged(model["same_reasons"]),
+            *(_shown(name, model[name]) for name in ("sa", "same_main_reason", "same_reasons")),
         )
         for side, model in result.self_agreement.items()
     ]

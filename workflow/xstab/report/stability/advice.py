@@ -75,7 +75,7 @@ def advise(study: StudyResults) -> Advice:
 
 def _gain(chosen: Candidate, other: Candidate) -> str:
     gain = estimate(difference(chosen.stability, other.stability))
-    text = f"The gain over {other.name} is {with_interval(gain, digits=3, sign='+')}"
+    text = f"The gain over {other.name} is {with_interval(gain, '+.3f')}"
     if gain.trials < FEWEST_TRIALS:
         return f"{text}, which may be within noise: a verdict needs {FEWEST_TRIALS} trials."
     if gain.sign == 0:

@@ -8,6 +8,8 @@ from typing import Any
 from xstab.store.scores import Margins, Quantity, read_scores
 from xstab.store.tables import open_table
 
+RESCALED = ("xgboost", "tree_shap")
+
 
 @dataclass(frozen=True, eq=False)
 class Cell:
@@ -101,6 +103,13 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
         cells.append(Cell(**labels, files=tuple(entry["scores"]), scores=scores, diverged=diverged))
     notes = [note for name in manifest["data"] for note in open_table(results / name)[1]["notes"]]
     notes += [f"Skipped {combination}" for combination in manifest["skipped"]]
+    notes += [
+        f"{cell.explainer} of {cell.model} is an estimate, since the probability of boosted trees "
+        "is no sum of leaves. With `target: log_odds` it is exact."
+        for cell in cells
+        if cell.target == "probability"
+        and (cell.settings["model"]["kind"], cell.settings["explainer"]["kind"]) == RESCALED
+    ]
     return StudyResults(
         manifest["study"], manifest["settings"], cells, manifest["credit"], distinct(notes)
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from xstab.metrics.table import METRICS
 from xstab.metrics.words import capital, metric_name
 from xstab.report.shared.page import Shown, shown_figures, wrapped
 from xstab.report.stability.advice import advise
@@ -14,6 +15,7 @@ from xstab.report.stability.results import StudyResults
 from xstab.report.stability.tables import main_table
 
 CLOSE = 0.06  # to a published score
+DISTANCES = [name for name, each in METRICS.items() if each.is_distance]
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def verdict_grid(claims: pd.DataFrame) -> pd.DataFrame:
 def reproduction(scorecard: pd.DataFrame) -> dict[str, Any]:
     """The scorecard's sentence, and its rows by table."""
     measured = scorecard.dropna(subset="measured")
-    scores = measured[~measured["metric"].isin(["l2", "parameter_distance"])]
+    scores = measured[~measured["metric"].isin(DISTANCES)]
     close = (scores["difference"].abs() <= CLOSE).groupby(
         scores["explainer"].fillna("accuracy"), sort=False
     )

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.metrics.agreement import TOP_K_METRICS
 from xstab.metrics.intervals import Estimate, difference, estimate
+from xstab.metrics.table import metric
 from xstab.report.stability.results import Cell, StudyResults, distinct
 from xstab.store.scores import Margins, Quantity
 
 NAMES = ["study", "dataset", "model", "shift", "update", "explainer", "magnitude", "target"]
 STATISTICS = ["mean", "q25", "q75", "ci_low", "ci_high", "pairs"]
 DTYPES = dict.fromkeys(NAMES, "str") | {"magnitude": "float64", "epoch": "Int64", "k": "Int64"}
-SHARES = (*TOP_K_METRICS, "pra", "undefined", "diverged", "prediction_flips")
 
 
 def summary(study: StudyResults) -> pd.DataFrame:
@@ -69,7 +68,7 @@ def main_table(study: StudyResults) -> pd.DataFrame:
 
     Shifts that have controls of their own get rows of their own instead.
     """
-    metric, k, _ = study.ranking
+    leading, k, _ = study.ranking
     shifted = [cell for cell in study.where(control=None) if cell.explainer]
     apart = len(distinct(cell.context for cell in shifted)) > 1
     names = ["model", "update", "explainer", *["change"] * apart]
@@ -83,21 +82,17 @@ def main_table(study: StudyResults) -> pd.DataFrame:
         cell = next(iter(row.values()))
         row |= {label: c for name, label in controls.items() if (c := study.null_of(cell, name))}
     means = [
-        {column: estimate(cell[metric, k]).mean for column, cell in row.items()}
+        {column: estimate(cell[leading, k]).mean for column, cell in row.items()}
         for row in scores.values()
     ]
     table = pd.DataFrame(means, pd.MultiIndex.from_tuples(scores, names=names))
     return table[[name for name in [*columns, *controls.values()] if name in table]].reset_index()
 
 
-def bounded(metric: str, margins: Margins) -> Estimate:
+def bounded(name: str, margins: Margins) -> Estimate:
     """The estimate, with its interval cut to the values that the metric can take."""
     result = estimate(margins)
-    low = -1 if metric in ("cosine", "rank_correlation") else 0
-    share = (
-        metric in SHARES or metric.endswith(("accuracy", "auc", "one_class", "positive")) or low < 0
-    )
-    ends = np.clip([result.ci_low, result.ci_high], low, 1 if share else np.inf)
+    ends = np.clip([result.ci_low, result.ci_high], metric(name).low, metric(name).high)
     return replace(result, ci_low=float(ends[0]), ci_high=float(ends[1]))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from xstab.metrics.intervals import FEWEST_TRIALS, Estimate
+from xstab.metrics.words import with_interval
 from xstab.report.shared.page import Shown, shown_figures, wrapped
 from xstab.report.surrogates.findings import findings
 from xstab.report.surrogates.results import FIDELITY, MATCH, Shifted, SurrogateResults
@@ -109,6 +110,4 @@ def _printed(study: SurrogateResults) -> dict[str, list[tuple[str, str]]]:
 
 def _plus_minus(result: Estimate, metric: str) -> str:
     digits = 1 if metric in ("drop", "spurious_features") else 3
-    half = result.ci_high - result.mean
-    sign = "+" if metric in GAINS else ""
-    return f"{result.mean:{sign}z.{digits}f}" + ("" if pd.isna(half) else f" ± {half:.{digits}f}")
+    return with_interval(result, f"{'+' * (metric in GAINS)}z.{digits}f", "half")

@@ -4,10 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from xstab.audit.attribution.exact import Advance
-from xstab.audit.inputs.side import Side
-from xstab.audit.options import SLOPES
-from xstab.config.explainers import Explainer
+from xstab.adapters.adapted import Adapted
+from xstab.config.explainers import SLOPES, Explainer
 from xstab.data.codec import Codec
 from xstab.data.features import Features
 from xstab.explainers.contract import attribute
@@ -25,7 +23,7 @@ def by_explainer(
     rows: np.ndarray,
     background: np.ndarray,
     draw: int,
-    advance: Advance,
+    advance: Callable[[float], object],
 ) -> np.ndarray:
     """(rows, features). Both models get the same samples, since both play over all features."""
     features = codec.features(background)
@@ -57,7 +55,7 @@ def distances(rows: np.ndarray, features: Features) -> np.ndarray:
     return result
 
 
-def used_features(side: Side, scorer: Scorer, rows: np.ndarray, seed: int) -> np.ndarray:
+def used_features(model: Adapted, scorer: Scorer, rows: np.ndarray, seed: int) -> np.ndarray:
     """(features,) False where the model lacks a column, or no swap of its cells moves a score.
 
     A function or a Pipeline may be handed columns that it ignores. Sampling error would give
@@ -65,7 +63,7 @@ def used_features(side: Side, scorer: Scorer, rows: np.ndarray, seed: int) -> np
     """
     used = np.zeros(rows.shape[1], dtype=bool)
     scores, cycle = scorer.raw(rows), stream(seed, "swap").permutation(len(rows))
-    for column in side.positions:
+    for column in model.positions:
         swapped = rows.copy()
         swapped[cycle, column] = rows[np.roll(cycle, 1), column]
         used[column] = (scorer.raw(swapped) != scores).any()

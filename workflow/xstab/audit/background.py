@@ -30,11 +30,3 @@ def sample_background(group: np.ndarray, size: int, rng: np.random.Generator) ->
         best = (after**2).sum(axis=1).argmin()
         excess, free[drawn[best]] = after[best], False
     return pool[~free]
-
-
-def mixtures(
-    rows: np.ndarray, others: np.ndarray, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """`count` rows that take each cell from one of `rows` or from one of `others`."""
-    first, second = (part[rng.integers(len(part), size=count)] for part in (rows, others))
-    return np.where(rng.random(first.shape) < 0.5, first, second)

@@ -1,16 +1,16 @@
 """Explain every row under both models, and some of them twice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from tqdm import tqdm
 
-from xstab.audit.attribution.background import sample_background
-from xstab.audit.attribution.exact import Untrusted
-from xstab.audit.attribution.methods import Engine, Method, methods
+from xstab.audit.background import sample_background
 from xstab.audit.evidence import Recheck
-from xstab.audit.inputs.pairing import Pair
+from xstab.audit.methods import Engine, Method, distrust, methods
 from xstab.audit.options import AuditOptions
+from xstab.audit.pairing import Pairing
+from xstab.models.scorer import Untrusted
 from xstab.seeds import stream
 
 RECHECKED = 300  # rows
@@ -25,28 +25,37 @@ class Explained:
     recheck: Recheck
     sampled: bool
     notes: list[str]
+    exact: bool  # False if the values are estimates, for any reason
 
 
 def explain_both(
-    pair: Pair, group: np.ndarray, declined: np.ndarray, options: AuditOptions
+    pair: Pairing, group: np.ndarray, declined: np.ndarray, options: AuditOptions
 ) -> Explained:
     """By the first method that passes its checks on both models. `group` is the reference group."""
     notes: list[str] = []
+    # Every draw below is by position, so the rows are put in an order that is their own.
+    ordered = np.lexsort(pair.rows.T)
+    pair, declined = replace(pair, rows=pair.rows[ordered]), declined[ordered]
+    group = group[np.lexsort(group.T)]
     # Reasons are given to declined rows, so those are the ones to check first.
     order = stream(options.seed, "recheck").permutation(len(declined))
     again = np.sort(order[np.argsort(~declined[order], kind="stable")][:RECHECKED])
     for method in methods(pair, group, options, notes):
         try:
-            return _explain(method, pair, group, again, options, notes)
+            found = _explain(method, pair, group, again, options, [*notes, *method.notes])
         except Untrusted as error:
             if method.explainer == "tree_shap":
-                notes.append(f"tree_shap could not be trusted on {error}. Both got kernel_shap.")
+                notes.append(distrust(error))
+        else:
+            values = [each[np.argsort(ordered)] for each in found.values]
+            recheck = Recheck(ordered[again], found.recheck.values)
+            return replace(found, values=values, recheck=recheck)
     raise AssertionError("the last method makes no checks")
 
 
 def _explain(
     method: Method,
-    pair: Pair,
+    pair: Pairing,
     group: np.ndarray,
     again: np.ndarray,
     options: AuditOptions,
@@ -67,13 +76,14 @@ def _explain(
         for draw, rows in enumerate(passes):
             background = sample_background(group, size, stream(options.seed, "background", draw))
             results.append([])
-            for side, engine in zip(pair.sides, method.engines, strict=True):
+            for model, engine in zip(pair.models, method.engines, strict=True):
                 try:
                     results[-1].append(_in_chunks(engine, rows, background, draw, bar))
                 except Untrusted as error:
-                    raise Untrusted(f"the {side.name} model: {error}") from error
+                    raise Untrusted(f"the {model.name}: {error}") from error
     fresh = results[1] if sampled else [values[again] for values in results[0]]
-    return Explained(method, size, results[0], Recheck(again, fresh), sampled, notes)
+    exact = size == len(group) and all(engine.exact for engine in method.engines)
+    return Explained(method, size, results[0], Recheck(again, fresh), sampled, notes, exact)
 
 
 def _in_chunks(
@@ -81,7 +91,7 @@ def _in_chunks(
 ) -> np.ndarray:
     def one(chunk: np.ndarray) -> np.ndarray:
         end = bar.n + len(chunk)
-        values = engine.run(chunk, background, draw, lambda s: bar.update(int(s * len(chunk))))
+        values = engine.run(chunk, background, draw, lambda s: bar.update(0.999 * s * len(chunk)))
         bar.update(end - bar.n)
         return values
 

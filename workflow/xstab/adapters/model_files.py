@@ -1,19 +1,26 @@
 """Models from files. A file is unpickled only if its name says that it is a pickle."""
 
+import re
+import sys
 import warnings
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from xstab.adapters.libraries.xgboost import best_rounds
 from xstab.errors import XstabError, listing
 
 PICKLES = {".joblib", ".pkl", ".pickle"}
 PACKED = {".gz", ".bz2", ".xz", ".lzma", ".z"}
 OTHER_MODELS = {".skops", ".pt2", ".pt", ".pth", ".ubj", ".json", ".onnx", ".model", ".bin", ".cbm"}
 RUNS_CODE = ("joblib", "torch.export")
+LIBRARIES = {"sklearn": "scikit-learn", "xgboost": "XGBoost"}
+SKLEARN_STAMP = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+\.[\da-p]+)", re.S)
+XGBOOST_STAMP = re.compile(rb"\x07version\[#L.{8}i(.)i(.)i(.)", re.S)  # in UBJSON
 FORMATS = (
-    "joblib (.joblib, .pkl), skops, XGBoost's JSON or UBJSON, LightGBM's text, or torch.export"
+    "joblib (.joblib, .pkl), skops, XGBoost's JSON or UBJSON, LightGBM's text, CatBoost's .cbm, "
+    "or torch.export"
 )
 
 
@@ -41,6 +48,8 @@ def model_format(path: Path) -> str | None:
         return "XGBoost"
     if head.split()[:1] == [b"tree"] and b"version=" in head:
         return "LightGBM"
+    if head.startswith(b"CBM1"):
+        return "CatBoost"
     if suffix in PICKLES:
         return "joblib"
     if head.startswith(b"\x80"):
@@ -53,23 +62,56 @@ def model_format(path: Path) -> str | None:
     return None
 
 
-def load_model(path: Path, form: str, trusted: Sequence[str] = ()) -> Any:
-    """`trusted` names the types that a skops file may hold, besides skops's own safe ones."""
+def load_model(path: Path, form: str, trusted: Sequence[str] = ()) -> tuple[Any, list[str]]:
+    """The model, and a warning for each library that saved it in another version.
+
+    `trusted` names the types that a skops file may hold, besides skops's own safe ones.
+    """
+    caught: list[warnings.WarningMessage] = []
     try:
-        return _load(path, form, trusted)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            model = _load(path, form, trusted)
+        return model, [f"{path.name}: {each}" for each in _other_versions(path, form, caught)]
     except XstabError as error:
         raise XstabError(f"{path}: {error}") from None
     except ModuleNotFoundError as error:
         raise XstabError(
             f"{path}: loading it needs the module '{error.name}'. Install it, or add its folder "
-            "to PYTHONPATH."
+            "to PYTHONPATH." + "".join(f" {each}" for each in _other_versions(path, form, caught))
         ) from None
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        hint = " ".join(_other_versions(path, form, caught)) or (
+            "It may be damaged, or need other code or versions than are installed here."
+        )
         raise XstabError(
-            f"{path}: cannot read this as a {form} model ({type(error).__name__}: {cause}). It may "
-            "be damaged, or need other code or versions than are installed here."
+            f"{path}: cannot read this as a {form} model ({type(error).__name__}: {cause}). {hint}"
         ) from None
+
+
+def _other_versions(path: Path, form: str, caught: list[warnings.WarningMessage]) -> list[str]:
+    """From scikit-learn's warnings, and from the stamps in a pickle, which may fail before them."""
+    saved = {
+        ("sklearn", version)
+        for each in caught
+        if (version := getattr(each.message, "original_sklearn_version", None))
+    }
+    if form == "joblib":
+        content = path.read_bytes()
+        saved |= {("sklearn", found[1].decode()) for found in SKLEARN_STAMP.finditer(content)}
+        stamps = XGBOOST_STAMP.finditer(content)
+        saved |= {("xgboost", ".".join(str(ord(n)) for n in found.groups())) for found in stamps}
+    sentences = []
+    for module, version in sorted(saved):
+        name = LIBRARIES[module]
+        here = getattr(sys.modules.get(module), "__version__", version)
+        if here != version:
+            sentences.append(
+                f"It was saved by {name} {version}, and this is {name} {here}, which may score it "
+                f"differently. To be sure, install {name} {version}."
+            )
+    return sentences
 
 
 def _members(path: Path) -> set[str]:
@@ -97,7 +139,14 @@ def _load(path: Path, form: str, trusted: Sequence[str]) -> Any:
     if form == "XGBoost":
         import xgboost
 
-        return xgboost.Booster(model_file=bytearray(path.read_bytes()))
+        booster = xgboost.Booster(model_file=bytearray(path.read_bytes()))
+        # A file that XGBClassifier saved stands for that classifier, which stops at its best round.
+        rounds = best_rounds(booster) if booster.attr("scikit_learn") else None
+        return booster[:rounds] if rounds else booster
+    if form == "CatBoost":
+        import catboost
+
+        return catboost.CatBoost().load_model(blob=path.read_bytes())
     if form == "LightGBM":
         import lightgbm
 
@@ -110,6 +159,5 @@ def _load(path: Path, form: str, trusted: Sequence[str]) -> Any:
         return lightgbm.Booster(model_str="\n".join(lines))
     import torch
 
-    with warnings.catch_warnings(), path.open("rb") as file:
-        warnings.simplefilter("ignore")  # torch's own, about its buffers
+    with path.open("rb") as file:
         return torch.export.load(file)

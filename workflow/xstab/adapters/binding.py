@@ -1,0 +1,142 @@
+"""Joining models to the caller's tables, so that all of them score one matrix."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.adapters.adapted import Adapted
+from xstab.adapters.columns import columns_for, respelled
+from xstab.adapters.intake import Intake, Known
+from xstab.data.codec import Codec
+from xstab.data.rows import Rows, select
+from xstab.errors import XstabError, about, listing
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A model, and the columns of the table that it takes."""
+
+    name: str
+    intake: Intake
+    positions: list[int]
+    labels: Sequence[Hashable]  # the caller's for them, which a model without names gets
+
+
+def adapt(intake: Intake, codec: Codec, *tables: Rows) -> tuple[Codec, Adapted]:
+    """One model on all the columns of `codec`. An array's go to it by position."""
+    with about("model"):
+        present = [str(name) for name in codec.columns]
+        if codec.array_dtype is not None:
+            intake = replace(intake, names=None, count=None)
+        position = {name: at for at, name in enumerate(present)}
+        positions = [position[name] for name in columns_for(intake, present)]
+    claim = Claim("model", intake, positions, [codec.columns[at] for at in positions])
+    codec, (adapted,) = adapt_all([claim], codec, [select(each, codec.columns) for each in tables])
+    return codec, adapted
+
+
+def adapt_all(
+    claims: Sequence[Claim], codec: Codec, frames: list[pd.DataFrame]
+) -> tuple[Codec, list[Adapted]]:
+    """The codec comes back with more categories: numbers that a model takes as levels."""
+    table = pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
+    known = [known_levels(claim, table) for claim in claims]
+    coded = [
+        claim.positions[own] for claim, each in zip(claims, known, strict=True) for own in each
+    ]
+    codec = codec.with_levels(coded, frames)
+    first = codec.encode(table[:8])
+    adapted = (
+        _adapted(claim, each, codec, table) for claim, each in zip(claims, known, strict=True)
+    )
+    return codec, [_in_a_form_that_it_takes(each, codec.form, first) for each in adapted]
+
+
+def known_levels(claim: Claim, table: pd.DataFrame) -> dict[int, Known]:
+    """By position among the model's own columns."""
+    own = table.iloc[:, claim.positions].set_axis(claim.intake.names or claim.labels, axis=1)
+    with about(claim.name):
+        return claim.intake.levels([column for _, column in own.items()])
+
+
+def _adapted(claim: Claim, known: dict[int, Known], shared: Codec, table: pd.DataFrame) -> Adapted:
+    intake, dtypes = claim.intake, table.dtypes.tolist()
+    array_dtype = _array_dtype(intake, shared)
+    levels, numbers, types, warnings = {}, {}, {}, []
+    for own, position in enumerate(claim.positions):
+        if position not in shared.levels:
+            if dtypes[position] != np.float64:
+                types[own] = dtypes[position]
+            continue
+        values, found = shared.levels[position], known.get(own)
+        if found and found.categorical and array_dtype is not None:
+            found = None  # in an array, a booster takes the levels' codes
+        if found:
+            values, unseen, mended = respelled(values, found)
+            effects = (
+                (unseen, " It sees a gap there." * found.categorical),
+                (mended, " It is given its own spelling instead."),
+            )
+            for strange, effect in effects:
+                if count := int(table.iloc[:, position].isin(strange).sum()):
+                    warnings.append(
+                        f"was not fitted on {listing(strange, most=4)} in column "
+                        f"'{shared.columns[position]}' ({count:,} of {len(table):,} rows).{effect}"
+                    )
+        as_written = found is not None and found.levels is None
+        if array_dtype is not None and not as_written and _are_numbers(values):
+            numbers[own] = values.to_numpy(dtype=np.float64, na_value=np.nan)
+        else:
+            levels[own] = values
+    if array_dtype is not None and levels:
+        array_dtype = np.dtype(object)
+    return Adapted(
+        claim.name,
+        intake,
+        np.array(claim.positions),
+        [str(shared.columns[position]) for position in claim.positions],
+        Codec(tuple(intake.names or claim.labels), levels, array_dtype, types=types),
+        numbers,
+        differentiable=not shared.levels,
+        notes=tuple(f"The {claim.name} {note}" for note in intake.notes),
+        warnings=tuple(f"The {claim.name} {each}" for each in (*warnings, *intake.warnings)),
+    )
+
+
+def _are_numbers(values: Any) -> bool:
+    return all(isinstance(value, int | float) for value in values.tolist())
+
+
+def _array_dtype(intake: Intake, shared: Codec) -> np.dtype | None:
+    """None if the model takes named columns."""
+    nameless = intake.module is not None or (not intake.names and intake.count is not None)
+    if shared.array_dtype is None and not nameless:
+        return None
+    if shared.array_dtype is not None and intake.names and not nameless:
+        return None
+    given = shared.array_dtype
+    return given if given is not None and given.kind == "f" else np.dtype(np.float64)
+
+
+def _in_a_form_that_it_takes(adapted: Adapted, form: str, first: np.ndarray) -> Adapted:
+    """A function gets the caller's container, and any model a sparse matrix if it takes one.
+
+    Other models get pandas, in which their levels can be restored, unless they fail on it.
+    """
+    own = replace(adapted, codec=replace(adapted.codec, form=form))
+    fits = (form == "sparse") == (adapted.codec.array_dtype is not None)
+    if form not in ("polars", "arrow", "sparse") or not fits or adapted.intake.module is not None:
+        return adapted
+    choices = (
+        [own, adapted] if form == "sparse" or own.intake.kind == "function" else [adapted, own]
+    )
+    for choice in choices:
+        try:
+            choice.ask(choice.intake.predict, first)
+        except XstabError:
+            continue
+        return choice
+    return choices[0]

@@ -1,0 +1,58 @@
+"""The trees behind a calibrated classifier.
+
+A calibration that only rises changes no row's rank, so the reasons for a score are those for the
+trees' own margin, and that is a sum of leaves. With several folds it is their mean margin.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from xstab.adapters.intake import Intake
+from xstab.models.scorer import FLOAT32, one_score_each, sigmoid
+from xstab.models.trees import Trees, joined
+
+
+def trees_behind(folds: Sequence[Any], members: Sequence[Intake], rows: Any) -> Intake | None:
+    """The members as one model, if each is made of trees and its fold keeps its order."""
+    members = [member.uncalibrated(rows) or member for member in members]
+    readers = [member.trees for member in members if member.trees]
+    if len(readers) < len(members):
+        return None
+    scores = [member.margin or member.predict for member in members]
+    for fold, score in zip(folds, scores, strict=True):
+        before, after = (
+            one_score_each(f(rows), np.shape(rows)[0]) for f in (score, fold.predict_proba)
+        )
+        if (np.diff(after[np.argsort(before)]) < -8 * FLOAT32).any():
+            return None
+
+    def mean(rows: Any) -> np.ndarray:
+        each = [np.asarray(score(rows)) for score in scores]
+        return np.mean([one.reshape(len(one), -1)[:, -1] for one in each], axis=0)
+
+    boosted = members[0].margin is not None
+    return replace(
+        members[0],
+        predict=(lambda rows: sigmoid(mean(rows))) if boosted else mean,
+        margin=mean if boosted else None,
+        trees=lambda: _mean_of(readers),
+    )
+
+
+def _mean_of(readers: list[Callable[[], Trees]]) -> Trees:
+    parts = [read() for read in readers]
+    moved, inputs = [], 0
+    for part in parts:
+        moved.append(part.nodes._replace(column=part.nodes.column + inputs))
+        inputs += part.count
+    owners = [part.owners for part in parts if part.owners is not None]
+    return Trees(
+        joined(moved, 1 / len(parts)),
+        parts[0].target,
+        lambda rows: np.vstack([part.inputs(rows) for part in parts]),
+        inputs,
+        np.concatenate(owners) if len(owners) == len(parts) else None,
+    )

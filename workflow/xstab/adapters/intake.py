@@ -1,0 +1,109 @@
+"""What is known of a caller's model before it has met any rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.errors import XstabError, listing
+from xstab.models.trees import Trees
+
+Columns = Sequence[pd.Series | None]  # in the model's order; None where a Pipeline makes the column
+NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_name_", "feature_names")
+
+
+@dataclass(frozen=True)
+class Known:
+    """The levels of a column that a model takes as a category."""
+
+    levels: list[Any] | None  # None if the model keeps no list, and takes any text or integer
+    categorical: bool = False  # the model takes a pandas categorical of exactly these
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intake:
+    """Its functions take rows as the model does. All but `predict` must be checked."""
+
+    title: str
+    predict: Callable[[Any], Any]  # the probability of the second class, or a function's score
+    kind: str = "estimator"  # or "module" or "function"
+    classes: Sequence[Any] = (0, 1)
+    names: list[str] | None = None  # of the columns that it was fitted on
+    count: int | None = None
+    levels: Callable[[Columns], dict[int, Known]] = lambda columns: {}
+    margin: Callable[[Any], Any] | None = None  # the log-odds
+    module: Any = None  # a torch module, for gradients
+    trees: Callable[[], Trees] | None = None
+    # The trees behind a calibration, if on these rows it keeps their order.
+    uncalibrated: Callable[[Any], "Intake | None"] = lambda rows: None
+    predicts_itself: bool = True  # False where `predict` stands in for the model's predict_proba
+    transforms: bool = False  # a Pipeline changes the rows before its last step
+    opaque: bool = False  # code that xstab cannot read may take some columns as text
+    forgets_missing: bool = False  # an XGBoost Booster, whose code for a gap was not given
+    threshold: float | None = None  # its own, where it is not 0.5
+    objection: str | None = None  # why its score is no binary classifier's
+    notes: tuple[str, ...] = ()  # these and `warnings` go on from the words "The model"
+    warnings: tuple[str, ...] = ()
+
+
+def recorded_names(model: Any) -> list[str] | None:
+    """The names of the columns that a model was fitted on, unless its library made them up."""
+    for attribute in NAME_ATTRIBUTES:
+        names = getattr(model, attribute, None)
+        if isinstance(names, list | tuple | np.ndarray | pd.Index) and len(names):
+            return given_names(names)
+    return None
+
+
+def given_names(names: Any) -> list[str] | None:
+    """None for the names that LightGBM makes up, which its wrappers pass on."""
+    names = [str(name) for name in names]
+    return None if names == [f"Column_{i}" for i in range(len(names))] else names
+
+
+def two_classes(name: str, classes: Any) -> list[Any]:
+    """The classes as a list, if they are two."""
+    if len(classes) != 2:
+        kind = "a single class" if len(classes) == 1 else f"{len(classes)} classes (multi-class)"
+        raise XstabError(f"The {name} has {kind}: {listing(classes)}. xstab handles two classes.")
+    return np.asarray(classes).tolist()
+
+
+def not_fitted(name: str) -> XstabError:
+    return XstabError(f"The {name} is not fitted. Call its fit method first.")
+
+
+def objection_to(name: str, objective: str, binary: bool) -> str | None:
+    """What speaks against auditing a boosted model of this objective."""
+    if objective.lower().startswith("multi"):
+        raise XstabError(
+            f"The {name} is multi-class (objective '{objective}'). xstab handles two classes."
+        )
+    return (
+        None
+        if binary
+        else f"The {name} is a regressor or gives no probability (objective '{objective}'), and "
+        "xstab needs a binary classifier. To audit its score anyway, wrap it in a function."
+    )
+
+
+def numbers_in(rows: Any, wanted: np.ndarray, dtype: type, absent: float = 0.0) -> np.ndarray:
+    """(wanted, rows) the float64 inputs of trees that round to `dtype`. A category is its code.
+
+    `absent` is what a cell that a sparse matrix leaves out means.
+    """
+    if isinstance(rows, pd.DataFrame):
+        cells = rows.iloc[:, wanted]
+        for position in np.flatnonzero(cells.dtypes == "category"):
+            codes = cells.iloc[:, position].cat.codes
+            cells.isetitem(position, codes.where(codes >= 0))
+        values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+    elif hasattr(rows, "tocsc"):
+        stored = rows.tocsc()[:, wanted].tocoo()
+        values = np.full(stored.shape, absent)
+        values[stored.coords] = stored.data
+    else:
+        values = np.asarray(rows)[:, wanted]
+    return np.array(values.T.astype(dtype, copy=False), dtype=np.float64, order="C")

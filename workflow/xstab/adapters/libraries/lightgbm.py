@@ -1,0 +1,107 @@
+"""LightGBM's classifiers and Boosters."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.adapters.intake import (
+    Columns,
+    Intake,
+    Known,
+    given_names,
+    not_fitted,
+    numbers_in,
+    objection_to,
+    two_classes,
+)
+from xstab.data.levels import Levels
+from xstab.errors import XstabError
+from xstab.models.scorer import Untrusted
+from xstab.models.trees import LEAF, Nodes, Trees, joined, tree
+
+LOGISTIC = ("binary", "cross_entropy")
+ZERO = float(np.float32(1e-35))  # what `zero_as_missing` takes for zero
+
+
+def take_in(model: Any) -> Intake:
+    bare = not hasattr(model, "booster_")
+    booster = model if bare else model.booster_
+    if not booster.num_trees():
+        raise not_fitted("Booster")
+    head = booster.dump_model(1)
+    objective, *settings = head.get("objective", "custom").split()
+    # The raw score is the trees' sum, even in a forest, whose prediction is from their mean.
+    slope = float(dict(s.split(":") for s in settings if ":" in s).get("sigmoid", 1))
+    if head["average_output"]:
+        slope /= booster.best_iteration if booster.best_iteration > 0 else booster.num_trees()
+
+    def trees() -> Trees:
+        saved = [_tree(each["tree_structure"]) for each in booster.dump_model()["tree_info"]]
+        return Trees.of(joined(saved, slope), "log_odds", partial(numbers_in, dtype=np.float64))
+
+    return Intake(
+        title="lightgbm Booster" if bare else type(model).__name__,
+        predict=model.predict if bare else model.predict_proba,
+        classes=(0, 1) if bare else two_classes(type(model).__name__, model.classes_),
+        names=given_names(booster.feature_name()),
+        count=booster.num_feature(),
+        levels=partial(_levels, booster),
+        margin=lambda rows: slope * model.predict(rows, raw_score=True),
+        trees=trees,
+        predicts_itself=not bare,
+        objection=objection_to("Booster", objective, objective in LOGISTIC or not bare),
+    )
+
+
+def _tree(root: dict[str, Any]) -> Nodes:
+    nodes, fields, levels = [root], [], {}
+    for position, node in enumerate(nodes):  # the list grows by each split's children
+        if node.get("leaf_features"):
+            raise Untrusted("its leaves hold linear models")
+        if "leaf_value" in node:
+            fields.append((LEAF, LEAF, 0, 0.0, node["leaf_value"], False, -1.0))
+            continue
+        limit, gaps, gap_left = node["threshold"], node["missing_type"], node["default_left"]
+        if node["decision_type"] == "==":
+            levels[position] = [int(level) for level in str(limit).split("||")]
+            limit, gap_left = 0.0, False
+        elif gaps == "None":  # where training had no gaps, a gap is read as 0
+            gap_left = limit >= 0
+        children, within = (len(nodes), len(nodes) + 1), ZERO if gaps == "Zero" else -1.0
+        fields.append((*children, node["split_feature"], limit, 0.0, gap_left, within))
+        nodes += [node["left_child"], node["right_child"]]
+    *splits, gap_left, gap_within = zip(*fields, strict=True)
+    return tree(*splits, gap_left=gap_left, gap_within=gap_within, levels=levels)
+
+
+def _levels(booster: Any, columns: Columns) -> dict[int, Known]:
+    """LightGBM keeps the levels in the order of the columns, without saying which those were."""
+    if not (stored := booster.pandas_categorical):
+        return {}
+    declared = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
+    known = [Levels(levels) for levels in stored]
+
+    def evidence(position: int) -> tuple[bool, bool, bool, float]:
+        """Text or a categorical must be one of them. Other numbers may, if they look the part."""
+        listed, column = position in (declared or ()), columns[position]
+        if column is None:
+            return False, listed, listed, 0.0
+        values = column.dropna().unique()[:50]
+        found = max(sum(each.find(value) is not None for value in values) for each in known)
+        share = found / max(len(values), 1)
+        text = not pd.api.types.is_numeric_dtype(column) and column.dtype != bool
+        return text, listed and (share > 0.5 or not len(values)), share > 0.5, share
+
+    scores = [evidence(position) for position in range(len(columns))]
+    ranked = sorted(range(len(columns)), key=scores.__getitem__, reverse=True)
+    chosen, others = ranked[: len(stored)], ranked[len(stored) :]
+    if len(chosen) == len(stored) and (not others or scores[others[0]] < scores[chosen[-1]]):
+        return {p: Known(levels, True) for p, levels in zip(sorted(chosen), stored, strict=True)}
+    if any(column is None for column in columns):
+        return {}
+    raise XstabError(
+        f"It was fitted on {len(stored)} pandas categoricals, and it is unclear which columns "
+        "those are. Give just those columns the type category."
+    )

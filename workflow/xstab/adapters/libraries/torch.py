@@ -1,0 +1,189 @@
+"""torch modules, `torch.export` programs and skorch's classifiers."""
+
+import copy
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from xstab.adapters.intake import Intake, not_fitted, recorded_names, two_classes
+from xstab.errors import XstabError
+from xstab.models.devices import from_logits, on_arrays
+from xstab.models.scorer import Scorer, one_score_each
+
+# Beginnings of the names of autograd's steps.
+SQUASHING = ("SigmoidBackward", "SoftmaxBackward")
+RESHAPING = ("Squeeze", "Unsqueeze", "View", "Reshape", "Select", "Slice", "ToCopy", "Clone")
+BLENDING = ("Cat", "Stack", "Mean", "Sum", "AddB", "Sub", "Rsub", "Neg", "Mul", "Div", "Clamp")
+LINEAR = ("Addmm", "Mm", "Mv", "AddB")
+PROBED = 256  # rows
+
+
+def take_in(model: Any) -> Intake:
+    if isinstance(model, torch.export.ExportedProgram):
+        model = model.module()
+    if isinstance(model, nn.Module):
+        example = exported_input(model)
+        return Intake(
+            title="torch module",
+            predict=model,
+            kind="module",
+            names=recorded_names(model),
+            count=None if example is None else example.shape[-1],
+            module=model,
+        )
+    name = type(model).__name__
+    if not hasattr(model, "predict_proba"):
+        raise XstabError(f"A {name} is not a model. Pass a torch module, or a skorch classifier.")
+    if "Regressor" in name:
+        raise XstabError(f"The {name} is a regressor, and xstab needs a binary classifier.")
+    if not model.initialized_:
+        raise not_fitted(name)
+    dtype = next(model.module_.parameters()).dtype
+    threshold = getattr(model, "threshold", 0.5)
+    return Intake(
+        title=f"skorch {name}",
+        predict=lambda rows: model.predict_proba(
+            torch.tensor(np.asarray(rows, float), dtype=dtype)
+        ),
+        classes=two_classes(name, getattr(model, "classes_", (0, 1))),
+        names=recorded_names(model),
+        module=model.module_,
+        predicts_itself=False,
+        threshold=None if threshold == 0.5 else threshold,
+    )
+
+
+def module_scorer(module: nn.Module, probe: np.ndarray, target: str) -> Scorer:
+    """A module's outputs are one or two logits, unless they are seen to be probabilities."""
+    outputs, sample, like = _probed(module, probe)
+    squashed = _are_probabilities(sample)
+    if target == "logit_sum" and (squashed or sample.shape[1:] != (2,)):
+        raise XstabError("The target 'logit_sum' needs a torch module with two logits.")
+
+    def score(rows: Tensor) -> Tensor:
+        out = outputs(rows).reshape(len(rows), -1)
+        if not squashed:
+            return from_logits(out, target)
+        return out[:, -1].logit(torch.finfo(out.dtype).eps) if target == "log_odds" else out[:, -1]
+
+    run = on_arrays(score, like.dtype, str(like.device))
+    return Scorer(
+        raw=lambda rows: one_score_each(run(rows), len(rows)),
+        logistic=target == "probability" and not squashed,
+        precision=torch.finfo(like.dtype).eps,
+        module=score,
+        device=str(like.device),
+    )
+
+
+def doubts(module: nn.Module, rows: np.ndarray) -> Iterator[str]:
+    """Outputs that were read as logits, though they stay within 0 to 1 and no layer gave them."""
+    sample = _probed(module, rows)[1]
+    last = sample.grad_fn
+    while last is not None and last.name().startswith(RESHAPING):
+        last = last.next_functions[0][0]
+    linear = last is not None and last.name().startswith(LINEAR)
+    if not linear and _within_0_and_1(sample) and not _are_probabilities(sample):
+        yield (
+            "gives only outputs from 0 to 1, as if its probabilities were read as logits. If so, "
+            "make it return logits, or wrap it in a function."
+        )
+
+
+def _probed(module: nn.Module, rows: np.ndarray) -> tuple[Callable, Tensor, Tensor]:
+    """The module as a function of any rows, its outputs for some, and a tensor like its inputs."""
+    example = exported_input(module)
+    module = _for_inference(module)
+    like = next(module.parameters(), torch.empty(0) if example is None else example)
+    batch = None if example is None else _batch_size(example)
+    rows = rows[:: -(-len(rows) // PROBED)]
+    rows = rows if batch is None else np.resize(rows, (batch, rows.shape[1]))
+
+    def outputs(rows: Tensor) -> Tensor:
+        rows = rows.to(like.dtype)
+        return module(rows) if batch in (None, len(rows)) else _in_batches(module, rows, batch)
+
+    try:
+        with torch.enable_grad():
+            sample = outputs(torch.tensor(rows, device=like.device, requires_grad=True))
+    except (RuntimeError, AssertionError) as error:
+        raise XstabError(
+            f"The module failed on rows of {rows.shape[1]} columns: {error}"
+        ) from error
+    if not isinstance(sample, Tensor):
+        raise XstabError(f"The module returned a {type(sample).__name__}. Return only the logits.")
+    one_score_each(sample, len(rows))
+    return outputs, sample, like
+
+
+def _are_probabilities(output: Tensor) -> bool:
+    """True for two columns that sum to 1, or for what comes from sigmoids and softmaxes alone."""
+    if not _within_0_and_1(output):
+        return False
+    if output.shape[1:] == (2,) and (output.sum(1) - 1).abs().max() < 1e-4:
+        return True
+    waiting, seen = [output.grad_fn], set()
+    while waiting:
+        if (step := waiting.pop()) is not None and step not in seen:
+            seen.add(step)
+            if step.name().startswith(RESHAPING + BLENDING):
+                waiting += [earlier for earlier, _ in step.next_functions]
+            elif not step.name().startswith(SQUASHING):
+                return False
+    return bool(seen)
+
+
+def _within_0_and_1(output: Tensor) -> bool:
+    return bool(((output >= 0) & (output <= 1)).all())
+
+
+def exported_input(module: nn.Module) -> Tensor | None:
+    """The shape and type of the input that a `torch.export` program was traced with."""
+    nodes = getattr(module, "graph", None) if isinstance(module, torch.fx.GraphModule) else None
+    inputs = (
+        [] if nodes is None else [n.meta.get("val") for n in nodes.find_nodes(op="placeholder")]
+    )
+    if len(inputs) > 1 and all(isinstance(value, Tensor) for value in inputs):
+        raise XstabError(f"The module takes {len(inputs)} tensors. It must take one, of rows.")
+    return inputs[0] if inputs and isinstance(inputs[0], Tensor) else None
+
+
+def _batch_size(example: Tensor) -> int | None:
+    """A number of rows that the program accepts, or None if it accepts any."""
+    size = example.shape[0]
+    if isinstance(size, int):
+        return size
+    bounds = size.node.shape_env.bound_sympy(size.node.expr)
+    if bounds.lower <= 2 and bounds.upper > 2**31:
+        return None
+    return int(max(bounds.lower, min(bounds.upper, 256)))
+
+
+def _in_batches(module: nn.Module, rows: Tensor, size: int) -> Tensor:
+    padded = torch.cat([rows, rows[:1].expand(-len(rows) % size, -1)])
+    batches = padded.reshape(-1, size, rows.shape[1])
+    try:
+        out = torch.vmap(module)(batches)  # one call, however small the batch
+    except RuntimeError:
+        out = torch.stack([module(batch) for batch in batches])
+    return out.reshape(len(padded), -1)[: len(rows)]
+
+
+def _for_inference(module: nn.Module) -> nn.Module:
+    """A copy without dropout, and without a closing sigmoid, which would saturate."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # torch's own, on copying an export
+        module = copy.deepcopy(module).requires_grad_(False)
+    for part in module.modules():
+        part.training = False  # exported programs refuse `eval()`
+    if type(module) is nn.Sequential and len(module) > 1:
+        last = module[-1]
+        if isinstance(last, nn.Softmax | nn.LogSoftmax):
+            return module[:-1]
+        if isinstance(last, nn.Sigmoid) and getattr(module[-2], "out_features", None) == 1:
+            return module[:-1]
+    return module

@@ -1,0 +1,101 @@
+"""XGBoost's classifiers and Boosters."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from xstab.adapters.intake import (
+    Columns,
+    Intake,
+    Known,
+    not_fitted,
+    numbers_in,
+    objection_to,
+    two_classes,
+)
+from xstab.models.scorer import sigmoid
+from xstab.models.trees import Trees, xgboost_nodes
+
+RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
+LOGISTIC = ("binary:logistic", "reg:logistic", RAW)
+
+
+def take_in(model: Any, missing: float | None) -> Intake:
+    """`missing` is the code for a gap that a Booster was trained with, which it does not keep."""
+    bare = not hasattr(model, "get_booster")
+    booster = model if bare else model.get_booster()
+    try:
+        count = booster.num_features()
+    except ValueError:
+        raise not_fitted("Booster") from None
+    learner = json.loads(booster.save_config())["learner"]
+    objective, linear = learner["objective"]["name"], is_linear(booster)
+    code = missing if bare else model.missing
+    code = np.nan if code is None else code
+    rounds = None if bare else best_rounds(booster)
+
+    def predict(rows: Any, margin: bool = False) -> np.ndarray:
+        if not bare:
+            return model.predict(rows, output_margin=True) if margin else model.predict_proba(rows)
+        if linear:
+            from xgboost import DMatrix
+
+            return booster.predict(DMatrix(rows, missing=code), output_margin=margin)
+        kind = "margin" if margin else "value"
+        return booster.inplace_predict(rows, missing=code, predict_type=kind)
+
+    def inputs(rows: Any, wanted: np.ndarray) -> np.ndarray:
+        values = numbers_in(rows, wanted, np.float32, absent=np.nan)
+        values[values == np.float32(code)] = np.nan
+        return values
+
+    intake = Intake(
+        title="xgboost Booster" if bare else type(model).__name__,
+        predict=predict,
+        classes=(0, 1) if bare else two_classes(type(model).__name__, model.classes_),
+        names=booster.feature_names and list(booster.feature_names),
+        count=count,
+        levels=partial(_levels, booster),
+        margin=partial(predict, margin=True),
+        trees=None
+        if linear
+        else lambda: Trees.of(xgboost_nodes(booster, rounds), "log_odds", inputs),
+        predicts_itself=not bare and objective != RAW,
+        forgets_missing=bare and missing is None,
+        objection=objection_to("Booster", objective, objective in LOGISTIC or not bare),
+    )
+    if objective == RAW:
+        note = f"gives log-odds ({RAW}), so its probability is their sigmoid."
+        intake = replace(intake, predict=lambda rows: sigmoid(predict(rows, True)), notes=(note,))
+    if bare and (best := best_rounds(booster)) and best < booster.num_boosted_rounds():
+        note = (
+            f"stopped early at round {best}, but a Booster predicts with all its "
+            f"{booster.num_boosted_rounds()} rounds, and so does xstab. To leave the later ones "
+            f"out, pass or save booster[:{best}]."
+        )
+        intake = replace(intake, notes=(*intake.notes, note))
+    return intake
+
+
+def is_linear(booster: Any) -> bool:
+    return json.loads(booster.save_config())["learner"]["gradient_booster"]["name"] == "gblinear"
+
+
+def best_rounds(booster: Any) -> int | None:
+    """After early stopping, the rounds that XGBoost's scikit-learn classifier predicts with."""
+    best = booster.attr("best_iteration")
+    return None if best is None or is_linear(booster) else int(best) + 1
+
+
+def _levels(booster: Any, columns: Columns) -> dict[int, Known]:
+    if "c" not in (booster.feature_types or ()) or not booster.feature_names:
+        return {}
+    stored = booster.get_categories(export_to_arrow=True).to_arrow() or []
+    return {
+        position: Known(levels.to_pylist(), categorical=True)
+        for position, (_, levels) in enumerate(stored)
+        if levels is not None
+    }

@@ -1,0 +1,152 @@
+"""From any model to its `Intake`, through the Pipelines, searches and wrappers around it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+from os import PathLike
+from typing import Any
+
+from xstab.adapters.calibration import trees_behind
+from xstab.adapters.encoders import is_opaque, levels_behind
+from xstab.adapters.intake import Columns, Intake, Known, not_fitted, recorded_names
+from xstab.adapters.libraries import catboost, lightgbm, sklearn, statsmodels, xgboost
+from xstab.data.rows import library_of
+from xstab.errors import XstabError
+
+
+def take_in(model: Any, missing: float | None = None) -> Intake:
+    """Refuse a regressor, an unfitted or multi-class model, and what is no model at all.
+
+    `missing` is the code for a gap that an XGBoost Booster was trained with.
+    """
+    name, homes = type(model).__name__, library_of(model)
+    if isinstance(model, type):
+        raise XstabError(f"{model.__name__} is a class. Pass a fitted instance of it.")
+    if missing is not None and not ("xgboost" in homes and name == "Booster"):
+        raise XstabError(
+            f"A code for missing values is only for an XGBoost Booster or file. A {name} keeps "
+            "its own, so leave the code out."
+        )
+    if homes & {"torch", "skorch"}:
+        from xstab.adapters.libraries import torch
+
+        return torch.take_in(model)
+    if "statsmodels" in homes:
+        return statsmodels.take_in(model)
+    if not any(hasattr(model, method) for method in ("predict", "predict_proba", "fit")):
+        if callable(model):
+            title = f"function {getattr(model, '__name__', name)}"
+            return Intake(title=title, predict=model, kind="function", opaque=True)
+        raise XstabError(
+            f"A {name} is not a model. Pass a classifier, a torch module, or a function from rows "
+            "to one score each."
+            + " For a file, use the command `xstab compare`."
+            * isinstance(model, str | PathLike)
+        )
+    if name == "FrozenEstimator" or hasattr(model, "best_estimator_"):
+        return take_in(model.estimator if name == "FrozenEstimator" else model.best_estimator_)
+    if name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
+        return _thresholded(model)
+    if hasattr(model, "steps"):
+        return _pipeline(model)
+    if "catboost" in homes:
+        return catboost.take_in(model)
+    sklearn.check_classifier(model)
+    if "xgboost" in homes:
+        return xgboost.take_in(model, missing)
+    if "lightgbm" in homes:
+        return lightgbm.take_in(model)
+    return _with_members(sklearn.take_in(model), model)
+
+
+def _thresholded(model: Any) -> Intake:
+    """Its probability is the inner model's. A fixed threshold needs no fit of its own."""
+    tuned = type(model).__name__.startswith("Tuned")
+    if tuned and not hasattr(model, "estimator_"):
+        raise not_fitted(type(model).__name__)
+    inner = take_in(getattr(model, "estimator_", model.estimator))
+    threshold = model.best_threshold_ if tuned else model.threshold
+    inner = replace(inner, threshold=None if threshold in ("auto", 0.5) else float(threshold))
+    if inner.warnings and not hasattr(model, "predict_proba"):  # then its decision is its score
+        inner = replace(inner, predict=lambda rows: model.predict(rows) == inner.classes[1])
+    return replace(inner, title=f"{type(model).__name__} around {inner.title}")
+
+
+def _pipeline(model: Any) -> Intake:
+    *early, final = (step for _, step in model.steps)
+    steps = [step for step in early if hasattr(step, "transform")]  # samplers act only in `fit`
+    last = take_in(final)
+    if not steps:
+        return last
+    first = steps[0]
+    while hasattr(first, "steps"):
+        first = first.steps[0][1]
+
+    def transform(rows: Any) -> Any:
+        return reduce(lambda passed, step: step.transform(passed), steps, rows)
+
+    intake = _behind(transform, last)
+    return replace(
+        intake,
+        title="Pipeline ending in " + last.title.removeprefix("Pipeline ending in "),
+        predict=model.predict_proba if last.predicts_itself else intake.predict,
+        names=recorded_names(first),
+        count=getattr(first, "n_features_in_", None),
+        levels=partial(levels_behind, steps, last),
+        opaque=last.opaque or any(map(is_opaque, steps)),
+    )
+
+
+def _behind(transform: Callable[[Any], Any], last: Intake) -> Intake:
+    """The same model, for rows that go through `transform` first."""
+    margin, trees = last.margin, last.trees
+
+    def uncalibrated(rows: Any) -> Intake | None:
+        inner = last.uncalibrated(transform(rows))
+        return inner and _behind(transform, inner)
+
+    return replace(
+        last,
+        kind="estimator",
+        transforms=True,
+        predict=lambda rows: last.predict(transform(rows)),
+        margin=margin and (lambda rows: margin(transform(rows))),
+        module=None,
+        trees=trees and (lambda: trees().behind(transform)),
+        uncalibrated=uncalibrated,
+    )
+
+
+def _with_members(intake: Intake, model: Any) -> Intake:
+    """A calibrator, a vote or a stack hands its rows on, so it needs what its members know."""
+    folds = getattr(model, "calibrated_classifiers_", [])
+    inner = [fold.estimator for fold in folds]
+    if hasattr(model, "named_estimators_") or type(model).__name__ == "OneVsRestClassifier":
+        inner = model.estimators_
+    try:
+        members = [take_in(each) for each in inner]
+    except XstabError:  # such as a regressor in a stack; the wrapper's own prediction still stands
+        return replace(intake, opaque=True)
+    if not members:
+        return intake
+    if folds:
+        intake = replace(intake, uncalibrated=partial(trees_behind, folds, members))
+    return replace(
+        intake,
+        names=intake.names or next((each.names for each in members if each.names), None),
+        count=intake.count or next((each.count for each in members if each.count), None),
+        levels=partial(_all_levels, members),
+        opaque=any(member.opaque for member in members),
+    )
+
+
+def _all_levels(members: list[Intake], columns: Columns) -> dict[int, Known]:
+    """A fold may lack a rare level."""
+    known: dict[int, Known] = {}
+    for member in members:
+        for position, found in member.levels(columns).items():
+            first = known.setdefault(position, found)
+            if first.levels is not None and found.levels is not None:
+                levels = list(dict.fromkeys([*first.levels, *found.levels]))
+                known[position] = Known(levels, first.categorical or found.categorical)
+    return known

@@ -1,0 +1,145 @@
+"""The trees of any library in one form."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+LEAF = -1
+
+
+class Nodes(NamedTuple):
+    """The nodes of some trees, end to end. Every array but the last two has an entry a node.
+
+    A row goes left if its input is at most `limit`, or, where the node lists levels, among them.
+    """
+
+    left: np.ndarray  # a child's position, or LEAF
+    right: np.ndarray
+    column: np.ndarray  # the input that is tested
+    limit: np.ndarray
+    gap_left: np.ndarray  # where a missing value goes
+    gap_within: np.ndarray  # values this near to zero count as missing; negative if none do
+    value: np.ndarray  # of a leaf
+    first_level: np.ndarray  # the node's levels are levels[first_level:end_level], sorted
+    end_level: np.ndarray
+    levels: np.ndarray
+    roots: np.ndarray
+
+
+def tree(
+    left: Any,
+    right: Any,
+    column: Any,
+    limit: Any,
+    value: Any,
+    *,
+    gap_left: Any = False,
+    gap_within: Any = -1.0,
+    levels: dict[int, Any] | None = None,
+) -> Nodes:
+    """One tree whose root comes first. `levels` lists, by node, the levels that go left."""
+
+    def each(values: Any, dtype: type) -> np.ndarray:
+        return np.full(len(left), values, dtype=dtype)
+
+    listed = {node: np.sort(values) for node, values in sorted((levels or {}).items())}
+    counts = each(0, np.int64)
+    counts[list(listed)] = [len(values) for values in listed.values()]
+    limit = each(limit, np.float64)
+    limit[list(listed)] = np.nan  # so that an empty list sends every row right
+    return Nodes(
+        each(left, np.int64),
+        each(right, np.int64),
+        each(column, np.int64),
+        limit,
+        each(gap_left, np.bool_),
+        each(gap_within, np.float64),
+        each(value, np.float64),
+        counts.cumsum() - counts,
+        counts.cumsum(),
+        np.concatenate([np.zeros(0), *listed.values()]),
+        np.zeros(1, dtype=np.int64),
+    )
+
+
+def joined(parts: Sequence[Nodes], weights: Any = 1.0) -> Nodes:
+    """All the trees of the parts, with each part's leaves multiplied by its weight."""
+    moved, nodes, levels = [], 0, 0
+    for part, weight in zip(parts, np.broadcast_to(weights, len(parts)), strict=True):
+        moved.append(
+            part._replace(
+                left=np.where(part.left < 0, LEAF, part.left + nodes),
+                right=np.where(part.left < 0, LEAF, part.right + nodes),
+                value=part.value * weight,
+                first_level=part.first_level + levels,
+                end_level=part.end_level + levels,
+                roots=part.roots + nodes,
+            )
+        )
+        nodes, levels = nodes + len(part.left), levels + len(part.levels)
+    return Nodes(*map(np.concatenate, zip(*moved, strict=True)))
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A model whose score on the scale `target` is a constant plus one leaf of each tree."""
+
+    nodes: Nodes
+    target: str  # "log_odds" or "probability"
+    inputs: Callable[[Any], np.ndarray]  # rows -> (inputs, rows) float64, what the nodes test
+    count: int  # of inputs
+    owners: np.ndarray | None  # (inputs,) the column that each is made from, if that is known
+
+    @classmethod
+    def of(
+        cls, nodes: Nodes, target: str, read: Callable[[Any, np.ndarray], np.ndarray]
+    ) -> "Trees":
+        """`read(rows, wanted)` gives the columns `wanted`, which are those that some node tests."""
+        splits = nodes.left != LEAF
+        wanted = np.unique(nodes.column[splits])
+        column = np.where(splits, np.searchsorted(wanted, nodes.column), 0)
+        nodes = nodes._replace(column=column)
+        return cls(nodes, target, lambda rows: read(rows, wanted), len(wanted), wanted)
+
+    def paths(self) -> Iterator[list[int]]:
+        """For each leaf, the nodes from its root down to it."""
+        left, right = self.nodes.left.tolist(), self.nodes.right.tolist()
+        waiting = [[root] for root in self.nodes.roots.tolist()]
+        while waiting:
+            path = waiting.pop()
+            if left[path[-1]] == LEAF:
+                yield path
+            else:
+                waiting += [[*path, left[path[-1]]], [*path, right[path[-1]]]]
+
+    def behind(self, transform: Callable[[Any], Any]) -> "Trees":
+        """The same trees, for rows that go through `transform` first."""
+        return replace(self, inputs=lambda rows: self.inputs(transform(rows)), owners=None)
+
+
+def xgboost_nodes(booster: Any, rounds: int | None = None) -> Nodes:
+    """The trees of an XGBoost Booster's first `rounds`, or of all. They test float32 inputs."""
+    saved = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+    model = saved.get("gbtree", saved)["model"]
+    trees = model["trees"][: model["iteration_indptr"][-1 if rounds is None else rounds]]
+    # Dart weighs each tree. From XGBoost 3.4 it is saved as an ordinary booster with weights.
+    weights = saved.get("weight_drop") or model.get("weight_drop") or [1.0] * len(trees)
+    return joined([_xgboost_tree(each) for each in trees], weights[: len(trees)])
+
+
+def _xgboost_tree(saved: dict[str, Any]) -> Nodes:
+    value = np.array(saved["split_conditions"], dtype=np.float32).astype(np.float64)
+    left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
+    gap_left = np.array(saved["default_left"], dtype=bool)
+    listed = (saved[f"categories_{part}"] for part in ("nodes", "segments", "sizes"))
+    levels = {
+        node: saved["categories"][start : start + size]
+        for node, start, size in zip(*listed, strict=True)
+    }
+    at = list(levels)  # XGBoost lists the levels that go right
+    left[at], right[at], gap_left[at] = right[at], left[at], ~gap_left[at]
+    below = np.nextafter(value, -np.inf)  # it tests x < value
+    return tree(left, right, saved["split_indices"], below, value, gap_left=gap_left, levels=levels)
