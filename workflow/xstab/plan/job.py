@@ -15,7 +15,7 @@ STORE = f"{RESULTS}/_store"
 LOGS = f"{RESULTS}/logs"
 DOWNLOADS = "resources/downloads"
 PLAN_VARIABLE = "XSTAB_PLAN"  # names the frozen plan, for the jobs of a running workflow
-LIBRARIES_MB = 1200  # the interpreter and its imports, with a CUDA build of torch
+LIBRARIES_MB = 1000  # the interpreter and all imports, which take 760 with a CUDA build of torch
 CUDA_MB = 3000  # of the host's memory, for CUDA's context and the kernels that it loads
 
 
