@@ -8,8 +8,8 @@ use rule planned_job as download with:
 
 
 use rule planned_job as prepare with:
-    """Read, label and split the user's table, or a built-in dataset's files. Stage:
-    xstab.stages.prepare."""
+    """Read, label and split the user's table, or a built-in dataset's files.
+    Stage: xstab.stages.prepare."""
     input:
         planned_inputs(),
         table=users_table,
@@ -20,8 +20,8 @@ use rule planned_job as prepare with:
 
 
 use rule planned_job as shift with:
-    """Encode a prepared table, or make a shifted version of the encoded one. Stage:
-    xstab.stages.shift."""
+    """Encode a prepared table, or make a shifted version of the encoded one.
+    Stage: xstab.stages.shift."""
     input:
         planned_inputs(),
     output:

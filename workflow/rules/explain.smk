@@ -1,6 +1,7 @@
 use rule planned_job as explain with:
     """Attribute the held-out rows under a stack of torch modules, with the base data as background.
-    The GPU profile gives this rule a GPU. Stage: xstab.stages.explain."""
+    The GPU profile gives this rule a GPU.
+    Stage: xstab.stages.explain."""
     input:
         planned_inputs(),
     output:
@@ -10,8 +11,8 @@ use rule planned_job as explain with:
 
 
 use rule planned_job as explain_on_cpu with:
-    """Attribute the held-out rows under a stack of trees, with the base data as background. Stage:
-    xstab.stages.explain."""
+    """Attribute the held-out rows under a stack of trees, with the base data as background.
+    Stage: xstab.stages.explain."""
     input:
         planned_inputs(),
     output:

@@ -1,6 +1,6 @@
 use rule planned_job as stamp with:
-    """Mark, from no input, which settings a file of fixed name is built from. Stage:
-    xstab.stages.stamp."""
+    """Mark, from no input, which settings a file of fixed name is built from.
+    Stage: xstab.stages.stamp."""
     output:
         f"{STORE}/stamp/{{job}}/{{digest}}",
     log:
@@ -63,8 +63,8 @@ use rule planned_job as plot with:
 
 
 use rule planned_job as report with:
-    """Write the page and the terminal's summary from every study's manifest and figures. Stage:
-    xstab.stages.report."""
+    """Write the page and the terminal's summary from every study's manifest and figures.
+    Stage: xstab.stages.report."""
     input:
         planned_inputs("report"),
     output:

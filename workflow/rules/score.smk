@@ -1,6 +1,6 @@
 use rule planned_job as score with:
-    """Compare the base and the updated attributions, or the two stacks' accuracy on the held-out
-    rows. Stage: xstab.stages.score."""
+    """Compare base and updated attributions, or the two stacks' accuracy on the held-out rows.
+    Stage: xstab.stages.score."""
     input:
         planned_inputs(),
     output:
@@ -10,8 +10,8 @@ use rule planned_job as score with:
 
 
 use rule planned_job as theory with:
-    """Measure both sides of the paper's bounds, from the two stacks and their data. Stage:
-    xstab.stages.theory."""
+    """Measure both sides of the paper's bounds, from the two stacks and their data.
+    Stage: xstab.stages.theory."""
     input:
         planned_inputs(),
     output:

@@ -1,6 +1,6 @@
 use rule planned_job as surrogate with:
-    """Imitate a stack of black boxes by every method, and measure the fidelity on the data and its
-    shifts. Stage: xstab.stages.surrogate."""
+    """Imitate a stack of black boxes by every method, and score that on the data and its shifts.
+    Stage: xstab.stages.surrogate."""
     input:
         planned_inputs(),
     output:
@@ -10,8 +10,8 @@ use rule planned_job as surrogate with:
 
 
 use rule summarise as summarise_surrogates with:
-    """Write a surrogate study's manifest and tables from its imitations. Stage:
-    xstab.stages.summarise."""
+    """Write a surrogate study's manifest and tables from its imitations.
+    Stage: xstab.stages.summarise."""
     output:
         f"{RESULTS}/{{study}}/manifest.json",
         f"{RESULTS}/{{study}}/trials.parquet",

@@ -1,6 +1,7 @@
 use rule planned_job as train with:
     """Fit a stack of networks to a version of the data, from the base networks if it fine-tunes.
-    The GPU profile gives this rule a GPU. Stage: xstab.stages.train."""
+    The GPU profile gives this rule a GPU.
+    Stage: xstab.stages.train."""
     input:
         planned_inputs(),
     output:

@@ -24,15 +24,14 @@ def fetch(name: str, sha256: str, urls: list[str], into: Path, *, shown_as: Path
         shutil.copyfile(mirrored, into)
         return
 
+    download = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)
     failures = {mirror: "it has no such file"} if mirror else {}
     for pause in PAUSES:
         time.sleep(pause)
         worth_retrying = []
         for url in urls:
             try:
-                pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT_SECONDS)(
-                    url, str(into), None
-                )
+                download(url, str(into), None)
             except OSError as error:  # the errors of `requests` are OSErrors
                 status = getattr(getattr(error, "response", None), "status_code", None)
                 failures[url] = f"HTTP {status}" if status else type(error).__name__
