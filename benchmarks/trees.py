@@ -55,7 +55,12 @@ def ours(model: Any, rows: pd.DataFrame, background: pd.DataFrame, target: str) 
 
 def beside(work: str, explain: Callable, peer: str, theirs: Callable) -> dict:
     (seconds, found), (peer_seconds, wanted) = timed(explain), timed(theirs)
-    note = f"values within {np.abs(found - np.asarray(wanted)).max():.0e}"
+    # Our values are checked to sum to the model's score, so a peer's row with another sum is wrong.
+    errors = found - np.asarray(wanted)
+    sound = np.abs(errors.sum(axis=1)) < 1e-3
+    note = f"values within {np.abs(errors[sound]).max():.0e}"
+    if not sound.all():
+        note += f", but for {(~sound).sum()} rows where {peer}'s miss the score"
     return {
         "work": work,
         "seconds": seconds,

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from lending import NUMBERS, applications, in_pipeline, lightgbm, xgboost
+from lending import NUMBERS, applications, catboost, in_pipeline, lightgbm, xgboost
 from scipy import sparse
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
@@ -139,3 +139,10 @@ def test_a_background_with_numbered_columns_goes_by_name():
     background = pd.DataFrame({1: [2.0], 0: [0.0]})
     values = xstab.explain(lambda x: x[0] + x[1], rows, background=background, **options)
     assert values.to_numpy().tolist() == [[1, 0]]
+
+
+def test_catboost_takes_numbered_columns_by_their_numbers():
+    rows = TRAIN[NUMBERS].set_axis(range(3), axis=1)
+    model = catboost().fit(rows, LABELS)
+    result = xstab.compare(model, model, rows[[2, 0, 1]], adverse=1)
+    np.testing.assert_allclose(result.rows["old_score"], model.predict_proba(rows)[:, 1])

@@ -45,7 +45,7 @@ from sklearn.model_selection import (
 )
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
@@ -107,7 +107,9 @@ def of_xgboost(booster, rows):
 
 
 def stopped_classifier(rows):
-    model = xgboost(early_stopping_rounds=3).fit(rows, LABELS, eval_set=[(rows, NOISE)], verbose=0)
+    model = xgboost(early_stopping_rounds=3, enable_categorical=True).fit(
+        rows, LABELS, eval_set=[(rows, NOISE)], verbose=0
+    )
     assert model.best_iteration + 1 < model.get_booster().num_boosted_rounds()
     return model
 
@@ -134,6 +136,10 @@ def log_odds(model, rows):
 def passing_through(last):
     first = make_column_transformer((StandardScaler(), ["income"]), remainder="passthrough")
     return make_pipeline(first.set_output(transform="pandas"), last)
+
+
+def capped(rows):
+    return rows.assign(late=rows["late"].clip(0, 1)).astype({"late": "category", "home": HOMES})
 
 
 def tensor(rows):
@@ -193,7 +199,7 @@ KINDS = {
         LEAVES,
         lambda model, rows: expit(model.predict(rows, output_margin=True)),
     ),
-    "xgboost stopped": Kind(stopped_classifier, "gaps", LEAVES, file="model.json"),
+    "xgboost stopped": Kind(stopped_classifier, "categorical", LEAVES, file="model.json"),
     "xgboost booster": Kind(xgboost_booster(), "categorical", LEAVES, of_xgboost, "model.json"),
     "xgboost booster stopped": Kind(xgboost_booster(True), "gaps", LEAVES, of_xgboost, "model.ubj"),
     "xgboost booster linear": Kind(
@@ -255,6 +261,9 @@ KINDS = {
     "catboost behind columns": Kind(
         passing_through(catboost(cat_features=["remainder__home"])), "words", LEAVES
     ),
+    "lightgbm behind own step": Kind(
+        make_pipeline(FunctionTransformer(capped), lightgbm()), "raw", LEAVES
+    ),
     "third-party encoder": Kind(
         make_pipeline(WOEEncoder(cols=["home", "late"]), xgboost()), "raw", LEAVES
     ),
@@ -265,6 +274,11 @@ KINDS = {
     "search": Kind(in_pipeline(GridSearchCV(xgboost(), {"eta": [0.3]}, cv=2)), "raw", LEAVES),
     "vote": Kind(
         ensemble.VotingClassifier([("a", in_pipeline(GaussianNB()))], voting="soft"), "raw", SAMPLED
+    ),
+    "vote of boosters": Kind(
+        ensemble.VotingClassifier([("a", catboost()), ("b", lightgbm())], voting="soft"),
+        "gaps",
+        SAMPLED,
     ),
     "fixed threshold": Kind(
         lambda rows: FixedThresholdClassifier(xgboost().fit(rows, LABELS)), "gaps", LEAVES

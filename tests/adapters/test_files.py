@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 import sklearn.base
 import skops.io
+import statsmodels.api as sm
 import xgboost as xgb
 from category_encoders import OneHotEncoder, TargetEncoder
 from lending import NUMBERS, applications, catboost, in_pipeline, lightgbm, xgboost
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -158,3 +160,11 @@ def test_a_pickle_from_another_xgboost_names_both_versions(audit, monkeypatch):
     said = f"saved by XGBoost {xgb.__version__}, and this is XGBoost 9.0.0"
     monkeypatch.setattr(xgb, "__version__", "9.0.0")
     assert said in audit("model.joblib", TRAIN)[1]
+
+
+def test_statsmodels_results_that_were_saved_without_their_data_keep_their_names(audit):
+    rows = sm.add_constant(TRAIN[NUMBERS])
+    results = sm.Logit(LABELS, rows).fit(disp=0)
+    wanted = expit(rows @ results.params)
+    results.save("model.pickle", remove_data=True)
+    np.testing.assert_allclose(audit("model.pickle", TRAIN.iloc[:, ::-1])[0], wanted)

@@ -41,8 +41,9 @@ def is_opaque(step: Any) -> bool:
 
 
 def _holds(column: pd.Series, known: Known) -> bool:
+    """Whether all its values are known levels, so that restoring those can lose nothing."""
     levels = Levels(known.levels or ())
-    return any(levels.find(value) is not None for value in column.dropna().unique()[:50])
+    return all(levels.find(value) is not None for value in column.dropna().unique())
 
 
 def _through_all(steps: Sequence[Any], origins: Origins, known: dict[int, Known]) -> Origins:

@@ -32,6 +32,7 @@ class Intake:
     classes: Sequence[Any] = (0, 1)
     names: list[str] | None = None  # of the columns that it was fitted on
     count: int | None = None
+    numbered: bool = False  # it has no names, but takes columns called 0, 1, ... by those names
     levels: Callable[[Columns], dict[int, Known]] = lambda columns: {}
     margin: Callable[[Any], Any] | None = None  # the log-odds
     module: Any = None  # a torch module, for gradients
@@ -96,7 +97,7 @@ def numbers_in(rows: Any, wanted: np.ndarray, dtype: type, absent: float = 0.0) 
     """
     if isinstance(rows, pd.DataFrame):
         cells = rows.iloc[:, wanted]
-        for position in np.flatnonzero(cells.dtypes == "category"):
+        for position in np.flatnonzero([isinstance(t, pd.CategoricalDtype) for t in cells.dtypes]):
             codes = cells.iloc[:, position].cat.codes
             cells.isetitem(position, codes.where(codes >= 0))
         values = cells.to_numpy(dtype=np.float64, na_value=np.nan)

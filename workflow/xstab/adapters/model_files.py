@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from xstab.adapters.libraries.xgboost import best_rounds
+from xstab.adapters.libraries import xgboost
 from xstab.errors import XstabError, listing
 
 PICKLES = {".joblib", ".pkl", ".pickle"}
@@ -137,12 +137,7 @@ def _load(path: Path, form: str, trusted: Sequence[str]) -> Any:
             )
         return skops.io.load(path, trusted=list(trusted))
     if form == "XGBoost":
-        import xgboost
-
-        booster = xgboost.Booster(model_file=bytearray(path.read_bytes()))
-        # A file that XGBClassifier saved stands for that classifier, which stops at its best round.
-        rounds = best_rounds(booster) if booster.attr("scikit_learn") else None
-        return booster[:rounds] if rounds else booster
+        return xgboost.load(path.read_bytes())
     if form == "CatBoost":
         import catboost
 

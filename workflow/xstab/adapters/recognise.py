@@ -129,11 +129,13 @@ def _with_members(intake: Intake, model: Any) -> Intake:
         return replace(intake, opaque=True)
     if not members:
         return intake
+    # LightGBM turns spaces into underscores, and another member may insist on the spaces.
+    spellings = [each.names for each in (intake, *members) if each.names]
     if folds:
         intake = replace(intake, uncalibrated=partial(trees_behind, folds, members))
     return replace(
         intake,
-        names=intake.names or next((each.names for each in members if each.names), None),
+        names=max(spellings, key=lambda names: "".join(names).count(" "), default=None),
         count=intake.count or next((each.count for each in members if each.count), None),
         levels=partial(_all_levels, members),
         opaque=any(member.opaque for member in members),

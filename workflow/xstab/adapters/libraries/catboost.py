@@ -27,13 +27,15 @@ def take_in(model: Any) -> Intake:
     classifier = hasattr(model, "predict_proba") or loss in LOGISTIC
     classes = model.classes_ if model.classes_ is not None and len(model.classes_) else (0, 1)
     names = list(model.feature_names_)
+    numbered = names == [str(i) for i in range(len(names))]
     threshold = model.get_probability_threshold() if hasattr(model, "predict_proba") else 0.5
     margin = partial(model.predict, prediction_type="RawFormulaVal")
     return Intake(
         title=name,
         predict=partial(model.predict, prediction_type="Probability") if classifier else margin,
         classes=two_classes(name, classes),
-        names=None if names == [str(i) for i in range(len(names))] else names,
+        names=None if numbered else names,
+        numbered=numbered,
         count=len(names),
         levels=lambda columns: dict.fromkeys(model.get_cat_feature_indices(), Known(None)),
         margin=margin if classifier else None,

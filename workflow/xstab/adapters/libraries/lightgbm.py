@@ -83,16 +83,16 @@ def _levels(booster: Any, columns: Columns) -> dict[int, Known]:
     declared = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
     known = [Levels(levels) for levels in stored]
 
-    def evidence(position: int) -> tuple[bool, bool, bool, float]:
+    def evidence(position: int) -> tuple[bool, bool, float]:
         """Text or a categorical must be one of them. Other numbers may, if they look the part."""
         listed, column = position in (declared or ()), columns[position]
         if column is None:
-            return False, listed, listed, 0.0
+            return False, listed, 0.0
         values = column.dropna().unique()[:50]
         found = max(sum(each.find(value) is not None for value in values) for each in known)
         share = found / max(len(values), 1)
         text = not pd.api.types.is_numeric_dtype(column) and column.dtype != bool
-        return text, listed and (share > 0.5 or not len(values)), share > 0.5, share
+        return text, listed, share
 
     scores = [evidence(position) for position in range(len(columns))]
     ranked = sorted(range(len(columns)), key=scores.__getitem__, reverse=True)

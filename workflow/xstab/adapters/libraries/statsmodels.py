@@ -29,7 +29,10 @@ def take_in(results: Any) -> Intake:
             opaque=True,
         )
 
-    names, constant = list(model.exog_names), model.data.const_idx
+    # statsmodels makes names up for an array, and `remove_data` can lose them.
+    recorded = bool(model.exog_names) and isinstance(results.params, pd.Series | pd.DataFrame)
+    names = list(model.exog_names or range(len(results.params)))
+    constant = model.data.const_idx
     level = 1.0 if constant is None or model.exog is None else model.exog[0, constant]
 
     def predict(rows: Any, **options: str) -> np.ndarray:
@@ -39,7 +42,6 @@ def take_in(results: Any) -> Intake:
         return results.predict(values, **options)
 
     own = [str(name) for position, name in enumerate(names) if position != constant]
-    recorded = isinstance(results.params, pd.Series | pd.DataFrame)
     return Intake(
         title=title,
         predict=predict,
@@ -61,7 +63,9 @@ def _variables(formula: str, frame: Any) -> tuple[list[str] | None, dict[str, Kn
     found = re.findall(r"""(['"`])(.*?)\1|(?<![\w.])(\w+)(?!\w|\s*\(|\s*=[^=])""", terms)
     words = {quoted or bare for _, quoted, bare in found}
     names = [name for name in frame.columns if name in words]
-    coded = [n for n in names if re.search(rf"""\bC\((Q\()?['"`]?{re.escape(n)}(?!\w)""", terms)]
+    coded = [
+        n for n in names if re.search(rf"""\bC\((Q\()?['"`]?{re.escape(n)}['"`]?\s*[,)]""", terms)
+    ]
     coded += [name for name in names if not pd.api.types.is_numeric_dtype(frame[name])]
     return names, {name: Known(frame[name].dropna().unique().tolist()) for name in coded}
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from xstab.adapters.intake import (
     Columns,
@@ -20,7 +21,17 @@ from xstab.models.scorer import sigmoid
 from xstab.models.trees import Trees, xgboost_nodes
 
 RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
+AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `load` sets
 LOGISTIC = ("binary:logistic", "reg:logistic", RAW)
+
+
+def load(content: bytes) -> Any:
+    """A file that XGBClassifier saved stands for that classifier, which stops at its best round."""
+    from xgboost import Booster
+
+    booster = Booster(model_file=bytearray(content))
+    booster.set_attr(**{AS_CLASSIFIER: booster.attr("scikit_learn")})
+    return booster
 
 
 def take_in(model: Any, missing: float | None) -> Intake:
@@ -32,10 +43,11 @@ def take_in(model: Any, missing: float | None) -> Intake:
     except ValueError:
         raise not_fitted("Booster") from None
     learner = json.loads(booster.save_config())["learner"]
-    objective, linear = learner["objective"]["name"], is_linear(booster)
+    objective, linear = learner["objective"]["name"], _is_linear(booster)
     code = missing if bare else model.missing
     code = np.nan if code is None else code
-    rounds = None if bare else best_rounds(booster)
+    stops = not bare or booster.attr(AS_CLASSIFIER) is not None
+    rounds = _best_rounds(booster) if stops else None
 
     def predict(rows: Any, margin: bool = False) -> np.ndarray:
         if not bare:
@@ -45,7 +57,8 @@ def take_in(model: Any, missing: float | None) -> Intake:
 
             return booster.predict(DMatrix(rows, missing=code), output_margin=margin)
         kind = "margin" if margin else "value"
-        return booster.inplace_predict(rows, missing=code, predict_type=kind)
+        used = {"iteration_range": (0, rounds or 0), "missing": code}
+        return booster.inplace_predict(rows, predict_type=kind, **used)
 
     def inputs(rows: Any, wanted: np.ndarray) -> np.ndarray:
         values = numbers_in(rows, wanted, np.float32, absent=np.nan)
@@ -59,7 +72,7 @@ def take_in(model: Any, missing: float | None) -> Intake:
         names=booster.feature_names and list(booster.feature_names),
         count=count,
         levels=partial(_levels, booster),
-        margin=partial(predict, margin=True),
+        margin=lambda rows: predict(rows if linear else _plain(rows, booster), margin=True),
         trees=None
         if linear
         else lambda: Trees.of(xgboost_nodes(booster, rounds), "log_odds", inputs),
@@ -70,7 +83,7 @@ def take_in(model: Any, missing: float | None) -> Intake:
     if objective == RAW:
         note = f"gives log-odds ({RAW}), so its probability is their sigmoid."
         intake = replace(intake, predict=lambda rows: sigmoid(predict(rows, True)), notes=(note,))
-    if bare and (best := best_rounds(booster)) and best < booster.num_boosted_rounds():
+    if not stops and (best := _best_rounds(booster)) and best < booster.num_boosted_rounds():
         note = (
             f"stopped early at round {best}, but a Booster predicts with all its "
             f"{booster.num_boosted_rounds()} rounds, and so does xstab. To leave the later ones "
@@ -80,14 +93,20 @@ def take_in(model: Any, missing: float | None) -> Intake:
     return intake
 
 
-def is_linear(booster: Any) -> bool:
+def _plain(rows: Any, booster: Any) -> Any:
+    """A frame of floats as an array, which XGBoost takes several times as fast."""
+    framed = isinstance(rows, pd.DataFrame) and list(rows.columns) == booster.feature_names
+    return rows.to_numpy() if framed and (rows.dtypes == np.float64).all() else rows
+
+
+def _is_linear(booster: Any) -> bool:
     return json.loads(booster.save_config())["learner"]["gradient_booster"]["name"] == "gblinear"
 
 
-def best_rounds(booster: Any) -> int | None:
+def _best_rounds(booster: Any) -> int | None:
     """After early stopping, the rounds that XGBoost's scikit-learn classifier predicts with."""
     best = booster.attr("best_iteration")
-    return None if best is None or is_linear(booster) else int(best) + 1
+    return None if best is None or _is_linear(booster) else int(best) + 1
 
 
 def _levels(booster: Any, columns: Columns) -> dict[int, Known]:
