@@ -17,9 +17,11 @@ needs_browser = needs(CHROMIUM, "Chromium")
 FAULTS = """() => {
     const all = [...document.querySelectorAll("*")], root = document.documentElement;
     const excess = root.scrollWidth - root.clientWidth;
+    const OWN = ["row-data", "row-lookup"];
     const dead = link => !document.getElementById(decodeURIComponent(link.hash.slice(1)));
     return [
-        ...[...document.scripts].map(s => `script: ${s.outerHTML.slice(0, 80)}`),
+        ...[...document.scripts].filter(s => !OWN.includes(s.id))
+            .map(s => `script: ${s.outerHTML.slice(0, 80)}`),
         ...all.flatMap(e => e.getAttributeNames()).filter(name => name.startsWith("on"))
             .map(name => `script: an ${name} attribute`),
         ...[...document.images].filter(i => !i.naturalWidth).map(i => `broken image: ${i.alt}`),
@@ -37,8 +39,11 @@ class Visit:
     images: int
 
 
-def visit(path, width=DESKTOP, screenshot=None):
-    """Open the file with every <details> unfolded. `screenshot` is a PNG to write."""
+def visit(path, width=DESKTOP, screenshot=None, use=None):
+    """Open the file with every <details> unfolded. `screenshot` is a PNG to write.
+
+    `use` is called with the innermost frame, to work in the page before it is read.
+    """
     address, found = Path(path).resolve().as_uri(), []
 
     def on_request(route):
@@ -59,6 +64,8 @@ def visit(path, width=DESKTOP, screenshot=None):
         page.on("console", on_console)
         page.on("pageerror", lambda error: found.append(f"console: {error.message}"))
         page.goto(address)
+        if use:
+            use(page.frames[-1])
         texts, images = [], 0
         for frame in page.frames:
             frame.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
@@ -72,5 +79,5 @@ def visit(path, width=DESKTOP, screenshot=None):
 
 
 def problems(path, width=DESKTOP):
-    """Requests, console errors, scripts, broken images, dead links and sideways scrolling."""
+    """Requests, console errors, stray scripts, broken images, dead links and sideways scrolls."""
     return visit(path, width).problems

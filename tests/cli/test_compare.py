@@ -1,13 +1,11 @@
 """`xstab compare`: the files that it reads and writes, its exit status, and its manual."""
 
 import csv
+import hashlib
 import io
 import json
-import os
-import re
 import shlex
-import subprocess
-import sys
+import shutil
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -36,7 +34,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from workspace import ROOT
 
 import xstab
-from xstab.audit.comparison import FILES, Comparison
+from xstab.audit.comparison import Comparison
+from xstab.audit.folder import FILES
 from xstab.cli.main import main
 
 TRAIN, LABELS = applications(300, 0, gaps=True)
@@ -58,7 +57,7 @@ def in_a_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def run(capsys, monkeypatch):
     """The exit status, standard output and standard error. The page, which is slow, is blank."""
-    monkeypatch.setattr(Comparison, "to_html", lambda _: "")
+    monkeypatch.setattr(Comparison, "to_html", lambda _: "<title>Whose reasons change?</title>")
     return lambda line: (main(["compare", *shlex.split(line)]), *capsys.readouterr())
 
 
@@ -295,29 +294,31 @@ def test_the_page_stands_alone_on_a_desk_on_a_phone_and_in_a_notebook():
         assert all(name in seen.text for name in [*ODD, "By <b>$g$"])
 
 
-def test_the_manuals_example_prints_what_the_manual_shows():
-    manual = (ROOT / "docs/compare.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"```(\w+)\n(.*?)```", manual, re.S)
-    assert [language for language, _ in blocks] == ["python", "sh", "text", "python"]
-    (_, training), (_, command), (_, shown), (_, from_python) = blocks
-    names = {}
-    exec(training, names)
-    done = subprocess.run(
-        [sys.executable, "-m", *shlex.split(command.replace("\\\n", ""))],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | {"PYTHONUTF8": "1"},
-    )
-    assert done.returncode == 1, done.stderr
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_that_no_audit_wrote_is_never_replaced(run, name):
+    Path("comparison").mkdir()
+    for earlier_audit in (False, True):
+        Path("comparison", name).write_text("mine")
+        status, _, errors = run(BY_HAND)
+        assert (status, Path("comparison", name).read_text()) == (2, "mine"), earlier_audit
+        assert f"'{name}'" in errors
+        Path("comparison", name).unlink()
+        assert run(BY_HAND)[0] == 0
 
-    number = r"\d[\d,]*(?:\.\d+)?"
-    assert re.sub(number, "#", done.stdout).split() == re.sub(number, "#", shown).split()
-    found, wanted = (
-        [float(n.replace(",", "")) for n in re.findall(number, text)]
-        for text in (done.stdout, shown)
-    )
-    assert found == pytest.approx(wanted, rel=0.03)
 
-    exec(from_python, names)
-    rows = names["result"].rows.astype({"home": "str"})
-    pd.testing.assert_frame_equal(rows, pd.read_parquet("audit/rows.parquet"))
+def test_an_earlier_audit_is_replaced_whole_and_other_files_stay(run):
+    shutil.copytree(ROOT / "tests/released/0.1.0/audit", "comparison")
+    Path("comparison/report.html").write_text("<title>Whose reasons change?</title>")
+    Path("comparison/notes.txt").write_text("mine")
+    assert run(f"{BY_HAND} --twin old.joblib --twin new.joblib")[0] == 0
+    assert pd.read_csv("comparison/twins.csv")["main_reason_changed"].tolist() == [1 / 3, 0, 1 / 3]
+    assert run(BY_HAND)[0] == 0
+    assert {path.name for path in Path("comparison").iterdir()} == {*FILES, "notes.txt"}
+
+
+def test_the_record_has_the_files_checksums(run):
+    record = json.loads(run(f"{BY_HAND} --json")[1])["provenance"]
+    wanted = hashlib.sha256(Path("rows.csv").read_bytes()).hexdigest()
+    assert record["checksums"]["rows.csv (rows)"] == wanted
+    assert record["versions"]["pandas"] == pd.__version__
+    assert abs(pd.Timestamp(record["date"]) - pd.Timestamp.now()) < pd.Timedelta(days=2)

@@ -7,7 +7,7 @@ from xstab.audit.comparison import Comparison
 from xstab.audit.conclusions import conclude
 from xstab.audit.from_models import from_models
 from xstab.audit.from_tables import from_tables
-from xstab.audit.gate import checked_limits
+from xstab.audit.gate import check_measurable, checked_limits
 from xstab.audit.options import AuditOptions, as_names
 from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
@@ -23,7 +23,16 @@ def compare(
     reference: str | Rows = "approved",
     id: Hashable | None = None,
     group: Hashable | Iterable[Hashable] = (),
+    reasons: Any = None,
+    label: Hashable | None = None,
+    bad_label: Any = None,
+    twins: Iterable[Any] | None = None,
+    train: Rows | None = None,
+    refits: int = 5,
     fail_under: Mapping[str, float] | None = None,
+    fail_over: Mapping[str, float] | None = None,
+    gate_on: str = "value",
+    page_rows: bool = True,
     new_adverse: Any = None,
     new_threshold: float | None = None,
     old_columns: Iterable[Hashable] | None = None,
@@ -50,10 +59,18 @@ def compare(
         adverse: Required. The class that leads to a decline; 1 or 0 for a model without labels;
             "high" or "low" for a score that is no probability.
         threshold: A row is declined from this probability of the adverse class, 0.5 by default.
-        reference: Whom a row is compared with: those "approved" by both models, "all", or a table.
+        reference: Whom a row is compared with: those "approved" by both models, those that the
+            "old" one approves, those at its "cutoff", "all", or a table.
         id: The column that names a row. By default, the index.
         group: Columns to break the results down by.
-        fail_under: Limits such as {"sa": 0.8}, which decide `Comparison.passed`.
+        reasons: Reason codes, as in {"Debt": ["debt", "card_use"]}, or a table or file of them.
+        label: The column of outcomes, in `rows` and in `train`.
+        bad_label: Its adverse value, if the label does not hold the models' classes.
+        twins: Retrainings of the old model's recipe that differ from it only by chance.
+        train, refits: The old model's training rows, to make `refits` such twins from.
+        fail_under, fail_over: Limits such as {"sa": 0.8}, which decide `Comparison.passed`.
+        gate_on: Whether a figure's "value" must keep its limit, or its whole 95% "interval".
+        page_rows: False leaves every row and id out of the page.
         new_adverse, new_threshold: For the new model, if they differ from the old one's.
         old_columns, new_columns: A model's columns in order, if it does not record their names.
         old_missing, new_missing: The code for a gap that an XGBoost Booster was trained with.
@@ -86,8 +103,17 @@ def compare(
         background=background,
         seed=seed,
         progress=progress,
+        reasons=reasons,
+        label=None if label is None else str(label),
+        bad_label=bad_label,
+        twins=_as_models(twins),
+        train=train,
+        refits=refits,
+        gate_on=gate_on,
+        page_rows=page_rows,
     )
-    limits = checked_limits(fail_under)
+    limits = checked_limits(fail_under, fail_over)
+    check_measurable(limits, options)
     is_table = [form_of(given) is not None for given in (old, new)]
     if is_table[0] != is_table[1]:
         table, model = ("old", "new") if is_table[0] else ("new", "old")
@@ -97,3 +123,11 @@ def compare(
         )
     gather = from_tables if is_table[0] else from_models
     return conclude(gather(old, new, rows, options), options, limits)
+
+
+def _as_models(given: Any) -> list[Any]:
+    """One model or several. A forest or a Pipeline can be iterated over, but is one."""
+    if given is None:
+        return []
+    several = isinstance(given, Iterable) and not (hasattr(given, "predict") or callable(given))
+    return list(given) if several and form_of(given) is None else [given]

@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import xstab
+from xstab.audit import folder as files
 from xstab.audit.findings import Findings
-from xstab.audit.sentences import as_text
+from xstab.audit.noise import Floor
+from xstab.audit.sentences import as_text, verdict
 from xstab.metrics.intervals import Measure
 from xstab.store.atomic import PARTIAL, write_text
 from xstab.store.csv import write_csv
 from xstab.store.header import FORMAT_VERSION
 from xstab.store.tables import write_frame
 
-TABLES = ("replacements", "reasons", "groups", "group_replacements")
-FILES = ("report.html", "summary.json", "rows.parquet", *(f"{n}.csv" for n in ("rows", *TABLES)))
+RECORDS = (*files.TABLES, *files.OPTIONAL_TABLES, "group_tests")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,13 +34,18 @@ class Comparison(Findings):
                 "format_version": FORMAT_VERSION,
                 "xstab": xstab.__version__,
                 "passed": self.passed,
+                "verdict": verdict(self),
                 "gates": [asdict(check) | {"passed": check.passed} for check in self.gates],
                 "settings": self.settings,
                 "statements": self.statements,
                 "counts": self.counts,
                 "summary": self.summary,
                 "self_agreement": self.self_agreement or None,
-                **{name: getattr(self, name).to_dict("records") for name in TABLES},
+                **{name: getattr(self, name).to_dict("records") for name in RECORDS},
+                "beyond_noise": self.beyond_noise,
+                "noise": self.noise,
+                "outcome_rates": self.outcome_rates,
+                "provenance": self.provenance,
                 "warnings": self.warnings,
                 "notes": self.notes,
             }
@@ -55,20 +61,34 @@ class Comparison(Findings):
         return page(self)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write `FILES` into the folder, and return the page's path. A failure writes none."""
+        """Write the audit into the folder, and return the page's path. A failure writes nothing.
+
+        An earlier audit there is replaced. Any other file that is in the way is an error.
+        """
         folder = Path(folder).expanduser()
-        page = self.to_html()
+        tables = [
+            "rows",
+            *files.TABLES,
+            *(n for n in files.OPTIONAL_TABLES if len(getattr(self, n))),
+        ]
+        names = [files.PAGE, files.SUMMARY, *(f"{name}.csv" for name in tables), files.ROWS]
+        files.check_folder(folder, names)
+        page, stale = self.to_html(), files.earlier_files(folder) - set(names)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder) as temporary:
             draft = Path(temporary)
-            write_text(page, draft / "report.html")
-            write_text(self.to_json(), draft / "summary.json")
-            write_frame(self.rows, draft / "rows.parquet", settings=_plain(self.settings))
-            for name in ("rows", *TABLES):
+            write_text(page, draft / files.PAGE)
+            write_text(self.to_json(), draft / files.SUMMARY)
+            for name in tables:
                 write_csv(getattr(self, name), draft / f"{name}.csv")
-            for name in FILES:
+            checksums = {name: files.checksum(draft / name) for name in names[:-1]}
+            header = {"settings": _plain(self.settings), "checksums": checksums}
+            write_frame(self.rows, draft / files.ROWS, **header)
+            for name in names:
                 (draft / name).replace(folder / name)
-        return folder / "report.html"
+        for name in stale:
+            (folder / name).unlink(missing_ok=True)
+        return folder / files.PAGE
 
     def __repr__(self) -> str:
         return as_text(self)
@@ -76,13 +96,15 @@ class Comparison(Findings):
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook, and the notebook's out of the page.
         return (
-            '<iframe sandbox title="Whose reasons change?" '
+            '<iframe sandbox="allow-scripts" title="Whose reasons change?" '
             'style="width: 100%; height: 44rem; border: 1px solid #d9dee5" '
             f'srcdoc="{html.escape(self.to_html())}"></iframe>'
         )
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Floor):
+        value = asdict(value) | {"beyond": value.beyond}
     if isinstance(value, Measure):
         value = asdict(value)
     if isinstance(value, dict):

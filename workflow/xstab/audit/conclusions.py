@@ -1,91 +1,94 @@
 """From the evidence to a `Comparison`."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
-from xstab.audit import reasons, summary
+from xstab.audit import groups, outcomes, reasons, summary
 from xstab.audit.comparison import Comparison
+from xstab.audit.doubts import doubts
 from xstab.audit.evidence import Evidence
-from xstab.audit.gate import UNCHANGED, Check
+from xstab.audit.gate import BY_GROUP, UNCHANGED, WORST, Check, check
+from xstab.audit.noise import beyond_noise, noise_floor
 from xstab.audit.options import AuditOptions
-from xstab.metrics.intervals import Measure
-
-TRUSTED = 0.9  # the least agreement of an explainer with itself at which one row's reasons stand
+from xstab.audit.provenance import provenance
+from xstab.metrics.intervals import UNDEFINED, Measure, share
 
 
 def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]) -> Comparison:
     k, most = int(options.k), int(options.max_reasons)
     codes = [reasons.reason_codes(values, most) for values in evidence.values]
     rows = summary.row_table(evidence, codes, k)
-    both = summary.comparable(evidence)
-    measures = summary.measures(rows)
+    both, sets = summary.comparable(*evidence.judged), summary.decision_sets(evidence)
+    quality = outcomes.quality(evidence, options.seed)
+    measures = summary.measures(rows) | outcomes.gains(quality)
+    measures["advice_holds"] = share(evidence.advice)
+    measures["psi"] = outcomes.score_stability(evidence, options.seed)
+    by_group = groups.measures_by_group(evidence, rows)
     itself = summary.self_agreement(evidence, k, most)
+    twins, floors = noise_floor(evidence, most)
 
-    values = {name: measure.value for name, measure in measures.items()}
-    values |= {name: 1 - values[changed] for name, changed in UNCHANGED.items()}
-    values["self_agreement"] = float(np.min([m["sa"].value for m in itself.values()] or [np.nan]))
-    old, new = (
-        pd.DataFrame(part, index=pd.Index(evidence.ids, name="id"), columns=evidence.features)
-        for part in evidence.values
-    )
+    figures = measures | _unchanged(measures)
+    figures["self_agreement"] = _worst([model["sa"] for model in itself.values()])
+    if (beyond := beyond_noise(floors)) is not None:
+        figures["within_noise"] = Measure(float(not beyond), np.nan, np.nan, int(both.sum()))
+    gates = [
+        _gate(name, limit, figures, by_group, options.gate_on) for name, limit in limits.items()
+    ]
+
+    index = pd.Index(evidence.ids, name="id")
+    old, new = (pd.DataFrame(part, index, evidence.reasons) for part in evidence.values)
+    rates = outcomes.outcome_rates(evidence.outcomes, sets)
+    settings = {"k": k, "max_reasons": most, "label": options.label, "gate_on": options.gate_on}
     return Comparison(
         rows=rows,
-        counts=summary.counts(evidence),
+        counts={"rows": len(rows)} | {name: int(mask.sum()) for name, mask in sets.items()},
         summary=measures,
-        replacements=reasons.replacements(codes[0][both], codes[1][both], evidence.features),
-        reasons=reasons.frequencies(codes[0][both], codes[1][both], evidence.features),
-        groups=summary.by_group(evidence, rows),
-        group_replacements=summary.replacements_by_group(evidence, codes),
+        replacements=reasons.replacements(codes[0][both], codes[1][both], evidence.reasons),
+        reasons=reasons.frequencies(codes[0][both], codes[1][both], evidence.reasons),
+        groups=groups.as_table(by_group),
+        group_replacements=groups.replacements_by_group(evidence, codes),
         self_agreement=itself,
         old_attributions=old,
         new_attributions=new,
-        gates=[Check(name, limit, values[name]) for name, limit in limits.items()],
-        settings=evidence.settings | {"k": k, "max_reasons": most},
+        gates=gates,
+        settings=evidence.settings | settings | {"page_rows": options.page_rows},
         statements=evidence.statements,
-        warnings=[*_doubts(itself), *evidence.warnings, *_gaps(evidence, rows, codes)],
+        warnings=doubts(evidence, rows, codes, measures, itself, gates, quality),
         notes=evidence.notes,
+        twins=twins,
+        noise=floors,
+        outcomes=quality,
+        outcome_rates=rates,
+        advice=pd.Series(evidence.advice, index, name="advice_holds"),
+        group_tests=groups.differences(by_group, options.seed),
+        values=evidence.table.set_axis(index) if options.page_rows else pd.DataFrame(),
+        provenance=provenance(evidence),
     )
 
 
-def _doubts(itself: dict[str, dict[str, Measure]]) -> list[str]:
-    if not itself:
-        return [
-            "The explainer's agreement with itself cannot be measured from tables. If they were "
-            "made by sampling, compare two runs on one model to see how much is noise."
-        ]
-    checked = [
-        model[name].value for model in itself.values() for name in ("sa", "same_main_reason")
-    ]
-    if (lowest := min((v for v in checked if not math.isnan(v)), default=1)) >= TRUSTED:
-        return []
-    return [
-        f"The explainer agrees with itself at only {math.floor(lowest * 100) / 100:.2f} under "
-        "fresh samples, which is too low to trust a single row's reasons. Raise `background` or "
-        "`samples`."
-    ]
+def _unchanged(measures: dict[str, Measure]) -> dict[str, Measure]:
+    changed = {name: measures[source] for name, source in UNCHANGED.items()}
+    return {
+        n: Measure(1 - m.value, 1 - m.ci_high, 1 - m.ci_low, m.rows) for n, m in changed.items()
+    }
 
 
-def _gaps(evidence: Evidence, rows: pd.DataFrame, codes: list[np.ndarray]) -> list[str]:
-    """What the shares leave out."""
-    warnings, total = [], len(rows)
-    if not (evidence.declined[0] & evidence.declined[1]).any():
-        warnings.append(
-            "No row is declined by both models, so no reasons can be compared. "
-            "Check the adverse class and the threshold."
-        )
-    if undefined := int(rows["sa"].isna().sum()):
-        warnings.append(
-            f"Agreement is undefined for {undefined:,} of {total:,} rows, whose attributions are "
-            "all zero or not finite. The means leave them out."
-        )
-    lacking = [d & (c[:, 0] == reasons.NONE) for d, c in zip(evidence.declined, codes, strict=True)]
-    if count := int((lacking[0] | lacking[1]).sum()):
-        warnings.append(
-            f"Under one model or both, no feature pushes towards the adverse outcome for {count:,} "
-            "of the declined rows, so they get no reason."
-        )
-    if repeats := int((evidence.ids.duplicated() | evidence.ids.isna()).sum()):
-        warnings.append(f"The id is missing or repeated in {repeats:,} of {total:,} rows.")
-    return warnings
+def _worst(measures: list[Measure]) -> Measure:
+    """The lowest, or one that is undefined."""
+    return min(measures, key=lambda m: m.value if m.rows else -np.inf, default=UNDEFINED)
+
+
+def _gate(
+    name: str, limit: float, figures: dict[str, Measure], by_group: groups.ByGroup, on: str
+) -> Check:
+    if name not in BY_GROUP:
+        return check(name, limit, figures.get(name, UNDEFINED), on)
+    checks = []
+    for (column, group), (_, measures) in by_group.items():
+        if (figure := (measures | _unchanged(measures))[name.removeprefix(WORST)]).rows:
+            checks.append(check(name, limit, figure, on, f"{column}: {group}"))
+    return min(
+        checks,
+        key=lambda each: np.nan_to_num(each.value if each.bound is None else each.bound, nan=-1),
+        default=check(name, limit, UNDEFINED, on),
+    )

@@ -33,6 +33,10 @@ class Policy:
         # 1 - 0.9 is a little under 0.1, and would pass a threshold of 0.1.
         return np.round(scores if self.sign > 0 else 1 - scores, 14)
 
+    def risk(self, shown: np.ndarray) -> np.ndarray:
+        """The scores, turned so that higher is more adverse."""
+        return shown if self.probability else self.sign * shown
+
     def declines(self, shown: np.ndarray) -> np.ndarray:
         low = self.sign < 0 and not self.probability
         return shown <= self.threshold if low else shown >= self.threshold

@@ -1,12 +1,16 @@
 """What is known about each row, whether it came from models or from ready-made tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from xstab.audit.decisions import Policy
 from xstab.audit.options import AuditOptions, column_of
+
+Judged = tuple[np.ndarray, np.ndarray]  # one model's values, and whom it declines
 
 
 @dataclass(frozen=True)
@@ -17,21 +21,30 @@ class Recheck:
     values: list[np.ndarray]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evidence:
     """A list holds the old model's and the new model's."""
 
     ids: pd.Series
     groups: pd.DataFrame
-    features: list[str]
-    values: list[np.ndarray]  # (rows, features), positive towards the adverse outcome
+    table: pd.DataFrame  # the rows' own values
+    reasons: list[str]  # the features, or the reason codes that stand for them
+    values: list[np.ndarray]  # (rows, reasons), positive towards the adverse outcome
     scores: list[np.ndarray]
     declined: list[np.ndarray]
-    recheck: Recheck | None
+    policies: list[Policy]  # empty without scores
+    advice: Any  # (rows,) nullable booleans: whether the new model honours the old one's advice
+    outcomes: np.ndarray | None  # (rows,) 1 if adverse, and NaN without a label
+    twins: Sequence[Judged] = ()
+    recheck: Recheck | None = None
     settings: dict[str, Any]  # for JSON
     statements: dict[str, str]  # the same, for people
     warnings: list[str]
     notes: list[str]
+
+    @property
+    def judged(self) -> list[Judged]:
+        return list(zip(self.values, self.declined, strict=True))
 
 
 def identify(table: pd.DataFrame, options: AuditOptions) -> tuple[pd.Series, pd.DataFrame]:

@@ -65,25 +65,32 @@ def _explain(
     sampled = size < len(group) or method.samples is not None
     passes = [pair.rows, pair.rows[again]] if sampled else [pair.rows]
     results: list[list[np.ndarray]] = []
-    with tqdm(
-        desc=method.explainer,
-        total=2 * sum(map(len, passes)),
-        disable=not options.progress,
-        delay=QUIET_SECONDS,
-        mininterval=1,
-        bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left",
-    ) as bar:
+    total = len(pair.models) * len(pair.rows) + 2 * len(again) * sampled
+    with progress_bar(method.explainer, total, options.progress) as bar:
         for draw, rows in enumerate(passes):
             background = sample_background(group, size, stream(options.seed, "background", draw))
             results.append([])
-            for model, engine in zip(pair.models, method.engines, strict=True):
+            models = pair.models[: 2 if draw else None]  # twins are not explained twice
+            for model, engine in zip(models, method.engines, strict=False):
                 try:
                     results[-1].append(_in_chunks(engine, rows, background, draw, bar))
                 except Untrusted as error:
                     raise Untrusted(f"the {model.name}: {error}") from error
-    fresh = results[1] if sampled else [values[again] for values in results[0]]
+    fresh = results[1] if sampled else [values[again] for values in results[0][:2]]
     exact = size == len(group) and all(engine.exact for engine in method.engines)
     return Explained(method, size, results[0], Recheck(again, fresh), sampled, notes, exact)
+
+
+def progress_bar(name: str, total: int, shown: bool) -> tqdm:
+    """A bar that stays away from work of a few seconds."""
+    return tqdm(
+        desc=name,
+        total=total,
+        disable=not shown,
+        delay=QUIET_SECONDS,
+        mininterval=1,
+        bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left",
+    )
 
 
 def _in_chunks(

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from xstab.audit.gate import Check
+from xstab.audit.noise import Floor, beyond_noise
 from xstab.metrics.intervals import Measure
 
 
@@ -26,8 +27,21 @@ class Findings:
     statements: dict[str, str]
     warnings: list[str]
     notes: list[str]
+    twins: pd.DataFrame  # what changes under the update, and under each twin of the old model
+    noise: dict[str, Floor]  # by figure; empty without twins
+    outcomes: pd.DataFrame  # both models' AUC, KS, log loss and calibration; empty without a label
+    outcome_rates: dict[str, Measure]  # the share of adverse outcomes, by the keys of `counts`
+    advice: pd.Series  # by id; missing where the old model's advice would not have worked
+    group_tests: pd.DataFrame
+    values: pd.DataFrame  # by id, for the page
+    provenance: dict[str, Any]  # the date, versions and checksums
+
+    @property
+    def beyond_noise(self) -> bool | None:
+        """Whether reasons change more than under the twins. None if there are too few to tell."""
+        return beyond_noise(self.noise)
 
     @property
     def passed(self) -> bool:
-        """Whether every limit in `fail_under` was reached."""
+        """Whether every limit in `fail_under` and `fail_over` was kept."""
         return all(check.passed for check in self.gates)

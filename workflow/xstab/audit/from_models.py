@@ -5,18 +5,30 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from xstab.adapters.adapted import Adapted
+from xstab.audit.advice import advice_holds
+from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import Policy, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
 from xstab.audit.explaining import Explained, explain_both
 from xstab.audit.options import SIDES, AuditOptions
+from xstab.audit.outcomes import adverse_outcomes
 from xstab.audit.pairing import Pairing, pair_up
+from xstab.audit.reference import dominance, reference_group
+from xstab.audit.twins import Refits, refit_twins
 from xstab.config.explainers import SLOPES
 from xstab.data.rows import Rows, named
 from xstab.errors import XstabError, about
+from xstab.metrics.intervals import FEW_ROWS
 
-SMALL_GROUP = 30
+TWINS = {
+    "given": "{count} that you gave.",
+    "seeds": "{count} refits of the old model on its training rows, each with another seed.",
+    "resampling": "{count} refits of the old model, each on a bootstrap sample of its training "
+    "rows, since another seed gives the same model.",
+}
 
 
 def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) -> Evidence:
@@ -26,52 +38,87 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         raise XstabError("`scores` is for attribution tables. Models give their own: leave it out.")
     table = named(rows)
     ids, groups = identify(table, options)
-    pair = pair_up((old, new), rows, options)
-    features = [str(name) for name in pair.codec.columns]
-    policies, scores = [], []
-    warnings: list[str] = []
-    for model, adverse, limit in zip(pair.models, options.adverse, options.thresholds, strict=True):
-        raw = _scores(model, pair.rows)
-        with about(model.name):
-            policies.append(policy_for(model.intake.classes, adverse, limit))
-            scores.append(policies[-1].shown(raw))
-        warnings += _cautions(model, pair.rows, limit)
+    pair = pair_up((old, new, *options.twins), rows, options)
+    codes = reason_codes_for(options.reasons, [str(name) for name in pair.codec.columns])
+    policies = [_policy(model, at, options) for at, model in enumerate(pair.models[:2])]
+    outcomes, statements = _outcomes(table, pair.models[0], policies[0], options)
+    twins = Refits(options.twins, "given", [])
+    if options.train is not None:  # last, since any mistake above should not wait for it
+        twins = refit_twins(old, options)
+        pair = pair_up((old, new, *twins.models), rows, options)
+    policies += [_policy(model, 0, options) for model in pair.models[2:]]
+
+    scores = [
+        _scores(m, policy, pair.rows) for m, policy in zip(pair.models, policies, strict=True)
+    ]
     declined = [policy.declines(shown) for policy, shown in zip(policies, scores, strict=True)]
+    warnings = [
+        caution
+        for model, limit in zip(pair.models, options.thresholds, strict=False)
+        for caution in _cautions(model, pair.rows, limit)
+    ]
+    group = reference_group(pair, options.reference, policies[0], scores[0], declined)
+    if len(group.rows) < FEW_ROWS and pair.reference is None:
+        warnings.append(f"The reference group is small: {group.words}.")
+    explained = explain_both(pair, group.rows, declined[0] & declined[1], options)
 
-    group, described = _reference(pair, declined[0] | declined[1], options)
-    if len(group) < SMALL_GROUP and pair.reference is None:
-        warnings.append(f"The reference group is small: {described}.")
-    explained = explain_both(pair, group, declined[0] & declined[1], options)
-    signs = [policy.sign for policy in policies]
+    def adverse_up(each: list[np.ndarray]) -> list[np.ndarray]:
+        return [codes.totals(p.sign * v) + 0.0 for p, v in zip(policies, each, strict=False)]
 
-    def adverse_up(both: list[np.ndarray]) -> list[np.ndarray]:
-        return [sign * values + 0.0 for sign, values in zip(signs, both, strict=True)]
-
-    recheck = replace(explained.recheck, values=adverse_up(explained.recheck.values))
-    statements = {
-        "Models": f"Old: {pair.models[0].intake.title}. New: {pair.models[1].intake.title}.",
-        "Decision": decision_rule([str(policy) for policy in policies]),
-        "Reference group": f"Reasons are measured against {described}.",
-        "Explainer": _describe(explained, len(group), options.seed),
-    }
-    settings = _settings(pair, policies, explained, len(group), options)
+    values = adverse_up(explained.values)
+    if twins.models:
+        statements["Twins"] = TWINS[twins.how].format(count=len(twins.models))
+    shown_ids = ids if options.page_rows else None
+    settings = _settings(pair, policies, explained, len(group.rows), options)
     return Evidence(
         ids=ids,
         groups=groups,
-        features=features,
-        values=adverse_up(explained.values),
-        scores=scores,
-        declined=declined,
-        recheck=recheck,
-        settings=settings,
-        statements=statements,
-        warnings=warnings,
+        table=table[list(pair.codec.columns)].reset_index(drop=True),
+        reasons=codes.names,
+        values=values[:2],
+        scores=scores[:2],
+        declined=declined[:2],
+        policies=policies[:2],
+        advice=advice_holds(
+            pair, policies, group, codes, (values[0], declined[0]), options.max_reasons
+        ),
+        outcomes=outcomes,
+        twins=list(zip(values[2:], declined[2:], strict=True)),
+        recheck=replace(explained.recheck, values=adverse_up(explained.recheck.values)),
+        settings=settings
+        | {"reasons": codes.mapping, "twins": twins.how if twins.models else None},
+        statements={
+            "Models": f"Old: {pair.models[0].intake.title}. New: {pair.models[1].intake.title}.",
+            "Decision": decision_rule([str(policy) for policy in policies]),
+            "Reference group": f"Reasons are measured against {group.words}.",
+            "Explainer": _describe(explained, len(group.rows), options.seed),
+            **statements,
+        },
+        warnings=[*warnings, *twins.warnings, *dominance(pair, group, explained.method, shown_ids)],
         notes=[
             *pair.notes,
-            *(note for model in pair.models for note in model.notes),
+            *(note for model in pair.models[:2] for note in model.notes),
             *explained.notes,
+            *codes.notes,
         ],
     )
+
+
+def _policy(model: Adapted, side: int, options: AuditOptions) -> Policy:
+    with about(model.name):
+        return policy_for(model.intake.classes, options.adverse[side], options.thresholds[side])
+
+
+def _outcomes(
+    table: pd.DataFrame, old: Adapted, policy: Policy, options: AuditOptions
+) -> tuple[np.ndarray | None, dict[str, str]]:
+    if options.label is None:
+        return None, {}
+    if options.train is not None and options.label not in table:
+        return None, {"Outcomes": f"The rows have no column '{options.label}', so none are judged."}
+    classes = old.intake.classes if policy.probability or old.intake.kind != "function" else None
+    outcomes, statement = adverse_outcomes(table, options, policy, classes)
+    return outcomes, {"Outcomes": statement}
 
 
 def _cautions(model: Adapted, rows: np.ndarray, threshold: float | None) -> Iterator[str]:
@@ -85,36 +132,18 @@ def _cautions(model: Adapted, rows: np.ndarray, threshold: float | None) -> Iter
         )
 
 
-def _scores(model: Adapted, rows: np.ndarray) -> np.ndarray:
+def _scores(model: Adapted, policy: Policy, rows: np.ndarray) -> np.ndarray:
     scorer = model.scorer(rows)
     scores = scorer(rows)
     some = np.arange(min(len(rows), 50))[::-2]
-    if np.abs(scorer(rows[some]) - scores[some]).max() > 1e-4 * np.abs(scores).max():
-        with about(model.name):
+    again = scorer(rows[some])
+    with about(model.name):
+        if np.abs(again - scores[some]).max() > 1e-4 * np.abs(scores).max():
             raise XstabError(
                 "It gives one row different scores from call to call. Turn off dropout and batch "
                 "statistics; for torch, call eval() before you export it."
             )
-    return scores
-
-
-def _reference(
-    pair: Pairing, declined: np.ndarray, options: AuditOptions
-) -> tuple[np.ndarray, str]:
-    def count(group: np.ndarray) -> str:
-        return f"{len(group):,} row{'s' * (len(group) != 1)}"
-
-    if pair.reference is not None:
-        return pair.reference, f"the {count(pair.reference)} of the given reference table"
-    if options.reference == "all":
-        return pair.rows, f"all {count(pair.rows)}"
-    if declined.all():
-        raise XstabError(
-            "No row is approved by both models, so there is no reference group. Check the "
-            "adverse class and the threshold, or set `reference` to all or to a table."
-        )
-    group = pair.rows[~declined]
-    return group, f"the {count(group)} that both models approve"
+        return policy.shown(scores)
 
 
 def _describe(explained: Explained, group: int, seed: int) -> str:
@@ -149,7 +178,7 @@ def _settings(
             "engine": engine.name,
         }
         for side, model, policy, engine in zip(
-            SIDES, pair.models, policies, method.engines, strict=True
+            SIDES, pair.models, policies, method.engines, strict=False
         )
     }
     return models | {

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import direction, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
 from xstab.audit.options import SIDES, AuditOptions, column_of
+from xstab.audit.outcomes import adverse_outcomes
 from xstab.data.levels import key
 from xstab.data.rows import Rows, in_order_of, named
 from xstab.errors import XstabError, about, listing, suggest
@@ -29,17 +31,23 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         data = data.assign(**{str(options.id): first[options.id].array})
     ids, groups = identify(data.set_axis(first.index), options)
 
-    others = [options.id, *(options.scores or ()), *(options.groups if rows is None else ())]
+    others = [
+        options.id,
+        options.label,
+        *(options.scores or ()),
+        *(options.groups if rows is None else ()),
+    ]
     tables = [table.drop(columns=others, errors="ignore") for table in tables]
     features = sorted({*tables[0].columns, *tables[1].columns})
     warnings, notes = _check_columns(tables)
-    values, scores, declined, rules, settings = [], [], [], [], {}
+    codes = reason_codes_for(options.reasons, features)
+    values, scores, declined, policies, settings = [], [], [], [], {}
     for position, (side, table) in enumerate(zip(SIDES, tables, strict=True)):
         adverse, threshold = options.adverse[position], options.thresholds[position]
         with about(f"{side.capitalize()} table"):
             sign = direction(adverse)
             matrix = as_numbers(table.reindex(columns=features, fill_value=0.0))
-        values.append(sign * matrix + 0.0)
+        values.append(codes.totals(sign * matrix) + 0.0)
         if options.scores is None:
             scores.append(np.full(len(first), np.nan))
             declined.append(np.ones(len(first), dtype=bool))
@@ -47,7 +55,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
             policy = policy_for((0, 1), adverse, threshold)
             scores.append(policy.shown(_scores(data, options.scores[position])))
             declined.append(policy.declines(scores[-1]))
-            rules.append(str(policy))
+            policies.append(policy)
             threshold = policy.threshold
         settings[side] = {
             "model": "attribution table",
@@ -60,7 +68,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
     unscored = "No scores were given, so no threshold applies and every row counts as declined."
     statements = {
         "Models": f"Two tables of attributions, in which a {way} value is adverse.",
-        "Decision": decision_rule(rules) if rules else unscored,
+        "Decision": decision_rule(list(map(str, policies))) if policies else unscored,
         "Reference group": "Whichever the tables were made with. It must be the same for both.",
         "Explainer": "Whichever the tables were made with.",
     }
@@ -70,8 +78,26 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         "sampled": None,
         "exact": None,
     }
+    outcomes = None
+    if options.label is not None:
+        classes = (0, 1) if policies[0].probability else None
+        outcomes, statements["Outcomes"] = adverse_outcomes(data, options, policies[0], classes)
+    own = [] if rows is None else [name for name in features if name in data.columns]
     return Evidence(
-        ids, groups, features, values, scores, declined, None, every, statements, warnings, notes
+        ids=ids,
+        groups=groups,
+        table=data[own].reset_index(drop=True),
+        reasons=codes.names,
+        values=values,
+        scores=scores,
+        declined=declined,
+        policies=policies,
+        advice=pd.array([None] * len(ids), dtype="boolean"),
+        outcomes=outcomes,
+        settings=every | {"reasons": codes.mapping, "twins": None},
+        statements=statements,
+        warnings=warnings,
+        notes=notes + codes.notes,
     )
 
 
@@ -89,6 +115,12 @@ def _refuse_model_options(options: AuditOptions) -> None:
     }
     if idle := [name for name, is_given in given.items() if is_given]:
         raise XstabError(f"Attribution tables are explained already. Leave out {listing(idle)}.")
+    if options.twins or options.train is not None:
+        raise XstabError(
+            "Twins need models. With tables, compare the old one with a twin's, in another audit."
+        )
+    if options.scores is None and options.label is not None:
+        raise XstabError("Outcomes need scores. Name the two columns of them in `scores`.")
     if options.scores is None and options.thresholds != (None, None):
         raise XstabError("A threshold needs scores. Name the two columns of them in `scores`.")
     if options.scores is not None and len(options.scores) != 2:

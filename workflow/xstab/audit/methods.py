@@ -116,7 +116,7 @@ def _by_trees(pair: Pairing, group: np.ndarray, probe: np.ndarray, asked: str) -
         if engine is None:
             return None
         engines.append(engine)
-    inner = [m for m, outer in zip(models, pair.models, strict=True) if m is not outer]
+    inner = [m for m, outer in zip(models[:2], pair.models, strict=False) if m is not outer]
     return Method("tree_shap", target, engines, notes=tuple(n for m in inner for n in m.notes))
 
 

@@ -13,6 +13,7 @@ from xstab.errors import XstabError, suggest
 
 EXPLAINERS = ("auto", "tree_shap", "kernel_shap", "integrated_gradients", *SLOPES)
 TARGETS = ("auto", "log_odds", "probability")
+REFERENCES = ("approved", "old", "cutoff", "all")
 SIDES = ("old", "new")
 
 
@@ -36,10 +37,18 @@ class AuditOptions:
     background: int | None
     seed: int
     progress: bool
+    reasons: Any
+    label: str | None
+    bad_label: Any
+    twins: list[Any]
+    train: Any
+    refits: int
+    gate_on: str
+    page_rows: bool
 
     def __post_init__(self) -> None:
         check_adverse(self.adverse[0])
-        for name, least in {"k": 1, "max_reasons": 1, "seed": 0}.items():
+        for name, least in {"k": 1, "max_reasons": 1, "seed": 0, "refits": 2}.items():
             _check_count(name, getattr(self, name), least)
         for name, least in {"samples": 2, "background": 1}.items():
             if getattr(self, name) is not None:
@@ -50,7 +59,13 @@ class AuditOptions:
         _check_choice("explainer", self.explainer, EXPLAINERS)
         _check_choice("target", self.target, TARGETS)
         if isinstance(self.reference, str):
-            _check_choice("reference", self.reference, ("approved", "all"))
+            _check_choice("reference", self.reference, REFERENCES)
+        _check_choice("gate's basis", self.gate_on, ("value", "interval"))
+        if self.train is not None and self.twins:
+            raise XstabError("Give `twins`, or `train` to make them from, but not both.")
+        for name in ("train", "bad_label"):
+            if getattr(self, name) is not None and self.label is None:
+                raise XstabError(f"`{name}` needs the outcomes. Name their column as `label`.")
 
 
 def check_adverse(adverse: Any) -> None:

@@ -1,5 +1,6 @@
 """Two models and a table, as two scorers of one matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,45 +21,53 @@ from xstab.errors import XstabError, about, listing
 class Pairing:
     """Features are sorted by name, so that no tie or random draw depends on the table's order."""
 
-    models: list[Adapted]
+    models: list[Adapted]  # the old one, the new one, and any twins
     codec: Codec
     rows: np.ndarray
     reference: np.ndarray | None  # if the caller gave a table
     notes: list[str]
 
 
-def pair_up(models: tuple[Any, Any], rows: Rows, options: AuditOptions) -> Pairing:
+def pair_up(models: Sequence[Any], rows: Rows, options: AuditOptions) -> Pairing:
+    """`models` are the old one, the new one, and then any twins of the old one."""
     table = named(rows)
     labels = dict(zip(table.columns, as_frame(rows).columns, strict=True))
+    present = [name for name in table if name != options.label]
     intakes, columns, notes = {}, {}, []
-    for side, model, given, code in zip(
-        SIDES, models, options.columns, options.missing, strict=True
-    ):
-        with about(f"{side} model"):
-            intake = intakes[side] = take_in(model, code)
+    for at, model in enumerate(models):
+        name, like = f"{SIDES[at]} model" if at < 2 else f"twin {at - 1}", int(at == 1)
+        given = options.columns[like]
+        with about(name):
+            intake = intakes[name] = take_in(model, options.missing[like])
             if intake.objection:
                 raise XstabError(intake.objection)
             if intake.names and given is None and not has_names(rows):
                 raise XstabError("It was fitted on named columns, so pass the rows as a DataFrame.")
-            columns[side] = columns_for(intake, list(table), given, options.id, options.groups)
-        if intake.kind != "function" and not (intake.names or given) and has_names(rows):
+            if options.label in (intake.names or ()):
+                raise XstabError(f"It takes the label '{options.label}' as a feature.")
+            columns[name] = columns_for(intake, present, given, options.id, options.groups)
+            if at > 1 and (odd := set(columns[name]) ^ set(columns["old model"])):
+                raise XstabError(
+                    f"Its columns and the old model's differ in {listing(sorted(odd))}."
+                )
+        if at < 2 and intake.kind != "function" and not (intake.names or given) and has_names(rows):
             notes.append(
-                f"The {side} model does not record its columns' names. It was given, in this "
-                f"order: {listing(columns[side], most=50)}."
+                f"The {name} does not record its columns' names. It was given, in this "
+                f"order: {listing(columns[name], most=50)}."
             )
     for side, other in (SIDES, SIDES[::-1]):
-        if only := sorted(set(columns[side]) - set(columns[other])):
+        if only := sorted(set(columns[f"{side} model"]) - set(columns[f"{other} model"])):
             notes.append(f"Only the {side} model takes {listing(only, most=20)}.")
 
-    features = sorted({*columns["old"], *columns["new"]})
+    features = sorted({name for own in columns.values() for name in own})
     tables = [table[features]]
     if not isinstance(options.reference, str):
         with about("reference group"):
             tables.append(_reference(options.reference, features))
     position = {name: at for at, name in enumerate(features)}
     claims = [
-        Claim(f"{side} model", intakes[side], [position[n] for n in own], [labels[n] for n in own])
-        for side, own in columns.items()
+        Claim(name, intakes[name], [position[n] for n in own], [labels[n] for n in own])
+        for name, own in columns.items()
     ]
     codec, adapted = adapt_all(claims, Codec.fit(*tables).in_container_of(rows), tables)
     matrix, *reference = map(codec.encode, tables)

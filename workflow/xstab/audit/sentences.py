@@ -2,9 +2,44 @@
 
 import math
 import textwrap
+from collections.abc import Iterator
 
 from xstab.audit.findings import Findings
-from xstab.metrics.words import capital, metric_name, with_interval
+from xstab.audit.noise import DECIDING
+from xstab.metrics.intervals import Measure
+from xstab.metrics.words import capital, metric_name, percent, with_interval
+
+
+def verdict(result: Findings) -> str:
+    """The audit in a few sentences: how much changes, whether that is chance, and what it buys."""
+    main = result.summary["main_reason_changed"]
+    parts = ["No reasons can be compared."]
+    if main.rows:
+        share = percent(main.value)
+        noise = {
+            True: "Reasons change more than retraining alone changes them.",
+            False: "Reasons change no more than retraining alone could change them.",
+            None: "The share that is due to chance is unknown.",
+        }[result.beyond_noise]
+        parts = [
+            f"The main reason changes for {share} of the rows that both models decline.",
+            noise,
+        ]
+    if gain := result.summary.get("auc_gain"):
+        quality = "better" if gain.ci_low > 0 else "worse" if gain.ci_high < 0 else None
+        parts.append(
+            f"The new model ranks outcomes {quality}."
+            if quality
+            else "The new model is not shown to rank outcomes better."
+        )
+    if result.gates:
+        missed, count = sum(not gate.passed for gate in result.gates), len(result.gates)
+        gates = f"{missed} of {count} gates {'is' if missed == 1 else 'are'} missed."
+        gates = gates if missed else f"All {count} gates are passed."
+        parts.insert(0, gates if count > 1 else f"The gate is {'missed' if missed else 'passed'}.")
+    if count := len(result.warnings):
+        parts.append(f"Read the {f'{count} warnings' if count > 1 else 'warning'} below.")
+    return " ".join(parts)
 
 
 def findings(result: Findings) -> list[str]:
@@ -31,7 +66,63 @@ def findings(result: Findings) -> list[str]:
             f"{counts['newly_approved']:,} newly approved."
         )
     name = capital(metric_name("sa", result.settings["k"]))
-    return [*lines, f"{name} (sa) is {with_interval(summary['sa'], '.3f', 'ends')}."]
+    lines.append(f"{name} (sa) is {with_interval(summary['sa'], '.3f', 'ends')}.")
+    if (advice := summary["advice_holds"]).rows:
+        lines.append(
+            f"The old model would approve {advice.rows:,} of the rows that it declines if their "
+            f"reasons had typical values. The new one approves "
+            f"{with_interval(advice, '%', 'ends')} of those too (advice_holds)."
+        )
+    if summary["psi"].rows:
+        lines.append(f"The score's population stability index (psi) is {summary['psi'].value:.3f}.")
+    return [*lines, chance(result), *_outcomes(result), *_groups(result)]
+
+
+def chance(result: Findings) -> str:
+    """The update beside the old model's twins."""
+    if not result.noise:
+        return "Without twins of the old model, the share of the change due to chance is unknown."
+    main, whole = (result.noise[figure] for figure in DECIDING)
+    if math.isnan(main.mean):
+        return "No twin declines a row that the old model declines, so chance cannot be measured."
+    count = len(result.twins) - 1
+    text = (
+        f"Chance alone changes {percent(main.mean)} of main reasons and {percent(whole.mean)} of "
+        f"sets, in {'one twin' if count == 1 else f'the mean of {count} twins'} of the old model."
+    )
+    if result.beyond_noise is None:
+        return f"{text} There are too few twins or rows to tell whether the update is beyond that."
+    return (
+        f"{text} A twin could reach {percent(main.limit)} and {percent(whole.limit)}, so the "
+        f"update is {'beyond' if result.beyond_noise else 'within'} noise."
+    )
+
+
+def _outcomes(result: Findings) -> Iterator[str]:
+    for name, old, new, *change in result.outcomes.itertuples(index=False):
+        yield (
+            f"{capital(metric_name(name))} goes from {old:.3f} to {new:.3f}, by "
+            f"{with_interval(Measure(*change), '+z.3f', 'ends')}."
+        )
+    for name in ("newly_declined", "newly_approved"):
+        if (rate := result.outcome_rates.get(name)) and rate.rows:
+            yield (
+                f"The outcome is adverse for {with_interval(rate, '%', 'ends')} of the "
+                f"{rate.rows:,} {name.replace('_', ' ')} rows with a label."
+            )
+
+
+def _groups(result: Findings) -> Iterator[str]:
+    for column, tests in result.group_tests.groupby("column", sort=False):
+        found = [
+            f"{test.figure} (worst in '{test.worst_group}', p = {test.p_value:.2g})"
+            for test in tests[tests["differs"]].itertuples()
+        ]
+        yield (
+            f"The groups of '{column}' differ in {', '.join(found)}."
+            if found
+            else f"The groups of '{column}' are not shown to differ."
+        )
 
 
 def trust(result: Findings) -> str:
@@ -56,6 +147,7 @@ def trust(result: Findings) -> str:
 
 def as_text(result: Findings) -> str:
     blocks = [
+        [verdict(result)],
         [*findings(result), trust(result)],
         [f"{topic}: {text}" for topic, text in result.statements.items()],
         [f"Note: {note}" for note in result.notes],

@@ -1,36 +1,39 @@
 """From the evidence to a line for each row, and from those lines to shares."""
 
-from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xstab.audit.evidence import Evidence
+from xstab.audit.evidence import Evidence, Judged
 from xstab.audit.options import SIDES
 from xstab.audit.reasons import (
     NONE,
-    REPLACEMENT,
     main_changed,
     reason_codes,
-    replacements,
     set_changed,
 )
 from xstab.metrics.intervals import Measure, mean, over_rows, share
 from xstab.metrics.table import AGREEMENT, METRICS, row_scores
 
 CHANGES = ("main_reason_changed", "reasons_changed", "decision_changed")
-BY_GROUP = (*CHANGES, "sa")
-MOST_LEVELS = 20  # a group column with more distinct numbers is cut at its quartiles
 
 
-def comparable(evidence: Evidence) -> np.ndarray:
-    """(rows,) True where both models decline the row, and so both give it reasons."""
-    finite = [np.isfinite(values).all(axis=1) for values in evidence.values]
-    return np.logical_and.reduce([*evidence.declined, *finite])
+def comparable(*models: Judged) -> np.ndarray:
+    """(rows,) True where all the models decline the row, and so give it reasons."""
+    return np.logical_and.reduce([np.isfinite(v).all(axis=1) & declined for v, declined in models])
+
+
+def changes(old: Judged, new: Judged, most: int, *, scored: bool = True) -> dict[str, Any]:
+    """For each of `CHANGES`, a boolean a row, which is missing where it does not apply."""
+    codes, apart = [reason_codes(values, most) for values, _ in (old, new)], ~comparable(old, new)
+    flags = (main_changed(*codes), set_changed(*codes), old[1] != new[1])
+    masks = (apart, apart.copy(), np.full(len(apart), not scored))
+    return dict(zip(CHANGES, map(pd.arrays.BooleanArray, flags, masks), strict=True))
 
 
 def row_table(evidence: Evidence, codes: list[np.ndarray], k: int) -> pd.DataFrame:
-    names = np.array([*evidence.features, None], dtype=object)
+    names = np.array([*evidence.reasons, None], dtype=object)
     scored = not np.isnan(evidence.scores[0]).all()
     columns = {f"{side}_score": part for side, part in zip(SIDES, evidence.scores, strict=True)}
     for side, declined in zip(SIDES, evidence.declined, strict=True):
@@ -40,11 +43,8 @@ def row_table(evidence: Evidence, codes: list[np.ndarray], k: int) -> pd.DataFra
         for rank, reason in enumerate(reasons.T, start=1):
             given = names[np.where(declined, reason, NONE)]
             columns[f"{side}_reason_{rank}"] = pd.array(given, dtype="str")
-    both, every = comparable(evidence), np.full(len(evidence.ids), scored)
-    flips = evidence.declined[0] != evidence.declined[1]
-    changes = [(main_changed(*codes), both), (set_changed(*codes), both), (flips, every)]
-    for name, (changed, applies) in zip(CHANGES, changes, strict=True):
-        columns[name] = pd.arrays.BooleanArray(changed, ~applies)
+    before, after = evidence.judged
+    columns |= changes(before, after, codes[0].shape[1], scored=scored)
     old, new = evidence.values
     columns |= {metric: values for (metric, _), values in row_scores(old, new, [k]).items()}
     groups = {}
@@ -62,59 +62,14 @@ def measures(
     return {name: over_rows(rows[name], METRICS[name]) for name in names}
 
 
-def counts(evidence: Evidence) -> dict[str, int]:
+def decision_sets(evidence: Evidence) -> dict[str, np.ndarray]:
     old, new = evidence.declined
-    masks = {
+    return {
         "declined_by_both": old & new,
         "newly_declined": ~old & new,
         "newly_approved": old & ~new,
         "approved_by_both": ~old & ~new,
     }
-    return {"rows": len(old)} | {name: int(mask.sum()) for name, mask in masks.items()}
-
-
-def by_group(evidence: Evidence, rows: pd.DataFrame) -> pd.DataFrame:
-    """A line for each group of each group column."""
-    lines = []
-    for column, values in evidence.groups.items():
-        for label, part in rows.groupby(group_labels(values), observed=True):
-            line = {"column": column, "group": label, "rows": len(part)}
-            found = measures(part, BY_GROUP)
-            line["declined_by_both"] = found["main_reason_changed"].rows
-            for name, measure in found.items():
-                ends = {f"{name}_{end}": asdict(measure)[end] for end in ("ci_low", "ci_high")}
-                line |= {name: measure.value, **ends}
-            lines.append(line)
-    fields = [name + end for name in BY_GROUP for end in ("", "_ci_low", "_ci_high")]
-    return pd.DataFrame(lines, columns=["column", "group", "rows", "declined_by_both", *fields])
-
-
-def replacements_by_group(evidence: Evidence, codes: list[np.ndarray]) -> pd.DataFrame:
-    """Which reasons replace which, within each group of each group column."""
-    lines, both = [], np.flatnonzero(comparable(evidence))
-    for column, values in evidence.groups.items():
-        for label, members in pd.Series(both).groupby(group_labels(values)[both], observed=True):
-            old, new = (part[members] for part in codes)
-            found = replacements(old, new, evidence.features)
-            lines += [(column, label, *line) for line in found.itertuples(index=False)]
-    return pd.DataFrame(lines, columns=["column", "group", *REPLACEMENT])
-
-
-def group_labels(values: pd.Series) -> pd.Categorical:
-    """Text in the values' own order. Gaps are a group, and many numbers make four bands."""
-    if values.dtype.kind in "iuf" and values.nunique() > MOST_LEVELS:
-        cuts = np.unique(values.dropna().quantile([0.25, 0.5, 0.75], interpolation="lower"))
-        bands = np.where(values.isna(), np.nan, np.searchsorted(cuts, values.fillna(0)))
-        ends = values.groupby(bands).agg(["min", "max"])
-        names = [f"{a:.10g} to {b:.10g}" if a < b else f"{a:.10g}" for a, b in ends.to_numpy()]
-        codes = pd.factorize(bands, sort=True)[0]
-    else:
-        codes, levels = pd.factorize(
-            values.astype("str") if values.dtype == object else values, True
-        )
-        names = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in levels]
-    labels = [*names, "(missing)"]
-    return pd.Categorical(np.array(labels, dtype=object)[codes], list(dict.fromkeys(labels)))
 
 
 def self_agreement(evidence: Evidence, k: int, most: int) -> dict[str, dict[str, Measure]]:

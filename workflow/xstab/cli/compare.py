@@ -5,7 +5,7 @@ import json
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -34,7 +34,11 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "threshold": (float, "P", "decline from this probability of the adverse class (0.5)"),
         "new_adverse": (str, "CLASS", "the new model's, if it differs"),
         "new_threshold": (float, "P", "the new model's, if it differs"),
-        "reference": (str, "GROUP", "approved (by both models; the default), all, or a table"),
+        "reference": (
+            str,
+            "GROUP",
+            "approved (by both; the default), old, cutoff, all, or a table",
+        ),
         "max_reasons": (int, "N", "the most reasons for a row (4)"),
     },
     "columns": {
@@ -45,6 +49,14 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "old_missing": (float, "CODE", "the `missing` that an XGBoost file was trained with"),
         "new_missing": (float, "CODE", "the same for the new model"),
         "scores": (_names, "OLD,NEW", "with attribution tables: the score columns of DATA"),
+    },
+    "reason codes, outcomes and chance": {
+        "reasons": (str, "FILE", "a table or YAML file that maps features to reason codes"),
+        "label": (str, "COLUMN", "the outcomes, in DATA and in the training rows"),
+        "bad_label": (str, "VALUE", "the adverse outcome, if the label is not the models' class"),
+        "twin": (str, "FILE", "the old recipe, retrained with another seed; may be repeated"),
+        "train": (str, "DATA", "the old model's training rows, to make twins from"),
+        "refits": (int, "N", "how many twins to make (5)"),
     },
     "explaining": {
         "explainer": (str, "NAME", "auto, tree_shap, kernel_shap, lime, or a gradient explainer"),
@@ -79,31 +91,50 @@ def main(arguments: Sequence[str]) -> int:
 
 def _audit(args: argparse.Namespace) -> "Comparison":
     from xstab.audit.api import compare
+    from xstab.audit.folder import checksum
     from xstab.audit.gate import checked_limits
     from xstab.audit.options import check_adverse
 
-    limits = checked_limits(_limits(args.fail_under))
+    under, over = _limits(args.fail_under, "under", max), _limits(args.fail_over, "over", min)
+    checked_limits(under, over)
     check_adverse(args.adverse)
-    files = {"old": args.old, "new": args.new, "rows": args.data}
-    if args.reference not in (None, "approved", "all"):
-        files["reference"] = args.reference
-    paths = {name: Path(file).expanduser() for name, file in files.items() if file is not None}
-    _check_folder(args.out, paths.values())
+    paths = _paths(args)
+    _check_folder(args, paths.values())
 
     loaded, notes, warnings = _load(paths, args)
     given = {name: value for name in NAMES if (value := getattr(args, name)) is not None}
+    twins = [loaded.pop(name) for name in paths if name.startswith("twin")]
+    given.pop("twin", None)
+    given |= {"gate_on": args.gate_on, "page_rows": not args.no_page_rows, "twins": twins}
     try:
-        result = compare(**(given | loaded), fail_under=limits, progress=not args.quiet)
+        result = compare(
+            **given | loaded, fail_under=under, fail_over=over, progress=not args.quiet
+        )
     except XstabError as error:  # another version of a library is a likely cause
         raise XstabError(" ".join([str(error), *warnings])) from None
-    listed = ", ".join(f"{path} ({name})" for name, path in paths.items())
+    files = {f"{path} ({name})": checksum(path) for name, path in paths.items()}
     return replace(
         result,
         settings=result.settings | {"files": {name: str(path) for name, path in paths.items()}},
-        statements={"Files": f"{listed}.", **result.statements},
+        statements={"Files": f"{', '.join(files)}.", **result.statements},
         warnings=[_with_flags(warning) for warning in (*warnings, *result.warnings)],
         notes=result.notes + notes,
+        provenance=result.provenance | {"checksums": files},
     )
+
+
+def _paths(args: argparse.Namespace) -> dict[str, Path]:
+    """The files by their part in the audit, models first."""
+    from xstab.audit.options import REFERENCES
+
+    files = {"old": args.old, "new": args.new}
+    files |= {f"twin {number}": file for number, file in enumerate(args.twin or (), start=1)}
+    files |= {"rows": args.data, "train": args.train, "reasons": args.reasons}
+    # A file called `old` or `cutoff` was a table before those were names of groups.
+    is_file = args.reference in ("old", "cutoff") and args.reference != args.old
+    if args.reference not in REFERENCES or (is_file and Path(args.reference).is_file()):
+        files["reference"] = args.reference
+    return {name: Path(file).expanduser() for name, file in files.items() if file is not None}
 
 
 def _load(
@@ -117,32 +148,37 @@ def _load(
     loaded: dict[str, Any] = {}
     readers, notes, warnings = [], [], []
     for name, path in paths.items():
-        is_side = name in ("old", "new")
-        if is_side and (form := model_format(path)):
+        is_side = name in ("old", "new") or name.startswith("twin")
+        if name == "reasons":
+            loaded[name] = path
+        elif is_side and (form := model_format(path)):
             if form in RUNS_CODE:
                 print(f"Loading {path} with {form}, which can run code in the file.")
             loaded[name], versions = load_model(path, form, args.trust)
             warnings += versions
-            readers.append(Reader(loaded[name], getattr(args, f"{name}_columns"), args.group or ()))
+            if name in ("old", "new"):
+                spare = [*(args.group or ()), *filter(None, [args.label])]
+                readers.append(Reader(loaded[name], getattr(args, f"{name}_columns"), spare))
         else:
             settings = reading | {"types": {}} if is_side else reading
-            loaded[name] = read_rows(path, settings, args.id, readers)
+            users = readers[:1] if name == "train" else readers
+            loaded[name] = read_rows(path, settings, args.id, users)
             notes += loaded[name].attrs["notes"]
             warnings += loaded[name].attrs["warnings"]
     return loaded, notes, list(dict.fromkeys(warnings))
 
 
-def _check_folder(folder: Path, inputs: Iterable[Path]) -> None:
-    from xstab.audit.comparison import FILES
+def _check_folder(args: argparse.Namespace, inputs: Iterable[Path]) -> None:
+    from xstab.audit.folder import FILES, check_folder
 
-    if folder.exists() and not folder.is_dir():
-        raise XstabError(f"{folder} is a file. Give --out a folder.")
-    if clash := {path.resolve() for path in inputs} & {(folder / f).resolve() for f in FILES}:
+    written = {(args.out / name).resolve() for name in FILES}
+    if clash := {path.resolve() for path in inputs} & written:
         raise XstabError(f"The results would overwrite {clash.pop()}. Give --out another folder.")
+    optional = ["outcomes.csv"] * bool(args.label) + ["twins.csv"] * bool(args.twin or args.train)
+    check_folder(args.out, [*FILES, *optional])
 
 
-def _limits(texts: list[str]) -> dict[str, float]:
-    """The strictest limit for each metric."""
+def _limits(texts: list[str], way: str, strictest: Callable[..., float]) -> dict[str, float]:
     limits: dict[str, float] = {}
     for text in texts:
         name, _, limit = text.partition("=")
@@ -150,9 +186,9 @@ def _limits(texts: list[str]) -> dict[str, float]:
             value = float(limit)
         except ValueError:
             raise XstabError(
-                f"--fail-under takes a metric and a number, as in sa=0.8, not '{text}'."
+                f"--fail-{way} takes a metric and a number, as in sa=0.8, not '{text}'."
             ) from None
-        limits[name.strip()] = max(value, limits.get(name.strip(), value))
+        limits[name.strip()] = strictest(value, limits.get(name.strip(), value))
     return limits
 
 
@@ -162,7 +198,10 @@ def _flag(name: str) -> str:
 
 def _with_flags(message: str) -> str:
     """`new_adverse` in a message of the library's is --new-adverse here."""
-    return re.sub(rf"`({'|'.join(NAMES)})`", lambda match: _flag(match[1]), message)
+    names = "|".join([*NAMES, "fail_under", "fail_over", "gate_on"])
+    return re.sub(
+        rf"`({names})`", lambda match: _flag(match[1]), message.replace("`twins`", "`twin`")
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -182,7 +221,7 @@ def _parser() -> argparse.ArgumentParser:
     for heading, options in OPTIONS.items():
         add = parser.add_argument_group(heading).add_argument
         for name, (kind, placeholder, purpose) in options.items():
-            action = "append" if name == "group" else "store"
+            action = "append" if name in ("group", "twin") else "store"
             add(_flag(name), action=action, type=kind, metavar=placeholder, help=purpose)
     add = parser.add_argument_group("output").add_argument
     add(
@@ -193,6 +232,14 @@ def _parser() -> argparse.ArgumentParser:
         help="where to write the page, the tables and the JSON (comparison)",
     )
     add("--fail-under", **several, metavar="METRIC=LIMIT", help="exit 1 below this, as in sa=0.8")
+    add("--fail-over", **several, metavar="METRIC=LIMIT", help="exit 1 above this, as in psi=0.1")
+    add(
+        "--gate-on",
+        choices=("value", "interval"),
+        default="value",
+        help="whether a figure must keep its limit, or its whole 95%% interval (value)",
+    )
+    add("--no-page-rows", action="store_true", help="leave every row and id out of the page")
     add("--json", action="store_true", help="print the JSON in place of the findings")
     add("--quiet", action="store_true", help="show no progress")
     add_reading_flags(parser)

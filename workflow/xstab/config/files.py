@@ -20,18 +20,19 @@ def check_file(path: Path) -> None:
             f"{path.name} is not a config in UTF-8. Save it as UTF-8, or if it is a table, "
             "run `xstab init` on it first."
         )
-    _check_keys(root, path)
+    check_keys(root, path, "Use a list for a sweep, or give one another name and a `kind`.")
 
 
-def _check_keys(mapping: yaml.MappingNode, path: Path) -> None:
+def check_keys(mapping: yaml.MappingNode, path: Path, advice: str) -> None:
     """YAML keeps only the last of two equal keys."""
     seen = set()
     for key, value in mapping.value:
         if (name := str(key.value)) in seen and name != "<<":
             raise XstabError(
                 f"{path.name}, line {key.start_mark.line + 1}: the key '{name}' appears twice. "
-                "Use a list for a sweep, or give one another name and a `kind`."
+                + advice
             )
         seen.add(name)
+        # An alias points back, to what is checked already.
         if isinstance(value, yaml.MappingNode) and value.start_mark.index > key.start_mark.index:
-            _check_keys(value, path)  # an alias points back, to what is checked already
+            check_keys(value, path, advice)

@@ -4,8 +4,9 @@ An `Estimate` is a mean over pairs of models, and counts trials, draws and rows.
 share or a mean over the rows of one pair. Both leave NaN out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from xstab.metrics.tally import known_mean
 from xstab.store.scores import Margins
 
 FEWEST_TRIALS = 5  # below this, no verdict is given
+FEW_ROWS = 30  # a figure on fewer rows comes with a warning
+RESAMPLES = 400
 
 
 @dataclass(frozen=True)
@@ -116,23 +119,36 @@ class Measure:
     rows: int
 
 
-def over_rows(values: pd.Series | np.ndarray, metric: Metric) -> Measure:
+UNDEFINED = Measure(np.nan, np.nan, np.nan, 0)
+
+
+def resampled(
+    figure: Callable[[np.ndarray], float], rows: int, rng: np.random.Generator
+) -> Measure:
+    """With the bootstrap's percentile interval. `figure` takes how often each row is drawn."""
+    draws = (np.bincount(rng.integers(rows, size=rows), minlength=rows) for _ in range(RESAMPLES))
+    values = _known(np.array([figure(counts) for counts in draws]))
+    low, high = np.quantile(values, [0.025, 0.975]) if len(values) else (np.nan, np.nan)
+    return Measure(figure(np.ones(rows)), float(low), float(high), rows)
+
+
+def over_rows(values: Any, metric: Metric) -> Measure:
     """The metric's mean, with the kind of interval that suits it."""
     return share(values) if metric.yes_or_no else mean(values, metric.low, metric.high)
 
 
-def share(flags: pd.Series | np.ndarray) -> Measure:
+def share(flags: Any) -> Measure:
     """With Wilson's interval, which holds up for few rows and at shares of 0 and 1."""
     known = _known(flags)
     if not (n := len(known)):
-        return Measure(np.nan, np.nan, np.nan, 0)
+        return UNDEFINED
     p, z2 = float(known.mean()), float(ndtri(0.975)) ** 2
     centre = (p + z2 / (2 * n)) / (1 + z2 / n)
     half = (z2 * (p * (1 - p) / n + z2 / (4 * n * n))) ** 0.5 / (1 + z2 / n)
     return Measure(p, centre - half if p > 0 else 0.0, centre + half if p < 1 else 1.0, n)
 
 
-def mean(values: pd.Series | np.ndarray, low: float = 0, high: float = 1) -> Measure:
+def mean(values: Any, low: float = 0, high: float = 1) -> Measure:
     """With a t interval, cut to the metric's range."""
     known = _known(values)
     if (n := len(known)) < 2:
@@ -141,6 +157,6 @@ def mean(values: pd.Series | np.ndarray, low: float = 0, high: float = 1) -> Mea
     return Measure(centre, max(centre - half, low), min(centre + half, high), n)
 
 
-def _known(values: pd.Series | np.ndarray) -> np.ndarray:
+def _known(values: Any) -> np.ndarray:
     numbers = pd.Series(values).to_numpy(dtype=np.float64, na_value=np.nan)
     return numbers[~np.isnan(numbers)]

@@ -1,8 +1,14 @@
-"""How well a model predicts. Each function gives a value for every row, to be averaged."""
+"""How well a model predicts. A mean over rows is given as a value for every row.
+
+A figure that is no such mean is given as a function of the rows' weights, for the bootstrap.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
 LOSS_FLOOR = 1e-15  # a tree's leaf can give the true label a probability of 0
+Weighted = Callable[[np.ndarray], float]
 
 
 def accuracy(probability: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -29,6 +35,40 @@ def auc(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     ordered[~positive] = 1 - below(scores[~positive], scores[positive])
     area = ordered[positive].mean()
     return area + (ordered - area) / np.where(positive, positive.mean(), 1 - positive.mean())
+
+
+def ks(scores: np.ndarray, labels: np.ndarray) -> Weighted:
+    """Kolmogorov and Smirnov's largest gap between the two classes' distributions of the score."""
+    rank = np.unique(scores, return_inverse=True)[1]
+
+    def gap(weights: np.ndarray) -> float:
+        bad, good = (np.bincount(rank, weights * side).cumsum() for side in (labels, 1 - labels))
+        return (
+            float(np.abs(bad / bad[-1] - good / good[-1]).max()) if bad[-1] * good[-1] else np.nan
+        )
+
+    return gap
+
+
+def calibration_error(probability: np.ndarray, labels: np.ndarray) -> Weighted:
+    """The mean gap between the predicted and the observed rate, over the score's tenths."""
+    tenth, errors = _tenths(probability, probability), probability - labels
+    return lambda w: float(np.abs(np.bincount(tenth, w * errors)).sum() / w.sum())
+
+
+def psi(old: np.ndarray, new: np.ndarray) -> Weighted:
+    """The population stability index, over the old scores' tenths. An empty one has half a row."""
+    tenths = [_tenths(scores, old) for scores in (old, new)]
+
+    def index(weights: np.ndarray) -> float:
+        a, b = (np.bincount(each, weights, 10).clip(min=0.5) / len(old) for each in tenths)
+        return float(((b - a) * np.log(b / a)).sum())
+
+    return index
+
+
+def _tenths(values: np.ndarray, of: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.quantile(of, np.arange(1, 10) / 10), values)
 
 
 def predicts_one_class(probability: np.ndarray, positive_rate: float) -> bool:

@@ -4,9 +4,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from xstab.adapters.encoders import levels_behind
-from xstab.adapters.intake import Intake, not_fitted, numbers_in, recorded_names, two_classes
+from xstab.adapters.intake import (
+    Columns,
+    Intake,
+    Known,
+    not_fitted,
+    numbers_in,
+    recorded_names,
+    two_classes,
+)
 from xstab.data.rows import library_of
 from xstab.errors import XstabError
 from xstab.models.trees import LEAF, Nodes, Trees, joined, tree
@@ -95,7 +104,12 @@ def _histogram(model: Any) -> dict[str, Any]:
         encoded = model._preprocessor is not None  # which also puts the categories first
         return plain.behind(partial(model._preprocess_X, reset=False)) if encoded else plain
 
-    return {"trees": trees, "levels": partial(levels_behind, [model._preprocessor], None)}
+    def levels(columns: Columns) -> dict[int, Known]:
+        """As pandas categoricals, which is how a refit would know them."""
+        found = levels_behind([model._preprocessor], None, columns).items()
+        return {at: Known(pd.Series(k.levels).dropna().tolist(), True) for at, k in found}
+
+    return {"trees": trees, "levels": levels}
 
 
 def _histogram_tree(predictor: Any) -> Nodes:

@@ -31,7 +31,7 @@ def take_in(results: Any) -> Intake:
 
     # statsmodels makes names up for an array, and `remove_data` can lose them.
     recorded = bool(model.exog_names) and isinstance(results.params, pd.Series | pd.DataFrame)
-    names = list(model.exog_names or range(len(results.params)))
+    names = list(model.exog_names or [""] * len(results.params))
     constant = model.data.const_idx
     level = 1.0 if constant is None or model.exog is None else model.exog[0, constant]
 

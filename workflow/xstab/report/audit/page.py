@@ -1,41 +1,48 @@
 """The audit as one HTML page."""
 
-import io
-import warnings
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
 
 from xstab.audit.findings import Findings
 from xstab.audit.options import SIDES
-from xstab.audit.sentences import findings, trust
-from xstab.metrics.intervals import Measure
+from xstab.audit.sentences import findings, trust, verdict
+from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT
 from xstab.metrics.words import capital, metric_name, percent, with_interval
-from xstab.report.shared import theme
+from xstab.report.audit.chart import reason_chart
+from xstab.report.audit.lookup import by_interest, lookup
 from xstab.report.shared.page import render
 
-MOST_LINES, MOST_GROUPS, MOST_BARS = 15, 50, 12
+MOST_LINES, MOST_GROUPS = 15, 50
 CHARTS = {"main": "How often each is the main reason", "any": "How often each is among the reasons"}
+TILES = dict.fromkeys(("main_reason_changed", "decision_changed", "advice_holds"), "%")
+TILES["auc_gain"] = "+z.3f"
 SWAP_COLUMNS = {"group": "Group", "old_reason": "Old", "new_reason": "New"}
 SWAP_COLUMNS |= {"rows": "Rows", "share": "Share"}
 
 
 def page(result: Findings) -> str:
     cited = result.reasons[["old_any", "new_any"]].any(axis=None)
+    with_rows = result.settings["page_rows"]
     return render(
         "compare.html",
         result=result,
+        verdict=verdict(result),
+        tiles=_tiles(result),
         findings=findings(result),
+        twins=_twins(result),
+        outcomes=_outcomes(result),
+        rates=_rates(result),
+        group_tests=_group_tests(result),
+        lookup=lookup(result) if with_rows else None,
         trust=trust(result),
-        charts={t: _chart(result.reasons, kind, t) for kind, t in CHARTS.items() if cited},
+        charts={t: reason_chart(result.reasons, kind, t) for kind, t in CHARTS.items() if cited},
         swaps={kind: _swaps(part) for kind, part in result.replacements.groupby("kind")},
         groups={name: _groups(part) for name, part in result.groups.groupby("column", sort=False)},
         group_swaps=_group_swaps(result),
-        examples=_examples(result.rows),
+        examples=_examples(result.rows) if with_rows else (),
         metrics=_metrics(result),
         itself=_itself(result),
         most_lines=MOST_LINES,
@@ -43,33 +50,60 @@ def page(result: Findings) -> str:
     )
 
 
-def _chart(reasons: pd.DataFrame, kind: str, title: str) -> bytes:
-    """Narrow enough for a phone."""
-    columns = [f"{side}_{kind}" for side in SIDES]
-    cited = reasons.set_index("feature")[columns]
-    cited = cited.loc[cited.max(axis=1).loc[lambda most: most > 0].nlargest(MOST_BARS).index]
-    # The theme must not outlast the figure: the caller's notebook has its own.
-    with mpl.rc_context(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
-        theme.use_theme()
-        figure, ((axis,),) = theme.grid(1, 1, title, (4.6, 0.4 + 0.3 * len(cited)))
-        figure.set_figwidth(4.6)
-        looks, places = theme.styles(["Old model", "New model"]), np.arange(len(cited))
-        for offset, column, look in zip((-0.2, 0.2), columns, looks.values(), strict=True):
-            axis.barh(places + offset, cited[column], 0.4, color=look["color"])
-        axis.set_yticks(places, [_label(name) for name in cited.index])
-        axis.set(xlabel="Share of the rows that both decline", ylim=(len(cited) - 0.4, -0.6))
-        axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axis.grid(False, axis="y")
-        theme.legend(figure, {n: look | {"marker": "s", "ls": ""} for n, look in looks.items()})
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=200)
-    return buffer.getvalue()
+def _tiles(result: Findings) -> list[tuple[str, str, str]]:
+    """The few figures behind the verdict: a title, a value, and a line of small print."""
+    tiles = []
+    for name, form in TILES.items():
+        if (figure := result.summary.get(name, UNDEFINED)).rows:
+            value, _, ends = with_interval(figure, form, "ends").partition(" ")
+            title = "AUC gain" if name == "auc_gain" else capital(metric_name(name))
+            tiles.append((title, value, f"{ends} on {figure.rows:,} rows"))
+    floor = result.noise.get("main_reason_changed")
+    if floor is None or np.isnan(floor.mean):
+        tiles.insert(1, ("By chance alone", "unknown", "That takes twins of the old model"))
+    else:
+        spread = f"twins range from {percent(floor.low)} to {percent(floor.high)}"
+        tiles.insert(1, ("By chance alone", percent(floor.mean), spread))
+    return tiles
 
 
-def _label(name: str) -> str:
-    """Long names often differ only at the end."""
-    name = " ".join(name.split())
-    return name if len(name) <= 28 else f"{name[:14]}…{name[-13:]}"
+def _twins(result: Findings) -> pd.DataFrame:
+    def shown(share: float) -> str:
+        return "" if np.isnan(share) else percent(share)
+
+    lines = [
+        (capital(name), f"{rows:,}", *map(shown, shares))
+        for name, rows, *shares in result.twins.itertuples(index=False)
+    ]
+    if result.noise:
+        lines.append(("Limit of chance", "", *(shown(f.limit) for f in result.noise.values())))
+    heads = [capital(metric_name(name)) for name in result.twins.columns[2:]]
+    return pd.DataFrame(lines, columns=["Against the old model", "Both decline", *heads])
+
+
+def _outcomes(result: Findings) -> pd.DataFrame:
+    lines = [
+        (capital(metric_name(name)), old, new, with_interval(Measure(*change), "+z.3f", "ends"))
+        for name, old, new, *change in result.outcomes.itertuples(index=False)
+    ]
+    return pd.DataFrame(lines, columns=["Figure", "Old", "New", "Difference (95% interval)"])
+
+
+def _rates(result: Findings) -> pd.DataFrame:
+    lines = [
+        (capital(name.replace("_", " ")), rate.rows, with_interval(rate, "%", "ends"))
+        for name, rate in result.outcome_rates.items()
+    ]
+    return pd.DataFrame(lines, columns=["Rows", "With a label", "Adverse outcomes"])
+
+
+def _group_tests(result: Findings) -> dict[str, pd.DataFrame]:
+    heads = ["Figure", "Worst group", "p", "The groups differ"]
+    lines: dict[str, list[tuple]] = {}
+    for column, figure, worst, p, differs in result.group_tests.itertuples(index=False):
+        line = (capital(metric_name(figure)), worst, f"{p:.2g}", "yes" if differs else "not shown")
+        lines.setdefault(column, []).append(line)
+    return {column: pd.DataFrame(own, columns=heads) for column, own in lines.items()}
 
 
 def _shown(name: str, measure: Measure) -> str:
@@ -104,16 +138,15 @@ def _groups(part: pd.DataFrame) -> pd.DataFrame:
         "Decision changed": shown("decision_changed"),
         "sa": shown("sa"),
     }
+    if part["advice_holds"].notna().any():
+        columns["Advice holds"] = shown("advice_holds")
     return pd.DataFrame(columns)
 
 
 def _examples(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows whose reasons changed most."""
-    changed = rows[(rows["main_reason_changed"] | rows["reasons_changed"]).fillna(False)]
-    order = changed.sort_values(
-        ["main_reason_changed", "sa", "cosine"], ascending=[False, True, True]
-    )
-    worst = order.head(MOST_LINES)
+    worst = rows.iloc[by_interest(rows)[:MOST_LINES]]
+    worst = worst[(worst["main_reason_changed"] | worst["reasons_changed"]).fillna(False)]
     columns: dict[str, Any] = {"Id": worst["id"].astype("str")}
     for side in SIDES:
         ranks = [name for name in worst if name.startswith(f"{side}_reason_")]

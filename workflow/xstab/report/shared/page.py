@@ -1,4 +1,4 @@
-"""Self-contained pages: no script, and nothing fetched."""
+"""Self-contained pages: nothing is fetched."""
 
 import base64
 import json

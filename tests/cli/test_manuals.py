@@ -1,0 +1,61 @@
+"""The examples of the audit's manuals print what the manuals show."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from workspace import ROOT
+
+NUMBER = r"\d[\d,]*(?:\.\d+)?(?:e-\d+)?"
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+
+
+def assert_prints(command, shown, **tolerance):
+    done = subprocess.run(
+        [sys.executable, "-m", *shlex.split(command.replace("\\\n", ""))],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONUTF8": "1"},
+    )
+    assert done.returncode == 1, done.stderr
+    assert re.sub(NUMBER, "#", done.stdout).split() == re.sub(NUMBER, "#", shown).split()
+    found, wanted = (
+        [float(n.replace(",", "")) for n in re.findall(NUMBER, text)]
+        for text in (done.stdout, shown)
+    )
+    assert found == pytest.approx(wanted, **tolerance)
+
+
+def test_the_first_example():
+    training, command, shown, from_python = (code for _, code in blocks("compare.md"))
+    names = {}
+    exec(training, names)
+    assert_prints(command, shown, rel=0.03)
+    exec(from_python, names)
+    rows = names["result"].rows.astype({"home": "str"})
+    pd.testing.assert_frame_equal(rows, pd.read_parquet("audit/rows.parquet"))
+
+
+def test_the_validation_of_a_banks_model():
+    source = Path(os.environ.get("XSTAB_DATA_MIRROR", ""), "bank-additional.zip")
+    if not (source := ROOT / source).is_file():
+        pytest.skip("needs bank-additional.zip in XSTAB_DATA_MIRROR")
+    shutil.copy(source, ".")
+    _, training, reasons, command, shown = (code for _, code in blocks("validation.md")[:5])
+    exec(training, {})
+    Path("reasons.yaml").write_text(reasons)
+    assert_prints(command, shown, rel=0.03)

@@ -1,0 +1,92 @@
+"""The audit's page, as a validator works in it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from browser import DESKTOP, PHONE, needs_browser, visit
+from lending import hand_worked, linear
+
+import xstab
+from xstab.report.audit import lookup
+
+IDS = ["</script><script>x()</script>", "<script>", 'a"b <!-- é', "007", "007"]
+NAMES = {"a": "</script>", "b": "<img src=x onerror=x()>", "c": "{{ c }}"}
+
+
+def odd_audit(**options):
+    _, _, rows = hand_worked()
+    old, new = (
+        linear(-1, **dict(zip(NAMES.values(), w, strict=True))) for w in ([2, 1, -1], [1, 2, -1])
+    )
+    rows = rows.rename(columns=NAMES)
+    return xstab.compare(
+        old, new, rows.assign(key=IDS), adverse=1, id="key", reference=rows[:1] * 0, **options
+    )
+
+
+def found(frame, id):
+    frame.evaluate("document.getElementById('found').replaceChildren()")
+    frame.fill("#row-id", id)
+    frame.press("#row-id", "Enter")
+    return " ".join(frame.wait_for_selector("#found:not(:empty)").inner_text().split())
+
+
+@needs_browser
+@pytest.mark.parametrize(("width", "framed"), [(DESKTOP, False), (PHONE, False), (DESKTOP, True)])
+def test_a_row_is_found_by_its_id_and_drawn(tmp_path, width, framed):
+    result = odd_audit()
+    page = result.save(tmp_path)
+    if framed:
+        page.write_text(f"<!doctype html><meta charset=utf-8>{result._repr_html_()}", "utf-8")
+
+    def use(frame):
+        assert "2 rows have this id" in found(frame, "007")
+        assert "No row has this id. These contain it: 007" in found(frame, "07")
+        assert f"Row {IDS[2]}" in found(frame, IDS[2])
+        frame.click("table [data-id='<script>']")
+        frame.wait_for_selector("h3:text-is('Row <script>')")
+        text = found(frame, IDS[0])
+        a, b, c = NAMES.values()
+        assert f"{a} +6.00 +3.00 {b} +1.00 +2.00 {c} -1.00 -1.00" in text
+        assert f"{a} 3 {b} 1 {c} 1" in text
+        widths = frame.eval_on_selector_all(".bar", "bars => bars.map(bar => bar.offsetWidth)")
+        assert np.divide(widths, widths[0]) == pytest.approx(
+            np.array([6, 3, 1, 2, 1, 1]) / 6, abs=0.03
+        )
+
+    seen = visit(page, width, use=use)
+    assert seen.problems == []
+    assert seen.text.split("?")[1].strip().startswith("The main reason changes for 33.3%")
+    assert result.provenance["checksums"]["rows"] in seen.text
+
+
+def test_a_page_to_pass_around_holds_no_row():
+    old, new, rows = hand_worked()
+    rows = rows.set_axis([f"customer-{n}" for n in range(5)])
+    pages = [
+        xstab.compare(old, new, rows, adverse=1, page_rows=kept).to_html() for kept in (True, False)
+    ]
+    assert [("customer-" in page, "<script" in page) for page in pages] == [
+        (True, True),
+        (False, False),
+    ]
+    assert "leaves out every row" in pages[1]
+
+
+@needs_browser
+def test_100_000_rows_fit_in_10_mb_and_the_last_can_be_found(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(100_000, 12)), columns=[*"abcdefghijkl"])
+    old, new = (linear(-1, **dict(zip(rows, rng.normal(1, 0.3, 12), strict=True))) for _ in "ab")
+    rows.index = [f"{n:016x}" for n in rng.integers(2**62, size=len(rows))]
+    result = xstab.compare(old, new, rows, adverse=1)
+    (page := tmp_path / "report.html").write_text(result.to_html(), "utf-8")
+    assert page.stat().st_size < 10_000_000
+    order = lookup.by_interest(result.rows)
+
+    def use(frame):
+        assert "no room for this row's values" in found(frame, rows.index[order[-1]])
+        row = rows.iloc[order[30_000]]
+        assert f"a {row['a']:.7g} b {row['b']:.7g}" in found(frame, row.name)
+
+    assert "reasons of 100,000 of the 100,000 rows, and the values" in visit(page, use=use).text

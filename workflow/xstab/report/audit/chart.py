@@ -1,0 +1,43 @@
+"""The figure of an audit: how often each reason is given."""
+
+import io
+import warnings
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+
+from xstab.audit.options import SIDES
+from xstab.report.shared import theme
+
+MOST_BARS = 12
+
+
+def reason_chart(reasons: pd.DataFrame, kind: str, title: str) -> bytes:
+    """Narrow enough for a phone."""
+    columns = [f"{side}_{kind}" for side in SIDES]
+    cited = reasons.set_index("feature")[columns]
+    cited = cited.loc[cited.max(axis=1).loc[lambda most: most > 0].nlargest(MOST_BARS).index]
+    # The theme must not outlast the figure: the caller's notebook has its own.
+    with mpl.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
+        theme.use_theme()
+        figure, ((axis,),) = theme.grid(1, 1, title, (4.6, 0.4 + 0.3 * len(cited)))
+        figure.set_figwidth(4.6)
+        looks, places = theme.styles(["Old model", "New model"]), np.arange(len(cited))
+        for offset, column, look in zip((-0.2, 0.2), columns, looks.values(), strict=True):
+            axis.barh(places + offset, cited[column], 0.4, color=look["color"])
+        axis.set_yticks(places, [_label(name) for name in cited.index])
+        axis.set(xlabel="Share of the rows that both decline", ylim=(len(cited) - 0.4, -0.6))
+        axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axis.grid(False, axis="y")
+        theme.legend(figure, {n: look | {"marker": "s", "ls": ""} for n, look in looks.items()})
+        figure.savefig(buffer := io.BytesIO(), format="png", dpi=200)
+    return buffer.getvalue()
+
+
+def _label(name: str) -> str:
+    """Long names often differ only at the end."""
+    name = " ".join(name.split())
+    return name if len(name) <= 28 else f"{name[:14]}…{name[-13:]}"

@@ -1,0 +1,123 @@
+// Finds a row by its id, and draws it. The user's text is only ever set as textContent.
+const data = JSON.parse(document.getElementById("row-data").textContent);
+const form = document.getElementById("find"), field = document.getElementById("row-id");
+const found = document.getElementById("found");
+const SIDES = { old: "Old model", new: "New model" }, MOST_MATCHES = 10, MOST_BARS = 25;
+
+function inflate(block) {
+  const bytes = Uint8Array.from(atob(block), letter => letter.charCodeAt(0));
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function table(head, lines) {
+  const line = (tag, cells) => element("tr", "", ...cells.map(cell => element(tag, "", cell)));
+  const body = element("tbody", "", ...lines.map(cells => line("td", cells)));
+  return element("table", "wrapping", element("thead", "", line("th", head)), body);
+}
+
+let index;
+async function allRows() {
+  const blocks = await (index ??= Promise.all(data.index.map(inflate)));
+  return blocks.flatMap(block => block.id.map((id, at) => ({ id, at, block })))
+    .map((row, place) => ({ ...row, place }));
+}
+
+function decisions({ at, block }) {
+  const sides = Object.entries(SIDES).map(([side, name]) => {
+    const score = block[`${side}_score`][at];
+    const decision = score && `: ${block[`${side}_decision`][at]}, with a score of ${score}`;
+    const reasons = block[`${side}_reasons`].map(rank => rank[at]).filter(n => n >= 0);
+    const list = element("ol", "", ...reasons.map(n => element("li", "", data.reasons[n])));
+    return element("div", "", element("strong", "", name), decision, list);
+  });
+  return element("div", "sides", ...sides);
+}
+
+function chart(detail, at) {
+  const lines = data.reasons
+    .map((name, n) => ({ name, old: detail.old[n][at], new: detail.new[n][at] }))
+    .map(line => ({ ...line, size: Math.max(Math.abs(line.old), Math.abs(line.new)) }))
+    .filter(line => line.size > 0).sort((a, b) => b.size - a.size);
+  const shown = lines.slice(0, MOST_BARS).sort((a, b) => b.old - a.old || b.new - a.new);
+  const ends = shown.flatMap(line => [line.old, line.new]);
+  const low = Math.min(0, ...ends), span = Math.max(0, ...ends) - low;
+  const digits = Math.min(20, Math.max(0, Math.floor(-Math.log10(detail.step[at]))));
+  const drawn = element("div", "chart");
+  for (const line of shown) {
+    const bars = element("div", "bars"), numbers = element("div", "numbers");
+    bars.style.setProperty("--zero", `${-100 * low / span}%`);
+    for (const side in SIDES) {
+      const bar = element("div", `bar ${side}`), value = line[side] * detail.step[at];
+      bar.style.marginLeft = `${100 * (Math.min(0, line[side]) - low) / span}%`;
+      bar.style.width = `${100 * Math.abs(line[side]) / span}%`;
+      bars.append(bar);
+      numbers.append(element("div", "", (value > 0 ? "+" : "") + value.toFixed(digits)));
+    }
+    drawn.append(element("div", "name", line.name), bars, numbers);
+  }
+  const key = Object.entries(SIDES).map(([side, name]) => element("span", `key ${side}`, name));
+  const left = lines.length - shown.length;
+  const caption = "Bars to the right push towards the adverse outcome."
+    + (left ? ` The ${left} smallest contributions are left out.` : "");
+  return element("div", "", element("p", "", ...key), drawn, element("p", "faint", caption));
+}
+
+async function card(row) {
+  const made = element("section", "card", element("h3", "", `Row ${row.id}`), decisions(row));
+  const holds = { True: "would approve it too", False: "would still decline it" }[row.block.advice[row.at]];
+  if (holds) {
+    const advice = `With its reasons at typical values the old model would approve this row, and the new one ${holds}.`;
+    made.append(element("p", "", advice));
+  }
+  const block = data.details[Math.floor(row.place / data.size)], at = row.place % data.size;
+  if (!block) {
+    made.append(element("p", "faint", "The page has no room for this row's values and contributions."));
+    return made;
+  }
+  const detail = await inflate(block);
+  const values = data.columns.map((name, n) => [name, detail.values[n][at] || "(missing)"]);
+  const panels = [chart(detail, at), ...(values.length ? [table(["Column", "Value"], values)] : [])];
+  made.append(element("div", "panels", ...panels));
+  return made;
+}
+
+function link(id) {
+  const button = element("button", "link", id);
+  button.type = "button";
+  button.dataset.id = id;
+  return button;
+}
+
+async function find(id) {
+  const rows = await allRows(), plain = id.trim().toLowerCase();
+  let matches = rows.filter(row => row.id === id);
+  if (!matches.length) matches = rows.filter(row => row.id.trim().toLowerCase() === plain);
+  const parts = await Promise.all(matches.slice(0, MOST_MATCHES).map(card));
+  if (matches.length > 1) {
+    parts.unshift(element("p", "", `${matches.length} rows have this id, and ${parts.length} are shown.`));
+  }
+  if (!matches.length) {
+    const near = rows.filter(row => row.id.toLowerCase().includes(plain)).slice(0, MOST_MATCHES);
+    const where = rows.length < data.rows ? " on this page. It may be in rows.csv." : ".";
+    const links = near.flatMap(row => [" ", link(row.id)]);
+    parts.push(element("p", "", `No row has this id${where}`, near.length ? " These contain it:" : "", ...links));
+  }
+  found.replaceChildren(...parts);
+}
+
+// A notebook's frame forbids forms, so the field and the button are listened to directly.
+form.hidden = false;
+form.querySelector("button").addEventListener("click", () => find(field.value));
+field.addEventListener("keydown", event => event.key === "Enter" && find(field.value));
+document.addEventListener("click", async ({ target }) => {
+  if (target.dataset.id === undefined) return;
+  await find(field.value = target.dataset.id);
+  form.scrollIntoView();
+});
