@@ -8,6 +8,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
+from xstab.models.logistic import penalty
 from xstab.rope import PlainDecisionSet, PlainLinear, RobustDecisionSet, RobustLinear
 from xstab.rope.experiments.simulation import CorrelatedRows, draw_labels
 from xstab.rope.linear.adversarial import minimax
@@ -70,7 +71,7 @@ def test_plain_linear_is_logistic_regression():
 
     standard = (rows - rows.mean(axis=0)) / rows.std(axis=0)
     with_bias = np.column_stack([standard, np.ones(500)])
-    peer = LogisticRegression(C=1 / (0.01 * 500), fit_intercept=False, tol=1e-10)
+    peer = LogisticRegression(**penalty(0.01 * 500), fit_intercept=False, tol=1e-10)
     peer.fit(with_bias, box(rows))
     plain = PlainLinear(box, l2=0.01).fit(rows)
     np.testing.assert_allclose(plain.standardised_coef_, peer.coef_[0, :3], atol=1e-3)

@@ -40,8 +40,10 @@ def take_in(model: Any, missing: float | None) -> Intake:
     booster = model if bare else model.get_booster()
     try:
         count = booster.num_features()
-    except ValueError:
-        raise not_fitted("Booster") from None
+    except ValueError:  # where XGBoost 3.4 counts none
+        count = 0
+    if not count:
+        raise not_fitted("Booster")
     learner = json.loads(booster.save_config())["learner"]
     objective, linear = learner["objective"]["name"], _is_linear(booster)
     code = missing if bare else model.missing
