@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any
 
-PARTS = ("speed", "scale", "rope", "compare", "runs")
+PARTS = ("speed", "scale", "rope", "compare", "trees", "runs")
 
 
 def measure(part: str) -> list[dict[str, Any]]:
