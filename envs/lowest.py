@@ -12,3 +12,4 @@ project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 extras = project["optional-dependencies"]
 for requirement in project["dependencies"] + extras["catboost"] + extras["lightgbm"]:
     print("==".join(re.match(r"([\w-]+)[^>]*>=([\d.]+)", requirement).groups()))
+print("polars<2")  # only the tests need it, and the lowest scikit-learn cannot read a later one
