@@ -1,5 +1,7 @@
 """Rows and attributions in any container give what they give in pandas."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -146,3 +148,29 @@ def test_catboost_takes_numbered_columns_by_their_numbers():
     model = catboost().fit(rows, LABELS)
     result = xstab.compare(model, model, rows[[2, 0, 1]], adverse=1)
     np.testing.assert_allclose(result.rows["old_score"], model.predict_proba(rows)[:, 1])
+
+
+def test_narrow_nullable_and_decimal_numbers_reach_a_function_as_numbers():
+    rows = pd.DataFrame({"n": np.array([1, 5], "uint8"), "x": pd.array([None, 2.5], "Float64")})
+    rows["d"] = [Decimal("1.5"), Decimal("0.5")]
+
+    def score(rows):
+        return (rows["n"] - 3) * 100 + np.where(rows["x"] > 0, 1, 0) + 2.0 * rows["d"]
+
+    values = xstab.explain(score, rows[:1], method="kernel_shap", background=rows[1:])
+    np.testing.assert_allclose(values, [[-400, -1, 2]])
+
+
+def test_a_named_background_follows_a_named_model_even_for_an_array_of_rows():
+    rows = TRAIN[NUMBERS].fillna(5)
+    model, options = xgboost().fit(rows, LABELS), {"method": "kernel_shap"}
+    found = xstab.explain(model, rows[:3].to_numpy(), background=rows[3:9].iloc[:, ::-1], **options)
+    np.testing.assert_allclose(
+        found, xstab.explain(model, rows[:3], background=rows[3:9], **options)
+    )
+
+
+def test_scores_whose_labels_only_partly_match_come_with_a_warning():
+    scores = pd.DataFrame({"s": 0.6, "t": 0.7}, range(5, 45))
+    result = xstab.compare(VALUES, VALUES, scores, adverse=1, scores=["s", "t"])
+    assert "were matched by position" in " ".join(result.warnings)

@@ -402,6 +402,7 @@ def test_every_entry_point_agrees_with_the_model(case, tmp_path, monkeypatch):
     if 0 < (scores > 0.5).sum() < len(scores):
         surrogate = xstab.rope.PlainLinear(model).fit(given)
         agree = surrogate.predict(background) == (kind.own(model, reference) > 0.5)
+        assert ("at its own of" in str(surrogate)) == hasattr(model, "best_threshold_")
         assert surrogate.score(background) == agree.mean()
 
     monkeypatch.chdir(tmp_path)

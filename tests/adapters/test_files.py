@@ -66,24 +66,14 @@ LEVELS = [
     ["EU", "NA", "?"],
     ["2021-03-01", "2021-04-01", "2021-05-01"],
     ["True", "False", "False"],
+    [10, 20, 30],
+    [True, False, False],
 ]
 
 
-@pytest.mark.parametrize("levels", LEVELS, ids=" ".join)
+@pytest.mark.parametrize("levels", LEVELS, ids=str)
 @pytest.mark.parametrize("kind", MODELS)
 def test_levels_reach_the_model_as_it_was_fitted_on_them(audit, kind, levels):
-    rows = TRAIN.assign(
-        home=TRAIN["home"].map(dict(zip(["own", "rent", "family"], levels, strict=True)))
-    )
-    model = MODELS[kind](levels).fit(rows, LABELS)
-    joblib.dump(model, "model.joblib")
-    scores, _ = audit("model.joblib", rows[:60])
-    np.testing.assert_allclose(scores, model.predict_proba(rows[:60])[:, 1], atol=1e-6)
-
-
-@pytest.mark.parametrize("kind", ["own step", "catboost", "target encoder"])
-@pytest.mark.parametrize("levels", [[10, 20, 30], [True, False, False]], ids=str)
-def test_levels_that_are_no_text_do_not_become_text(audit, kind, levels):
     rows = TRAIN.assign(
         home=TRAIN["home"].map(dict(zip(["own", "rent", "family"], levels, strict=True)))
     )

@@ -151,3 +151,12 @@ def test_long_tails_and_cells_that_trees_shrug_off_bring_no_warning():
     trees = xgboost().fit(skewed, labels)
     skewed.loc[0, "a"] = -999999
     assert not dominance(xstab.compare(trees, trees, skewed, adverse=1))
+
+
+@pytest.mark.parametrize(("count", "cells"), [(1000, 1), (1000, 60), (60, 2)])
+@pytest.mark.parametrize("flag", [False, True])
+def test_a_code_is_found_in_a_flag_in_a_small_group_and_in_many_cells(count, cells, flag):
+    dirty = MANY[:count].assign(b=0.0 if flag else MANY["b"])
+    dirty.loc[: cells - 1, "b"] = -999999
+    (warning,) = dominance(xstab.compare(OLD, NEW, dirty, adverse=1))
+    assert f"dominated by {cells} of" in warning

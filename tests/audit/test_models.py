@@ -5,6 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 import torch
 from lending import (
     NUMBERS,
@@ -22,8 +24,11 @@ from sklearn.ensemble import (
 )
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 from torch import nn
 
@@ -217,3 +222,37 @@ def test_a_subclass_that_changes_the_prediction_is_not_explained_by_its_trees():
     result = xstab.compare(model, model, full(ROWS), adverse=1, reference=full(REFERENCE))
     assert "the sum of its leaves misses its score" in result.notes[0]
     check(result, positive(model), full(ROWS), full(REFERENCE))
+
+
+def flagged(rows):
+    return rows.assign(flag=((rows["income"] > 6) & (rows["late"] > 1)).astype(float))
+
+
+@pytest.mark.filterwarnings("ignore:tree_shap cannot be trusted")
+def test_a_combination_that_only_mixtures_of_the_rows_have_is_found():
+    labels = LABELS | flagged(full(TRAIN))["flag"].astype(int)
+    model = make_pipeline(FunctionTransformer(flagged), xgboost()).fit(full(TRAIN), labels)
+    rows = pd.DataFrame([[7.0, 0.1, 0], [4.0, 0.1, 3]], columns=NUMBERS)
+    result = xstab.compare(model, model, rows[:1], adverse=1, reference=rows[1:])
+    assert "combines columns" in result.notes[0]
+    check(result, positive(model), rows[:1], rows[1:])
+
+
+def test_a_wrappers_own_prediction_outranks_what_is_inside_it():
+    class Halved:
+        best_estimator_ = xgboost().fit(full(TRAIN), LABELS)
+
+        def predict_proba(self, rows):
+            return self.best_estimator_.predict_proba(rows) / 2
+
+    result = xstab.compare(Halved(), Halved(), full(ROWS), adverse=1, reference=full(REFERENCE))
+    check(result, positive(Halved()), full(ROWS), full(REFERENCE))
+
+
+@pytest.mark.parametrize("classes", [[False, True], ["bad", "good"]])
+def test_a_glm_on_an_outcome_that_is_no_number_predicts_its_first_level(classes):
+    rows = full(TRAIN).assign(y=np.array(classes)[LABELS])
+    model = smf.glm("y ~ income + late", rows, family=sm.families.Binomial()).fit()
+    result = xstab.compare(model, model, rows, adverse=classes[1], label="y")
+    np.testing.assert_allclose(result.rows["old_score"], 1 - model.predict(rows))
+    assert result.outcomes["old"][0] == pytest.approx(roc_auc_score(LABELS, -model.predict(rows)))

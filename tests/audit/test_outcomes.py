@@ -191,3 +191,17 @@ def test_groups_that_are_alike_are_seldom_said_to_differ():
 def test_a_bad_option_is_refused(options, words):
     with pytest.raises(xstab.XstabError, match=words):
         audit(**options)
+
+
+def test_psi_of_tied_scores_follows_their_real_moves():
+    old, once = np.repeat([0.1, 0.4, 0.9], [50, 30, 20]), np.ones(100)
+    assert performance.psi(old, old + 1e-6)(once) == performance.psi(old, old - 1e-6)(once) == 0
+    moved = performance.psi(old, np.repeat([0.1, 0.4, 0.9], [30, 30, 40]))(once)
+    assert moved == pytest.approx(-0.2 * np.log(0.6) + 0.2 * np.log(2))
+
+
+def test_a_group_with_nothing_to_measure_does_not_pass_unremarked():
+    rows = ROWS.assign(g=np.where(RISKS[1] < 0.5, "approved", "rest"))
+    gate = {"group": "g", "fail_under": {"worst_group_same_main_reason": 0.1}}
+    assert "no row to measure it on: 'g: approved'" in audit(rows, **gate).warnings[-1]
+    assert not audit(rows, **gate, gate_on="interval").passed

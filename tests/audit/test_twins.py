@@ -121,3 +121,20 @@ def test_training_rows_that_are_not_the_old_models_are_found_out(model):
 def test_twins_that_cannot_be_had_are_refused(old, options, words):
     with pytest.raises(xstab.XstabError, match=words):
         audit(old, seeded(1), **{"train": TRAIN.assign(y=LABELS), "label": "y"} | options)
+
+
+def test_training_rows_go_by_name_and_by_the_named_bad_outcome():
+    model, rows = LogisticRegression().fit(TRAIN[NUMBERS].to_numpy(), LABELS), ROWS[NUMBERS]
+    plain = audit(model, model, rows, train=TRAIN[NUMBERS].assign(y=LABELS), label="y")
+    train = TRAIN[NUMBERS[::-1]].assign(y=np.where(LABELS, "default", "paid"))
+    assert (
+        audit(model, model, rows, train=train, label="y", bad_label="default").noise == plain.noise
+    )
+
+
+def test_seeds_count_even_where_every_probability_is_tiny():
+    labels = np.arange(600) % 150 == 0
+    model = xgboost(subsample=0.8, base_score=1e-4, eta=0.1, min_child_weight=0)
+    model.fit(TRAIN[NUMBERS], labels)
+    options = {"train": TRAIN.assign(y=labels), "label": "y", "reference": "all"}
+    assert audit(model, model, **options).settings["twins"] == "seeds"

@@ -108,7 +108,7 @@ class Adapted:
                 return read.inputs(self.rows(matrix))
 
         if read.owners is None:
-            owners = checks.trace_owners(inputs, table, self.positions)
+            owners = checks.trace_owners(inputs, np.vstack([table, probe]), self.positions)
         else:
             owners = self.positions[read.owners]
         trees = replace(read, inputs=inputs, owners=owners)

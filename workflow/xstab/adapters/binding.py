@@ -1,6 +1,7 @@
 """Joining models to the caller's tables, so that all of them score one matrix."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,7 +31,7 @@ def adapt(intake: Intake, codec: Codec, *tables: Rows) -> tuple[Codec, Adapted]:
     with about("model"):
         present = [str(name) for name in codec.columns]
         if codec.array_dtype is not None:
-            intake = replace(intake, names=None, count=None)
+            intake = replace(intake, names=None, hint=None, count=None)
         position = {name: at for at, name in enumerate(present)}
         positions = [position[name] for name in columns_for(intake, present)]
     claim = Claim("model", intake, positions, [codec.columns[at] for at in positions])
@@ -48,11 +49,12 @@ def adapt_all(
         claim.positions[own] for claim, each in zip(claims, known, strict=True) for own in each
     ]
     codec = codec.with_levels(coded, frames)
-    first = codec.encode(table[:8])
+    first_gaps = table.isna().to_numpy().argmax(axis=0)
+    some = codec.encode(table.iloc[np.union1d(np.arange(min(8, len(table))), first_gaps)])
     adapted = (
         _adapted(claim, each, codec, table) for claim, each in zip(claims, known, strict=True)
     )
-    return codec, [_in_a_form_that_it_takes(each, codec.form, first) for each in adapted]
+    return codec, [_in_a_form_that_it_takes(each, codec.form, some) for each in adapted]
 
 
 def known_levels(claim: Claim, table: pd.DataFrame) -> dict[int, Known]:
@@ -68,8 +70,9 @@ def _adapted(claim: Claim, known: dict[int, Known], shared: Codec, table: pd.Dat
     levels, numbers, types, warnings = {}, {}, {}, []
     for own, position in enumerate(claim.positions):
         if position not in shared.levels:
-            if dtypes[position] != np.float64:
-                types[own] = dtypes[position]
+            if (kind := dtypes[position]) != np.float64 and kind.kind in "iuf":
+                narrow = isinstance(kind, np.dtype) and kind.kind in "iu" and kind.itemsize < 8
+                types[own] = np.dtype(np.int64) if narrow else kind  # or its sums could overflow
             continue
         values, found = shared.levels[position], known.get(own)
         if found and found.categorical and array_dtype is not None:
@@ -121,22 +124,23 @@ def _array_dtype(intake: Intake, shared: Codec) -> np.dtype | None:
     return given if given is not None and given.kind == "f" else np.dtype(np.float64)
 
 
-def _in_a_form_that_it_takes(adapted: Adapted, form: str, first: np.ndarray) -> Adapted:
-    """A function gets the caller's container, and any model a sparse matrix if it takes one.
+def _in_a_form_that_it_takes(adapted: Adapted, form: str, some: np.ndarray) -> Adapted:
+    """The first of a few ways to hand it rows in which it can score `some`.
 
-    Other models get pandas, in which their levels can be restored, unless they fail on it.
+    A function is offered the caller's container first, and any model a sparse matrix. Other models
+    are offered pandas first, in which their levels can be restored. Plain floats come last.
     """
-    own = replace(adapted, codec=replace(adapted.codec, form=form))
-    fits = (form == "sparse") == (adapted.codec.array_dtype is not None)
-    if form not in ("polars", "arrow", "sparse") or not fits or adapted.intake.module is not None:
-        return adapted
-    choices = (
-        [own, adapted] if form == "sparse" or own.intake.kind == "function" else [adapted, own]
-    )
-    for choice in choices:
-        try:
-            choice.ask(choice.intake.predict, first)
-        except XstabError:
-            continue
-        return choice
+    codec, intake = adapted.codec, adapted.intake
+    codecs = [codec]
+    fits = (form == "sparse") == (codec.array_dtype is not None) and intake.module is None
+    if form in ("polars", "arrow", "sparse") and fits:
+        first = form == "sparse" or intake.kind == "function"
+        codecs.insert(0 if first else 1, replace(codec, form=form))
+    if codec.types and intake.opaque:
+        codecs.append(replace(codec, types={}))
+    choices = [replace(adapted, codec=each) for each in codecs]
+    for choice in choices if len(choices) > 1 else ():
+        with suppress(XstabError):
+            choice.ask(intake.predict, some)
+            return choice
     return choices[0]

@@ -46,6 +46,7 @@ def trace_owners(
     Half the features are passed on to another row, and each input must go with them or stay. With
     the halves chosen by the bits of the features' positions, a few passes spell out every owner.
     One cycle through all the rows moves every input that is not constant, even a rare level's.
+    The rows should include mixtures, on which an input of two features may move for the first time.
     """
 
     def same(a: np.ndarray, b: np.ndarray) -> np.ndarray:

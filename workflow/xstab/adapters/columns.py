@@ -24,8 +24,8 @@ def columns_for(
     """The table's columns that the model takes, in its order. `given` is the caller's list."""
     if given is not None and intake.names is not None and _same(given, intake.names):
         given = None
-    if intake.numbered and set(numbers := list(map(str, range(intake.count or 0)))) <= set(present):
-        given = given or numbers or None
+    if not intake.names and intake.hint and set(intake.hint) <= set(present):
+        given = given or intake.hint
     if (wanted := given or intake.names) is not None:
         if intake.count not in (None, len(wanted)) or len(set(wanted)) < len(wanted):
             raise XstabError(

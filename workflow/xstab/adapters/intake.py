@@ -11,7 +11,8 @@ from xstab.errors import XstabError, listing
 from xstab.models.trees import Trees
 
 Columns = Sequence[pd.Series | None]  # in the model's order; None where a Pipeline makes the column
-NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_name_", "feature_names")
+HINT_ATTRIBUTES = ("feature_names",)
+NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_name_")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Intake:
     classes: Sequence[Any] = (0, 1)
     names: list[str] | None = None  # of the columns that it was fitted on
     count: int | None = None
-    numbered: bool = False  # it has no names, but takes columns called 0, 1, ... by those names
+    hint: list[str] | None = None  # names that may be only labels, and count if a table has them
     levels: Callable[[Columns], dict[int, Known]] = lambda columns: {}
     margin: Callable[[Any], Any] | None = None  # the log-odds
     module: Any = None  # a torch module, for gradients
@@ -49,9 +50,9 @@ class Intake:
     warnings: tuple[str, ...] = ()
 
 
-def recorded_names(model: Any) -> list[str] | None:
+def recorded_names(model: Any, attributes: Sequence[str] = NAME_ATTRIBUTES) -> list[str] | None:
     """The names of the columns that a model was fitted on, unless its library made them up."""
-    for attribute in NAME_ATTRIBUTES:
+    for attribute in attributes:
         names = getattr(model, attribute, None)
         if isinstance(names, list | tuple | np.ndarray | pd.Index) and len(names):
             return given_names(names)

@@ -44,11 +44,12 @@ def take_in(model: Any, missing: float | None = None) -> Intake:
             * isinstance(model, str | PathLike)
         )
     if name == "FrozenEstimator" or hasattr(model, "best_estimator_"):
-        return take_in(model.estimator if name == "FrozenEstimator" else model.best_estimator_)
+        inner = model.estimator if name == "FrozenEstimator" else model.best_estimator_
+        return _judged_by(model, take_in(inner))
     if name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
         return _thresholded(model)
     if hasattr(model, "steps"):
-        return _pipeline(model)
+        return _judged_by(model, _pipeline(model))
     if "catboost" in homes:
         return catboost.take_in(model)
     sklearn.check_classifier(model)
@@ -57,6 +58,12 @@ def take_in(model: Any, missing: float | None = None) -> Intake:
     if "lightgbm" in homes:
         return lightgbm.take_in(model)
     return _with_members(sklearn.take_in(model), model)
+
+
+def _judged_by(wrapper: Any, inner: Intake) -> Intake:
+    """The wrapper's own prediction stands, and what was found inside it is only a short cut."""
+    own = inner.predicts_itself and hasattr(wrapper, "predict_proba")
+    return replace(inner, predict=wrapper.predict_proba) if own else inner
 
 
 def _thresholded(model: Any) -> Intake:
@@ -85,11 +92,9 @@ def _pipeline(model: Any) -> Intake:
     def transform(rows: Any) -> Any:
         return reduce(lambda passed, step: step.transform(passed), steps, rows)
 
-    intake = _behind(transform, last)
     return replace(
-        intake,
+        _behind(transform, last),
         title="Pipeline ending in " + last.title.removeprefix("Pipeline ending in "),
-        predict=model.predict_proba if last.predicts_itself else intake.predict,
         names=recorded_names(first),
         count=getattr(first, "n_features_in_", None),
         levels=partial(levels_behind, steps, last),

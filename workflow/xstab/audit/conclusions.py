@@ -11,6 +11,7 @@ from xstab.audit.gate import BY_GROUP, UNCHANGED, WORST, Check, check
 from xstab.audit.noise import beyond_noise, noise_floor
 from xstab.audit.options import AuditOptions
 from xstab.audit.provenance import provenance
+from xstab.errors import listing
 from xstab.metrics.intervals import UNDEFINED, Measure, share
 
 
@@ -53,7 +54,8 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
         gates=gates,
         settings=evidence.settings | settings | {"page_rows": options.page_rows},
         statements=evidence.statements,
-        warnings=doubts(evidence, rows, codes, measures, itself, gates, quality),
+        warnings=doubts(evidence, rows, codes, measures, itself, gates, quality)
+        + _skipped(gates, by_group),
         notes=evidence.notes,
         twins=twins,
         noise=floors,
@@ -85,10 +87,25 @@ def _gate(
         return check(name, limit, figures.get(name, UNDEFINED), on)
     checks = []
     for (column, group), (_, measures) in by_group.items():
-        if (figure := (measures | _unchanged(measures))[name.removeprefix(WORST)]).rows:
+        figure = (measures | _unchanged(measures))[name.removeprefix(WORST)]
+        if figure.rows or on == "interval":
             checks.append(check(name, limit, figure, on, f"{column}: {group}"))
     return min(
         checks,
         key=lambda each: np.nan_to_num(each.value if each.bound is None else each.bound, nan=-1),
         default=check(name, limit, UNDEFINED, on),
     )
+
+
+def _skipped(gates: list[Check], by_group: groups.ByGroup) -> list[str]:
+    warnings = []
+    for gate in gates:
+        if gate.metric in BY_GROUP and gate.bound is None:
+            name = gate.metric.removeprefix(WORST)
+            figure = UNCHANGED.get(name, name)
+            if empty := [": ".join(key) for key, (_, m) in by_group.items() if not m[figure].rows]:
+                warnings.append(
+                    f"The gate on {gate.metric} leaves out groups with no row to measure it on: "
+                    f"{listing(empty)}."
+                )
+    return warnings

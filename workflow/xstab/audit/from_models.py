@@ -44,7 +44,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     outcomes, statements = _outcomes(table, pair.models[0], policies[0], options)
     twins = Refits(options.twins, "given", [])
     if options.train is not None:  # last, since any mistake above should not wait for it
-        twins = refit_twins(old, options)
+        twins = refit_twins(old, pair.models[0].columns, policies[0], options)
         pair = pair_up((old, new, *twins.models), rows, options)
     policies += [_policy(model, 0, options) for model in pair.models[2:]]
 

@@ -40,6 +40,12 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
     tables = [table.drop(columns=others, errors="ignore") for table in tables]
     features = sorted({*tables[0].columns, *tables[1].columns})
     warnings, notes = _check_columns(tables)
+    shared = first.index.isin(data.index) if labelled[0] and labelled[2] else np.ones(1, bool)
+    if options.id is None and shared.any() and not shared.all():
+        warnings.append(
+            "The rows share only some index labels with the attributions, and were matched by "
+            "position. If that is wrong, give all the tables the same index, or an id column."
+        )
     codes = reason_codes_for(options.reasons, features)
     values, scores, declined, policies, settings = [], [], [], [], {}
     for position, (side, table) in enumerate(zip(SIDES, tables, strict=True)):

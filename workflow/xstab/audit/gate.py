@@ -28,6 +28,7 @@ FLOORED = (
     *BY_GROUP,
 )
 ROUNDING = 1e-12  # a mean of exactly 0.8 may come out a hair below it
+NO_GAIN = 1e-6  # a model can gain as much over its own copy in float32
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Check:
         judged = self.value if self.bound is None else self.bound
         if self.metric in CAPPED:
             return judged <= self.limit + ROUNDING
-        return judged > ROUNDING if self._strict else judged >= self.limit - ROUNDING
+        return judged > NO_GAIN if self._strict else judged >= self.limit - ROUNDING
 
     @property
     def _strict(self) -> bool:

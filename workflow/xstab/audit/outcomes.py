@@ -9,8 +9,8 @@ import pandas as pd
 from xstab.audit.decisions import Policy
 from xstab.audit.evidence import Evidence
 from xstab.audit.options import AuditOptions, column_of
-from xstab.data.labels import is_among, is_yes_or_no
-from xstab.data.levels import Levels
+from xstab.data.labels import YES, is_among, is_yes_or_no
+from xstab.data.levels import Levels, key
 from xstab.errors import XstabError, listing
 from xstab.metrics import performance
 from xstab.metrics.intervals import UNDEFINED, Measure, mean, resampled, share
@@ -22,7 +22,7 @@ GAINS = {"auc": "auc_gain", "ks": "ks_gain", "log_loss": "log_loss_gain"}
 GAINS |= {"calibration_error": "calibration_gain"}
 
 
-def class_numbers(column: pd.Series, classes: Sequence[Any]) -> np.ndarray:
+def _class_numbers(column: pd.Series, classes: Sequence[Any]) -> np.ndarray:
     """(rows,) 0 or 1 for the model's first or second class, and NaN for a gap."""
     values, known = column.dropna().unique(), Levels(classes)
     found = {value: known.find(value) for value in values}
@@ -32,11 +32,11 @@ def class_numbers(column: pd.Series, classes: Sequence[Any]) -> np.ndarray:
         and len(values) == 2
         and is_yes_or_no(values)
     ):
-        return _flags(column, is_among(column, [True]))
+        return _flags(column, is_among(column, [key(classes[1]) in YES]))
     if unknown := [value for value, level in found.items() if level is None]:
         raise XstabError(
             f"The label '{column.name}' holds {listing(unknown)}, but the model's classes are "
-            f"{listing(classes)}. Recode it, or to judge outcomes name the bad one as `bad_label`."
+            f"{listing(classes)}. Recode it, or name the bad one as `bad_label`."
         )
     return _flags(column, column.isin([v for v, level in found.items() if level == classes[1]]))
 
@@ -55,7 +55,7 @@ def adverse_outcomes(
             raise XstabError(f"The label '{column.name}' has {column.nunique():,} values, not two.")
         bad = _flags(column, is_among(column, [options.bad_label]))
     else:
-        second = class_numbers(column, classes or (0, 1))
+        second = _class_numbers(column, classes or (0, 1))
         bad = second if classes is None or policy.sign > 0 else 1 - second
     if len(np.unique(bad[~np.isnan(bad)])) < 2:
         raise XstabError(f"The label '{column.name}' needs rows of both outcomes, to judge by.")

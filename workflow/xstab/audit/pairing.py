@@ -36,9 +36,9 @@ def pair_up(models: Sequence[Any], rows: Rows, options: AuditOptions) -> Pairing
     intakes, columns, notes = {}, {}, []
     for at, model in enumerate(models):
         name, like = f"{SIDES[at]} model" if at < 2 else f"twin {at - 1}", int(at == 1)
-        given = options.columns[like]
+        given, told = options.columns[like], at < 2 or type(model).__name__ == "Booster"
         with about(name):
-            intake = intakes[name] = take_in(model, options.missing[like])
+            intake = intakes[name] = take_in(model, options.missing[like] if told else None)
             if intake.objection:
                 raise XstabError(intake.objection)
             if intake.names and given is None and not has_names(rows):
@@ -50,7 +50,8 @@ def pair_up(models: Sequence[Any], rows: Rows, options: AuditOptions) -> Pairing
                 raise XstabError(
                     f"Its columns and the old model's differ in {listing(sorted(odd))}."
                 )
-        if at < 2 and intake.kind != "function" and not (intake.names or given) and has_names(rows):
+        by_position = not (intake.names or given) and columns[name] != intake.hint
+        if at < 2 and intake.kind != "function" and by_position and has_names(rows):
             notes.append(
                 f"The {name} does not record its columns' names. It was given, in this "
                 f"order: {listing(columns[name], most=50)}."

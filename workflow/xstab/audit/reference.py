@@ -14,6 +14,7 @@ from xstab.models.scorer import Scorer
 
 CUTOFF_SHARE, CUTOFF_ROWS = 0.1, 30  # of the approved rows; and the fewest
 FAR = 5  # times the range of a column's middle nine tenths
+FAR_CODE = 100  # times the range of its middle half, for one value that is in more cells
 DOMINANT = 0.25  # of a standard deviation
 
 
@@ -86,12 +87,16 @@ def _dominant_cells(
     spreads: list[float] = []
     for column in sorted(set(range(group.shape[1])) - set(pair.codec.levels)):
         values = group[:, column]
-        known = np.sort(values[~np.isnan(values)])
-        if len(known) < 5 or len(np.unique(known)) < 3:
+        if len(known := np.sort(values[~np.isnan(values)])) < 5:
             continue
-        few = max(1, len(known) // 20)
+        few = max(len(known) // 20, 1 + (len(known) >= 10))
         middle, median = known[few:-few], np.median(known)
-        far = np.flatnonzero(np.abs(values - median) > FAR * np.ptp(middle))
+        out = np.abs(values - median) > FAR * np.ptp(middle)
+        half = np.ptp(known[len(known) // 4 : -(len(known) // 4)]) or 1
+        for code in (known[0], known[-1]):
+            if abs(code - median) > FAR_CODE * half and (values == code).sum() > few:
+                out, middle = out | (values == code), middle[middle != code]
+        far = np.flatnonzero(out)
         if not len(far):
             continue
         if by_means:

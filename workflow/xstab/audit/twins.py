@@ -12,16 +12,17 @@ from tqdm import tqdm
 from xstab.adapters.binding import Claim, adapt_all
 from xstab.adapters.columns import columns_for
 from xstab.adapters.recognise import take_in
+from xstab.audit.decisions import Policy
 from xstab.audit.explaining import progress_bar
-from xstab.audit.options import AuditOptions, column_of
-from xstab.audit.outcomes import class_numbers
+from xstab.audit.options import AuditOptions
+from xstab.audit.outcomes import adverse_outcomes
 from xstab.data.codec import Codec
 from xstab.data.rows import library_of, named
 from xstab.errors import XstabError, about
 from xstab.seeds import stream
 
 SEEDS = ("random_state", "seed", "random_seed")
-SAME = 1e-3  # a mean difference in probability that is only a solver's tolerance
+SAME = 0.004  # of the scores' spread: a mean difference that is only a solver's tolerance
 ADVICE = "Retrain it yourself with other seeds, and pass those models as `twins`."
 
 
@@ -32,19 +33,22 @@ class Refits:
     warnings: list[str]
 
 
-def refit_twins(old: Any, options: AuditOptions) -> Refits:
+def refit_twins(old: Any, taken: list[str], policy: Policy, options: AuditOptions) -> Refits:
     """Clones of the old estimator, fitted on the training rows with other seeds.
 
-    If another seed gives the same model, each gets a bootstrap sample of the rows instead.
+    If another seed gives the same model, each gets a bootstrap sample of the rows instead. `taken`
+    are the columns that the old model takes from the audited rows.
     """
     _check_refittable(old)
     assert options.label is not None
     with about("training rows"):
         table, intake = named(options.train), take_in(old)
-        classes = class_numbers(column_of(table, options.label, "the label"), intake.classes)
+        bad = adverse_outcomes(table, options, policy, intake.classes)[0]
+        classes = bad if policy.sign > 0 else 1 - bad
         table, classes = table[~np.isnan(classes)], classes[~np.isnan(classes)].astype(int)
         spare = [name for name in table if name != options.label]
-        columns = columns_for(intake, spare, options.columns[0], options.id, options.groups)
+        given = taken if not intake.names and set(taken) <= set(spare) else options.columns[0]
+        columns = columns_for(intake, spare, given, options.id, options.groups)
         claim = Claim("old model", intake, list(range(len(columns))), columns)
         own = table[columns]
         codec, (model,) = adapt_all([claim], Codec.fit(own).in_container_of(options.train), [own])
@@ -65,7 +69,7 @@ def refit_twins(old: Any, options: AuditOptions) -> Refits:
 
     def apart(a: Any, b: Any) -> float:
         first, second = (model.ask(take_in(each).predict, probe) for each in (a, b))
-        return float(np.abs(first - second).mean())
+        return float(np.abs(first - second).mean() / (first.std() or 1))
 
     with progress_bar("twins", options.refits, options.progress) as bar:
         first = [fit(number, False, bar) for number in range(2)]
@@ -108,7 +112,7 @@ def _reseeded(old: Any, seed: int) -> Any:
     original = copy.deepcopy(old)
     for part in _parts(original):
         if "catboost" in library_of(part):  # it copies its lists, which `clone` takes for a fault
-            part.__sklearn_clone__ = partial(type(part), **part.get_params())
+            part.__sklearn_clone__ = partial(part.__class__, **part.get_params())
     try:
         twin = clone(original)
     except (RuntimeError, TypeError) as error:

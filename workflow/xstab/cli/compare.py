@@ -143,6 +143,7 @@ def _load(
     """The models and tables, with notes and warnings about their files."""
     from xstab.adapters.model_files import RUNS_CODE, load_model, model_format
     from xstab.adapters.table_files import Reader, read_rows
+    from xstab.data.reading import read_table
 
     reading = reading_settings(args)
     loaded: dict[str, Any] = {}
@@ -161,6 +162,10 @@ def _load(
                 readers.append(Reader(loaded[name], getattr(args, f"{name}_columns"), spare))
         else:
             settings = reading | {"types": {}} if is_side else reading
+            if name == "train" and "types" in settings:  # it may lack the groups' columns
+                present = read_table(path, **{k: v for k, v in settings.items() if k != "types"})
+                own = {n: kind for n, kind in settings["types"].items() if n in present}
+                settings = settings | {"types": own}
             users = readers[:1] if name == "train" else readers
             loaded[name] = read_rows(path, settings, args.id, users)
             notes += loaded[name].attrs["notes"]

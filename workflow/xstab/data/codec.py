@@ -30,6 +30,7 @@ class Codec:
         frames = [first, *(select(other, columns) for other in others)]
         kinds = zip(*(frame.dtypes for frame in frames), strict=True)
         text = [position for position, each in enumerate(kinds) if any(map(_is_categorical, each))]
+        text = [at for at in text if pd.api.types.infer_dtype(first.iloc[:, at]) != "decimal"]
         return cls(columns, {}, None).with_levels(text, frames).in_container_of(rows)
 
     def in_container_of(self, rows: Rows) -> "Codec":

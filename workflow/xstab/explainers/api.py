@@ -3,6 +3,7 @@
 import pkgutil
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +13,12 @@ import pandas as pd
 from xstab.adapters.adapted import Adapted
 from xstab.adapters.binding import adapt
 from xstab.adapters.checks import mixtures
+from xstab.adapters.columns import columns_for
 from xstab.adapters.recognise import take_in
 from xstab.config.explainers import EXPLAINERS, SLOPES, Explainer, KernelShap
 from xstab.config.kinds import settings_for
 from xstab.data.codec import Codec
-from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of
+from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of, named
 from xstab.errors import XstabError
 from xstab.explainers.contract import attribute
 from xstab.models.scorer import Untrusted
@@ -63,6 +65,10 @@ def explain(
     if "torch" in library_of(rows) and intake.kind == "function":
         intake = replace(intake, predict=_on_arrays(model, rows.device))
     tables = [rows, as_table(background)]
+    if not has_names(rows) and has_names(tables[1]) and intake.names:  # the array is in its order
+        known = named(tables[1])
+        with suppress(XstabError):
+            tables[1] = known[columns_for(intake, list(known))]
     if intake.module is not None:  # to a network, a dummy is a number
         tables = [_without_booleans(table) for table in tables]
     codec, adapted = adapt(intake, Codec.fit(*tables), *tables)

@@ -68,7 +68,18 @@ def psi(old: np.ndarray, new: np.ndarray) -> Weighted:
 
 
 def _tenths(values: np.ndarray, of: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.quantile(of, np.arange(1, 10) / 10), values)
+    """An edge that falls on tied scores moves halfway to their neighbours above, or else below.
+
+    Otherwise the least change to a tree's score would take a whole leaf across it.
+    """
+    edges = np.quantile(of, np.arange(1, 10) / 10)
+    distinct, counts = np.unique(of, return_counts=True)
+    if len(distinct) > 1:
+        between = (distinct[:-1] + distinct[1:]) / 2
+        at = np.searchsorted(distinct, edges).clip(max=len(distinct) - 1)
+        tied = (distinct[at] == edges) & (counts[at] > 1)
+        edges = np.sort(np.where(tied, between[at.clip(max=len(between) - 1)], edges))
+    return np.searchsorted(edges, values)
 
 
 def predicts_one_class(probability: np.ndarray, positive_rate: float) -> bool:

@@ -19,6 +19,7 @@ class Surrogate(BaseEstimator):
 
     black_box: Any
     explanation_: Any
+    _notes: tuple[str, ...] = ()
 
     def explain(self, problem: Problem) -> Explanation:
         """Fit on arrays. This is all that a method has to supply."""
@@ -42,7 +43,9 @@ class Surrogate(BaseEstimator):
         return float(np.mean(self.explanation_.decide(rows) == (probability > 0.5)))
 
     def __str__(self) -> str:
-        return str(self.explanation_) if hasattr(self, "explanation_") else repr(self)
+        if not hasattr(self, "explanation_"):
+            return repr(self)
+        return "\n".join([str(self.explanation_), *self._notes])
 
     def __sklearn_clone__(self) -> Self:
         # The usual clone would replace the black box with an unfitted copy.
@@ -53,7 +56,7 @@ class Surrogate(BaseEstimator):
 
     def _keep(self, problem: Problem, codec: Any, link: Any) -> Self:
         self.explanation_ = self.explain(problem)
-        self._codec, self._link = codec, link
+        self._codec, self._link, self._notes = codec, link, problem.notes
         self.classes_ = np.array(problem.classes)
         self.n_features_in_ = len(codec.columns)
         if codec.array_dtype is None:

@@ -33,6 +33,7 @@ class Problem:
     levels: dict[int, tuple[Any, ...]]  # for each categorical column, the names of its levels
     classes: tuple[Any, Any] = (0, 1)
     region: tuple[Condition, ...] = ()  # the subgroup to explain; empty for the whole table
+    notes: tuple[str, ...] = ()  # to print below the explanation
 
     @cached_property
     def rows(self) -> np.ndarray:

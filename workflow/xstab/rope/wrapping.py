@@ -37,6 +37,9 @@ def pose(black_box: Any, rows: Rows) -> tuple[Problem, Codec, Link]:
     negative, positive = model.intake.classes
     features = replace(codec.features(table), names=names)
     problem = Problem(lambda x: link(scorer(x)), table, features, levels, (negative, positive))
+    if (own := model.intake.threshold) is not None:
+        note = f"(this imitates the black box at a threshold of 0.5, and not at its own of {own:g})"
+        problem = replace(problem, notes=(note,))
     return problem, codec, link
 
 

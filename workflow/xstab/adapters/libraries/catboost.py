@@ -35,7 +35,7 @@ def take_in(model: Any) -> Intake:
         predict=partial(model.predict, prediction_type="Probability") if classifier else margin,
         classes=two_classes(name, classes),
         names=None if numbered else names,
-        numbered=numbered,
+        hint=names,
         count=len(names),
         levels=lambda columns: dict.fromkeys(model.get_cat_feature_indices(), Known(None)),
         margin=margin if classifier else None,

@@ -8,6 +8,7 @@ import pandas as pd
 
 from xstab.adapters.encoders import levels_behind
 from xstab.adapters.intake import (
+    HINT_ATTRIBUTES,
     Columns,
     Intake,
     Known,
@@ -67,6 +68,7 @@ def take_in(model: Any) -> Intake:
         title=name,
         classes=classes,
         names=recorded_names(model),
+        hint=recorded_names(model, HINT_ATTRIBUTES),
         count=getattr(model, "n_features_in_", None),
         predicts_itself=hasattr(model, "predict_proba"),
         opaque=library_of(model) - {"builtins", "abc"} != {"sklearn"},

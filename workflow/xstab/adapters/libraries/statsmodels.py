@@ -22,6 +22,7 @@ def take_in(results: Any) -> Intake:
         return Intake(
             title=title,
             predict=results.predict,
+            classes=_classes(model.endog_names),
             names=names,
             count=names and len(names),  # type: ignore[arg-type]
             levels=lambda columns: _by_position(known, columns),
@@ -49,6 +50,13 @@ def take_in(results: Any) -> Intake:
         count=len(own) if recorded else None,
         margin=partial(predict, **linear) if linear else None,
     )
+
+
+def _classes(outcomes: Any) -> list[Any]:
+    """A formula makes two columns of an outcome that is no number, and a GLM predicts the first."""
+    found = [re.fullmatch(r".*?\[(.*)\]", name) for name in np.atleast_1d(outcomes).astype(str)]
+    levels = [{"True": True, "False": False}.get(each[1], each[1]) for each in found if each]
+    return levels[::-1] if len(levels) == 2 else [0, 1]
 
 
 def _variables(formula: str, frame: Any) -> tuple[list[str] | None, dict[str, Known]]:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from xstab.adapters.intake import Intake, not_fitted, recorded_names, two_classes
+from xstab.adapters.intake import HINT_ATTRIBUTES, Intake, not_fitted, recorded_names, two_classes
 from xstab.errors import XstabError
 from xstab.models.devices import from_logits, on_arrays
 from xstab.models.scorer import Scorer, one_score_each
@@ -32,6 +32,7 @@ def take_in(model: Any) -> Intake:
             predict=model,
             kind="module",
             names=recorded_names(model),
+            hint=recorded_names(model, HINT_ATTRIBUTES),
             count=None if example is None else example.shape[-1],
             module=model,
         )
@@ -51,6 +52,7 @@ def take_in(model: Any) -> Intake:
         ),
         classes=two_classes(name, getattr(model, "classes_", (0, 1))),
         names=recorded_names(model),
+        hint=recorded_names(model, HINT_ATTRIBUTES),
         module=model.module_,
         predicts_itself=False,
         threshold=None if threshold == 0.5 else threshold,
