@@ -53,7 +53,8 @@ def read_rows(
         table = read([])  # whoever needs the id says that it is missing
     notes, warnings = table.attrs.pop("notes"), []
     claims = [claim for reader in readers if (claim := _claim(reader, table, id))]
-    settled = {name for name in table if fold(name) in map(fold, [id, *types])}
+    told = {fold(name) for name in (id, *types) if name}
+    settled = {name for name in table if fold(name) in told}
 
     listed: dict[str, set[str]] = {}  # the text levels of models that keep a list
     verbatim: set[str] = set()  # columns that a model takes as they are written
