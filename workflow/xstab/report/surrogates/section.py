@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from xstab.metrics.intervals import FEWEST_TRIALS, Estimate
+from xstab.metrics.intervals import FEWEST_TRIALS, Estimate, Measure
 from xstab.metrics.words import with_interval
 from xstab.report.shared.page import Shown, shown_figures, wrapped
 from xstab.report.surrogates.findings import findings
@@ -94,7 +94,8 @@ def _match(study: SurrogateResults) -> pd.DataFrame:
     for row in study.summary[study.summary["metric"].isin(MATCH)].itertuples():
         names = {"Black box": row.model, "Method": row.method}
         own = rows.setdefault((row.model, row.method), names)
-        own[MATCH[row.metric]] = _plus_minus(row, row.metric)
+        measure = Measure(row.mean, row.ci_low, row.ci_high, rows=0)
+        own[MATCH[row.metric]] = _plus_minus(measure, row.metric)
     return pd.DataFrame(list(rows.values()))
 
 
@@ -108,6 +109,6 @@ def _printed(study: SurrogateResults) -> dict[str, list[tuple[str, str]]]:
     return printed
 
 
-def _plus_minus(result: Estimate, metric: str) -> str:
+def _plus_minus(result: Estimate | Measure, metric: str) -> str:
     digits = 1 if metric in ("drop", "spurious_features") else 3
     return with_interval(result, f"{'+' * (metric in GAINS)}z.{digits}f", "half")
