@@ -66,6 +66,7 @@ LEVELS = [
     ["EU", "NA", "?"],
     ["2021-03-01", "2021-04-01", "2021-05-01"],
     ["True", "False", "False"],
+    [" own", " rent", " family"],
     [10, 20, 30],
     [True, False, False],
 ]
@@ -81,6 +82,15 @@ def test_levels_reach_the_model_as_it_was_fitted_on_them(audit, kind, levels):
     joblib.dump(model, "model.joblib")
     scores, _ = audit("model.joblib", rows[:60])
     np.testing.assert_allclose(scores, model.predict_proba(rows[:60])[:, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["encoder", "own step"])
+def test_padding_that_the_model_never_met_is_left_out(audit, kind):
+    rows = TRAIN.assign(home=TRAIN["home"].replace("rent", "NA"))
+    model = MODELS[kind](["own", "NA", "family"]).fit(rows, LABELS)
+    joblib.dump(model, "model.joblib")
+    scores, _ = audit("model.joblib", rows.assign(home=" " + rows["home"]))
+    np.testing.assert_allclose(scores, model.predict_proba(rows)[:, 1], atol=1e-6)
 
 
 def test_a_level_that_could_be_either_of_two_is_not_guessed():

@@ -81,17 +81,20 @@ def read_rows(
     written = read([*doubtful, *settled & {id}]) if doubtful else table
     for name in doubtful:
         cells, as_read = written[name], table[name].astype("str")
-        kept = cells.notna() if name in verbatim else cells.isin(listed.get(name, ()))
-        if name in unread and table[name].dtype == "str":
-            cells = cells.where(kept, cells.map(tidy, na_action="ignore"))
-            if (merged := cells.notna() & as_read.notna() & (cells != as_read)).any():
-                kept |= merged
-                warnings.append(
-                    f"Column '{name}' has levels that differ from others only in case, such as "
-                    f"{listing(cells[merged].unique(), most=3)}. A model gets them as written."
-                )
-        for claim in unread.get(name, ()):
-            kept |= cells.isin(_heeded(partial(_scores, claim), table, cells))
+        asks = [partial(_scores, claim) for claim in unread.get(name, ())]
+        kept = cells.notna() & (name in verbatim)
+        tidied = cells.map(tidy, na_action="ignore").astype("str")
+        for spelt in [cells] if tidied.equals(cells) else [cells, tidied]:  # padding may be meant
+            cells = cells.where(kept, spelt)
+            known_words = [word for ask in asks for word in _heeded(ask, table, cells)]
+            kept |= cells.isin([*listed.get(name, ()), *known_words])
+        merged = ~kept & cells.notna() & as_read.notna() & (cells != as_read)
+        if asks and table[name].dtype == "str" and merged.any():
+            kept |= merged
+            warnings.append(
+                f"Column '{name}' has levels that differ from others only in case, such as "
+                f"{listing(cells[merged].unique(), most=3)}. A model gets them as written."
+            )
         whole = table[name].dtype != "str"  # a column is all text, or none of it is
         if (kept & ((cells != as_read) | whole)).any():
             table[name] = cells.where(kept | (whole & table[name].notna()), as_read)
@@ -137,7 +140,8 @@ def _heeded(
     Such a value scores unlike what the reader made of it, and unlike a word that nobody knows.
     """
     name = cells.name
-    doubtful = cells.notna() & (table[name].isna() | (table[name].dtype != "str"))
+    padded = cells != cells.str.strip()
+    doubtful = cells.notna() & (table[name].isna() | (table[name].dtype != "str") | padded)
     if table[name].dtype.kind in "iuf":  # a number in a local style is no code
         doubtful &= table[name].isna() | (pd.to_numeric(cells, errors="coerce") == table[name])
     commonest = cells[doubtful].value_counts().index[:TRIED_VALUES]
