@@ -18,6 +18,11 @@ def about(subject: str) -> Iterator[None]:
         raise XstabError(f"{subject[0].upper()}{subject[1:]}: {error}") from error.__cause__
 
 
+def gist(error: BaseException, *, most: int = 200) -> str:
+    """The first line of a library's error, to quote within a sentence."""
+    return str(error).strip().partition("\n")[0][:most].rstrip(".")
+
+
 def suggest(given: object, valid: Iterable[object]) -> str:
     """A sentence that offers the nearest valid name, or else lists them."""
     names = [str(name) for name in valid]

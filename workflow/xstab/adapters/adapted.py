@@ -12,7 +12,7 @@ from xstab.adapters import checks
 from xstab.adapters.intake import Intake
 from xstab.data.codec import Codec
 from xstab.data.rows import Rows, in_form
-from xstab.errors import XstabError, about, listing, suggest
+from xstab.errors import XstabError, about, gist, listing, suggest
 from xstab.models.scorer import FLOAT32, FLOAT64, Scorer, Untrusted, as_array, logit, one_score_each
 
 TARGETS = ("probability", "log_odds", "logit_sum")
@@ -172,7 +172,7 @@ class Adapted:
     def _cause(self, error: Exception, matrix: np.ndarray) -> str:
         text = str(error)
         if not isinstance(error, XstabError):
-            first = text.strip().partition("\n")[0][:300].rstrip(".")
+            first = gist(error, most=300)
             text = (
                 f"It failed on the rows with {type(error).__name__}: {first}. Check that the "
                 "columns have the types and the gaps that it was fitted on."

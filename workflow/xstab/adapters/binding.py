@@ -116,9 +116,7 @@ def _are_numbers(values: Any) -> bool:
 def _array_dtype(intake: Intake, shared: Codec) -> np.dtype | None:
     """None if the model takes named columns."""
     nameless = intake.module is not None or (not intake.names and intake.count is not None)
-    if shared.array_dtype is None and not nameless:
-        return None
-    if shared.array_dtype is not None and intake.names and not nameless:
+    if not nameless and (shared.array_dtype is None or intake.names):
         return None
     given = shared.array_dtype
     return given if given is not None and given.kind == "f" else np.dtype(np.float64)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.adapters.libraries import xgboost
-from xstab.errors import XstabError, listing
+from xstab.errors import XstabError, gist, listing
 
 PICKLES = {".joblib", ".pkl", ".pickle"}
 PACKED = {".gz", ".bz2", ".xz", ".lzma", ".z"}
@@ -81,7 +81,7 @@ def load_model(path: Path, form: str, trusted: Sequence[str] = ()) -> tuple[Any,
             "to PYTHONPATH." + "".join(f" {each}" for each in _other_versions(path, form, caught))
         ) from None
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        cause = gist(error)
         hint = " ".join(_other_versions(path, form, caught)) or (
             "It may be damaged, or need other code or versions than are installed here."
         )

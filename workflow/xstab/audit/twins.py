@@ -18,7 +18,7 @@ from xstab.audit.options import AuditOptions
 from xstab.audit.outcomes import adverse_outcomes
 from xstab.data.codec import Codec
 from xstab.data.rows import library_of, named
-from xstab.errors import XstabError, about
+from xstab.errors import XstabError, about, gist
 from xstab.seeds import stream
 
 SEEDS = ("random_state", "seed", "random_seed")
@@ -62,7 +62,7 @@ def refit_twins(old: Any, taken: list[str], policy: Policy, options: AuditOption
         try:
             twin.fit(model.rows(matrix[rows]), labels[rows])
         except Exception as error:
-            cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+            cause = gist(error)
             raise XstabError(f"The old model cannot be refitted: {cause}. {ADVICE}") from error
         bar.update()
         return twin
