@@ -55,11 +55,13 @@ def stacked(rows: np.ndarray, labels: np.ndarray, beta: float | None, trials: in
     return list(mlp.fit(task, depth=5, width=50, beta=beta, members=1, **SGD))
 
 
-def plain_loop(rows: np.ndarray, labels: np.ndarray, beta: float | None) -> None:
+def plain_loop(
+    rows: np.ndarray, labels: np.ndarray, beta: float | None, device: str = "cpu"
+) -> None:
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(WIDTHS):
         layers += [nn.Linear(inputs, outputs), nn.ReLU() if beta is None else nn.Softplus(beta)]
-    model = nn.Sequential(*layers[:-1])
+    model = nn.Sequential(*layers[:-1]).to(device)
     optimiser = torch.optim.SGD(
         model.parameters(), SGD["learning_rate"], weight_decay=SGD["weight_decay"]
     )
@@ -68,7 +70,7 @@ def plain_loop(rows: np.ndarray, labels: np.ndarray, beta: float | None) -> None
     for _ in range(SGD["epochs"]):
         for batch, wanted in loader:
             optimiser.zero_grad()
-            nn.functional.cross_entropy(model(batch), wanted).backward()
+            nn.functional.cross_entropy(model(batch.to(device)), wanted.to(device)).backward()
             optimiser.step()
 
 
