@@ -75,6 +75,28 @@ recidivism:
       sha256: 72d1479358147a2bfa3bf7a5d742b0967a9e7edb0255f746e438fd0714333e18
       urls:
         - https://raw.githubusercontent.com/julianhatwell/explain_te/349d207fc02abe2e78e9f59bcca512e1986f8886/CHIRPS/source_datafiles/rcdv_processed.zip
+bank:
+  recipe: xstab.data.builtin:bank
+  rows: 45211
+  features: 15
+  held_out: 0.25
+  credit: Bank Marketing, by Moro, Cortez and Rita (UCI Machine Learning Repository). Its licence is thought to be CC BY 4.0, which could not be confirmed.
+  files:
+    bank-additional.zip:
+      sha256: d7872ede7e2e89ef41f98027c976e8dfc8f6fc402e20208ce31adbdc6f092030
+      urls:
+        - https://raw.githubusercontent.com/dsrscientist/Dataset2/c121c1fb0faed6ccfa9eb38dbd990df56deb3890/bank-additional.zip
+bike:
+  recipe: xstab.data.builtin:bike
+  rows: 17379
+  features: 11
+  held_out: 0.25
+  credit: Bike Sharing, by Fanaee-T and Gama (UCI Machine Learning Repository). Its licence is thought to be CC BY 4.0, which could not be confirmed.
+  files:
+    hour.csv:
+      sha256: e03de4ee4ef4dc376ac6e04bf829673c6269e8eba5c60fa121640fa2f829504f
+      urls:
+        - https://raw.githubusercontent.com/udacity/deep-learning/6d8bdf6596a1243cf95981ccc815e4ab49bf5cc8/first-neural-network/Bike-Sharing-Dataset/hour.csv
 normal:
   recipe: xstab.data.builtin:normal
   rows: 2000

@@ -5,11 +5,13 @@ import lzma
 import os
 import pkgutil
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
 from xstab.config.bundle import RESOURCES
 from xstab.config.datasets import catalogue
+from xstab.data import builtin
 
 
 def load(name):
@@ -42,6 +44,7 @@ def test_the_catalogue_gives_each_datasets_size(name):
         ("who", "Year < 2012", 2196, 0.5),
         ("recidivism", "year == 1978", 4618, 0.317),
         ("recidivism", "year == 1980", 5739, 0.365),
+        ("bank", "_row >= 0", 45211, 5289 / 45211),
         ("heart", "hospital == 'cleveland'", 303, 139 / 303),
     ],
 )
@@ -55,6 +58,12 @@ def test_rows_and_labels(name, query, rows, positives):
     [
         ("heloc", "RiskPerformance,a,b\nGood,1,-7\nBad,-9,-9\nBad,-9,2\n", [[0, 1], [1, 0]]),
         ("who", "Country,Year,Status,Life expectancy , a\n,,,72,\n,,,,1\n,,,71.8,2\n", [[1], [0]]),
+        (
+            "bike",
+            "instant,dteday,yr,a,casual,registered,cnt\n1,2011-01-01,0,1,8,180,188\n"
+            "2,2012-01-01,1,2,7,180,187\n",
+            [[0], [0]],
+        ),
         ("student", "school;a;G1;G2;G3\nGP;1;1;1;12\nMS;2;20;20;11\n", [[0], [0]]),
     ],
 )
@@ -64,3 +73,30 @@ def test_a_recipe_on_a_hand_made_file(name, text, gaps, tmp_path):
     dataset = pkgutil.resolve_name(entry.recipe)(dict.fromkeys(entry.files, tmp_path / "file"))
     assert dataset.table["_label"].tolist() == [1, 0]
     assert dataset.table[dataset.features].isna().to_numpy().tolist() == gaps
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "first", "last", "quarters", "absent"),
+    [
+        ("bank", "date", "2008-05-05", "2010-11-17", 11, {"duration", "y"}),
+        ("bike", "dteday", "2011-01-01", "2012-12-31", 8, {"yr", "casual", "registered", "cnt"}),
+    ],
+)
+def test_a_table_with_periods_has_a_date_that_is_no_feature(
+    name, column, first, last, quarters, absent
+):
+    dataset = load(name)
+    dates = dataset.table[column]
+    assert [str(day.date()) for day in (dates.min(), dates.max())] == [first, last]
+    assert dates.is_monotonic_increasing
+    assert dates.dt.to_period("Q").nunique() == quarters
+    assert not {column, *absent} & set(dataset.features)
+
+
+def test_the_banks_year_rises_when_the_month_falls(tmp_path):
+    calls = "day;month;duration;y\n5;may;1;no\n9;dec;2;yes\n2;feb;3;no\n1;jan;4;no\n"
+    with ZipFile(tmp_path / "bank.zip", "w") as zipped:
+        zipped.writestr("bank-additional/bank-full.csv", calls)
+    table = builtin.bank({"bank-additional.zip": tmp_path / "bank.zip"}).table
+    assert " ".join(table["date"].astype("str")) == "2008-05-05 2008-12-09 2009-02-02 2010-01-01"
+    assert table["_label"].tolist() == [0, 1, 0, 0]

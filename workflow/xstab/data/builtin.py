@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.dataset import Dataset, labelled
+from xstab.data.levels import key
 from xstab.seeds import stream
 
 Files = dict[str, str]
 
 ADULT = "age workclass fnlwgt education education-num marital-status occupation relationship race sex capital-gain capital-loss hours-per-week native-country income"  # noqa: E501
 HEART = "age sex cp trestbps chol fbs restecg thalach exang oldpeak slope ca thal num"
+BANK_MEMBER = "bank-additional/bank-full.csv"
+MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 YES_NO = {0: "no", 1: "yes"}
 
 
@@ -21,7 +24,8 @@ def adult(files: Files) -> Dataset:
         files["adult.data.xz"], names=ADULT.split(), skipinitialspace=True, na_values="?"
     )
     labels = table.pop("income") == ">50K"
-    return Dataset(labelled(table, labels), list(table.select_dtypes("number")))
+    features = list(table.select_dtypes("number"))
+    return Dataset(labelled(table, labels), features, label=_classes(">50K", "<=50K"))
 
 
 def heloc(files: Files) -> Dataset:
@@ -29,7 +33,8 @@ def heloc(files: Files) -> Dataset:
     table = pd.read_csv(files["heloc_dataset_v1.csv"])
     labels = table.pop("RiskPerformance") == "Good"
     known = (table != -9).any(axis=1)
-    return Dataset(labelled(table[known].mask(table < 0), labels[known]), list(table))
+    rows = labelled(table[known].mask(table < 0), labels[known])
+    return Dataset(rows, list(table), label=_classes("Good", "Bad"))
 
 
 def who(files: Files) -> Dataset:
@@ -80,6 +85,25 @@ def recidivism(files: Files) -> Dataset:
     return Dataset(labelled(table.assign(**flags), labels), _without(table, "year"))
 
 
+def bank(files: Files) -> Dataset:
+    """The calls are in order of date, and have no year: it rises whenever the month falls."""
+    with ZipFile(files["bank-additional.zip"]) as zipped, zipped.open(BANK_MEMBER) as file:
+        table = pd.read_csv(file, sep=";").drop(columns="duration")  # known only after the call
+    labels = table.pop("y") == "yes"
+    month = table["month"].map({name: number for number, name in enumerate(MONTHS.split(), 1)})
+    year = 2008 + (month.diff() < 0).cumsum()
+    table["date"] = pd.to_datetime({"year": year, "month": month, "day": table["day"]})
+    return Dataset(labelled(table, labels), _without(table, "date"), label=_classes("yes", "no"))
+
+
+def bike(files: Files) -> Dataset:
+    """Positive is an hour of more than 187 rentals. `casual` and `registered` sum to that count."""
+    table = pd.read_csv(files["hour.csv"], parse_dates=["dteday"])
+    table = table.drop(columns=["instant", "casual", "registered"])
+    labels = table.pop("cnt") > 187
+    return Dataset(labelled(table, labels), _without(table, "dteday", "yr"))
+
+
 def normal(files: Files) -> Dataset:
     """The inputs that Theorem 2 assumes, with log-odds 2 (x1 + x2 - x3) + x1 x4."""
     rng = stream(0, "normal")
@@ -87,6 +111,11 @@ def normal(files: Files) -> Dataset:
     log_odds = 2 * (table["x1"] + table["x2"] - table["x3"]) + table["x1"] * table["x4"]
     labels = rng.random(len(table)) < 1 / (1 + np.exp(-log_odds))
     return Dataset(labelled(table, pd.Series(labels)), list(table))
+
+
+def _classes(positive: str, negative: str) -> dict[str, dict[str, bool]]:
+    """The label's own words, in the form that a user's table records them."""
+    return {"classes": {key(positive): True, key(negative): False}}
 
 
 def _without(table: pd.DataFrame, *names: str) -> list[str]:
