@@ -9,6 +9,7 @@ dependencies:
       - captum==0.9.0
       - charset-normalizer==3.5.3
       - Jinja2==3.1.6
+      - lightgbm==4.7.0
       - lime==0.2.0.1
       - matplotlib==3.11.2
       - numba==0.68.1

@@ -13,6 +13,8 @@ studies:
       tree: {}
       forest: { n_estimators: 5 }
       xgboost: { n_estimators: 5 }
+      lightgbm: { n_estimators: 5 }
+    updates: [retrain, finetune, refresh]
     explainers:
       kernel_shap: { rows: 10 }
       lime: { rows: 10 }

@@ -17,7 +17,7 @@ from lending import hand_worked
 
 import xstab
 from xstab.cli.main import COMMANDS, main
-from xstab.config import datasets, explainers, load, models, shifts, study, surrogates
+from xstab.config import datasets, explainers, load, models, shifts, study, surrogates, updates
 
 
 def parameters(function):
@@ -69,7 +69,7 @@ def config_keys():
     axes = {
         "shift": shifts.SHIFTS,
         "model": models.MODELS,
-        "update": models.UPDATES,
+        "update": updates.UPDATES,
         "explainer": explainers.EXPLAINERS,
         "method": surrogates.METHODS,
     }

@@ -1,24 +1,34 @@
-"""The settings of each kind of model and update."""
+"""The settings of each kind of model."""
 
+from importlib.util import find_spec
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from xstab.config.kinds import Count, Kind, Positive, Size
 
-Decay = Annotated[Positive, Field(le=1)]
+Share = Annotated[Positive, Field(le=1)]
+Decay = Share
+USUAL_DEPTH = 8  # of trees that are limited only by their leaves
 
 
 class Model(Kind):
     fit: ClassVar[str]  # (task, **options) -> fitted models as arrays
     load: ClassVar[str]  # those arrays -> a Scorer
-    # What it offers to explainers and updates: "gradients", "trees", "log_odds_trees", "sgd".
+    refresh: ClassVar[str | None] = None  # as `fit`, but only the leaves of `task.start`
+    # What it offers to explainers: "gradients", "trees" and "log_odds_trees". And to updates:
+    # "sgd", more "rounds", and a "decay_rate" for `refresh`.
     offers: ClassVar[frozenset[str]]
 
     @property
     def options(self) -> dict[str, Any]:
         """The keyword arguments of `fit`."""
         return self.model_dump(exclude={"kind"})
+
+    @property
+    def idle(self) -> dict[str, str]:
+        """The settings that do nothing, given the others, each with the reason."""
+        return {}
 
     def work(self, features: int) -> tuple[float, float]:
         """Rough cost of one row, in a network's multiply-adds: to predict it, and to fit on it."""
@@ -51,6 +61,11 @@ class Mlp(Model):
         return self
 
     @property
+    def idle(self) -> dict[str, str]:
+        steps = ("lr_decay_every", "lr_decay_unit") if self.lr_decay == 1 else ()
+        return dict.fromkeys(steps, "it has no effect while lr_decay is 1")
+
+    @property
     def options(self) -> dict[str, Any]:
         beta = self.beta if self.activation == "softplus" else None
         return self.model_dump(exclude={"kind", "activation"}) | {"beta": beta}
@@ -79,8 +94,7 @@ class Tree(Model):
     max_depth: Count = 5
 
     def work(self, features: int) -> tuple[float, float]:
-        levels = self.max_depth * getattr(self, "n_estimators", 1)
-        return 100 * levels, 300 * levels * features
+        return _tree_work(self.max_depth * getattr(self, "n_estimators", 1), features)
 
 
 class Forest(Tree):
@@ -90,15 +104,59 @@ class Forest(Tree):
     n_estimators: Count = 50
 
 
-class XGBoost(Tree):
-    fit = "xstab.models.boosting:fit"
-    load = "xstab.models.boosting:scorer"
-    offers = frozenset({"trees", "log_odds_trees"})
+class Boosted(Model):
+    offers = frozenset({"trees", "log_odds_trees", "rounds"})
 
-    max_depth: Count = 6
     n_estimators: Count = 100
     learning_rate: Positive = 0.1
+    subsample: Share = 1.0
+    colsample_bytree: Share = 1.0
+    members: Count = 1
+
+    @property
+    def idle(self) -> dict[str, str]:
+        why = "every member is the same unless subsample or colsample_bytree is below 1"
+        return (
+            {"members": why} if self.subsample == self.colsample_bytree == 1 < self.members else {}
+        )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return super().options | ({"members": 1} if "members" in self.idle else {})
+
+    def work(self, features: int) -> tuple[float, float]:
+        depth = getattr(self, "max_depth", None) or USUAL_DEPTH
+        return _tree_work(depth * self.n_estimators * self.options["members"], features)
+
+
+class XGBoost(Boosted):
+    fit = "xstab.models.boosting:fit"
+    load = "xstab.models.boosting:scorer"
+    refresh = "xstab.models.boosting:refresh"
+
+    max_depth: Count = 6
     reg_lambda: Size = 1.0
+
+
+class LightGBM(Boosted):
+    fit = "xstab.models.lightgbm:fit"
+    load = "xstab.models.lightgbm:scorer"
+    refresh = "xstab.models.lightgbm:refresh"
+    offers = Boosted.offers | {"decay_rate"}
+
+    num_leaves: Annotated[Count, Field(ge=2, le=131_072)] = 31
+    max_depth: Count | None = None
+    reg_lambda: Size = 0.0
+
+    @model_validator(mode="after")
+    def _needs_its_package(self) -> Self:
+        if find_spec("lightgbm") is None:
+            raise ValueError("LightGBM is not installed. Run: pip install 'lightgbm>=4.7,<5'")
+        return self
+
+
+def _tree_work(levels: int, features: int) -> tuple[float, float]:
+    return 100 * levels, 300 * levels * features
 
 
 MODELS: dict[str, type[Model]] = {
@@ -107,28 +165,5 @@ MODELS: dict[str, type[Model]] = {
     "tree": Tree,
     "forest": Forest,
     "xgboost": XGBoost,
+    "lightgbm": LightGBM,
 }
-
-
-class Update(Kind):
-    """`retrain` starts from the base model's initial weights, `finetune` from its final ones."""
-
-    epochs: Count | None = None
-    learning_rate: Positive | None = None
-    lr_decay: Decay | None = None
-    lr_decay_every: Count | None = None
-    lr_decay_unit: Literal["epoch", "step"] | None = None
-
-    def applied_to(self, model: Model) -> Model:
-        """The model with this update's overrides, which concern only models trained by SGD."""
-        overrides = self.model_dump(exclude={"kind"}, exclude_none=True)
-        return model.model_copy(update=overrides) if "sgd" in model.offers else model
-
-    def obstacle(self, model: Model) -> str | None:
-        """Why this update cannot be made to the model, if it cannot."""
-        if self.kind == "finetune" and "sgd" not in model.offers:
-            return "only a network can be fine-tuned"
-        return None
-
-
-UPDATES: dict[str, type[Update]] = {"retrain": Update, "finetune": Update}

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
-from xstab.config.kinds import Kind, Size, as_list
+from xstab.config.kinds import Kind, Positive, Size, as_list
 
 Levels = Annotated[list[bool | int | float | str], BeforeValidator(as_list), Field(min_length=1)]
 
@@ -38,6 +38,8 @@ class Zero(Shift):
 class Natural(Shift):
     """A shift that is in the data already: some rows are old and some are new."""
 
+    seeded: ClassVar[bool] = False  # `function` also takes the config's `seed`
+
     mode: Literal["add", "replace"] = "add"
     evaluate_on: Literal["all", "old", "new"] = "all"
 
@@ -58,6 +60,12 @@ class Group(Natural):
     new: Levels | None = None  # every other level
 
 
+class Sample(Natural):
+    function = "xstab.shifts.natural:sample"
+    seeded = True
+    share: Annotated[Positive, Field(lt=1)]
+
+
 class File(Natural):
     function = "xstab.shifts.extracts:merge"
     path: str
@@ -69,5 +77,6 @@ SHIFTS: dict[str, type[Shift]] = {
     "zero": Zero,
     "temporal": Temporal,
     "group": Group,
+    "sample": Sample,
     "file": File,
 }

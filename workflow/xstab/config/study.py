@@ -1,6 +1,7 @@
 """A study: one dataset, and every combination of its shifts, models, updates and explainers."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -18,8 +19,9 @@ from xstab.config.kinds import (
     validate,
     with_values,
 )
-from xstab.config.models import MODELS, UPDATES, Decay, Model, Update
+from xstab.config.models import MODELS, Decay, Model
 from xstab.config.shifts import SHIFTS, Shift
+from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
 
 Control = Literal["rounding", "order", "init", "explainer"]
@@ -121,11 +123,18 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
     explainers = expand(EXPLAINERS, given.explainers, f"{where}.explainers")
 
     skipped = _skipped(models, updates, f"{where}.updates")
+    skipped += _ignored(models, updates)
     skipped += _skipped(models, explainers, f"{where}.explainers")
     if given.theory:
         others = [model.name for model in models if not is_single_network(model.settings)]
         if len(others) == len(models):
             raise XstabError(f"{where}.theory needs a model of kind mlp, with one member.")
+        others += [
+            f"{update.name} of {model.name}"
+            for model, update in product(models, updates)
+            if model.name not in others
+            and not is_single_network(update.settings.applied_to(model.settings))
+        ]
         skipped += [f"theory of {name}: the bounds are for a single network." for name in others]
     if given.sensitivity:
         if not any("sgd" in model.settings.offers for model in models):
@@ -142,7 +151,7 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
 
 
 def is_single_network(model: Model) -> bool:
-    return getattr(model, "members", None) == 1
+    return "sgd" in model.offers and model.options["members"] == 1
 
 
 def _skipped(models: list[Choice[Model]], others: list[Choice[Any]], where: str) -> list[str]:
@@ -154,6 +163,23 @@ def _skipped(models: list[Choice[Model]], others: list[Choice[Any]], where: str)
             subject = f"'{name}' suits no model" if side else f"none suits the model '{name}'"
             raise XstabError(f"{where}: {subject}, since {own[0]}.")
     return [f"{other} of {model}: {why}." for (model, other), why in obstacles.items() if why]
+
+
+def _ignored(models: list[Choice[Model]], updates: list[Choice[Update]]) -> list[str]:
+    """The settings that were given, and do nothing to a model."""
+    found = []
+    for model in models:
+        idle, given = model.settings.idle, model.settings.model_fields_set
+        found += [
+            f"the setting {key} of {model.name}: {idle[key]}." for key in idle if key in given
+        ]
+        found += [
+            f"the setting {key} of {update.name} for {model.name}: {why}."
+            for update in updates
+            if not update.settings.obstacle(model.settings)
+            for key, why in update.settings.ignored(model.settings).items()
+        ]
+    return found
 
 
 def _variations(models: list[Choice[Model]], sensitivity: Sensitivity) -> list[Choice[Model]]:

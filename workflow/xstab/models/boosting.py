@@ -1,5 +1,6 @@
 """XGBoost, stored in its own format."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -7,37 +8,47 @@ import numpy as np
 import xgboost
 
 from xstab.data.features import Features
-from xstab.models.ranks import rank_levels, ranked, ranked_trees
+from xstab.models.members import Member, fit_members, mean_scorer, saved_members
 from xstab.models.scorer import FLOAT32, Scorer
 from xstab.models.task import Fitted, Task
-from xstab.models.trees import Trees, xgboost_nodes
+from xstab.models.trees import xgboost_nodes
 from xstab.store.weights import Arrays
 
+REFRESH = {"process_type": "update", "updater": "refresh", "refresh_leaf": True}
 
-def fit(task: Task, *, n_estimators: int, **parameters: Any) -> Fitted:
-    """`parameters` are XGBoost's own: `max_depth`, `learning_rate` and `reg_lambda`."""
 
-    def one(rows: np.ndarray, labels: np.ndarray, seed: int) -> Arrays:
-        ranks = rank_levels(rows, labels, task.features)
-        data = xgboost.DMatrix(ranked(rows, ranks, task.features), labels, nthread=1)
+def fit(task: Task, *, n_estimators: int, members: int = 1, **parameters: Any) -> Fitted:
+    """Grow `n_estimators` trees, after any that the task starts from.
+
+    `parameters` are XGBoost's own, such as `max_depth` and `learning_rate`.
+    """
+
+    def boost(rows: np.ndarray, labels: np.ndarray, seed: int, start: bytes | None) -> bytes:
+        data = xgboost.DMatrix(rows, labels, nthread=1)
         fixed = {"objective": "binary:logistic", "nthread": 1, "seed": seed}
-        booster = xgboost.train(fixed | parameters, data, n_estimators)
-        return ranks | {"booster": np.frombuffer(booster.save_raw("ubj"), dtype=np.uint8)}
+        earlier = _load(start) if start else None
+        with warnings.catch_warnings():  # XGBoost warns of any `updater`, though it documents this
+            warnings.filterwarnings("ignore", "(?s).*manually specified the `updater`")
+            booster = xgboost.train(fixed | parameters, data, n_estimators, xgb_model=earlier)
+        return bytes(booster.save_raw("ubj"))
 
-    return task.each(one)
+    return fit_members(task, boost, members)
+
+
+def refresh(task: Task, **settings: Any) -> Fitted:
+    """Fit anew, round by round, the leaves of the trees that the task starts from."""
+    return fit(task, **settings | REFRESH)
 
 
 def scorer(
     arrays: Arrays, features: Features, *, model: dict, target: str, device: str = "cpu"
 ) -> Scorer:
-    """The booster's margin, which is the log-odds."""
-    booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(arrays["booster"]))
-    inputs = partial(ranked, arrays=arrays, features=features)
+    members = [
+        Member(partial(each.inplace_predict, predict_type="margin"), partial(xgboost_nodes, each))
+        for each in map(_load, saved_members(arrays))
+    ]
+    return mean_scorer(members, arrays, features, target, FLOAT32)
 
-    def raw(rows: np.ndarray) -> np.ndarray:
-        return booster.inplace_predict(inputs(rows), predict_type="margin").astype(np.float64)
 
-    def trees() -> Trees:
-        return ranked_trees(xgboost_nodes(booster), "log_odds", arrays, features)
-
-    return Scorer(raw, target == "probability", FLOAT32, trees=trees)
+def _load(saved: bytes) -> xgboost.Booster:
+    return xgboost.Booster({"nthread": 1}, model_file=bytearray(saved))

@@ -22,7 +22,7 @@ class Task:
     draws: range
     seed: int
     vary: str | None = None  # "init" or "order": use other random numbers than the base model's
-    start: Callable[[int], Arrays] | None = None  # trial -> the weights to fine-tune
+    start: Callable[[int], Arrays] | None = None  # trial -> the model to go on from
     history: bool = False  # also keep the weights after every epoch
     device: str = "cpu"
 
@@ -30,8 +30,8 @@ class Task:
         """A trial's random numbers for "init" or "order"."""
         return stream(self.seed, purpose, trial, member, int(purpose == self.vary))
 
-    def each(self, fit: Callable[[np.ndarray, np.ndarray, int], Arrays]) -> Fitted:
-        """Call `fit(rows, labels, seed)` for every pair, for kinds that fit one model at a time.
+    def pairs(self) -> Iterator[tuple[Pair, np.ndarray, np.ndarray, int]]:
+        """Every pair with its rows, labels and seed, for kinds that fit one model at a time.
 
         Here "order" shuffles the rows, and "init" changes the estimator's own seed.
         """
@@ -40,4 +40,8 @@ class Task:
             for trial in range(self.trials):
                 order = self.rng("order", trial).permutation(len(rows))
                 seed = int(self.rng("init", trial).integers(2**31))
-                yield (trial, draw), fit(rows[order], labels[order], seed)
+                yield (trial, draw), rows[order], labels[order], seed
+
+    def each(self, fit: Callable[[np.ndarray, np.ndarray, int], Arrays]) -> Fitted:
+        """Call `fit(rows, labels, seed)` for every one of `pairs`."""
+        return ((pair, fit(rows, labels, seed)) for pair, rows, labels, seed in self.pairs())

@@ -58,6 +58,7 @@ def versions(planner: Planner, dataset: str, shift: Shift, draws: int) -> Versio
         return Versions(base, perturbed(planner, base, shift, draws), base, "all")
 
     sides = {"sides": shift.function}
+    options = shift.options | ({"seed": planner.config.seed} if shift.seeded else {})
     inputs = {"table": table.job}
     if isinstance(shift, File):
         settings = planner.config.datasets[dataset]
@@ -66,13 +67,13 @@ def versions(planner: Planner, dataset: str, shift: Shift, draws: int) -> Versio
         inputs["extract"] = _table(planner, settings, shift.path, "a file shift", table.job).job
         base = _encoded(planner, table, {"ignore": shift.id} if shift.id else {}, {})
     else:
-        base = _encoded(planner, table, {"shift": shift.options}, sides)
+        base = _encoded(planner, table, {"shift": options}, sides)
     job = planner.stored(
         "shift",
         "shift:divide",
         f"{slug_of(table.job)}-{shift.kind}",
         inputs={**inputs, "base": base.job},
-        settings={"shift": shift.options, "mode": shift.mode},
+        settings={"shift": options, "mode": shift.mode},
         functions=sides,
         label=f"Shifting {dataset}: {shift.kind}",
         **table.cost(70),

@@ -6,6 +6,7 @@ from typing import Any
 from xstab.config.explainers import Explainer
 from xstab.config.models import Model
 from xstab.config.study import Theory
+from xstab.config.updates import RETRAIN, Retrain, Update
 from xstab.plan.data import Data, Versions
 from xstab.plan.job import Job
 from xstab.plan.planner import Planner, slug_of
@@ -29,6 +30,11 @@ class Trained:
     def size(self) -> int:
         return self.trials * self.data.draws
 
+    @property
+    def load(self) -> str:
+        """The function that turns one model's arrays into a Scorer."""
+        return self.job.functions["load"]
+
     def seconds(self, rows: float) -> float:
         """The time for every model to predict this many rows."""
         return self.size * rows * self.model.work(self.data.features)[0] / MULTIPLY_ADDS_PER_SECOND
@@ -41,19 +47,29 @@ def train(
     trials: int,
     name: str,
     *,
-    start: Trained | None = None,
+    update: Update = RETRAIN,
+    base: Trained | None = None,
     vary: str | None = None,
     history: bool = False,
 ) -> Trained:
-    """Plan a stack. `start`, `vary` and `history` are those of `xstab.models.task.Task`."""
-    weights, work = model.work(data.features)
-    seconds = trials * data.draws * data.rows * work / MULTIPLY_ADDS_PER_SECOND
+    """Plan a stack, which `update` makes of `base`. `vary` and `history` are those of a `Task`."""
+    inputs, functions = {"data": data.job}, update.functions(model)
+    for role in update.needs:
+        earlier = base
+        if role == "challenger":
+            earlier = train(planner, data, model, trials, f"the challenger of {name}", vary=vary)
+        assert earlier
+        inputs[role], functions[f"load_{role}"] = earlier.job, earlier.load
+
+    updated = update.applied_to(model)
+    work = trials * data.draws * data.rows * update.work(model, data.features)
+    seconds, weights = work / MULTIPLY_ADDS_PER_SECOND, updated.work(data.features)[0]
     threads = max(1, min(MOST_THREADS, data.draws, int(seconds / SECONDS_PER_THREAD)))
-    copies = trials * data.draws * (model.options["epochs"] if history else 1)
+    copies = trials * data.draws * (updated.options["epochs"] if history else 1)
     words = [
         slug_of(data.job),
         getattr(model, "activation", model.kind),
-        "finetune" if start else None,
+        None if isinstance(update, Retrain) else update.kind,
         vary,
     ]
     job = planner.stored(
@@ -61,22 +77,23 @@ def train(
         "train",
         "-".join(filter(None, words)),
         suffix=".safetensors",
-        inputs={"data": data.job} | ({"start": start.job} if start else {}),
+        inputs=inputs,
         settings={
             "kind": model.kind,
-            "model": model.options,
+            "model": updated.options,
+            "update": update.options(model),
             "trials": trials,
             "seed": planner.config.seed,
             "vary": vary,
             "history": history,
         },
-        functions={"fit": model.fit, "load": model.load},
+        functions=functions,
         label=f"Training {name}",
         seconds=seconds,
         megabytes=threads * data.cost(30)["megabytes"] + 14 * copies * weights / 1e6,
         threads=threads,
     )
-    return Trained(job, model, data, trials, name)
+    return Trained(job, updated, data, trials, name)
 
 
 def explain(
@@ -132,7 +149,7 @@ def evaluate(planner: Planner, base: Trained, updated: Trained, versions: Versio
         slug_of(updated.job),
         inputs=_both(base, updated, versions),
         settings={"side": versions.side},
-        functions={"load": base.model.load},
+        functions={"load_base": base.load, "load_updated": updated.load},
         label=f"Evaluating {updated.name}",
         seconds=updated.seconds(updated.data.rows),
         megabytes=updated.data.cost(30)["megabytes"],
@@ -187,7 +204,7 @@ def _explaining(
             "samples_of": samples_of,
             "seed": planner.config.seed,
         },
-        "functions": {"explain": explainer.function, "load": stack.model.load},
+        "functions": {"explain": explainer.function, "load": stack.load},
         "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * explainer.row_by_row,
         "megabytes": 200 + stack.data.cost(20)["megabytes"],
     }

@@ -6,9 +6,10 @@ from typing import Any
 
 from xstab.config.explainers import Explainer, Sampler
 from xstab.config.kinds import Choice
-from xstab.config.models import Model, Update
+from xstab.config.models import Model
 from xstab.config.shifts import Gaussian, Natural, Shift
 from xstab.config.study import Study, is_single_network
+from xstab.config.updates import RETRAIN, Keep, Retrain, Training, Update
 from xstab.plan import data, models
 from xstab.plan.data import Versions
 from xstab.plan.job import Job
@@ -16,7 +17,6 @@ from xstab.plan.models import Trained
 from xstab.plan.planner import Planner, in_results
 
 ROUNDING = Gaussian(kind="gaussian", sigma=1e-6)
-RETRAIN = Choice("retrain", Update(kind="retrain"))
 
 
 @dataclass(frozen=True)
@@ -108,11 +108,18 @@ class StudyPlanner:
 
         updates = [u for u in self.study.updates if not u.settings.obstacle(model.settings)]
         if change.control == "init":
-            updates = [u for u in updates if u.settings.kind == "retrain"] or [RETRAIN]
+            updates = [u for u in updates if isinstance(u.settings, Retrain)]
+            updates = updates or [Choice("retrain", RETRAIN)]
+        elif change.control:  # nothing can move a model that is left alone
+            updates = [u for u in updates if not isinstance(u.settings, Keep)]
         for update in updates:
             updated, traced = self._updated(base, model, change, update)
             scores = [models.evaluate(planner, base, updated, versions)]
-            if asked.theory and change.shift and is_single_network(model.settings):
+            if (
+                asked.theory
+                and change.shift
+                and all(is_single_network(m.model) for m in (base, updated))
+            ):
                 scores.append(models.theory(planner, base, updated, versions, asked.theory))
             yield self._cell(model, change, update, None, scores, base.job, updated.job)
 
@@ -120,7 +127,8 @@ class StudyPlanner:
                 samples_of = (
                     "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
                 )
-                new = models.explain(planner, updated, e.settings, versions, samples_of)
+                explained = base if isinstance(update.settings, Keep) else updated
+                new = models.explain(planner, explained, e.settings, versions, samples_of)
                 scores = [models.score(planner, old[e.name], new, self.top_k, updated)]
                 if traced:
                     scores.append(
@@ -146,16 +154,18 @@ class StudyPlanner:
             return models.train(
                 self.planner,
                 change.versions.shifted,
-                update.settings.applied_to(settings),
+                settings,
                 base.trials,
                 f"{model.name} after {change.name}{size} ({update.name})",
-                start=base if update.settings.kind == "finetune" else None,
+                update=update.settings,
+                base=base,
                 vary=change.control if change.control in ("order", "init") else None,
                 history=history,
             )
 
         sensitivity = self.study.settings.sensitivity
-        if not (sensitivity and change.shift and "sgd" in model.settings.offers):
+        has_epochs = isinstance(update.settings, Training) and "sgd" in model.settings.offers
+        if not (sensitivity and change.shift and has_epochs):
             return train(model.settings, False), None
         if model.varied != "epochs":
             return (train(model.settings, True),) * 2
@@ -190,9 +200,15 @@ class StudyPlanner:
             "settings": {
                 "model": model.settings.model_dump() | model.settings.options,
                 "shift": change.shift.model_dump() if change.shift else None,
-                "update": update.settings.model_dump(exclude_none=True) if update else None,
+                "update": _in_effect(update.settings, model.settings) if update else None,
                 "explainer": explainer.settings.model_dump() if explainer else None,
             },
             "scores": [in_results(job.output) for job in scores],
             "attributions" if explainer else "weights": files,
         }
+
+
+def _in_effect(update: Update, model: Model) -> dict[str, Any]:
+    """The update's settings, without those that this model ignores."""
+    used = {"kind", *update.overrides, *update.options(model)} - set(update.ignored(model))
+    return update.model_dump(include=used, exclude_none=True)

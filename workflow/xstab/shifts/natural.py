@@ -1,4 +1,4 @@
-"""The old and the new rows of a natural shift, and the shifts that divide a table by a column."""
+"""The old and the new rows of a natural shift, and the shifts that divide one table."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +9,7 @@ import pandas as pd
 from xstab.data.labels import is_among
 from xstab.data.levels import key
 from xstab.errors import XstabError, suggest
+from xstab.seeds import stream
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,14 @@ def group(table: pd.DataFrame, *, column: str, old: list[Any], new: list[Any] | 
     if len(both := values[is_old & is_new]):
         raise XstabError(f"The group shift lists '{key(both.iloc[0])}' as both old and new.")
     return _sides(table, values, is_old, is_new, "has no level but the old ones")
+
+
+def sample(table: pd.DataFrame, *, share: float, seed: int) -> Sides:
+    """Old rows are a random share, and new rows the rest. A smaller share is part of a larger."""
+    old = stream(seed, "sample").permutation(len(table)) < round(share * len(table))
+    if old.all():
+        raise XstabError(f"A share of {share:g} leaves none of the {len(table):,} rows as new.")
+    return Sides(table, old, ~old)
 
 
 def _cutoff(values: pd.Series, cutoff: float | str) -> float | pd.Timestamp:

@@ -24,6 +24,7 @@ RECEIPTS = Path(RESULTS) / "_receipts"
 # The libraries whose version can change a stored number, and the packages that each comes in.
 LIBRARIES = {
     "captum": ["captum"],
+    "lightgbm": ["lightgbm"],
     "lime": ["lime"],
     "numba": ["numba"],
     "numpy": ["numpy"],

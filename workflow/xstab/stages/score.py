@@ -34,13 +34,14 @@ def run(job: Job) -> None:
 
 def evaluate(job: Job) -> None:
     """Measure how well both models of each pair predict, and how far apart they are."""
-    base, updated = (StoredModels(job.inputs[side]) for side in ("base", "updated"))
+    stacks = {side: StoredModels(job.inputs[side]) for side in ("base", "updated")}
+    base, updated = stacks.values()
     base_data, updated_data = (Version(job.inputs[f"{side}_data"]) for side in ("base", "updated"))
     held_out = Version(job.inputs["held_out"]).held_out(job.settings["side"])
 
-    def measure(models: StoredModels, pair: Pair, training: Sample) -> tuple[np.ndarray, dict]:
-        load, settings = job.function("load"), models.header["model"]
-        scorer = load(models[pair], base_data.features, model=settings, target="probability")
+    def measure(side: str, pair: Pair, training: Sample) -> tuple[np.ndarray, dict]:
+        load, settings = job.function(f"load_{side}"), stacks[side].header["model"]
+        scorer = load(stacks[side][pair], base_data.features, model=settings, target="probability")
         raw = scorer.raw(held_out.values)
         probability = sigmoid(raw) if scorer.logistic else raw
         return probability > 0.5, {
@@ -53,16 +54,18 @@ def evaluate(job: Job) -> None:
         }
 
     training = base_data.training()
-    before = [measure(base, (trial, 0), training) for trial in range(base.trials)]
+    before = [measure("base", (trial, 0), training) for trial in range(base.trials)]
+    shapes = [each[0, 0]["weight0"].shape for each in (base, updated) if "weight0" in each[0, 0]]
+    same_network = len(shapes) == 2 and shapes[0] == shapes[1]  # an update may add members
     tally = Tally(updated.trials, updated.draws)
     for draw in range(updated.draws):
         training = updated_data.training(draw)
         for trial, (old_decisions, old_scores) in enumerate(before):
             pair = (trial, draw)
-            decisions, scores = measure(updated, pair, training)
+            decisions, scores = measure("updated", pair, training)
             scores |= {f"base_{name}": values for name, values in old_scores.items()}
             scores["prediction_flips"] = decisions != old_decisions
-            if "weight0" in base.header["arrays"]:
+            if same_network:
                 scores["parameter_distance"] = performance.parameter_distance(
                     base[trial, 0], updated[pair]
                 )

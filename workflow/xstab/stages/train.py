@@ -1,4 +1,4 @@
-"""Fit a model for every trial on every draw of the data."""
+"""Fit or update a model for every trial on every draw of the data."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,14 +9,15 @@ from xstab.models.task import Task
 from xstab.plan.job import Job
 from xstab.store.versions import Version
 from xstab.store.weights import Arrays, Pair, StoredModels, write_models
+from xstab.updates.updating import Earlier, Updating
 
 DIVERGED_LOSS = 10 * np.log(2)  # ten times a coin's
 CHECKED_ROWS = 2000
 
 
 def run(job: Job) -> None:
+    """A base model is made as `retrain` makes any other."""
     settings, data = job.settings, Version(job.inputs["data"])
-    start = StoredModels(job.inputs["start"]) if "start" in job.inputs else None
 
     def rows(draw: int) -> tuple[np.ndarray, np.ndarray]:
         sample = data.training(draw)
@@ -26,14 +27,19 @@ def run(job: Job) -> None:
         rows=rows,
         features=data.features,
         draws=range(data.draws),
-        start=(lambda trial: start[trial, 0]) if start else None,
         device=job.device,
         **{key: settings[key] for key in ("trials", "seed", "vary", "history")},
     )
-    fit = job.function("fit")
+    earlier: dict[str, Earlier] = {
+        role: Earlier(StoredModels(job.inputs[role]), job.function(f"load_{role}"), data.features)
+        for role in ("base", "challenger")
+        if role in job.inputs
+    }
+    whole = Updating(task=task, model=settings["model"], fit=job.function("fit"), models=earlier)
 
     def share(part: int) -> list[tuple[Pair, Arrays]]:
-        return list(fit(replace(task, draws=task.draws[part::threads]), **settings["model"]))
+        updating = replace(whole, task=replace(task, draws=task.draws[part::threads]))
+        return list(job.function("update")(updating, **settings["update"]))
 
     threads = min(job.threads, data.draws) if job.device == "cpu" else 1
     with ThreadPoolExecutor(threads) as pool:
@@ -50,7 +56,7 @@ def run(job: Job) -> None:
     write_models(
         models,
         job.output,
-        **{key: settings[key] for key in ("kind", "model", "trials")},
+        **{key: settings[key] for key in ("kind", "model", "update", "trials")},
         draws=data.draws,
         diverged=diverged,
         device=job.device,

@@ -18,11 +18,10 @@ from xstab.adapters.intake import (
 )
 from xstab.data.levels import Levels
 from xstab.errors import XstabError
-from xstab.models.scorer import Untrusted
-from xstab.models.trees import LEAF, Nodes, Trees, joined, tree
+from xstab.models.lightgbm_trees import lightgbm_nodes
+from xstab.models.trees import Trees
 
 LOGISTIC = ("binary", "cross_entropy")
-ZERO = float(np.float32(1e-35))  # what `zero_as_missing` takes for zero
 
 
 def take_in(model: Any) -> Intake:
@@ -38,8 +37,8 @@ def take_in(model: Any) -> Intake:
         slope /= booster.best_iteration if booster.best_iteration > 0 else booster.num_trees()
 
     def trees() -> Trees:
-        saved = [_tree(each["tree_structure"]) for each in booster.dump_model()["tree_info"]]
-        return Trees.of(joined(saved, slope), "log_odds", partial(numbers_in, dtype=np.float64))
+        nodes = lightgbm_nodes(booster, slope)
+        return Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float64))
 
     return Intake(
         title="lightgbm Booster" if bare else type(model).__name__,
@@ -53,27 +52,6 @@ def take_in(model: Any) -> Intake:
         predicts_itself=not bare,
         objection=objection_to("Booster", objective, objective in LOGISTIC or not bare),
     )
-
-
-def _tree(root: dict[str, Any]) -> Nodes:
-    nodes, fields, levels = [root], [], {}
-    for position, node in enumerate(nodes):  # the list grows by each split's children
-        if node.get("leaf_features"):
-            raise Untrusted("its leaves hold linear models")
-        if "leaf_value" in node:
-            fields.append((LEAF, LEAF, 0, 0.0, node["leaf_value"], False, -1.0))
-            continue
-        limit, gaps, gap_left = node["threshold"], node["missing_type"], node["default_left"]
-        if node["decision_type"] == "==":
-            levels[position] = [int(level) for level in str(limit).split("||")]
-            limit, gap_left = 0.0, False
-        elif gaps == "None":  # where training had no gaps, a gap is read as 0
-            gap_left = limit >= 0
-        children, within = (len(nodes), len(nodes) + 1), ZERO if gaps == "Zero" else -1.0
-        fields.append((*children, node["split_feature"], limit, 0.0, gap_left, within))
-        nodes += [node["left_child"], node["right_child"]]
-    *splits, gap_left, gap_within = zip(*fields, strict=True)
-    return tree(*splits, gap_left=gap_left, gap_within=gap_within, levels=levels)
 
 
 def _levels(booster: Any, columns: Columns) -> dict[int, Known]:

@@ -15,6 +15,8 @@ from xstab.store.scores import Margins
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "unclear"
 SAME_ACCURACY = 0.01
+NO_LIMIT = 1000  # stands for the depth of trees that have no `max_depth`
+PAPERS_UPDATES = ("retrain", "finetune")
 COLUMNS = ["claim", "dataset", "verdict", "part", "part_verdict", "metric", "comparisons"]
 
 Contrast = tuple[str, Cell, Cell]  # a part of the claim; the cell said to be steadier; the other
@@ -62,7 +64,7 @@ FINE_TUNING = Lever("update", None, lambda update: update["kind"] == "finetune",
 SIMPLER_TREES = Lever(
     "model",
     ("max_depth", "reg_lambda"),
-    lambda model: math.log1p(model.get("reg_lambda", 0)) - model.get("max_depth", 0),
+    lambda model: math.log1p(model.get("reg_lambda", 0)) - (model.get("max_depth") or NO_LIMIT),
     lambda cell: f"{cell.settings['model']['kind']}, {cell.explainer}",
 )
 STABILITY_CLAIMS: dict[str, Callable[[list[Cell]], Iterator[Contrast]]] = {
@@ -113,8 +115,9 @@ def claims(studies: list[StudyResults]) -> pd.DataFrame:
 
 def _gains(study: StudyResults) -> Iterator[tuple[tuple[str, ...], Cell, Cell, Margins]]:
     dataset, k = study.settings["dataset"], max(study.settings["top_k"])
+    cells = [c for c in study.where(control=None) if c.settings["update"]["kind"] in PAPERS_UPDATES]
     # The sum of both logits affects no prediction, so it says nothing about explanations.
-    explained = [c for c in study.where(control=None) if c.explainer and c.target != "logit_sum"]
+    explained = [c for c in cells if c.explainer and c.target != "logit_sum"]
     # Nor does a model that has learnt nothing, however steady it is.
     explained = [cell for cell in explained if not study.predicts_one_class(cell)]
     for claim, contrasts in STABILITY_CLAIMS.items():
@@ -122,7 +125,7 @@ def _gains(study: StudyResults) -> Iterator[tuple[tuple[str, ...], Cell, Cell, M
             gain = difference(steadier["sa", k], other["sa", k])
             yield (claim, dataset, part, f"top-{k} sa"), steadier, other, gain
     for name, lever in (("weight decay", WEIGHT_DECAY), ("curvature", CURVATURE)):
-        for _, steadier, other in lever.contrasts(study.where(control=None, explainer=None)):
+        for _, steadier, other in lever.contrasts([c for c in cells if not c.explainer]):
             gain = difference(steadier["accuracy"], other["accuracy"])
             yield (ACCURACY_CLAIM, dataset, name, "accuracy"), steadier, other, gain
 

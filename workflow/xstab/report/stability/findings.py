@@ -10,8 +10,10 @@ SHIFTS = {
     "zero": "with a share of {rate:g} of its numbers set to their mean",
     "temporal": "with the rows from {column} {cutoff} on",
     "group": "with other groups of {column}",
+    "sample": "with the rest of its rows, after a random share of {share:g}",
     "file": "from {path}",
 }
+VERBS = {"keep": "kept", "retrain": "retrained", "finetune": "fine-tuned", "refresh": "refreshed"}
 CONTROLS = {
     "rounding": "noise as small as a rounding error",
     "order": "another batch order",
@@ -37,7 +39,7 @@ def findings(study: StudyResults) -> list[str]:
 
 def _change(study: StudyResults, cell: Cell, k: int) -> str:
     shift = cell.settings["shift"]
-    verb = "fine-tuned" if cell.settings["update"]["kind"] == "finetune" else "retrained"
+    verb = VERBS.get(cell.settings["update"]["kind"], f"updated with {cell.update}")
     data = SHIFTS.get(shift["kind"], "after the shift {kind}").format(**shift)
     changed = 1 - estimate(cell["ssa", k]).mean
     flips = estimate(study.models_of(cell)["prediction_flips"]).mean

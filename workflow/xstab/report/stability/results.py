@@ -8,7 +8,7 @@ from typing import Any
 from xstab.store.scores import Margins, Quantity, read_scores
 from xstab.store.tables import open_table
 
-RESCALED = ("xgboost", "tree_shap")
+RESCALED = (("xgboost", "tree_shap"), ("lightgbm", "tree_shap"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +108,7 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
         "is no sum of leaves. With `target: log_odds` it is exact."
         for cell in cells
         if cell.target == "probability"
-        and (cell.settings["model"]["kind"], cell.settings["explainer"]["kind"]) == RESCALED
+        and (cell.settings["model"]["kind"], cell.settings["explainer"]["kind"]) in RESCALED
     ]
     return StudyResults(
         manifest["study"], manifest["settings"], cells, manifest["credit"], distinct(notes)

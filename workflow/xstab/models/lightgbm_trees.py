@@ -1,0 +1,37 @@
+"""The trees of a LightGBM Booster, read without importing LightGBM."""
+
+from typing import Any
+
+import numpy as np
+
+from xstab.models.scorer import Untrusted
+from xstab.models.trees import LEAF, Nodes, joined, tree
+
+ZERO = float(np.float32(1e-35))  # what `zero_as_missing` takes for zero
+
+
+def lightgbm_nodes(booster: Any, slope: float = 1.0) -> Nodes:
+    """Their leaves are multiplied by `slope`. They test float64 inputs."""
+    saved = booster.dump_model()["tree_info"]
+    return joined([_tree(each["tree_structure"]) for each in saved], slope)
+
+
+def _tree(root: dict[str, Any]) -> Nodes:
+    nodes, fields, levels = [root], [], {}
+    for position, node in enumerate(nodes):  # the list grows by each split's children
+        if node.get("leaf_features"):
+            raise Untrusted("its leaves hold linear models")
+        if "leaf_value" in node:
+            fields.append((LEAF, LEAF, 0, 0.0, node["leaf_value"], False, -1.0))
+            continue
+        limit, gaps, gap_left = node["threshold"], node["missing_type"], node["default_left"]
+        if node["decision_type"] == "==":
+            levels[position] = [int(level) for level in str(limit).split("||")]
+            limit, gap_left = 0.0, False
+        elif gaps == "None":  # where training had no gaps, a gap is read as 0
+            gap_left = limit >= 0
+        children, within = (len(nodes), len(nodes) + 1), ZERO if gaps == "Zero" else -1.0
+        fields.append((*children, node["split_feature"], limit, 0.0, gap_left, within))
+        nodes += [node["left_child"], node["right_child"]]
+    *splits, gap_left, gap_within = zip(*fields, strict=True)
+    return tree(*splits, gap_left=gap_left, gap_within=gap_within, levels=levels)

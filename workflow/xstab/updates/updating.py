@@ -1,0 +1,43 @@
+"""What the function of an update is given."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from xstab.data.features import Features
+from xstab.models.scorer import Scorer
+from xstab.models.task import Fitted, Task
+from xstab.store.weights import Arrays, StoredModels
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The models of an earlier job. Base models have only draw 0."""
+
+    stored: StoredModels
+    load: Callable[..., Scorer]
+    features: Features
+
+    @property
+    def model(self) -> dict[str, Any]:
+        """The settings that they were fitted with."""
+        return self.stored.header["model"]
+
+    def arrays(self, trial: int, draw: int = 0) -> Arrays:
+        return self.stored[trial, draw]
+
+    def scorer(
+        self, trial: int, draw: int = 0, *, target: str = "probability", device: str = "cpu"
+    ) -> Scorer:
+        arrays = self.arrays(trial, draw)
+        return self.load(arrays, self.features, model=self.model, target=target, device=device)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Updating:
+    """An update yields arrays for each of the task's trials and draws, as a model's `fit` does."""
+
+    task: Task  # the shifted rows, and each trial's random numbers
+    model: dict[str, Any]  # the keyword arguments of `fit`, with the update's overrides
+    fit: Callable[..., Fitted]  # the model's own way of training
+    models: Mapping[str, Earlier]  # "base" and "challenger", where `Update.needs` names them
