@@ -18,3 +18,14 @@ use rule planned_job as theory with:
         f"{STORE}/theory/{{job}}.parquet",
     log:
         f"{LOGS}/theory/{{job}}.log",
+
+
+use rule planned_job as reasons with:
+    """Settle the study's rules for reasons, or audit the two stacks by them on the held-out rows.
+    Stage: xstab.stages.reasons."""
+    input:
+        planned_inputs(),
+    output:
+        f"{STORE}/reasons/{{job}}.parquet",
+    log:
+        f"{LOGS}/reasons/{{job}}.log",

@@ -19,6 +19,8 @@ def take_in(model: Any, missing: float | None = None) -> Intake:
 
     `missing` is the code for a gap that an XGBoost Booster was trained with.
     """
+    if isinstance(model, Intake):  # a study's own model
+        return model
     name, homes = type(model).__name__, library_of(model)
     if isinstance(model, type):
         raise XstabError(f"{model.__name__} is a class. Pass a fitted instance of it.")

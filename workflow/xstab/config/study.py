@@ -20,6 +20,7 @@ from xstab.config.kinds import (
     with_values,
 )
 from xstab.config.models import MODELS, Decay, Model
+from xstab.config.reasons import Reasons
 from xstab.config.shifts import SHIFTS, Shift
 from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
@@ -86,6 +87,7 @@ class StudySettings(Settings):
     ]
     sensitivity: Annotated[Annotated[Sensitivity, block(Sensitivity)] | None, _switch] = None
     theory: Annotated[Annotated[Theory, block(Theory)] | None, _switch] = None
+    reasons: Annotated[Reasons, block(Reasons)] | None = None
     recommend: Annotated[Recommend, block(Recommend)] = Recommend()
     published: Annotated[Published, block(Published)] | None = None
 
@@ -122,6 +124,12 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
     updates = expand(UPDATES, given.updates, f"{where}.updates")
     explainers = expand(EXPLAINERS, given.explainers, f"{where}.explainers")
 
+    for update in updates:
+        if "reasons" in update.settings.needs and not given.reasons:
+            raise XstabError(
+                f"{where}.updates.{update.name} needs to know who is declined. Add to the study, "
+                "for example, reasons: {adverse: positive, decline_rate: 0.3}."
+            )
     skipped = _skipped(models, updates, f"{where}.updates")
     skipped += _ignored(models, updates)
     skipped += _skipped(models, explainers, f"{where}.explainers")

@@ -46,6 +46,11 @@ METRICS = {
     "reasons_changed": Metric("set changed", yes_or_no=True),
     "decision_changed": Metric("decision changed", yes_or_no=True),
     "advice_holds": Metric("advice holds", yes_or_no=True),
+    "same_main_reason": Metric("share with the same main reason", yes_or_no=True),
+    "same_reasons": Metric("share with the same reasons", yes_or_no=True),
+    "same_decision": Metric("share with the same decision", yes_or_no=True),
+    "declined": Metric("share declined", yes_or_no=True),
+    "declined_by_both": Metric("share declined by both models", yes_or_no=True),
     "psi": _distance("population stability index"),
     # Of a pair of models. With `base_` in front, a name is of the base model.
     "accuracy": Metric("held-out accuracy"),

@@ -14,7 +14,7 @@ from xstab.models.task import Fitted, Task
 from xstab.models.trees import xgboost_nodes
 from xstab.store.weights import Arrays
 
-REFRESH = {"process_type": "update", "updater": "refresh", "refresh_leaf": True}
+REFRESH: dict[str, Any] = {"process_type": "update", "updater": "refresh", "refresh_leaf": True}
 
 
 def fit(task: Task, *, n_estimators: int, members: int = 1, **parameters: Any) -> Fitted:

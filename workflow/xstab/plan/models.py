@@ -49,12 +49,17 @@ def train(
     *,
     update: Update = RETRAIN,
     base: Trained | None = None,
+    rules: Job | None = None,
     vary: str | None = None,
     history: bool = False,
 ) -> Trained:
     """Plan a stack, which `update` makes of `base`. `vary` and `history` are those of a `Task`."""
     inputs, functions = {"data": data.job}, update.functions(model)
-    for role in update.needs:
+    if "reasons" in update.needs:
+        assert rules
+        # Named here, so that an edit to the audit retrains only what uses it.
+        inputs["reasons"], functions["rules"] = rules, "xstab.audit.rules:read_rules"
+    for role in sorted({"base", "challenger"} & set(update.needs)):
         earlier = base
         if role == "challenger":
             earlier = train(planner, data, model, trials, f"the challenger of {name}", vary=vary)

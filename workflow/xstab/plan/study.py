@@ -1,33 +1,22 @@
 """A study's jobs, and the manifest that maps its names to their outputs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from xstab.config.explainers import Explainer, Sampler
 from xstab.config.kinds import Choice
 from xstab.config.models import Model
-from xstab.config.shifts import Gaussian, Natural, Shift
+from xstab.config.shifts import Gaussian, Natural
 from xstab.config.study import Study, is_single_network
 from xstab.config.updates import RETRAIN, Keep, Retrain, Training, Update
-from xstab.plan import data, models
-from xstab.plan.data import Versions
+from xstab.plan import data, models, reasons
+from xstab.plan.changes import Change, changes
 from xstab.plan.job import Job
 from xstab.plan.models import Trained
 from xstab.plan.planner import Planner, in_results
 
 ROUNDING = Gaussian(kind="gaussian", sigma=1e-6)
-
-
-@dataclass(frozen=True)
-class Change:
-    """A shift or a control: what the updated models meet that the base models did not."""
-
-    name: str
-    versions: Versions
-    context: str  # shared by the shifts and controls with one base version and held-out rows
-    shift: Shift | None = None
-    control: str | None = None
 
 
 class StudyPlanner:
@@ -40,13 +29,14 @@ class StudyPlanner:
 
     def manifest(self) -> dict[str, Any]:
         """Plan every job of the study."""
-        study, changes = self.study, self._changes()
+        study, planned = self.study, changes(self.planner, self.study)
         cells = [
-            cell for m in study.models for change in changes for cell in self._cells(m, change)
+            cell for m in study.models for change in planned for cell in self._cells(m, change)
         ]
         versions = [
-            v.job for c in changes if c.shift for v in (c.versions.base, c.versions.held_out)
+            v.job for c in planned if c.shift for v in (c.versions.base, c.versions.held_out)
         ]
+        versions += [change.rules for change in planned if change.rules]  # for their notes
         self.jobs += versions
         dataset = self.planner.config.datasets[study.settings.dataset]
         return {
@@ -59,30 +49,6 @@ class StudyPlanner:
             "cells": cells,
             "files": self.planner.upstream(self.jobs),
         }
-
-    def _changes(self) -> list[Change]:
-        """The shifts, then the controls of each context."""
-        shifts = []
-        contexts: dict[tuple[str, str, str], Change] = {}
-        for choice in self.study.shifts:
-            shift = choice.settings
-            v = data.versions(self.planner, self.study.settings.dataset, shift, self.study.draws)
-            change = Change(
-                choice.name, v, choice.name if isinstance(shift, Natural) else "", shift
-            )
-            first = contexts.setdefault((v.base.job.name, v.held_out.job.name, v.side), change)
-            shifts.append(replace(change, context=first.context))
-
-        controls = []
-        for first in contexts.values():
-            base = first.versions.base
-            suffix = f"[{first.context}]" if first.context and len(contexts) > 1 else ""
-            for control in dict.fromkeys(self.study.settings.controls):
-                versions = replace(first.versions, shifted=base)
-                controls.append(
-                    Change(f"control:{control}{suffix}", versions, first.context, None, control)
-                )
-        return shifts + controls
 
     def _cells(self, model: Choice[Model], change: Change) -> Iterator[dict[str, Any]]:
         planner, versions, asked = self.planner, change.versions, self.study.settings
@@ -121,13 +87,17 @@ class StudyPlanner:
                 and all(is_single_network(m.model) for m in (base, updated))
             ):
                 scores.append(models.theory(planner, base, updated, versions, asked.theory))
+            explained = base if isinstance(update.settings, Keep) else updated
+            if asked.reasons and change.rules:
+                scores.append(
+                    reasons.audit(planner, base, explained, versions, change.rules, asked.reasons)
+                )
             yield self._cell(model, change, update, None, scores, base.job, updated.job)
 
             for e in explainers:
                 samples_of = (
                     "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
                 )
-                explained = base if isinstance(update.settings, Keep) else updated
                 new = models.explain(planner, explained, e.settings, versions, samples_of)
                 scores = [models.score(planner, old[e.name], new, self.top_k, updated)]
                 if traced:
@@ -159,6 +129,7 @@ class StudyPlanner:
                 f"{model.name} after {change.name}{size} ({update.name})",
                 update=update.settings,
                 base=base,
+                rules=change.rules,
                 vary=change.control if change.control in ("order", "init") else None,
                 history=history,
             )

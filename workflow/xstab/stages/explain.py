@@ -28,11 +28,11 @@ class Explaining:
         data = Version(job.inputs["data"])
         self.features = data.features
         held_out = Version(job.inputs["held_out"]).held_out(settings["side"])
-        self.rows = self._some(held_out, settings["rows"], "rows")
+        self.rows = some_rows(held_out, settings["rows"], settings["seed"])
         self.background = self.features.reference[None]
         if settings["background"]:
-            self.background = self._some(
-                data.training(), settings["background"], "background"
+            self.background = some_rows(
+                data.training(), settings["background"], settings["seed"], "background"
             ).values
 
     def __call__(self, pair: Pair, arrays: Arrays) -> np.ndarray:
@@ -58,10 +58,11 @@ class Explaining:
             options=settings["options"],
         )
 
-    def _some(self, sample: Sample, count: int | str, purpose: str) -> Sample:
-        """A seeded subset. A smaller one is part of every larger one."""
-        order = stream(self.job.settings["seed"], purpose).permutation(len(sample))
-        return sample[np.sort(order[: count if isinstance(count, int) else None])]
+
+def some_rows(sample: Sample, count: int | str, seed: int, purpose: str = "rows") -> Sample:
+    """A seeded subset. A smaller one is part of every larger one."""
+    order = stream(seed, purpose).permutation(len(sample))
+    return sample[np.sort(order[: count if isinstance(count, int) else None])]
 
 
 def run(job: Job) -> None:

@@ -35,7 +35,9 @@ def run(job: Job) -> None:
         for role in ("base", "challenger")
         if role in job.inputs
     }
-    whole = Updating(task=task, model=settings["model"], fit=job.function("fit"), models=earlier)
+    rules = job.function("rules")(job.inputs["reasons"]) if "reasons" in job.inputs else None
+    fit = job.function("fit")
+    whole = Updating(task=task, model=settings["model"], fit=fit, models=earlier, reasons=rules)
 
     def share(part: int) -> list[tuple[Pair, Arrays]]:
         updating = replace(whole, task=replace(task, draws=task.draws[part::threads]))

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xstab.data.features import Features
 from xstab.models.scorer import Scorer
 from xstab.models.task import Fitted, Task
 from xstab.store.weights import Arrays, StoredModels
+
+if TYPE_CHECKING:
+    from xstab.audit.rules import ReasonRules
 
 
 @dataclass(frozen=True)
@@ -41,3 +44,4 @@ class Updating:
     model: dict[str, Any]  # the keyword arguments of `fit`, with the update's overrides
     fit: Callable[..., Fitted]  # the model's own way of training
     models: Mapping[str, Earlier]  # "base" and "challenger", where `Update.needs` names them
+    reasons: "ReasonRules | None" = None  # likewise

@@ -1,0 +1,188 @@
+"""A study's reason figures are those of `xstab.compare` on the same two models."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import xgboost
+from workspace import Workspace, loans, study, with_table
+
+import xstab
+from xstab.audit.rules import ReasonRules, adverse_class
+from xstab.config.updates import UPDATES, Keep
+from xstab.errors import XstabError
+from xstab.store.manifest import read_manifest
+from xstab.store.versions import Version
+from xstab.store.weights import StoredModels
+
+CODES = {"Money": ["income", "debt"]}
+MODELS = {
+    "xgboost": {"n_estimators": 15, "max_depth": 3},
+    "net": {"kind": "mlp", "depth": 1, "width": 8, "epochs": 10},
+}
+EXPLAINERS = {"kernel_shap": {"rows": 2}}
+SHIFTS = {"temporal": {"column": "opened", "cutoff": "2020-01-01"}}
+FIGURES = {"same_reasons": "reasons_changed", "same_main_reason": "main_reason_changed"}
+
+
+def run(folder, reasons, table=None, drop=("id", "region"), **changes):
+    (loans(1000) if table is None else table).to_csv(folder / "loans.csv", index=False)
+    settings = {"models": MODELS, "explainers": EXPLAINERS, "shifts": SHIFTS} | changes
+    config = with_table(study(reasons=reasons, **settings), drop=list(drop))
+    return Workspace(folder).write(config).run_here()
+
+
+def stored(space, model):
+    """The second trial's arrays before and after the update, and the encoded held-out rows."""
+    manifest = read_manifest(space.results, "s")
+    files = next(cell for cell in manifest["cells"] if cell["model"] == model)["weights"]
+    data = Version(space.results / manifest["data"][1])
+    rows = pd.DataFrame(data.held_out().values, columns=data.features.names)
+    return [StoredModels(space.results / files[side])[1, 0] for side in files], rows
+
+
+def as_booster(arrays):
+    return xgboost.Booster(model_file=bytearray(arrays["booster"]))
+
+
+def as_module(arrays):
+    layers = [torch.nn.Linear(*arrays[f"weight{i}"].shape[:0:-1]) for i in (0, 1)]
+    for i, layer in enumerate(layers):
+        layer.load_state_dict({n: torch.tensor(arrays[f"{n}{i}"][0]) for n in ("weight", "bias")})
+    return torch.nn.Sequential(layers[0], torch.nn.ReLU(), layers[1])
+
+
+def assert_same_figures(space, model, audit):
+    found = space.pairs().query("model == @model and trial == 1").set_index("metric")["value"]
+    for name, changed in (FIGURES | {"same_decision": "decision_changed"}).items():
+        assert found[name] == pytest.approx(1 - audit.summary[changed].value), name
+    assert found["advice_holds"] == pytest.approx(audit.summary["advice_holds"].value)
+    assert found["declined_by_both"] == pytest.approx(audit.counts["declined_by_both"] / 200)
+    assert 0 < found["same_reasons"] < 1
+
+
+@pytest.mark.parametrize(
+    ("asked", "options"),
+    [
+        ({"adverse": "late", "threshold": 0.4}, {"adverse": 1, "reference": "old"}),
+        (
+            {"adverse": "paid", "threshold": 0.4, "codes": CODES, "reference": "approved"},
+            {"adverse": 0, "reasons": CODES},
+        ),
+    ],
+)
+def test_trees_and_networks_get_the_audits_figures(tmp_path, asked, options):
+    table = loans(1000).assign(home=lambda t: (t["home"] == "rent") + t["id"] % 7 / 10)
+    space = run(tmp_path, asked | {"max_reasons": 2}, table)
+    for model, rebuilt in (("xgboost", as_booster), ("net", as_module)):
+        arrays, rows = stored(space, model)
+        audit = xstab.compare(*map(rebuilt, arrays), rows, threshold=0.4, max_reasons=2, **options)
+        assert audit.settings["target"] == "log_odds"
+        assert_same_figures(space, model, audit)
+
+
+def test_a_category_is_one_reason_and_a_decline_rate_sets_each_models_threshold(tmp_path):
+    (tmp_path / "codes.csv").write_text("feature,reason\nincome,Money\ndebt,Money\nflat,Other\n")
+    asked = {"adverse": "positive", "decline_rate": 0.3, "codes": "codes.csv"}
+    table = loans(1000).assign(flat=1)  # a constant, which the models do not get
+    space = run(tmp_path, asked, table, ["id"], models={"xgboost": MODELS["xgboost"]})
+    arrays, rows = stored(space, "xgboost")
+    levels = {name: rows.columns.get_loc(name) for name in ("region", "home")}
+    rows = rows.astype(dict.fromkeys(levels, int)).astype(dict.fromkeys(levels, str))
+
+    def by_hand(own):
+        def predict(table):
+            ranks = {n: own[f"ranks{at}"][table[n].astype(int)] for n, at in levels.items()}
+            numbers = table.assign(**ranks)[rows.columns].to_numpy(np.float32)
+            return as_booster(own).inplace_predict(numbers)
+
+        return predict
+
+    old, new = map(by_hand, arrays)
+    first, second = (float(np.sort(model(rows))[-60]) - 1e-6 for model in (old, new))
+    options = {"reference": "old", "reasons": CODES, "target": "log_odds", "background": 200}
+    audit = xstab.compare(
+        old, new, rows, adverse=1, threshold=first, new_threshold=second, **options
+    )
+    assert_same_figures(space, "xgboost", audit)
+    assert "stand for themselves: 'region', 'age', 'home'" in " ".join(space.study().notes)
+
+
+def test_every_kind_of_model_keeps_its_reasons_when_it_is_kept(tmp_path):
+    models = {"logistic": {}, "forest": {"n_estimators": 3}, "lightgbm": {"n_estimators": 5}}
+    asked = {"adverse": "late", "decline_rate": 0.5, "rows": 60}
+    space = run(tmp_path, asked, models=models, updates=["keep"], trials=1)
+    kept = space.summary().query("metric in ('same_reasons', 'same_decision')")
+    assert kept["mean"].tolist() == [1] * 6
+
+
+@pytest.mark.parametrize("threshold", [0, 1])
+def test_with_everyone_or_no_one_declined_there_is_no_figure(tmp_path, threshold):
+    space = run(tmp_path, {"adverse": "late", "threshold": threshold}, models=["logistic"])
+    found = space.summary().set_index("metric")
+    assert (found["pairs"]["same_reasons"], found["mean"]["declined"]) == (0, 1 - threshold)
+
+
+@pytest.mark.parametrize(
+    ("adverse", "scores", "declined"),
+    [
+        (1, [0.1, 0.9, 0.5, 0.7, 0.2], [0, 1, 0, 1, 0]),
+        (0, [0.1, 0.9, 0.5, 0.7, 0.2], [1, 0, 0, 0, 1]),
+        (1, [0.1, 0.9, 0.5, 0.5, 0.2], [0, 1, 1, 1, 0]),
+    ],
+)
+def test_a_decline_rate_takes_the_riskiest_rows_and_their_ties(adverse, scores, declined):
+    policy = ReasonRules(adverse, None, 0.4, None, 4, "old").policy(np.array(scores))
+    assert policy.declines(policy.shown(np.array(scores))).tolist() == declined
+
+
+@pytest.mark.parametrize(
+    ("given", "classes", "expected"),
+    [
+        ("Bad", {"good": True, "bad": False}, 0),
+        ("positive", {"good": True, "bad": False}, 1),
+        (0, {"0": True, "1": False}, 1),  # the label's own 0, which is the positive class here
+        (False, {"yes": True, "no": False}, 0),
+        (0, {}, 0),
+    ],
+)
+def test_the_adverse_class_is_the_labels_own_word_first(given, classes, expected):
+    assert adverse_class(given, classes) == expected
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ({"threshold": 0.5}, r"reasons.*adverse is required"),
+        ({"adverse": "late"}, "give either `threshold`"),
+        ({"adverse": "late", "threshold": 0.5, "decline_rate": 0.3}, "give either"),
+        ({"adverse": "late", "decline_rate": 30}, "decline_rate: should be less than 1"),
+        ({"adverse": 1, "threshold": 0.5}, "no class '1' to call adverse.*'late'"),
+        ({"adverse": "late", "threshold": 0.5, "codes": ["debt"]}, "codes: expected a file"),
+        ({"adverse": "late", "threshold": 0.5, "codes": "absent.yaml"}, "there is no file"),
+        ({"adverse": "late", "threshold": 0.5, "codes": {"D": "dept"}}, "Did you mean 'debt'"),
+    ],
+)
+def test_a_mistake_is_named_before_any_model_is_trained(tmp_path, asked, message):
+    with pytest.raises(XstabError, match=message):
+        run(tmp_path, asked)
+    assert not list(tmp_path.glob("results/_store/train*"))
+
+
+def test_an_update_that_needs_the_rules_gets_them_settled(tmp_path, monkeypatch):
+    class Careful(Keep):
+        function = "xstab.updates.plain:careful"
+        needs = ("base", "reasons")
+
+    def careful(updating):
+        seen.append(updating.reasons)
+        return xstab.updates.plain.keep(updating)
+
+    seen = []
+    monkeypatch.setitem(UPDATES, "careful", Careful)
+    monkeypatch.setattr("xstab.updates.plain.careful", careful, raising=False)
+    changes = {"models": ["logistic"], "updates": ["careful"], "trials": 1}
+    with pytest.raises(XstabError, match="careful needs to know who is declined"):
+        run(tmp_path, None, **changes)
+    run(tmp_path, {"adverse": "paid", "threshold": 0.7, "codes": CODES}, **changes)
+    assert seen == [ReasonRules(0, 0.7, None, {"Money": ["debt", "income"]}, 4, "old")]

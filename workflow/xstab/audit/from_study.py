@@ -1,0 +1,97 @@
+"""The audit of a study's base and updated model, which `xstab.compare` does as for any two."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.adapters.intake import Intake
+from xstab.audit.api import compare
+from xstab.audit.gate import UNCHANGED
+from xstab.audit.rules import ReasonRules
+from xstab.data.encoding import Encoding
+from xstab.models.scorer import FLOAT32, Scorer
+from xstab.models.trees import Trees
+
+FIGURES = (*UNCHANGED, "advice_holds", "base_declined", "declined", "declined_by_both")
+
+
+def audit_figures(
+    old: Scorer,
+    new: Scorer,
+    rows: np.ndarray,
+    encoding: Encoding,
+    rules: ReasonRules,
+    **explaining: Any,
+) -> dict[str, np.ndarray]:
+    """Each of `FIGURES` for each row: 1, 0, or NaN where it does not apply.
+
+    The scorers give probabilities. Only the rows that the old model declines have reasons to keep,
+    so only those are explained, against the reference group of all the rows.
+    """
+    probabilities = [scorer(rows) for scorer in (old, new)]
+    policies = [rules.policy(each) for each in probabilities]
+    scores = [policy.shown(each) for policy, each in zip(policies, probabilities, strict=True)]
+    before, after = (policy.declines(each) for policy, each in zip(policies, scores, strict=True))
+    group = rules.reference_rows(rows, policies[0], scores[0], [before, after])
+
+    decisions = {"same_decision": before == after, "base_declined": before, "declined": after}
+    decisions["declined_by_both"] = before & after
+    figures = {name: np.full(len(rows), decisions.get(name, np.nan), float) for name in FIGURES}
+    if before.any() and len(group):
+        table = as_table(rows, encoding)
+        result = compare(
+            as_intake(old, list(table)),
+            as_intake(new, list(table)),
+            table[before],
+            adverse=rules.adverse,
+            threshold=policies[0].threshold,
+            new_threshold=policies[1].threshold,
+            reference=table.iloc[group],
+            reasons=rules.codes,
+            max_reasons=rules.max_reasons,
+            progress=False,
+            **explaining,
+        )
+        found = {
+            name: ~result.rows[UNCHANGED[name]] for name in ("same_main_reason", "same_reasons")
+        }
+        for name, flags in (found | {"advice_holds": result.advice}).items():
+            figures[name][before] = flags.to_numpy(dtype=np.float64, na_value=np.nan)
+    return figures
+
+
+def as_table(rows: np.ndarray, encoding: Encoding) -> pd.DataFrame:
+    """Encoded rows with their categories marked as such. A level's number is its code."""
+    columns = {}
+    for entry, values in zip(encoding, rows.T, strict=True):
+        if "levels" in entry:  # the audit orders levels by their text, and the number parts twins
+            names = [f"{level} {n}" for n, level in enumerate([*entry["levels"], "other"])]
+            columns[entry["name"]] = pd.Categorical.from_codes(values.astype(int), names)
+        else:
+            columns[entry["name"]] = values.astype(np.float64)
+    return pd.DataFrame(columns)
+
+
+def as_intake(scorer: Scorer, names: list[str]) -> Intake:
+    """A study's model, as a classifier of the tables that `as_table` makes."""
+    dtype = np.float32 if scorer.precision == FLOAT32 else np.float64  # the audit reads it off this
+
+    def matrix(table: pd.DataFrame) -> np.ndarray:
+        codes = {n: table[n].cat.codes for n in table.select_dtypes("category")}
+        return pd.DataFrame({n: codes.get(n, table[n]) for n in names}).to_numpy(np.float64)
+
+    def trees() -> Trees:
+        assert scorer.trees
+        own = scorer.trees()
+        return replace(own, inputs=lambda table: own.inputs(matrix(table)))
+
+    return Intake(
+        title="study's model",
+        predict=lambda table: scorer(matrix(table)).astype(dtype),
+        names=names,
+        count=len(names),
+        margin=(lambda table: scorer.raw(matrix(table))) if scorer.logistic else None,
+        trees=trees if scorer.trees else None,
+    )

@@ -1,0 +1,87 @@
+"""A study's rules for declining a row and giving it reasons, in terms of its encoded data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.audit.codes import ReasonCodes, reason_codes_for
+from xstab.audit.decisions import Policy, policy_for
+from xstab.audit.pairing import Pairing
+from xstab.audit.reference import reference_group
+from xstab.data.codec import Codec
+from xstab.data.labels import NO, YES
+from xstab.data.levels import Levels, key
+from xstab.errors import XstabError, listing
+from xstab.store.tables import open_table
+
+CLASSES = (0, 1)  # of a study's models
+SIDES = {"positive": 1, "negative": 0}
+
+
+@dataclass(frozen=True)
+class ReasonRules:
+    adverse: int  # one of `CLASSES`
+    threshold: float | None
+    decline_rate: float | None  # in place of the threshold
+    codes: dict[str, list[str]] | None  # each reason's features
+    max_reasons: int
+    reference: str
+
+    def policy(self, probability: np.ndarray) -> Policy:
+        """How a model declines, given its probabilities of class 1 for the rows to be judged.
+
+        A decline rate gives each model its own threshold. It lies halfway to the next score, so
+        that rounding moves no row across it. Rows that tie with the last declined one join it.
+        """
+        threshold = self.threshold
+        if self.decline_rate is not None:
+            risks = np.sort(policy_for(CLASSES, self.adverse, None).shown(probability))
+            last = risks[-max(1, round(self.decline_rate * len(risks)))]
+            threshold = (last + risks[risks < last].max(initial=0)) / 2
+        return policy_for(CLASSES, self.adverse, threshold)
+
+    def reason_codes(self, features: list[str]) -> ReasonCodes:
+        return reason_codes_for(self.codes, features)
+
+    def reference_rows(
+        self, rows: np.ndarray, policy: Policy, scores: np.ndarray, declined: list[np.ndarray]
+    ) -> np.ndarray:
+        """The positions of the reference group, as `reference_group` picks it. It may be empty."""
+        approved = ~np.logical_or.reduce(declined[: 1 + (self.reference == "approved")])
+        if self.reference != "all" and not approved.any():
+            return np.flatnonzero(approved)
+        pair = Pairing([], Codec.fit(pd.DataFrame(rows)), rows, None, [])
+        positions = reference_group(pair, self.reference, policy, scores, declined).positions
+        assert positions is not None
+        return positions
+
+
+def read_rules(path: str) -> ReasonRules:
+    """The rules that a study has settled and stored."""
+    return ReasonRules(**open_table(path)[1]["rules"])
+
+
+def adverse_class(given: Any, classes: dict[str, bool]) -> int:
+    """`classes` says which of the label's own values are positive, where it has such values."""
+    # YAML reads an unquoted yes or no as a boolean.
+    spellings = (YES if given else NO) if isinstance(given, bool) else (given,)
+    levels = Levels(classes or ("0", "1"))
+    if found := [level for each in spellings for level in levels.alike(each)]:
+        return int(classes.get(found[0], found[0]))
+    if key(given) not in SIDES:
+        raise XstabError(
+            f"There is no class '{given}' to call adverse. "
+            f"Choose from: {listing([*classes, *SIDES], most=20)}."
+        )
+    return SIDES[key(given)]
+
+
+def codes_among(
+    given: Any, features: list[str], used: list[str]
+) -> tuple[dict[str, list[str]] | None, list[str]]:
+    """The mapping, checked against all `features` and cut to the `used` ones; and its notes."""
+    codes = reason_codes_for(given, features)
+    kept = {r: [f for f in members if f in used] for r, members in (codes.mapping or {}).items()}
+    return {reason: members for reason, members in kept.items() if members} or None, codes.notes

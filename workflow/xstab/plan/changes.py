@@ -1,0 +1,45 @@
+"""What a study's models are put through: its shifts, and the controls of each."""
+
+from dataclasses import dataclass, replace
+
+from xstab.config.shifts import Natural, Shift
+from xstab.config.study import Study
+from xstab.plan import data, reasons
+from xstab.plan.data import Versions
+from xstab.plan.job import Job
+from xstab.plan.planner import Planner
+
+
+@dataclass(frozen=True)
+class Change:
+    """A shift or a control: what the updated models meet that the base models did not."""
+
+    name: str
+    versions: Versions
+    context: str  # shared by the shifts and controls with one base version and held-out rows
+    rules: Job | None  # for reasons, if the study has them
+    shift: Shift | None = None
+    control: str | None = None
+
+
+def changes(planner: Planner, study: Study) -> list[Change]:
+    """The shifts, then the controls of each context."""
+    shifts, asked = [], study.settings
+    contexts: dict[tuple[str, str, str], Change] = {}
+    for choice in study.shifts:
+        shift = choice.settings
+        v = data.versions(planner, asked.dataset, shift, study.draws)
+        table = data.prepared(planner, asked.dataset)
+        rules = reasons.settle(planner, table, v.base, asked.reasons) if asked.reasons else None
+        change = Change(choice.name, v, choice.name * isinstance(shift, Natural), rules, shift)
+        first = contexts.setdefault((v.base.job.name, v.held_out.job.name, v.side), change)
+        shifts.append(replace(change, context=first.context))
+
+    controls = []
+    for first in contexts.values():
+        suffix = f"[{first.context}]" if first.context and len(contexts) > 1 else ""
+        for control in dict.fromkeys(asked.controls):
+            versions = replace(first.versions, shifted=first.versions.base)
+            name = f"control:{control}{suffix}"
+            controls.append(Change(name, versions, first.context, first.rules, None, control))
+    return shifts + controls

@@ -1,0 +1,61 @@
+"""Settle a study's rules for reasons, and audit each pair of models by them."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from xstab.audit.from_study import FIGURES, audit_figures
+from xstab.audit.rules import ReasonRules, adverse_class, codes_among, read_rules
+from xstab.errors import XstabError, about
+from xstab.metrics.tally import Tally
+from xstab.plan import digest
+from xstab.plan.job import Job
+from xstab.stages.explain import some_rows
+from xstab.store.scores import Quantity, write_scores
+from xstab.store.tables import open_table, write_frame
+from xstab.store.versions import Version
+from xstab.store.weights import StoredModels
+from xstab.updates.updating import Earlier
+
+
+def settle(job: Job) -> None:
+    """Check the adverse class and the codes against the data, in a job that needs no model."""
+    rules, dataset = dict(job.settings["rules"]), open_table(job.inputs["table"])[1]
+    used = list(Version(job.inputs["base"]).features.names)
+    if "codes" in job.paths and digest.of_file(job.paths["codes"]) != job.settings["checksum"]:
+        raise XstabError(f"{job.paths['codes']} was edited during the run. Run again.")
+    with about("the study's `reasons`"):
+        rules["adverse"] = adverse_class(rules["adverse"], dataset["label"].get("classes", {}))
+        given = job.paths.get("codes", rules["codes"])
+        rules["codes"], notes = codes_among(given, dataset["features"], used)
+    settled = ReasonRules(**rules)
+    codes = settled.reason_codes(used)
+    table = pd.DataFrame({"feature": used, "reason": np.array(codes.names)[codes.of_feature]})
+    write_frame(table, job.output, rules=asdict(settled), notes=notes)
+
+
+def run(job: Job) -> None:
+    settings, data = job.settings, Version(job.inputs["held_out"])
+    rules = read_rules(job.inputs["reasons"])
+    rows = some_rows(data.held_out(settings["side"]), settings["rows"], settings["seed"]).values
+    base, updated = (
+        Earlier(StoredModels(job.inputs[side]), job.function(f"load_{side}"), data.features)
+        for side in ("base", "updated")
+    )
+    tally = Tally(updated.stored.trials, updated.stored.draws)
+    for trial, draw in updated.stored:
+        figures = dict.fromkeys(FIGURES, np.full(len(rows), np.nan))
+        if (trial, draw) not in updated.stored.diverged and (trial, 0) not in base.stored.diverged:
+            figures = audit_figures(
+                base.scorer(trial),
+                updated.scorer(trial, draw),
+                rows,
+                data.header["encoding"],
+                rules,
+                seed=settings["seed"],
+                **settings["explaining"],
+            )
+        for name, values in figures.items():
+            tally.add((trial, draw), Quantity(name), values)
+    write_scores(tally.margins(), job.output)
