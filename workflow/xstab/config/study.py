@@ -1,6 +1,7 @@
 """A study: one dataset, and every combination of its shifts, models, updates and explainers."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -18,8 +19,10 @@ from xstab.config.kinds import (
     validate,
     with_values,
 )
-from xstab.config.models import MODELS, UPDATES, Decay, Model, Update
+from xstab.config.models import MODELS, Decay, Model
+from xstab.config.reasons import Reasons
 from xstab.config.shifts import SHIFTS, Shift
+from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
 
 Control = Literal["rounding", "order", "init", "explainer"]
@@ -84,6 +87,7 @@ class StudySettings(Settings):
     ]
     sensitivity: Annotated[Annotated[Sensitivity, block(Sensitivity)] | None, _switch] = None
     theory: Annotated[Annotated[Theory, block(Theory)] | None, _switch] = None
+    reasons: Annotated[Reasons, block(Reasons)] | None = None
     recommend: Annotated[Recommend, block(Recommend)] = Recommend()
     published: Annotated[Published, block(Published)] | None = None
 
@@ -120,12 +124,25 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
     updates = expand(UPDATES, given.updates, f"{where}.updates")
     explainers = expand(EXPLAINERS, given.explainers, f"{where}.explainers")
 
+    for update in updates:
+        if "reasons" in update.settings.needs and not given.reasons:
+            raise XstabError(
+                f"{where}.updates.{update.name} needs to know who is declined. Add to the study, "
+                "for example, reasons: {adverse: positive, decline_rate: 0.3}."
+            )
     skipped = _skipped(models, updates, f"{where}.updates")
+    skipped += _ignored(models, updates)
     skipped += _skipped(models, explainers, f"{where}.explainers")
     if given.theory:
         others = [model.name for model in models if not is_single_network(model.settings)]
         if len(others) == len(models):
             raise XstabError(f"{where}.theory needs a model of kind mlp, with one member.")
+        others += [
+            f"{update.name} of {model.name}"
+            for model, update in product(models, updates)
+            if model.name not in others
+            and not is_single_network(update.settings.applied_to(model.settings))
+        ]
         skipped += [f"theory of {name}: the bounds are for a single network." for name in others]
     if given.sensitivity:
         if not any("sgd" in model.settings.offers for model in models):
@@ -142,7 +159,7 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
 
 
 def is_single_network(model: Model) -> bool:
-    return getattr(model, "members", None) == 1
+    return "sgd" in model.offers and model.options["members"] == 1
 
 
 def _skipped(models: list[Choice[Model]], others: list[Choice[Any]], where: str) -> list[str]:
@@ -154,6 +171,23 @@ def _skipped(models: list[Choice[Model]], others: list[Choice[Any]], where: str)
             subject = f"'{name}' suits no model" if side else f"none suits the model '{name}'"
             raise XstabError(f"{where}: {subject}, since {own[0]}.")
     return [f"{other} of {model}: {why}." for (model, other), why in obstacles.items() if why]
+
+
+def _ignored(models: list[Choice[Model]], updates: list[Choice[Update]]) -> list[str]:
+    """The settings that were given, and do nothing to a model."""
+    found = []
+    for model in models:
+        idle, given = model.settings.idle, model.settings.model_fields_set
+        found += [
+            f"the setting {key} of {model.name}: {idle[key]}." for key in idle if key in given
+        ]
+        found += [
+            f"the setting {key} of {update.name} for {model.name}: {why}."
+            for update in updates
+            if not update.settings.obstacle(model.settings)
+            for key, why in update.settings.ignored(model.settings).items()
+        ]
+    return found
 
 
 def _variations(models: list[Choice[Model]], sensitivity: Sensitivity) -> list[Choice[Model]]:
