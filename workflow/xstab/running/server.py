@@ -74,8 +74,9 @@ def _start(launcher: socket.socket, others: list[socket.socket], unedited: bool)
     with launcher.makefile("rb") as stream:
         fields, interpreter, environment = marshal.load(stream)
     request = Request(**fields)
-    # A fork is unsafe with the system libraries of macOS, and once anything has touched CUDA.
-    safe = sys.platform == "linux" and request.device == "cpu"
+    # A fork is unsafe with the system libraries of macOS. It would be after any use of CUDA too,
+    # but the server only imports, and each job makes its own context.
+    safe = sys.platform == "linux"
     if not (safe and unedited and interpreter == sys.executable and _loads(request)):
         launcher.sendall(DECLINED)
         return None
