@@ -13,9 +13,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 import xstab
 from xstab.explainers.engines.shap import shap
 from xstab.explainers.shapley import trees as engine
-from xstab.explainers.shapley.trees import leaf_shares, tree_shap
+from xstab.explainers.shapley.trees import node_shares, tree_shap
 from xstab.models.scorer import Scorer, Untrusted
-from xstab.models.trees import LEAF, Trees, joined, tree
+from xstab.models.trees import LEAF, Trees, joined, summed_downwards, tree
 from xstab.models.walking import leaf_sums
 
 OWNERS = np.array([0, 1, 2, 3, 3])  # the last feature gives two inputs
@@ -85,13 +85,20 @@ def test_values_are_those_of_the_definition(seed, depth):
 
 
 @given(st.integers(0, 10**6), st.integers(0, 5))
-def test_the_leaves_shares_give_the_attributions_for_any_other_leaf_values(seed, depth):
+def test_the_nodes_shares_give_the_attributions_of_any_values_added_below_them(seed, depth):
     scorer, rows, background = example(seed, depth)
     nodes = scorer.trees().nodes
-    other = nodes._replace(value=np.random.default_rng(seed).normal(size=len(nodes.value)))
+    paths = [[root] for root in nodes.roots]
+    for path in paths:
+        if nodes.left[last := path[-1]] != LEAF:
+            paths += [[*path, nodes.left[last]], [*path, nodes.right[last]]]
+    added = np.random.default_rng(seed).normal(size=len(nodes.value))
+    other = nodes._replace(value=summed_downwards(nodes, added))
     expected = by_definition(lambda x: leaf_sums(other, inputs(x)), rows, background)
-    shares = leaf_shares(scorer.trees(), rows, background)
-    np.testing.assert_allclose((shares @ other.value).reshape(rows.shape), expected, atol=1e-9)
+    terms = added[[path[-1] for path in paths]]
+    shares = node_shares(scorer.trees(), paths, rows, background)
+    found = np.array([terms[which] @ block for which, block in shares]).T
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_chunks_change_nothing_and_progress_adds_up(monkeypatch):

@@ -4,7 +4,7 @@ A calibration that only rises changes no row's rank, so the reasons for a score 
 trees' own margin, and that is a sum of leaves. With several folds it is their mean margin.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from xstab.adapters.intake import Intake
 from xstab.models.scorer import FLOAT32, one_score_each, sigmoid
-from xstab.models.trees import Trees, joined
+from xstab.models.trees import together
 
 
 def trees_behind(folds: Sequence[Any], members: Sequence[Intake], rows: Any) -> Intake | None:
@@ -38,21 +38,5 @@ def trees_behind(folds: Sequence[Any], members: Sequence[Intake], rows: Any) -> 
         members[0],
         predict=(lambda rows: sigmoid(mean(rows))) if boosted else mean,
         margin=mean if boosted else None,
-        trees=lambda: _mean_of(readers),
-    )
-
-
-def _mean_of(readers: list[Callable[[], Trees]]) -> Trees:
-    parts = [read() for read in readers]
-    moved, inputs = [], 0
-    for part in parts:
-        moved.append(part.nodes._replace(column=part.nodes.column + inputs))
-        inputs += part.count
-    owners = [part.owners for part in parts if part.owners is not None]
-    return Trees(
-        joined(moved, 1 / len(parts)),
-        parts[0].target,
-        lambda rows: np.vstack([part.inputs(rows) for part in parts]),
-        inputs,
-        np.concatenate(owners) if len(owners) == len(parts) else None,
+        trees=lambda: together([read() for read in readers], 1 / len(readers)),
     )

@@ -1,6 +1,6 @@
 """What is known of a caller's model before it has met any rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,14 @@ class Known:
     categorical: bool = False  # the model takes a pandas categorical of exactly these
 
 
+@dataclass(frozen=True)
+class Linear:
+    """A model whose log-odds are `inputs(rows) @ estimator.coef_[0] + estimator.intercept_`."""
+
+    estimator: Any
+    inputs: Callable[[Any], Any]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Intake:
     """Its functions take rows as the model does. All but `predict` must be checked."""
@@ -38,6 +46,7 @@ class Intake:
     margin: Callable[[Any], Any] | None = None  # the log-odds
     module: Any = None  # a torch module, for gradients
     trees: Callable[[], Trees] | None = None
+    linear: Linear | None = None
     # The trees behind a calibration, if on these rows it keeps their order.
     uncalibrated: Callable[[Any], "Intake | None"] = lambda rows: None
     predicts_itself: bool = True  # False where `predict` stands in for the model's predict_proba
@@ -48,6 +57,18 @@ class Intake:
     objection: str | None = None  # why its score is no binary classifier's
     notes: tuple[str, ...] = ()  # these and `warnings` go on from the words "The model"
     warnings: tuple[str, ...] = ()
+
+
+def all_levels(members: Iterable[dict[int, Known]]) -> dict[int, Known]:
+    """What the members of one model know together. One of them may lack a rare level."""
+    known: dict[int, Known] = {}
+    for member in members:
+        for position, found in member.items():
+            first = known.setdefault(position, found)
+            if first.levels is not None and found.levels is not None:
+                levels = list(dict.fromkeys([*first.levels, *found.levels]))
+                known[position] = Known(levels, first.categorical or found.categorical)
+    return known
 
 
 def recorded_names(model: Any, attributes: Sequence[str] = NAME_ATTRIBUTES) -> list[str] | None:

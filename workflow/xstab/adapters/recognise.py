@@ -8,7 +8,7 @@ from typing import Any
 
 from xstab.adapters.calibration import trees_behind
 from xstab.adapters.encoders import is_opaque, levels_behind
-from xstab.adapters.intake import Columns, Intake, Known, not_fitted, recorded_names
+from xstab.adapters.intake import Intake, all_levels, not_fitted, recorded_names
 from xstab.adapters.libraries import catboost, lightgbm, sklearn, statsmodels, xgboost
 from xstab.data.rows import library_of
 from xstab.errors import XstabError
@@ -22,6 +22,8 @@ def take_in(model: Any, missing: float | None = None) -> Intake:
     if isinstance(model, Intake):  # a study's own model
         return model
     name, homes = type(model).__name__, library_of(model)
+    if "xstab" in homes and hasattr(model, "intake"):  # one that `stabilise` made
+        return model.intake()
     if isinstance(model, type):
         raise XstabError(f"{model.__name__} is a class. Pass a fitted instance of it.")
     if missing is not None and not ("xgboost" in homes and name == "Booster"):
@@ -106,7 +108,7 @@ def _pipeline(model: Any) -> Intake:
 
 def _behind(transform: Callable[[Any], Any], last: Intake) -> Intake:
     """The same model, for rows that go through `transform` first."""
-    margin, trees = last.margin, last.trees
+    margin, trees, linear = last.margin, last.trees, last.linear
 
     def uncalibrated(rows: Any) -> Intake | None:
         inner = last.uncalibrated(transform(rows))
@@ -120,6 +122,7 @@ def _behind(transform: Callable[[Any], Any], last: Intake) -> Intake:
         margin=margin and (lambda rows: margin(transform(rows))),
         module=None,
         trees=trees and (lambda: trees().behind(transform)),
+        linear=linear and replace(linear, inputs=lambda rows: linear.inputs(transform(rows))),
         uncalibrated=uncalibrated,
     )
 
@@ -144,18 +147,6 @@ def _with_members(intake: Intake, model: Any) -> Intake:
         intake,
         names=max(spellings, key=lambda names: "".join(names).count(" "), default=None),
         count=intake.count or next((each.count for each in members if each.count), None),
-        levels=partial(_all_levels, members),
+        levels=lambda columns: all_levels(member.levels(columns) for member in members),
         opaque=any(member.opaque for member in members),
     )
-
-
-def _all_levels(members: list[Intake], columns: Columns) -> dict[int, Known]:
-    """A fold may lack a rare level."""
-    known: dict[int, Known] = {}
-    for member in members:
-        for position, found in member.levels(columns).items():
-            first = known.setdefault(position, found)
-            if first.levels is not None and found.levels is not None:
-                levels = list(dict.fromkeys([*first.levels, *found.levels]))
-                known[position] = Known(levels, first.categorical or found.categorical)
-    return known

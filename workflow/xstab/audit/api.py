@@ -1,6 +1,8 @@
 """`xstab.compare`: whose reasons change between two models?"""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import fields
+from types import SimpleNamespace
 from typing import Any
 
 from xstab.audit.comparison import Comparison
@@ -86,34 +88,7 @@ def compare(
         result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)
         result.save("audit")
     """
-    options = AuditOptions(
-        adverse=(adverse, adverse if new_adverse is None else new_adverse),
-        thresholds=(threshold, threshold if new_threshold is None else new_threshold),
-        columns=(as_names(old_columns), as_names(new_columns)),
-        missing=(old_missing, new_missing),
-        reference=reference,
-        id=None if id is None else str(id),
-        groups=as_names(group) or [],
-        scores=as_names(scores),
-        k=k,
-        max_reasons=max_reasons,
-        explainer=explainer,
-        target=target,
-        samples=samples,
-        background=background,
-        seed=seed,
-        progress=progress,
-        reasons=reasons,
-        label=None if label is None else str(label),
-        bad_label=bad_label,
-        twins=_as_models(twins),
-        train=train,
-        refits=refits,
-        gate_on=gate_on,
-        page_rows=page_rows,
-    )
-    limits = checked_limits(fail_under, fail_over)
-    check_measurable(limits, options)
+    options, limits = settled(locals())
     is_table = [form_of(given) is not None for given in (old, new)]
     if is_table[0] != is_table[1]:
         table, model = ("old", "new") if is_table[0] else ("new", "old")
@@ -123,6 +98,29 @@ def compare(
         )
     gather = from_tables if is_table[0] else from_models
     return conclude(gather(old, new, rows, options), options, limits)
+
+
+def settled(arguments: Mapping[str, Any]) -> tuple[AuditOptions, dict[str, float]]:
+    """The checked options and the gates' limits, from some of the keywords of `compare`."""
+    given = SimpleNamespace(**{**(compare.__kwdefaults__ or {}), **arguments})
+    new_adverse = given.adverse if given.new_adverse is None else given.new_adverse
+    new_threshold = given.threshold if given.new_threshold is None else given.new_threshold
+    converted: dict[str, Any] = {
+        "adverse": (given.adverse, new_adverse),
+        "thresholds": (given.threshold, new_threshold),
+        "columns": (as_names(given.old_columns), as_names(given.new_columns)),
+        "missing": (given.old_missing, given.new_missing),
+        "id": None if given.id is None else str(given.id),
+        "groups": as_names(given.group) or [],
+        "scores": as_names(given.scores),
+        "label": None if given.label is None else str(given.label),
+        "twins": _as_models(given.twins),
+    }
+    values = vars(given) | converted
+    options = AuditOptions(**{field.name: values[field.name] for field in fields(AuditOptions)})
+    limits = checked_limits(given.fail_under, given.fail_over)
+    check_measurable(limits, options)
+    return options, limits
 
 
 def _as_models(given: Any) -> list[Any]:

@@ -1,6 +1,9 @@
 """Explain every row under both models, and some of them twice."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -15,6 +18,7 @@ from xstab.seeds import stream
 
 RECHECKED = 300  # rows
 QUIET_SECONDS = 3
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,24 @@ def explain_both(
     raise AssertionError("the last method makes no checks")
 
 
+def by_first_method(
+    pair: Pairing, group: np.ndarray, options: AuditOptions, work: Callable[[Method, np.ndarray], T]
+) -> T:
+    """`work(method, background)` for the first method that passes, with an audit's background."""
+    group = group[np.lexsort(group.T)]
+    for method in methods(pair, group, options, []):
+        size = _background_size(method, group, options)
+        with suppress(Untrusted):
+            return work(
+                method, sample_background(group, size, stream(options.seed, "background", 0))
+            )
+    raise AssertionError("the last method makes no checks")
+
+
+def _background_size(method: Method, group: np.ndarray, options: AuditOptions) -> int:
+    return min(len(group), options.background or min(e.background for e in method.engines))
+
+
 def _explain(
     method: Method,
     pair: Pairing,
@@ -61,7 +83,7 @@ def _explain(
     options: AuditOptions,
     notes: list[str],
 ) -> Explained:
-    size = min(len(group), options.background or min(e.background for e in method.engines))
+    size = _background_size(method, group, options)
     sampled = size < len(group) or method.samples is not None
     passes = [pair.rows, pair.rows[again]] if sampled else [pair.rows]
     results: list[list[np.ndarray]] = []

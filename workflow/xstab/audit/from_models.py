@@ -40,16 +40,16 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     ids, groups = identify(table, options)
     pair = pair_up((old, new, *options.twins), rows, options)
     codes = reason_codes_for(options.reasons, [str(name) for name in pair.codec.columns])
-    policies = [_policy(model, at, options) for at, model in enumerate(pair.models[:2])]
+    policies = [policy_of(model, at, options) for at, model in enumerate(pair.models[:2])]
     outcomes, statements = _outcomes(table, pair.models[0], policies[0], options)
     twins = Refits(options.twins, "given", [])
     if options.train is not None:  # last, since any mistake above should not wait for it
         twins = refit_twins(old, pair.models[0].columns, policies[0], options)
         pair = pair_up((old, new, *twins.models), rows, options)
-    policies += [_policy(model, 0, options) for model in pair.models[2:]]
+    policies += [policy_of(model, 0, options) for model in pair.models[2:]]
 
     scores = [
-        _scores(m, policy, pair.rows) for m, policy in zip(pair.models, policies, strict=True)
+        scores_of(m, policy, pair.rows) for m, policy in zip(pair.models, policies, strict=True)
     ]
     declined = [policy.declines(shown) for policy, shown in zip(policies, scores, strict=True)]
     warnings = [
@@ -104,7 +104,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     )
 
 
-def _policy(model: Adapted, side: int, options: AuditOptions) -> Policy:
+def policy_of(model: Adapted, side: int, options: AuditOptions) -> Policy:
     with about(model.name):
         return policy_for(model.intake.classes, options.adverse[side], options.thresholds[side])
 
@@ -132,7 +132,7 @@ def _cautions(model: Adapted, rows: np.ndarray, threshold: float | None) -> Iter
         )
 
 
-def _scores(model: Adapted, policy: Policy, rows: np.ndarray) -> np.ndarray:
+def scores_of(model: Adapted, policy: Policy, rows: np.ndarray) -> np.ndarray:
     scorer = model.scorer(rows)
     scores = scorer(rows)
     some = np.arange(min(len(rows), 50))[::-2]

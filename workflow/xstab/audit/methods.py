@@ -34,6 +34,13 @@ class Engine:
     chunk: int  # rows at a time
     exact: bool  # for the background that it is given
 
+    def __call__(self, rows: np.ndarray, background: np.ndarray) -> np.ndarray:
+        """An audit's first draw, without progress."""
+        chunks = np.split(rows, range(self.chunk, len(rows), self.chunk))
+        return np.concatenate(
+            [self.run(each, background, 0, lambda share: None) for each in chunks]
+        )
+
 
 @dataclass(frozen=True)
 class Method:

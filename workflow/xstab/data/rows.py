@@ -152,3 +152,9 @@ def _attributions(explanation: Any) -> pd.DataFrame:
         )
     values = values[..., -1] if values.ndim == 3 else values
     return pd.DataFrame(values, columns=explanation.feature_names)
+
+
+def taken(rows: Rows, positions: np.ndarray) -> Rows:
+    """Some of the rows, in their own container."""
+    frame = as_frame(rows).iloc[positions]
+    return in_form(frame if has_names(rows) else frame.to_numpy(), form_of(rows) or "array")

@@ -11,7 +11,7 @@ from xstab.data.features import Features
 from xstab.models.members import Member, fit_members, mean_scorer, saved_members
 from xstab.models.scorer import FLOAT32, Scorer
 from xstab.models.task import Fitted, Task
-from xstab.models.trees import xgboost_nodes
+from xstab.models.xgboost_trees import xgboost_nodes
 from xstab.store.weights import Arrays
 
 REFRESH: dict[str, Any] = {"process_type": "update", "updater": "refresh", "refresh_leaf": True}

@@ -1,6 +1,5 @@
 """The trees of any library in one form."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -83,6 +82,32 @@ def joined(parts: Sequence[Nodes], weights: Any = 1.0) -> Nodes:
     return Nodes(*map(np.concatenate, zip(*moved, strict=True)))
 
 
+def splits_by_depth(nodes: Nodes) -> list[np.ndarray]:
+    """The splits that can be reached: those at the roots, then those below them, and so on."""
+    found, layer = [], nodes.roots
+    while len(layer := layer[nodes.left[layer] != LEAF]):
+        found.append(layer)
+        layer = np.concatenate([nodes.left[layer], nodes.right[layer]])
+    return found
+
+
+def summed_upwards(nodes: Nodes, values: np.ndarray) -> np.ndarray:
+    """(nodes,) for each node, the sum of the values at the leaves below it."""
+    sums = values.copy()
+    for splits in reversed(splits_by_depth(nodes)):
+        sums[splits] = sums[nodes.left[splits]] + sums[nodes.right[splits]]
+    return sums
+
+
+def summed_downwards(nodes: Nodes, values: np.ndarray) -> np.ndarray:
+    """(nodes,) for each node, the sum of the values on the path from its root to it."""
+    sums = values.copy()
+    for splits in splits_by_depth(nodes):
+        for children in (nodes.left[splits], nodes.right[splits]):
+            sums[children] += sums[splits]
+    return sums
+
+
 @dataclass(frozen=True)
 class Trees:
     """A model whose score on the scale `target` is a constant plus one leaf of each tree."""
@@ -120,26 +145,17 @@ class Trees:
         return replace(self, inputs=lambda rows: self.inputs(transform(rows)), owners=None)
 
 
-def xgboost_nodes(booster: Any, rounds: int | None = None) -> Nodes:
-    """The trees of an XGBoost Booster's first `rounds`, or of all. They test float32 inputs."""
-    saved = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
-    model = saved.get("gbtree", saved)["model"]
-    trees = model["trees"][: model["iteration_indptr"][-1 if rounds is None else rounds]]
-    # Dart weighs each tree. From XGBoost 3.4 it is saved as an ordinary booster with weights.
-    weights = saved.get("weight_drop") or model.get("weight_drop") or [1.0] * len(trees)
-    return joined([_xgboost_tree(each) for each in trees], weights[: len(trees)])
-
-
-def _xgboost_tree(saved: dict[str, Any]) -> Nodes:
-    value = np.array(saved["split_conditions"], dtype=np.float32).astype(np.float64)
-    left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
-    gap_left = np.array(saved["default_left"], dtype=bool)
-    listed = (saved[f"categories_{part}"] for part in ("nodes", "segments", "sizes"))
-    levels = {
-        node: saved["categories"][start : start + size]
-        for node, start, size in zip(*listed, strict=True)
-    }
-    at = list(levels)  # XGBoost lists the levels that go right
-    left[at], right[at], gap_left[at] = right[at], left[at], ~gap_left[at]
-    below = np.nextafter(value, -np.inf)  # it tests x < value
-    return tree(left, right, saved["split_indices"], below, value, gap_left=gap_left, levels=levels)
+def together(parts: Sequence[Trees], weights: Any = 1.0) -> Trees:
+    """A weighted sum of models that take the same rows. Their inputs are laid end to end."""
+    moved, inputs = [], 0
+    for part in parts:
+        moved.append(part.nodes._replace(column=part.nodes.column + inputs))
+        inputs += part.count
+    owners = [part.owners for part in parts if part.owners is not None]
+    return Trees(
+        joined(moved, weights),
+        parts[0].target,
+        lambda rows: np.vstack([part.inputs(rows) for part in parts]),
+        inputs,
+        np.concatenate(owners) if len(owners) == len(parts) else None,
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from xstab.models.trees import LEAF, Nodes
+from xstab.models.trees import LEAF, Nodes, summed_upwards
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -29,20 +29,50 @@ def among(x: float, gap_left: bool, levels: np.ndarray) -> bool:
     return levels[low] == level
 
 
+def goes_left(nodes: Nodes, node: int, values: np.ndarray) -> np.ndarray:
+    """(values,) whether each value of the node's input goes left there."""
+    levels, gap_left = (
+        nodes.levels[nodes.first_level[node] : nodes.end_level[node]],
+        nodes.gap_left[node],
+    )
+    is_gap = ~(np.abs(values) > nodes.gap_within[node])
+    if len(levels):
+        return np.where(np.isnan(values), gap_left, np.isin(np.trunc(values), levels))
+    return np.where(is_gap, gap_left, values <= nodes.limit[node])
+
+
+@njit(cache=True, nogil=True)
+def leaves(nodes: Nodes, root: int, inputs: np.ndarray) -> np.ndarray:
+    """(inputs, rows) -> (rows,) the leaf that each row reaches from the root."""
+    left, right, column, limit, gap_left, within, _, first, end, levels, _ = nodes
+    reached = np.empty(inputs.shape[1], np.int64)
+    for row in range(len(reached)):
+        n = root
+        while left[n] != LEAF:
+            x = inputs[column[n], row]
+            if first[n] < end[n]:
+                is_left = among(x, gap_left[n], levels[first[n] : end[n]])
+            else:
+                is_left = at_most(x, limit[n], gap_left[n], within[n])
+            n = left[n] if is_left else right[n]
+        reached[row] = n
+    return reached
+
+
 @njit(cache=True, nogil=True)
 def leaf_sums(nodes: Nodes, inputs: np.ndarray) -> np.ndarray:
     """(inputs, rows) -> (rows,) the sum over the trees of the leaf that each row reaches."""
-    left, right, column, limit, gap_left, within, value, first, end, levels, roots = nodes
     sums = np.zeros(inputs.shape[1])
-    for root in roots:
+    for root in nodes.roots:
+        reached = leaves(nodes, root, inputs)
         for row in range(len(sums)):
-            n = root
-            while left[n] != LEAF:
-                x = inputs[column[n], row]
-                if first[n] < end[n]:
-                    goes_left = among(x, gap_left[n], levels[first[n] : end[n]])
-                else:
-                    goes_left = at_most(x, limit[n], gap_left[n], within[n])
-                n = left[n] if goes_left else right[n]
-            sums[row] += value[n]
+            sums[row] += nodes.value[reached[row]]
     return sums
+
+
+def covers(nodes: Nodes, inputs: np.ndarray) -> np.ndarray:
+    """(nodes,) how many of the rows pass through each."""
+    counts = np.zeros(len(nodes.left))
+    for root in nodes.roots.tolist():
+        np.add.at(counts, leaves(nodes, root, inputs), 1)
+    return summed_upwards(nodes, counts)

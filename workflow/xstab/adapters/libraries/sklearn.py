@@ -12,6 +12,7 @@ from xstab.adapters.intake import (
     Columns,
     Intake,
     Known,
+    Linear,
     not_fitted,
     numbers_in,
     recorded_names,
@@ -22,6 +23,7 @@ from xstab.errors import XstabError
 from xstab.models.trees import LEAF, Nodes, Trees, joined, tree
 
 FORESTS = {f"{n}Classifier" for n in ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees")}
+LINEAR = {"LogisticRegression", "SGDClassifier"}
 
 
 def check_classifier(model: Any) -> None:
@@ -64,6 +66,8 @@ def take_in(model: Any) -> Intake:
         fields["trees"] = partial(_boosted, model, slope)
     elif "HistGradientBoostingClassifier" in kinds:
         fields |= _histogram(model)
+    elif kinds & LINEAR and isinstance(model.coef_, np.ndarray):
+        fields["linear"] = Linear(model, lambda rows: rows)
     return Intake(
         title=name,
         classes=classes,

@@ -61,7 +61,23 @@ def take_in(model: Any) -> Intake:
 
 def module_scorer(module: nn.Module, probe: np.ndarray, target: str) -> Scorer:
     """A module's outputs are one or two logits, unless they are seen to be probabilities."""
-    outputs, sample, like = _probed(module, probe)
+    return _scorer(*_probed(_for_inference(module), probe), target)
+
+
+def trainable(module: nn.Module, probe: np.ndarray) -> tuple[nn.Module, Scorer]:
+    """A copy to fine-tune, and a scorer of the copy's log-odds. Frozen weights stay frozen.
+
+    The copy's weights have the names that they have in the module.
+    """
+    own = _for_inference(module)
+    scorer = _scorer(*_probed(own, probe), "log_odds")
+    free = {name for name, weights in module.named_parameters() if weights.requires_grad}
+    for name, weights in own.named_parameters():
+        weights.requires_grad_(weights.is_floating_point() and (name in free or not free))
+    return own, scorer
+
+
+def _scorer(outputs: Callable, sample: Tensor, like: Tensor, target: str) -> Scorer:
     squashed = _are_probabilities(sample)
     if target == "logit_sum" and (squashed or sample.shape[1:] != (2,)):
         raise XstabError("The target 'logit_sum' needs a torch module with two logits.")
@@ -84,7 +100,7 @@ def module_scorer(module: nn.Module, probe: np.ndarray, target: str) -> Scorer:
 
 def doubts(module: nn.Module, rows: np.ndarray) -> Iterator[str]:
     """Outputs that were read as logits, though they stay within 0 to 1 and no layer gave them."""
-    sample = _probed(module, rows)[1]
+    sample = _probed(_for_inference(module), rows)[1]
     last = sample.grad_fn
     while last is not None and last.name().startswith(RESHAPING):
         last = last.next_functions[0][0]
@@ -99,7 +115,6 @@ def doubts(module: nn.Module, rows: np.ndarray) -> Iterator[str]:
 def _probed(module: nn.Module, rows: np.ndarray) -> tuple[Callable, Tensor, Tensor]:
     """The module as a function of any rows, its outputs for some, and a tensor like its inputs."""
     example = exported_input(module)
-    module = _for_inference(module)
     like = next(module.parameters(), torch.empty(0) if example is None else example)
     batch = None if example is None else _batch_size(example)
     rows = rows[:: -(-len(rows) // PROBED)]
@@ -175,11 +190,15 @@ def _in_batches(module: nn.Module, rows: Tensor, size: int) -> Tensor:
     return out.reshape(len(padded), -1)[: len(rows)]
 
 
-def _for_inference(module: nn.Module) -> nn.Module:
-    """A copy without dropout, and without a closing sigmoid, which would saturate."""
+def copied(model: Any) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # torch's own, on copying an export
-        module = copy.deepcopy(module).requires_grad_(False)
+        return copy.deepcopy(model)
+
+
+def _for_inference(module: nn.Module) -> nn.Module:
+    """A copy without dropout, and without a closing sigmoid, which would saturate."""
+    module = copied(module).requires_grad_(False)
     for part in module.modules():
         part.training = False  # exported programs refuse `eval()`
     if type(module) is nn.Sequential and len(module) > 1:

@@ -18,7 +18,8 @@ from xstab.adapters.intake import (
     two_classes,
 )
 from xstab.models.scorer import sigmoid
-from xstab.models.trees import Trees, xgboost_nodes
+from xstab.models.trees import Trees
+from xstab.models.xgboost_trees import xgboost_nodes
 
 RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
 AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `load` sets

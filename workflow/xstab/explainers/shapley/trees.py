@@ -1,7 +1,6 @@
 """Interventional TreeSHAP (Lundberg et al., 2020): the one exact engine for trees."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,11 +10,9 @@ from xstab.explainers.shapley.descent import LONGEST_PATH, descend
 from xstab.models.scorer import Scorer, Untrusted, sigmoid
 from xstab.models.trees import LEAF, Trees
 
-if TYPE_CHECKING:
-    from scipy.sparse import csc_array
-
 ROWS_AT_ONCE = 20_000
 Advance = Callable[[float], object]  # told the share of the work that a step has finished
+Shares = list[tuple[np.ndarray, np.ndarray]]
 
 
 def tree_shap(
@@ -51,32 +48,35 @@ def tree_shap(
     return np.concatenate(chunks)
 
 
-def leaf_shares(trees: Trees, rows: np.ndarray, background: np.ndarray) -> "csc_array":
-    """(rows x features, nodes) what each leaf gives each attribution, for each unit of its value.
+def node_shares(
+    trees: Trees, paths: Sequence[list[int]], rows: np.ndarray, background: np.ndarray
+) -> Shares:
+    """What the last node of each path gives each attribution, if all its leaves rise by 1.
 
-    Attributions are linear in the leaves: for any values at the nodes, they are
-    `(shares @ values).reshape(rows.shape)`. A split's column is empty.
+    Attributions are linear in the leaves, and a node gives nothing to a feature that its path does
+    not test. So each feature has a list of the paths that test it, and their (paths, rows) shares.
     """
-    from scipy.sparse import csc_array
-
     assert trees.owners is not None
-    nodes, count = trees.nodes, len(trees.nodes.left)
-    unit = nodes._replace(value=np.ones(count))
-    inputs = np.hstack([trees.inputs(rows), trees.inputs(background)])
-    values, wanted = np.zeros(rows.shape[::-1]), np.zeros(count, dtype=bool)
-    cells, shares = [np.zeros(0, dtype=int)] * count, [np.zeros(0)] * count
-    for path in trees.paths():
-        if len(path) > 1:
-            wanted[path] = True
-            if not descend(unit, path[0], wanted, trees.owners, inputs, values):
-                raise _too_deep()
-            players = np.unique(trees.owners[nodes.column[path[:-1]]])
-            row, slot = values[players].T.nonzero()
-            cells[path[-1]] = row * rows.shape[1] + players[slot]
-            shares[path[-1]] = values[players[slot], row]
-            wanted[path], values[players] = False, 0
-    starts = np.cumsum([0, *map(len, cells)])
-    return csc_array((np.concatenate(shares), np.concatenate(cells), starts), (rows.size, count))
+    nodes = trees.nodes
+    players = [np.unique(trees.owners[nodes.column[path[:-1]]]).tolist() for path in paths]
+    testing: list[list[int]] = [[] for _ in range(rows.shape[1])]
+    for position, features in enumerate(players):
+        for feature in features:
+            testing[feature].append(position)
+    blocks = [np.empty((len(each), len(rows)), dtype=np.float32) for each in testing]
+    lines = [iter(block) for block in blocks]
+
+    unit = nodes._replace(left=nodes.left.copy(), value=np.ones(len(nodes.left)))
+    inputs = np.ascontiguousarray(np.hstack([trees.inputs(rows), trees.inputs(background)]))
+    values, wanted = np.zeros(rows.shape[::-1]), np.zeros(len(nodes.left), dtype=bool)
+    for path, features in zip(paths, players, strict=True):
+        wanted[path], unit.left[path[-1]] = True, LEAF
+        if features and not descend(unit, path[0], wanted, trees.owners, inputs, values):
+            raise _too_deep()
+        for feature in features:
+            next(lines[feature])[:] = values[feature]
+        wanted[path], unit.left[path[-1]], values[features] = False, nodes.left[path[-1]], 0
+    return [(np.array(each, dtype=int), block) for each, block in zip(testing, blocks, strict=True)]
 
 
 def _sum(

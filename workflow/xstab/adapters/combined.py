@@ -1,0 +1,153 @@
+"""A classifier made of a user's models: a blend of their scores, or new values for their leaves."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.adapters.adapted import Adapted
+from xstab.adapters.binding import Claim, adapt_all
+from xstab.adapters.columns import columns_for
+from xstab.adapters.intake import Intake, Known, all_levels
+from xstab.adapters.recognise import take_in
+from xstab.data.codec import Codec
+from xstab.data.rows import Rows, has_names, named
+from xstab.errors import XstabError
+from xstab.models.scorer import sigmoid
+from xstab.models.trees import Nodes, Trees, together
+
+
+@dataclass(frozen=True)
+class Member:
+    model: Any
+    missing: float | None  # as `take_in` takes it
+    columns: list[str]  # the table's names for those that it takes
+    labels: list[Any]  # and the caller's, which a model without names gets
+    levels: dict[int, Known]
+
+
+@dataclass(repr=False, eq=False)
+class Combined:
+    """A fitted classifier in scikit-learn's style, which takes the challenger's columns.
+
+    On its `scale`, the score is `bias` plus the members' weighted scores. With `nodes` it is `bias`
+    plus the sum of those trees, and the members only prepare the inputs that the trees test.
+    """
+
+    members: list[Member]
+    columns: list[str]
+    by_name: bool  # False if it was made on an array
+    pinned: pd.DataFrame  # one row: what a member gets for the columns that are not taken
+    classes_: np.ndarray
+    scale: str  # "log_odds", "probability", or "score" for a function's own
+    bias: float = 0.0
+    weights: list[float] = field(default_factory=list)
+    nodes: Nodes | None = None
+
+    def predict_proba(self, rows: Rows) -> np.ndarray:
+        """(rows, 2) the probability of each of `classes_`."""
+        if self.scale == "score":
+            raise XstabError("This blend's scores are no probabilities. Call decision_function.")
+        scores = self.decision_function(rows)
+        second = sigmoid(scores) if self.scale == "log_odds" else scores.clip(0, 1)
+        return np.column_stack([1 - second, second])
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        """(rows,) the likelier class."""
+        return self.classes_[self.predict_proba(rows).argmax(axis=1)]
+
+    def decision_function(self, rows: Rows) -> np.ndarray:
+        """(rows,) the score of the second class, on the model's `scale`."""
+        if self.nodes is not None:
+            from xstab.models.walking import leaf_sums
+
+            return self.bias + leaf_sums(self.nodes, self._inputs(rows))
+        matrix, members = self._adapted(rows)
+        target = "log_odds" if self.scale == "log_odds" else "probability"
+        scores = [member.scorer(matrix[:8], target)(matrix) for member in members]
+        return self.bias + np.dot(self.weights, scores)
+
+    def intake(self) -> Intake:
+        """What `take_in` knows of it."""
+        exact = self.nodes is not None or all(map(self._sums_leaves, self._intakes))
+        return Intake(
+            title=repr(self),
+            predict=self.decision_function if self.scale == "score" else self.predict_proba,
+            kind="function" if self.scale == "score" else "estimator",
+            classes=self.classes_.tolist(),
+            names=self.columns if self.by_name else None,
+            count=len(self.columns),
+            levels=lambda columns: all_levels(map(self._levels_of, self.members)),
+            margin=self.decision_function if self.scale == "log_odds" else None,
+            trees=self._trees if exact else None,
+            transforms=True,
+            opaque=any(intake.opaque for intake in self._intakes),
+        )
+
+    def __repr__(self) -> str:
+        titles = " and ".join(intake.title for intake in self._intakes)
+        return f"{'Blend' if self.nodes is None else 'Refit'} of {titles}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @cached_property
+    def _intakes(self) -> list[Intake]:
+        return [
+            replace(take_in(member.model, member.missing), levels=partial(_given, member.levels))
+            for member in self.members
+        ]
+
+    @cached_property
+    def _parsed(self) -> dict[int, Trees]:
+        """Each member's trees, once they have been read."""
+        return {}
+
+    def _adapted(self, rows: Rows) -> tuple[np.ndarray, list[Adapted]]:
+        table = named(rows)
+        names = self.columns if self.by_name and has_names(rows) else None
+        own = Intake(title="", predict=self.predict, names=names, count=len(self.columns))
+        table = table[columns_for(own, list(table))].set_axis(self.columns, axis=1)
+        pinned = self.pinned.iloc[np.zeros(len(table), dtype=int)].set_axis(table.index)
+        table = pd.concat([table, pinned], axis=1)
+        claims = [
+            Claim("model", intake, table.columns.get_indexer(each.columns).tolist(), each.labels)
+            for each, intake in zip(self.members, self._intakes, strict=True)
+        ]
+        codec, members = adapt_all(claims, Codec.fit(table).in_container_of(rows), [table])
+        return codec.encode(table), members
+
+    def _inputs(self, rows: Rows) -> np.ndarray:
+        matrix, members = self._adapted(rows)
+        inputs = []
+        for at, member in enumerate(members):
+            if at not in self._parsed:
+                read = member.uncalibrated(matrix).intake.trees
+                assert read
+                self._parsed[at] = read()
+            inputs.append(self._parsed[at].inputs(member.rows(matrix)))
+        return np.vstack(inputs)
+
+    def _trees(self) -> Trees:
+        nodes = self.nodes
+        if nodes is None:
+            nodes = together(
+                [each.trees() for each in self._intakes if each.trees], self.weights
+            ).nodes
+        return Trees(nodes, self.scale, self._inputs, int(nodes.column.max()) + 1, None)
+
+    def _sums_leaves(self, member: Intake) -> bool:
+        return member.trees is not None and (member.margin is not None) == (
+            self.scale == "log_odds"
+        )
+
+    def _levels_of(self, member: Member) -> dict[int, Known]:
+        by_name = {member.columns[own]: known for own, known in member.levels.items()}
+        return {at: by_name[name] for at, name in enumerate(self.columns) if name in by_name}
+
+
+def _given(levels: dict[int, Known], columns: object) -> dict[int, Known]:
+    """A few rows may not show which columns are categories, so that is settled once."""
+    return levels

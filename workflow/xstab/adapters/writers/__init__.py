@@ -1,0 +1,1 @@
+"""Trees back into the formats of their libraries."""

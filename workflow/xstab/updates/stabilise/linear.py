@@ -1,0 +1,67 @@
+"""Logistic regression: the same convex refit, with the challenger's coefficients as its terms."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from xstab.adapters.checks import trace_owners
+from xstab.adapters.intake import numbers_in
+from xstab.adapters.recognise import take_in
+from xstab.models.scorer import Untrusted
+from xstab.updates.stabilise.convex import Terms, Whole, solutions
+from xstab.updates.stabilise.problem import Problem
+from xstab.updates.stabilise.remedies import Candidate
+from xstab.updates.stabilise.trees import REFIT
+
+MOST_INPUTS = 2000
+
+
+def refits(problem: Problem, strengths: Sequence[float]) -> Iterator[Candidate]:
+    """Raises `Untrusted`, at once, unless each input is made from one column."""
+    setting, new = problem.setting, problem.setting.new
+    linear, scorer = new.intake.linear, new.scorer(setting.probe, "log_odds")
+    assert linear is not None
+    start, intercept = linear.estimator.coef_[0], float(np.sum(linear.estimator.intercept_))
+    if len(start) > MOST_INPUTS:
+        raise Untrusted(f"it has more than {MOST_INPUTS:,} coefficients")
+
+    def inputs(rows: np.ndarray) -> np.ndarray:
+        return numbers_in(linear.inputs(new.rows(rows)), np.arange(len(start)), np.float64)
+
+    probe = setting.probe
+    if not np.allclose(start @ inputs(probe) + intercept, scorer.raw(probe), 1e-4, 1e-4):
+        raise Untrusted("its coefficients do not give its log-odds")
+    owners = trace_owners(inputs, np.vstack([problem.real, probe]), new.positions)
+    on_rows = inputs(problem.rows)
+    centre, spread = on_rows.mean(axis=1), on_rows.std(axis=1)
+    spread[np.ptp(on_rows, axis=1) == 0] = np.inf  # the rows say nothing of that coefficient
+    apart = inputs(problem.anchors) - inputs(problem.background).mean(axis=1, keepdims=True)
+    groups = [np.flatnonzero(owners == feature) for feature in range(problem.rows.shape[1])]
+
+    whole = Whole(start @ on_rows + intercept, np.array([start[g] @ apart[g] for g in groups]).T)
+    terms = Terms(
+        ((on_rows.T - centre) / spread).astype(np.float32),
+        [(g, (apart[g] / spread[g, None]).astype(np.float32)) for g in groups],
+        np.ones(len(start)),
+        np.zeros(len(start)),
+    )
+
+    def each() -> Iterator[Candidate]:
+        path = solutions(problem, [whole], terms, strengths)
+        for strength, found in zip(strengths, path, strict=True):
+            change, (weight,) = found.terms / spread, found.weights
+            line = weight * start + change, weight * intercept + found.bias - change @ centre
+            yield Candidate(REFIT, strength, partial(_with_line, setting.models[1], *line))
+
+    return each()
+
+
+def _with_line(model: Any, coefficients: np.ndarray, intercept: float) -> Any:
+    twin = copy.deepcopy(model)
+    linear = take_in(twin).linear
+    assert linear is not None
+    linear.estimator.coef_, linear.estimator.intercept_ = coefficients[None], np.array([intercept])
+    return twin

@@ -1,0 +1,100 @@
+"""Every update that is worth trying for two models. The challenger's kind decides the method."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from xstab.errors import listing
+from xstab.models.scorer import Untrusted
+from xstab.updates.stabilise import linear, monotone, trees
+from xstab.updates.stabilise.ensemble import Ensemble, gather
+from xstab.updates.stabilise.problem import pose
+from xstab.updates.stabilise.remedies import (
+    Candidate,
+    blends,
+    mixed,
+    pinned,
+    recalibrated,
+    scale_of,
+)
+from xstab.updates.stabilise.setting import Setting
+
+STRENGTHS = (0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0)
+NETWORK_STRENGTHS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+
+
+def candidates(
+    setting: Setting,
+    adverse: np.ndarray | None,
+    strengths: Sequence[float] | None,
+    notes: list[str],
+) -> Iterator[Candidate]:
+    """Those that keep reasons by design, and then the simple remedies. `notes` is added to."""
+    new, ensemble = setting.new, None
+    if setting.dropped:
+        notes.append(
+            f"The result does not read {listing(setting.dropped)}, which the challenger dropped. "
+            "Where it uses the old model, each is held at a typical value."
+        )
+    inner = new.uncalibrated(setting.probe)
+    has_odds = inner.scorer(setting.probe).logistic
+    try:
+        if new.intake.module is not None and new.scorer(setting.probe).module is not None:
+            from xstab.updates.stabilise import networks
+
+            problem = pose(setting, adverse)
+            network = networks.network_of(problem)
+            if not network.weights:
+                raise Untrusted("it has no weights to change")
+            yield from networks.tuned(problem, network, strengths or NETWORK_STRENGTHS)
+            yield from networks.more_epochs(problem)
+        elif has_odds and new.intake.linear:
+            yield from linear.refits(pose(setting, adverse), strengths or STRENGTHS)
+        elif has_odds and inner.intake.trees:
+            ensemble = gather(pose(setting, adverse))
+            notes += _about_constraints(ensemble)
+            yield from trees.refits(ensemble, strengths or STRENGTHS, ensemble.model)
+        else:
+            raise Untrusted("it is not boosted trees, a logistic regression or a torch module")
+    except Untrusted as error:
+        notes.append(f"The challenger cannot be refitted, since {error}. It can only be blended.")
+
+    if ensemble is not None and ensemble.old is not None:
+        yield from trees.remedies(ensemble, ensemble.model)
+    elif broken := _broken_constraints(setting, ensemble):
+        notes.append(
+            f"No blend was tried: the challenger is monotone in {listing(broken)}, and the old "
+            "model is not."
+        )
+    else:
+        scale = scale_of(setting)
+        mix = partial(mixed, setting, scale)
+        if scale == "log_odds" and adverse is not None:
+            old = setting.old.scorer(setting.probe, scale).raw(pinned(setting, setting.pair.rows))
+            labels = adverse if setting.policies[1].sign > 0 else 1 - adverse
+            yield from recalibrated(mix, setting.turn * old, labels)
+        yield from blends(setting, mix, scale, plain=not setting.dropped)
+
+
+def _about_constraints(ensemble: Ensemble) -> list[str]:
+    columns = ensemble.problem.setting.pair.codec.columns
+    names = [columns[at] for at in np.flatnonzero(ensemble.constraints)]
+    note = f"Every tree of the challenger is monotone in {listing(names)}, and so is the result."
+    return [note] if names else []
+
+
+def _broken_constraints(setting: Setting, ensemble: Ensemble | None) -> list[str]:
+    """The columns in which the challenger is held to one direction, and the old model goes back."""
+    rows, codec = pinned(setting, setting.pair.rows), setting.pair.codec
+    old, new = (model.scorer(setting.probe) for model in setting.pair.models)
+    rules = dict(enumerate(ensemble.constraints)) if ensemble else {}
+    if ensemble is None and monotone.declares_constraints(setting.models[1]):
+        numeric = set(setting.new.positions.tolist()) - set(codec.levels)
+        rules = {at: monotone.swept(new, rows, at) % monotone.BOTH for at in sorted(numeric)}
+    turn = monotone.RISES if setting.turn > 0 else monotone.FALLS
+    return [
+        str(codec.columns[at])
+        for at, rule in rules.items()
+        if rule and monotone.through(turn, monotone.swept(old, rows, at)) & ~rule
+    ]
