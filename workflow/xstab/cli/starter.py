@@ -42,7 +42,7 @@ studies:
     explainers: # also saliency, smoothgrad, integrated_gradients and lime
       kernel_shap: {{ rows: 100 }}
     top_k: [{k}]
-    controls: [{controls}] # the same update with no shift: how much of the change is noise?
+    controls: [{controls}] # the same update with no shift: how much is noise?
     recommend: {{ metric: sa, tolerance: 0.01 }} # the AUC that you would give up for stability
 """
 
@@ -77,7 +77,7 @@ def starter(
         batch=batch,
         tuning=max(1, epochs // 4),
         k=max(1, min(3, features - 1)),
-        controls="order" if active else "rounding, order",
+        controls="resample, order" if active else "rounding, order",
     )
 
 

@@ -1,7 +1,6 @@
 """A study: one dataset, and every combination of its shifts, models, updates and explainers."""
 
 from dataclasses import dataclass
-from itertools import product
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -21,11 +20,18 @@ from xstab.config.kinds import (
 )
 from xstab.config.models import MODELS, Decay, Model
 from xstab.config.reasons import Reasons
-from xstab.config.shifts import SHIFTS, Shift
+from xstab.config.shifts import SHIFTS, Natural, Shift
+from xstab.config.skipped import ignored_settings, unsuited, without_theory
 from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
 
-Control = Literal["rounding", "order", "init", "explainer"]
+Control = Literal["rounding", "order", "init", "explainer", "resample"]
+BY_REASONS = ("same_reasons", "same_main_reason", "advice_holds")
+NEEDS_REASONS = (
+    "needs to know who is declined. Add to the study, for example, "
+    "reasons: {adverse: positive, decline_rate: 0.3}."
+)
+MOST_DEFAULT_DEALS = 10
 Axis = Annotated[
     dict[Any, Any],
     BeforeValidator(lambda v: dict.fromkeys(map(str, v)) if isinstance(v, list) else v),
@@ -51,7 +57,9 @@ class Theory(Settings):
 class Recommend(Settings):
     """What the recommendation ranks by. The defaults are the study's first k and explainer."""
 
-    metric: Literal["sa", "cdc", "ssa", "fa", "ra", "sra"] = "sa"
+    metric: Literal[
+        "sa", "cdc", "ssa", "fa", "ra", "sra", "same_reasons", "same_main_reason", "advice_holds"
+    ] = "sa"
     k: Count | None = None
     explainer: str | None = None
     tolerance: Size = 0.01  # of AUC
@@ -74,12 +82,14 @@ class StudySettings(Settings):
     description: str = ""
     trials: Count | None = None
     draws: Count | None = None
+    deals: Annotated[Count, Field(ge=2, le=1000)] | None = None
     shifts: Axis
     models: Axis = {"mlp": {"weight_decay": 0.001}}
     updates: Axis = {"retrain": {}}
     explainers: Axis = {"saliency": {}}
     top_k: Annotated[list[Count], BeforeValidator(as_list), Field(min_length=1)] = [3, 5]
     controls: Annotated[list[Control], BeforeValidator(as_list)] = [
+        "resample",
         "rounding",
         "order",
         "init",
@@ -106,13 +116,19 @@ class Study:
     explainers: list[Choice[Explainer]]
     skipped: list[str]  # combinations that cannot work, and why
 
+    @property
+    def deals(self) -> int:
+        """How often the control `resample` deals the rows."""
+        return self.settings.deals or min(2 * self.trials, MOST_DEFAULT_DEALS)
+
     def resolved(self) -> dict[str, Any]:
         """Every setting, as JSON."""
         axes = {
             axis: [{"name": c.name, **c.settings.model_dump()} for c in getattr(self, axis)]
             for axis in ("shifts", "models", "updates", "explainers")
         }
-        return self.settings.model_dump() | axes | {"trials": self.trials, "draws": self.draws}
+        counts = {"trials": self.trials, "draws": self.draws, "deals": self.deals}
+        return self.settings.model_dump() | axes | counts
 
 
 def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
@@ -126,24 +142,15 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
 
     for update in updates:
         if "reasons" in update.settings.needs and not given.reasons:
-            raise XstabError(
-                f"{where}.updates.{update.name} needs to know who is declined. Add to the study, "
-                "for example, reasons: {adverse: positive, decline_rate: 0.3}."
-            )
-    skipped = _skipped(models, updates, f"{where}.updates")
-    skipped += _ignored(models, updates)
-    skipped += _skipped(models, explainers, f"{where}.explainers")
+            raise XstabError(f"{where}.updates.{update.name} {NEEDS_REASONS}")
+    skipped = unsuited(models, updates, f"{where}.updates")
+    skipped += ignored_settings(models, updates)
+    skipped += unsuited(models, explainers, f"{where}.explainers")
+    asked_to_deal = "controls" in given.model_fields_set and "resample" in given.controls
+    if asked_to_deal and not any(isinstance(shift.settings, Natural) for shift in shifts):
+        skipped.append("the control resample: it is for natural shifts, and the study has none.")
     if given.theory:
-        others = [model.name for model in models if not is_single_network(model.settings)]
-        if len(others) == len(models):
-            raise XstabError(f"{where}.theory needs a model of kind mlp, with one member.")
-        others += [
-            f"{update.name} of {model.name}"
-            for model, update in product(models, updates)
-            if model.name not in others
-            and not is_single_network(update.settings.applied_to(model.settings))
-        ]
-        skipped += [f"theory of {name}: the bounds are for a single network." for name in others]
+        skipped += without_theory(models, updates, f"{where}.theory")
     if given.sensitivity:
         if not any("sgd" in model.settings.offers for model in models):
             raise XstabError(f"{where}.sensitivity needs a model of kind mlp.")
@@ -154,40 +161,13 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
         raise XstabError(f"{where}.recommend: no explainer '{wanted}'. {suggest(wanted, names)}")
     if given.recommend.k not in (None, *given.top_k):
         raise XstabError(f"{where}.recommend: k must be one of top_k, which is {given.top_k}.")
+    if given.recommend.metric in BY_REASONS and not given.reasons:
+        raise XstabError(f"{where}.recommend: {given.recommend.metric} {NEEDS_REASONS}")
+    if given.reasons and "metric" not in given.recommend.model_fields_set:
+        by_reasons = given.recommend.model_copy(update={"metric": BY_REASONS[0]})
+        given = given.model_copy(update={"recommend": by_reasons})
     counts = given.trials or trials, given.draws or draws
     return Study(name, given, *counts, shifts, models, updates, explainers, skipped)
-
-
-def is_single_network(model: Model) -> bool:
-    return "sgd" in model.offers and model.options["members"] == 1
-
-
-def _skipped(models: list[Choice[Model]], others: list[Choice[Any]], where: str) -> list[str]:
-    """The pairings that cannot work. A name with no other pairing is an error."""
-    obstacles = {(m.name, o.name): o.settings.obstacle(m.settings) for m in models for o in others}
-    for side, name in [(1, o.name) for o in others] + [(0, m.name) for m in models]:
-        own = [reason for pair, reason in obstacles.items() if pair[side] == name]
-        if all(own):
-            subject = f"'{name}' suits no model" if side else f"none suits the model '{name}'"
-            raise XstabError(f"{where}: {subject}, since {own[0]}.")
-    return [f"{other} of {model}: {why}." for (model, other), why in obstacles.items() if why]
-
-
-def _ignored(models: list[Choice[Model]], updates: list[Choice[Update]]) -> list[str]:
-    """The settings that were given, and do nothing to a model."""
-    found = []
-    for model in models:
-        idle, given = model.settings.idle, model.settings.model_fields_set
-        found += [
-            f"the setting {key} of {model.name}: {idle[key]}." for key in idle if key in given
-        ]
-        found += [
-            f"the setting {key} of {update.name} for {model.name}: {why}."
-            for update in updates
-            if not update.settings.obstacle(model.settings)
-            for key, why in update.settings.ignored(model.settings).items()
-        ]
-    return found
 
 
 def _variations(models: list[Choice[Model]], sensitivity: Sensitivity) -> list[Choice[Model]]:

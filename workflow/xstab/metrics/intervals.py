@@ -45,8 +45,11 @@ class Estimate:
         return int(self.ci_low > 0) - int(self.ci_high < 0)
 
 
-def estimate(margins: Margins) -> Estimate:
+def estimate(margins: Margins, *, among: int = 1) -> Estimate:
     """Summarise a quantity. One trial gives no interval.
+
+    For a verdict on one `among` several, the interval is widened so that all of them hold together
+    (Bonferroni).
 
     Pairs share trials, draws and rows, so they are not independent. Each of the three adds the
     variance of its own mean, and the t quantile takes Satterthwaite's degrees of freedom. A
@@ -58,12 +61,30 @@ def estimate(margins: Margins) -> Estimate:
     pairs = margins.pairs[np.ix_(known.any(axis=1), known.any(axis=0))]
     values = margins.pairs[known]
     mean = float(values.mean())
-    half = _half_width(pairs, margins.rows[np.isfinite(margins.rows)]) if len(pairs) > 1 else np.nan
+    rows = margins.rows[np.isfinite(margins.rows)]
+    half = _half_width(pairs, rows, 1 - 0.025 / among) if len(pairs) > 1 else np.nan
     q25, q75 = map(float, np.quantile(values, [0.25, 0.75]))
     return Estimate(mean, q25, q75, mean - half, mean + half, len(values), len(pairs))
 
 
-def _half_width(pairs: np.ndarray, rows: np.ndarray) -> float:
+def against_spread(one: Margins, deals: Margins) -> Estimate:
+    """`one` less the mean of `deals`, with Student's prediction interval for one more deal.
+
+    Each trial of `deals` is a deal of its own. A few can agree by luck, so their spread counts as
+    no less than the sampling error of the rows.
+    """
+    real, values = estimate(one), deals.pairs[np.isfinite(deals.pairs)]
+    if not (count := len(values)):
+        return estimate(deals)
+    rows, half = _known(difference(one, deals).rows), np.nan
+    if count > 1:
+        variance = max(values.var(ddof=1), rows.var(ddof=1) / len(rows) if len(rows) > 1 else 0)
+        half = float(stdtrit(count - 1, 0.975) * np.sqrt(variance * (1 + 1 / count)))
+    mean, q25, q75 = (each - float(values.mean()) for each in (real.mean, real.q25, real.q75))
+    return Estimate(mean, q25, q75, mean - half, mean + half, real.pairs, min(real.trials, count))
+
+
+def _half_width(pairs: np.ndarray, rows: np.ndarray, level: float) -> float:
     trials, draws = pairs.shape
     by_trial, by_draw = known_mean(pairs, axis=1), known_mean(pairs, axis=0)
     terms = [(m.var(ddof=1) / len(m), len(m) - 1) for m in (by_trial, by_draw, rows) if len(m) > 1]
@@ -75,7 +96,7 @@ def _half_width(pairs: np.ndarray, rows: np.ndarray) -> float:
         residuals = pairs - by_trial[:, None] - by_draw + known_mean(pairs)
         own_noise = known_mean(residuals**2) / ((trials - 1) * (draws - 1))
         total -= min(own_noise, terms[0][0], terms[1][0])
-    return float(stdtrit(freedom, 0.975) * np.sqrt(total))
+    return float(stdtrit(freedom, level) * np.sqrt(total))
 
 
 def combine(parts: Sequence[Margins], weights: Sequence[float]) -> Margins:

@@ -93,6 +93,13 @@ def predicts_one_class(probability: np.ndarray, positive_rate: float) -> bool:
     return bool(above.all() or not above.any())
 
 
+def score_change(old: np.ndarray, new: np.ndarray) -> float:
+    """The scores' root mean square change, in standard deviations of the old ones."""
+    with np.errstate(all="ignore"):
+        moved = np.sqrt(np.mean((new - old) ** 2))
+        return float(moved / old.std()) if moved else 0.0
+
+
 def parameter_distance(old: dict[str, np.ndarray], new: dict[str, np.ndarray]) -> float:
     """The L2 distance over the weight matrices. Biases are left out, as in Meyer et al."""
     gaps = (old[name].astype(float) - new[name] for name in old if name.startswith("weight"))

@@ -61,6 +61,8 @@ METRICS = {
     "log_loss": _distance("log loss"),
     "predicted_positive": Metric("share predicted positive"),
     "prediction_flips": Metric("share of flipped predictions"),
+    "auc_gain": Metric("AUC gain", low=-1),
+    "score_change": _distance("change of the scores"),
     "one_class": Metric("share of models that predict one class"),
     "diverged": Metric("share of pairs that diverged"),
     "parameter_distance": _distance("parameter distance"),

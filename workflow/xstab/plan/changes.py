@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from xstab.config.shifts import Natural, Shift
 from xstab.config.study import Study
 from xstab.plan import data, reasons
-from xstab.plan.data import Versions
+from xstab.plan.data import Data, Versions
 from xstab.plan.job import Job
 from xstab.plan.planner import Planner
 
@@ -16,6 +16,7 @@ class Change:
 
     name: str
     versions: Versions
+    trained_on: Data  # by the base models: `versions.base`, or else deals of the rows
     context: str  # shared by the shifts and controls with one base version and held-out rows
     rules: Job | None  # for reasons, if the study has them
     shift: Shift | None = None
@@ -31,7 +32,8 @@ def changes(planner: Planner, study: Study) -> list[Change]:
         v = data.versions(planner, asked.dataset, shift, study.draws)
         table = data.prepared(planner, asked.dataset)
         rules = reasons.settle(planner, table, v.base, asked.reasons) if asked.reasons else None
-        change = Change(choice.name, v, choice.name * isinstance(shift, Natural), rules, shift)
+        context = choice.name if isinstance(shift, Natural) else ""
+        change = Change(choice.name, v, v.base, context, rules, shift)
         first = contexts.setdefault((v.base.job.name, v.held_out.job.name, v.side), change)
         shifts.append(replace(change, context=first.context))
 
@@ -39,7 +41,13 @@ def changes(planner: Planner, study: Study) -> list[Change]:
     for first in contexts.values():
         suffix = f"[{first.context}]" if first.context and len(contexts) > 1 else ""
         for control in dict.fromkeys(asked.controls):
-            versions = replace(first.versions, shifted=first.versions.base)
-            name = f"control:{control}{suffix}"
-            controls.append(Change(name, versions, first.context, first.rules, None, control))
+            before = after = first.versions.base
+            if control == "resample":
+                if not isinstance(first.shift, Natural):
+                    continue
+                before, after = data.dealt(planner, first.versions, study.deals)
+            name, versions = f"control:{control}{suffix}", replace(first.versions, shifted=after)
+            controls.append(
+                Change(name, versions, before, first.context, first.rules, None, control)
+            )
     return shifts + controls

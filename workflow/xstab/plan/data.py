@@ -1,6 +1,6 @@
 """The jobs that lead from a dataset's files to its encoded versions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ class Data:
     rows: int
     features: int
     draws: int = 1
+    deals: int = 0  # if any, the file has rows for that many trials in place of draws
 
     def cost(self, bytes_per_cell: float) -> dict[str, Any]:
         cells = self.rows * self.features
@@ -95,6 +96,25 @@ def perturbed(planner: Planner, base: Data, shift: Shift, draws: int) -> Data:
         **Data(base.job, base.rows, base.features, draws).cost(40),
     )
     return Data(job, base.rows, base.features, draws)
+
+
+def dealt(planner: Planner, real: Versions, deals: int) -> tuple[Data, Data]:
+    """The rows for base models and for their updates, in random deals of a natural shift's rows."""
+
+    def side(name: str) -> Data:
+        rows = real.shifted
+        job = planner.stored(
+            "shift",
+            "shift:resample",
+            f"{slug_of(rows.job)}-deals-{name}",
+            inputs={"base": real.base.job, "shifted": rows.job},
+            settings={"side": name, "deals": deals, "seed": planner.config.seed},
+            label=f"Dealing the rows of {slug_of(rows.job)} at random",
+            **replace(rows, draws=deals).cost(70),
+        )
+        return replace(rows, job=job, deals=deals)
+
+    return side("old"), side("new")
 
 
 def _encoded(planner: Planner, table: Data, settings: dict, functions: dict[str, str]) -> Data:

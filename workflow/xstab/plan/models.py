@@ -69,7 +69,7 @@ def train(
     updated = update.applied_to(model)
     work = trials * data.draws * data.rows * update.work(model, data.features)
     seconds, weights = work / MULTIPLY_ADDS_PER_SECOND, updated.work(data.features)[0]
-    threads = max(1, min(MOST_THREADS, data.draws, int(seconds / SECONDS_PER_THREAD)))
+    threads = max(1, min(MOST_THREADS, data.deals or data.draws, int(seconds / SECONDS_PER_THREAD)))
     copies = trials * data.draws * (updated.options["epochs"] if history else 1)
     words = [
         slug_of(data.job),

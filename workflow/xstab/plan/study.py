@@ -8,7 +8,8 @@ from xstab.config.explainers import Explainer, Sampler
 from xstab.config.kinds import Choice
 from xstab.config.models import Model
 from xstab.config.shifts import Gaussian, Natural
-from xstab.config.study import Study, is_single_network
+from xstab.config.skipped import is_single_network
+from xstab.config.study import Study
 from xstab.config.updates import RETRAIN, Keep, Retrain, Training, Update
 from xstab.plan import data, models, reasons
 from xstab.plan.changes import Change, changes
@@ -58,7 +59,9 @@ class StudyPlanner:
                 versions, shifted=data.perturbed(planner, versions.base, ROUNDING, 1)
             )
             change = replace(change, versions=versions)
-        base = models.train(planner, versions.base, model.settings, self.study.trials, model.name)
+        trials = change.trained_on.deals or self.study.trials
+        name = model.name + " on random deals" * bool(change.trained_on.deals)
+        base = models.train(planner, change.trained_on, model.settings, trials, name)
         explainers = [e for e in self.study.explainers if not e.settings.obstacle(model.settings)]
         old = {
             e.name: models.explain(planner, base, e.settings, versions, "trial") for e in explainers
@@ -155,7 +158,7 @@ class StudyPlanner:
         updated: Job,
     ) -> dict[str, Any]:
         self.jobs += scores
-        null = "order" if isinstance(change.shift, Natural) else "rounding"
+        null = "resample" if isinstance(change.shift, Natural) else "rounding"
         files = {"base": in_results(base.output), "updated": in_results(updated.output)}
         return {
             "model": model.name,

@@ -15,7 +15,10 @@ from xstab.store.tables import read_frame
 
 @dataclass(frozen=True)
 class Recommendation:
-    """How to train and update, in the config's names. Both are None if no choice is sound."""
+    """How to train and update, in the config's names. Both are None if no choice is sound.
+
+    Under a natural shift, `update` can be "keep" even if the config does not list that.
+    """
 
     model: str | None
     update: str | None
@@ -51,7 +54,7 @@ class Results:
         return read_frame(self.folder / self._manifest(study)["study"] / "summary.parquet")[0]
 
     def recommendation(self, study: str | None = None) -> Recommendation:
-        """The most stable model and update, among those that predict about as well as the best."""
+        """The study's first choice, unless another is shown to be steadier or more accurate."""
         if "surrogates" in (manifest := self._manifest(study)):
             raise XstabError(
                 f"'{manifest['study']}' is a study of surrogates, which recommends no model. "

@@ -46,7 +46,7 @@ def run(job: Job) -> None:
     tally = Tally(updated.stored.trials, updated.stored.draws)
     for trial, draw in updated.stored:
         figures = dict.fromkeys(FIGURES, np.full(len(rows), np.nan))
-        if (trial, draw) not in updated.stored.diverged and (trial, 0) not in base.stored.diverged:
+        if not (updated.diverged(trial, draw) or base.diverged(trial)):
             figures = audit_figures(
                 base.scorer(trial),
                 updated.scorer(trial, draw),

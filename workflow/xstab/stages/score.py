@@ -1,5 +1,6 @@
 """Score each pair of a base and an updated model: their explanations, and their predictions."""
 
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -44,7 +45,7 @@ def evaluate(job: Job) -> None:
         scorer = load(stacks[side][pair], base_data.features, model=settings, target="probability")
         raw = scorer.raw(held_out.values)
         probability = sigmoid(raw) if scorer.logistic else raw
-        return probability > 0.5, {
+        return raw, {
             "accuracy": performance.accuracy(probability, held_out.labels),
             "train_accuracy": performance.accuracy(scorer(training.values), training.labels).mean(),
             "auc": performance.auc(raw, held_out.labels),
@@ -53,18 +54,28 @@ def evaluate(job: Job) -> None:
             "one_class": performance.predicts_one_class(probability, training.labels.mean()),
         }
 
-    training = base_data.training()
-    before = [measure("base", (trial, 0), training) for trial in range(base.trials)]
+    @lru_cache(maxsize=1)
+    def training(data: Version, draw: int) -> Sample:
+        return data.training(draw)
+
+    dealt = base_data.header.get("dealt", False)  # then each trial has rows of its own
+    before = [
+        measure("base", (trial, 0), training(base_data, trial if dealt else 0))
+        for trial in range(base.trials)
+    ]
     shapes = [each[0, 0]["weight0"].shape for each in (base, updated) if "weight0" in each[0, 0]]
     same_network = len(shapes) == 2 and shapes[0] == shapes[1]  # an update may add members
     tally = Tally(updated.trials, updated.draws)
     for draw in range(updated.draws):
-        training = updated_data.training(draw)
-        for trial, (old_decisions, old_scores) in enumerate(before):
+        for trial, (old_raw, old_scores) in enumerate(before):
             pair = (trial, draw)
-            decisions, scores = measure("updated", pair, training)
+            raw, scores = measure("updated", pair, training(updated_data, trial if dealt else draw))
             scores |= {f"base_{name}": values for name, values in old_scores.items()}
-            scores["prediction_flips"] = decisions != old_decisions
+            scores["prediction_flips"] = (
+                scores["predicted_positive"] != old_scores["predicted_positive"]
+            )
+            scores["auc_gain"] = scores["auc"] - old_scores["auc"]
+            scores["score_change"] = performance.score_change(old_raw, raw)
             if same_network:
                 scores["parameter_distance"] = performance.parameter_distance(
                     base[trial, 0], updated[pair]

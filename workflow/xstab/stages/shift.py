@@ -9,6 +9,7 @@ from xstab.data.encoding import Encoding, encoded, fit_encoding
 from xstab.errors import XstabError, listing
 from xstab.plan.job import Job
 from xstab.seeds import stream
+from xstab.shifts.deals import deal
 from xstab.shifts.natural import Sides
 from xstab.store.datasets import read_dataset
 from xstab.store.versions import Sample, Version, write_version
@@ -54,7 +55,7 @@ def perturb(job: Job) -> None:
     if not numeric.any():
         raise XstabError(
             "Synthetic shifts and the rounding control change only numbers, and every feature is "
-            "a category. Use a temporal, group or file shift, with `controls: [order, init]`."
+            "a category. Use a temporal, group or file shift, with `controls: [resample, order]`."
         )
 
     def shifted(draw: int) -> Sample:
@@ -65,6 +66,24 @@ def perturb(job: Job) -> None:
 
     draws = map(shifted, range(job.settings["draws"]))
     write_version(base.held_out(), draws, job.output, encoding=base.header["encoding"], notes=[])
+
+
+def resample(job: Job) -> None:
+    """Write one side of each random deal of a natural shift's training rows, as a draw."""
+    settings, (base, shifted) = job.settings, (Version(job.inputs[n]) for n in ("base", "shifted"))
+    before, after = base.training(), shifted.training()
+    gone = before[~np.isin(before.ids, after.ids)]
+    rows = Sample(*map(np.concatenate, zip(vars(gone).values(), vars(after).values(), strict=True)))
+    first, second = (np.isin(rows.ids, side.ids) for side in (before, after))
+
+    def dealt(number: int) -> Sample:
+        old, new = deal(first, second, rows.labels, stream(settings["seed"], "deal", number))
+        is_old = np.isin(np.arange(len(rows)), old)
+        return replace(rows, old=is_old, new=~is_old)[old if settings["side"] == "old" else new]
+
+    draws = map(dealt, range(settings["deals"]))
+    header = {"encoding": base.header["encoding"], "notes": [], "dealt": True}
+    write_version(shifted.held_out(), draws, job.output, **header)
 
 
 def simulate(job: Job) -> None:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from xstab.models.task import Task
+from xstab.models.task import Fitted, Task
 from xstab.plan.job import Job
-from xstab.store.versions import Version
+from xstab.seeds import stream
+from xstab.store.versions import Sample, Version
 from xstab.store.weights import Arrays, Pair, StoredModels, write_models
 from xstab.updates.updating import Earlier, Updating
 
@@ -18,59 +19,80 @@ CHECKED_ROWS = 2000
 def run(job: Job) -> None:
     """A base model is made as `retrain` makes any other."""
     settings, data = job.settings, Version(job.inputs["data"])
-
-    def rows(draw: int) -> tuple[np.ndarray, np.ndarray]:
-        sample = data.training(draw)
-        return sample.values, sample.labels
-
-    task = Task(
-        rows=rows,
-        features=data.features,
-        draws=range(data.draws),
-        device=job.device,
-        **{key: settings[key] for key in ("trials", "seed", "vary", "history")},
-    )
-    earlier: dict[str, Earlier] = {
-        role: Earlier(StoredModels(job.inputs[role]), job.function(f"load_{role}"), data.features)
-        for role in ("base", "challenger")
-        if role in job.inputs
-    }
-    rules = job.function("rules")(job.inputs["reasons"]) if "reasons" in job.inputs else None
-    fit = job.function("fit")
-    whole = Updating(task=task, model=settings["model"], fit=fit, models=earlier, reasons=rules)
+    dealt = data.header.get("dealt", False)  # then each of the file's draws is for one trial
+    threads = min(job.threads, data.draws) if job.device == "cpu" else 1
 
     def share(part: int) -> list[tuple[Pair, Arrays]]:
-        updating = replace(whole, task=replace(task, draws=task.draws[part::threads]))
-        return list(job.function("update")(updating, **settings["update"]))
+        draws = range(data.draws)[part::threads]
+        if not dealt:
+            return list(_update(job, data, _task(job, data, draws)))
+        return [
+            ((deal, 0), arrays)
+            for deal in draws
+            for _, arrays in _update(job, data, _task_of_deal(job, data, deal), first=deal)
+        ]
 
-    threads = min(job.threads, data.draws) if job.device == "cpu" else 1
     with ThreadPoolExecutor(threads) as pool:
         # One share runs on the main thread, which is the one that Ctrl-C interrupts.
         others = [pool.submit(share, part) for part in range(1, threads)]
         models = dict(share(0) + [model for other in others for model in other.result()])
 
-    values, labels = rows(0)
-    stride = max(1, len(values) // CHECKED_ROWS)
-    checked = values[::stride], labels[::stride]
-    diverged = [pair for pair in sorted(models) if _diverged(job, task, models[pair], *checked)]
+    rows = data.training()
+    checked = rows[np.arange(0, len(rows), max(1, len(rows) // CHECKED_ROWS))]
+    diverged = [pair for pair in sorted(models) if _diverged(job, data, models[pair], checked)]
     for trial, draw in diverged:
         print(f"Diverged: trial {trial}, draw {draw}")
     write_models(
         models,
         job.output,
         **{key: settings[key] for key in ("kind", "model", "update", "trials")},
-        draws=data.draws,
+        draws=1 if dealt else data.draws,
         diverged=diverged,
         device=job.device,
     )
 
 
-def _diverged(job: Job, task: Task, arrays: Arrays, rows: np.ndarray, labels: np.ndarray) -> bool:
+def _task(job: Job, data: Version, draws: range) -> Task:
+    def rows(draw: int) -> tuple[np.ndarray, np.ndarray]:
+        sample = data.training(draw)
+        return sample.values, sample.labels
+
+    given = {key: job.settings[key] for key in ("trials", "seed", "vary", "history")}
+    return Task(rows=rows, features=data.features, draws=draws, device=job.device, **given)
+
+
+def _task_of_deal(job: Job, data: Version, deal: int) -> Task:
+    """A deal is a study of one trial, with its own rows and its own random numbers."""
+    whole = _task(job, data, range(1))
+    seed = int(stream(whole.seed, "seed of a deal", deal).integers(2**63))
+    return replace(whole, rows=lambda draw: whole.rows(deal), trials=1, seed=seed)
+
+
+def _update(job: Job, data: Version, task: Task, first: int = 0) -> Fitted:
+    """`first` is the earlier models' trial that is the task's trial 0."""
+    earlier: dict[str, Earlier] = {
+        role: Earlier(
+            StoredModels(job.inputs[role]), job.function(f"load_{role}"), data.features, first
+        )
+        for role in ("base", "challenger")
+        if role in job.inputs
+    }
+    updating = Updating(
+        task=task,
+        model=job.settings["model"],
+        fit=job.function("fit"),
+        models=earlier,
+        reasons=job.function("rules")(job.inputs["reasons"]) if "reasons" in job.inputs else None,
+    )
+    return job.function("update")(updating, **job.settings["update"])
+
+
+def _diverged(job: Job, data: Version, arrays: Arrays, rows: Sample) -> bool:
     if not all(np.isfinite(array).all() for array in arrays.values()):
         return True
     scorer = job.function("load")(
-        arrays, task.features, model=job.settings["model"], target="log_odds"
+        arrays, data.features, model=job.settings["model"], target="log_odds"
     )
     with np.errstate(invalid="ignore"):
-        loss = np.logaddexp(0, scorer.raw(rows) * (1 - 2 * labels)).mean()
+        loss = np.logaddexp(0, scorer.raw(rows.values) * (1 - 2 * rows.labels)).mean()
     return not loss < DIVERGED_LOSS

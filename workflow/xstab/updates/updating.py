@@ -20,6 +20,7 @@ class Earlier:
     stored: StoredModels
     load: Callable[..., Scorer]
     features: Features
+    first: int = 0  # the stored trial that is the task's trial 0
 
     @property
     def model(self) -> dict[str, Any]:
@@ -27,7 +28,10 @@ class Earlier:
         return self.stored.header["model"]
 
     def arrays(self, trial: int, draw: int = 0) -> Arrays:
-        return self.stored[trial, draw]
+        return self.stored[self.first + trial, draw]
+
+    def diverged(self, trial: int, draw: int = 0) -> bool:
+        return (self.first + trial, draw) in self.stored.diverged
 
     def scorer(
         self, trial: int, draw: int = 0, *, target: str = "probability", device: str = "cpu"

@@ -1,27 +1,28 @@
-"""How to read each kind of figure, by the first word of its file name."""
+"""How to read each kind of figure, by the first word of its file name.
 
-FIGURE_INDEX = "index.json"  # in a folder of figures: each one's file name and title, in order
+What is true only of one figure, such as the controls that it shows, is that figure's label.
+"""
+
+FIGURE_INDEX = "index.json"  # in a folder of figures: each one's file name, title and label
 
 _MARKS = "Points are means over pairs of a base and an updated model, and bars span the middle 50%."
 
 CAPTIONS = {
     "stability": (
         "How far the explanations of the same held-out rows agree before and after an update; 1 is "
-        f"no change. {_MARKS} The grey area holds the controls, in which the data did not shift: "
-        "rounding adds noise of 1e-6, order changes the batch order, init changes the initial "
-        "weights, and explainer explains the same model again with fresh samples. The last column "
-        "shows the predictions of the same models."
+        f"no change. {_MARKS} The last column shows the predictions of the same models."
     ),
     "distance": (
-        "How far an update moves the weights, and each row's attribution vector (L2 distance, so "
-        f"lower is steadier). {_MARKS} The grey area holds the controls."
+        "How far an update moves each row's attribution vector, and any weights that the model has "
+        f"(L2 distance, so lower is steadier). {_MARKS}"
     ),
     "accuracy": (
         f"How well the updated models predict. {_MARKS} Dotted lines are the base models."
     ),
     "tradeoff": (
-        "Each model and update, averaged over the study's shifts, with 95% intervals. The "
-        "recommendation is the highest point inside the shaded range of AUC."
+        "Each model and update, averaged over the study's shifts, with 95% intervals. Any "
+        "shaded range of AUC is within the tolerance of the best. Inside it, a higher point is "
+        "recommended over the study's first choice only if it is shown to beat that."
     ),
     "features": (
         "Each row's attributions are scaled so that their magnitudes sum to 100%. A bar is the "

@@ -52,12 +52,12 @@ class Shown:
 def shown_figures(folder: Path, leading_suffix: str = "") -> list[Shown]:
     """The figures of a folder. Stability at other values of k, and details, are folded away."""
     shown = []
-    for name, title in json.loads((folder / FIGURE_INDEX).read_bytes()):
+    for name, title, label in json.loads((folder / FIGURE_INDEX).read_bytes()):
         kind = Path(name).stem.partition("-")[0]
         folded = kind in ("distance", "accuracy") or (
             kind == "stability" and not name.endswith(leading_suffix)
         )
-        shown.append(Shown(folder / name, title, CAPTIONS[kind], not folded))
+        shown.append(Shown(folder / name, title, f"{CAPTIONS[kind]} {label}".strip(), not folded))
     return shown
 
 

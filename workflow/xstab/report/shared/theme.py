@@ -65,7 +65,7 @@ def legend(figure: Figure, looks: dict[str, dict]) -> None:
 def save_all(figures: Iterable[tuple[str, Figure]], folder: Path) -> None:
     """Save named figures, and an index of them for the report."""
     index = [
-        (_save(figure, folder, name), " ".join(figure.get_suptitle().split()))
+        (_save(figure, folder, name), " ".join(figure.get_suptitle().split()), figure.get_label())
         for name, figure in figures
     ]
     write_text(json.dumps(index, indent=1), folder / FIGURE_INDEX)

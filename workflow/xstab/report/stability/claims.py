@@ -122,6 +122,8 @@ def _gains(study: StudyResults) -> Iterator[tuple[tuple[str, ...], Cell, Cell, M
     explained = [cell for cell in explained if not study.predicts_one_class(cell)]
     for claim, contrasts in STABILITY_CLAIMS.items():
         for part, steadier, other in contrasts(explained):
+            if steadier.update != other.update and study.leaves_as_it_was(steadier):
+                continue  # an update that does nothing beats no other
             gain = difference(steadier["sa", k], other["sa", k])
             yield (claim, dataset, part, f"top-{k} sa"), steadier, other, gain
     for name, lever in (("weight decay", WEIGHT_DECAY), ("curvature", CURVATURE)):

@@ -1,9 +1,13 @@
 """A study's result in plain words, and what should give its reader pause."""
 
-from xstab.metrics.intervals import FEWEST_TRIALS, difference, estimate
-from xstab.metrics.words import metric_name, with_interval
-from xstab.report.stability.results import Cell, StudyResults, distinct
+from collections.abc import Iterator
+
+from xstab.metrics.intervals import FEW_ROWS, estimate
+from xstab.metrics.words import metric_name, percent, with_interval
+from xstab.report.stability.controls import against_noise
+from xstab.report.stability.results import UNCHANGED, Cell, StudyResults, distinct
 from xstab.report.stability.tables import bounded
+from xstab.store.scores import Quantity
 
 SHIFTS = {
     "gaussian": "with Gaussian noise of {sigma:g} standard deviations",
@@ -14,67 +18,63 @@ SHIFTS = {
     "file": "from {path}",
 }
 VERBS = {"keep": "kept", "retrain": "retrained", "finetune": "fine-tuned", "refresh": "refreshed"}
-CONTROLS = {
-    "rounding": "noise as small as a rounding error",
-    "order": "another batch order",
-    "init": "other initial weights",
-}
 
 
 def findings(study: StudyResults) -> list[str]:
-    """A paragraph for each shift at its largest size, on the study's first model and update."""
+    """A paragraph for each shift at its largest size, on the study's first model and update.
+
+    A study of reasons starts with such paragraphs on those.
+    """
     _, k, explainer = study.ranking
-    cells = [
-        c for c in study.where(control=None, explainer=explainer) if estimate(c["sa", k]).pairs
+    reasons, agreement = Quantity("same_reasons"), Quantity("sa", k)
+    found = [
+        f"{_when(study, cell)}, {_reasons(study, cell)} {against_noise(study, cell, reasons)}"
+        for cell in _leading(study, None, reasons)
     ]
-    if not cells:
-        return ["No agreement could be measured: every model diverged or had no attributions."]
+    found += [
+        f"{_when(study, cell)}, {_top(study, cell, k)} {against_noise(study, cell, agreement)}"
+        for cell in _leading(study, explainer, agreement)
+    ]
+    return found or ["No agreement could be measured: every model diverged or had no attributions."]
+
+
+def _leading(study: StudyResults, explainer: str | None, quantity: Quantity) -> list[Cell]:
+    """The first update that changes its model leads, if there is one."""
+    cells = study.where(control=None, explainer=explainer)
+    cells = [c for c in cells if quantity in c.scores and estimate(c.scores[quantity]).pairs]
+    cells = [c for c in cells if not (c.kept or study.leaves_as_it_was(c))] or cells
     cells = [c for c in cells if (c.model, c.update) == (cells[0].model, cells[0].update)]
-    largest = [
+    return [
         max((c for c in cells if c.shift == shift), key=lambda c: c.magnitude or 0)
         for shift in distinct(c.shift for c in cells)
     ]
-    return [f"{_change(study, cell, k)} {_against_noise(study, cell, k)}" for cell in largest]
 
 
-def _change(study: StudyResults, cell: Cell, k: int) -> str:
+def _when(study: StudyResults, cell: Cell) -> str:
     shift = cell.settings["shift"]
     verb = VERBS.get(cell.settings["update"]["kind"], f"updated with {cell.update}")
     data = SHIFTS.get(shift["kind"], "after the shift {kind}").format(**shift)
+    return f"When {cell.model} is {verb} on {study.settings['dataset']} data {data}"
+
+
+def _top(study: StudyResults, cell: Cell, k: int) -> str:
     changed = 1 - estimate(cell["ssa", k]).mean
     flips = estimate(study.models_of(cell)["prediction_flips"]).mean
     return (
-        f"When {cell.model} is {verb} on {study.settings['dataset']} data {data}, the top {k} "
-        f"{cell.explainer} features or their signs change for {changed:.0%} of held-out rows, and "
-        f"the prediction changes for {flips:.1%}. The {metric_name('sa', k)} is "
+        f"the top {k} {cell.explainer} features or their signs change for {changed:.0%} of "
+        f"held-out rows, and the prediction changes for {flips:.1%}. The {metric_name('sa', k)} is "
         f"{with_interval(bounded('sa', cell['sa', k]))}."
     )
 
 
-def _against_noise(study: StudyResults, cell: Cell, k: int) -> str:
-    controls = {name: study.null_of(cell, name) for name in CONTROLS}
-    null = controls.pop(str(cell.null))
-    if null is None:
-        return f"Add the control '{cell.null}' to tell whether that is more than noise."
-    effect = estimate(difference(null["sa", k], cell["sa", k]))
-    if effect.trials < FEWEST_TRIALS:
-        verdict = (
-            f"With fewer than {FEWEST_TRIALS} trials, it is unclear whether that is more than noise"
-        )
-    else:
-        verdict = (
-            "That change cannot be told from noise",
-            "That change is more than noise",
-            "That change is less than noise",
-        )[effect.sign]
-    text = (
-        f"{verdict}: {CONTROLS[str(cell.null)]} alone gives {estimate(null['sa', k]).mean:.2f}, "
-        f"so the shift itself costs {with_interval(effect)}."
+def _reasons(study: StudyResults, cell: Cell) -> str:
+    decision, main = (1 - estimate(cell[n]).mean for n in ("same_decision", "same_main_reason"))
+    return (
+        f"the decision changes for {percent(decision)} of held-out rows, and the main reason for "
+        f"{percent(main)} of those that both models decline. The share of these that keep their "
+        f"set of up to {study.settings['reasons']['max_reasons']} reasons is "
+        f"{with_interval(bounded('same_reasons', cell['same_reasons']))}."
     )
-    others = [
-        f"{estimate(c['sa', k]).mean:.2f} with {CONTROLS[n]}" for n, c in controls.items() if c
-    ]
-    return text + (f" Without any shift, it is {' and '.join(others)}." if others else "")
 
 
 def warnings(study: StudyResults) -> list[str]:
@@ -110,4 +110,28 @@ def warnings(study: StudyResults) -> list[str]:
                     f"and {explainer}: both explanations are all zero, or one is not finite. "
                     "Those rows are left out."
                 )
-    return distinct(found)
+    return distinct([*found, *_idle(study), *_few_declined(study)])
+
+
+def _idle(study: StudyResults) -> Iterator[str]:
+    for cell in filter(study.leaves_as_it_was, study.where(control=None, explainer=None)):
+        yield (
+            f"{cell.update} leaves {cell.model} as it was: its scores move by less than "
+            f"{UNCHANGED:.0%} of their standard deviation. Its agreement is no achievement."
+        )
+
+
+def _few_declined(study: StudyResults) -> Iterator[str]:
+    for cell in study.where(control=None, explainer=None):
+        if (both := cell.get("declined_by_both")) and estimate(both).pairs:
+            if estimate(both).mean * len(both.rows) < FEW_ROWS:
+                yield (
+                    f"Fewer than {FEW_ROWS} rows are declined by both {cell.model} and its "
+                    "update, so its reasons' figures say little. Under `reasons`, raise `rows` or "
+                    "decline more."
+                )
+            elif not estimate(cell["same_reasons"]).pairs:
+                yield (
+                    f"{cell.model} approves no row, so its reasons have no reference group. Under "
+                    "`reasons`, check the adverse class and decline fewer."
+                )

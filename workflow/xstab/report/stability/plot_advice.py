@@ -26,6 +26,7 @@ def advice_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
 
 def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
     metric, k, explainer = study.ranking
+    label = capital(metric_name(metric, k)) + f", {explainer}" * (not study.by_reasons)
     title = f"Which choice is stable and still accurate? ({study.settings['dataset']})"
     figure, ((ax,),) = theme.grid(1, 1, title, (7.5, 4))
     by_model = theme.styles(distinct(c.model for c in advice.candidates))
@@ -47,29 +48,29 @@ def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
         left, right = ax.get_xlim()
         ax.axvspan(advice.lowest_auc, right, color=theme.SHADE, zorder=0)
         ax.set_xlim(min(left, advice.lowest_auc - 0.002), right)
-    ax.set(
-        xlabel="AUC of the updated model", ylabel=f"{capital(metric_name(metric, k))}, {explainer}"
-    )
+    ax.set(xlabel="AUC of the updated model", ylabel=label)
     theme.legend(figure, looks)
     return figure
 
 
 def _features(study: StudyResults, advice: Advice) -> Figure:
-    """For the study's first choice and, beside it, the recommended one."""
+    """For the study's first update and, beside it, the recommended one."""
     explainer = study.ranking[2]
-    shown = distinct([advice.candidates[0], advice.chosen])
+    explained = study.where(control=None, explainer=explainer)
+    updated = distinct((cell.model, cell.update) for cell in explained if not cell.kept)
+    chosen = advice.chosen and (advice.chosen.model, advice.chosen.update)
+    first_choice = (explained[0].model, explained[0].update)
+    shown = distinct([next(iter(updated), first_choice), chosen if chosen in updated else None])
     moved: dict[str, dict[str, Estimate]] = {}
-    for candidate in shown:
-        cells = study.where(
-            model=candidate.model, update=candidate.update, explainer=explainer, control=None
-        )
-        moved[candidate.name] = {
+    for model, update in shown:
+        cells = [cell for cell in explained if (cell.model, cell.update) == (model, update)]
+        moved[f"{model} with {update}"] = {
             str(q.feature): bounded(
                 "movement", average([c.scores[q] for c in cells if q in c.scores])
             )
             for q in distinct(q for cell in cells for q in cell.scores if q.feature is not None)
         }
-    first = moved[shown[0].name]
+    first = next(iter(moved.values()))
     names = sorted(first, key=lambda name: -np.nan_to_num(first[name].mean))[:MOST_FEATURES]
 
     title = f"Whose attribution moves most? ({study.settings['dataset']}, {explainer})"

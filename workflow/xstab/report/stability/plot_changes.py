@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from xstab.metrics.intervals import estimate
 from xstab.metrics.words import capital, metric_name
 from xstab.report.shared import theme
+from xstab.report.stability.controls import controls_in_words
 from xstab.report.stability.results import Cell, StudyResults, distinct
 
 STABILITY = ("sa", "cdc", "ssa")
@@ -19,7 +20,7 @@ LEAST_SPAN = 0.02  # of an axis of shares, so that a trifle does not look like a
 
 def change_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
     """For each update, and each set of base models: stability at each k, distances, accuracy."""
-    shifted = study.where(control=None, varied=None)
+    shifted = [cell for cell in study.where(control=None, varied=None) if not cell.kept]
     several = len(distinct(cell.context for cell in shifted)) > 1
     for update, context in distinct((cell.update, cell.context) for cell in shifted):
         cells = [cell for cell in shifted if (cell.update, cell.context) == (update, context)]
@@ -37,6 +38,7 @@ def change_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
 class _Panels:
     def __init__(self, study: StudyResults, cells: list[Cell], subject: str) -> None:
         self.cells, self.subject = cells, subject
+        self.drawn: list[Cell] = []  # in the figure that is being made
         self.explainers = distinct(cell.explainer for cell in cells)
         self.looks = theme.styles(distinct(cell.model for cell in study.where(varied=None)))
         self.looks = {
@@ -111,6 +113,7 @@ class _Panels:
                 for c in self.cells
                 if (c.model, c.explainer) == (model, explainer) and c.get(metric, k)
             ]
+            self.drawn += own
             for shift in distinct(cell.shift for cell in own):
                 line = sorted((c for c in own if c.shift == shift), key=lambda c: place[c.change])
                 x = [place[cell.change] + offset for cell in line]
@@ -138,6 +141,9 @@ class _Panels:
                 )
             )
         theme.legend(figure, self.looks)
+        if words := controls_in_words(self.drawn):
+            figure.set_label(f"The grey area holds the controls, which have no shift: {words}.")
+        self.drawn = []
         return figure
 
 

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from xstab.config.study import BY_REASONS
+from xstab.metrics.intervals import estimate
+from xstab.metrics.words import metric_name
 from xstab.store.scores import Margins, Quantity, read_scores
 from xstab.store.tables import open_table
 
+UNCHANGED = 0.01  # a `score_change` below this leaves a model as it was
 RESCALED = (("xgboost", "tree_shap"), ("lightgbm", "tree_shap"))
 
 
@@ -35,6 +40,15 @@ class Cell:
         """The shift with its size, or the control."""
         return self.shift if self.magnitude is None else f"{self.shift} {self.magnitude:g}"
 
+    @property
+    def natural(self) -> bool:
+        """True under a shift that is in the data, where an update has something to learn."""
+        return self.null == "resample"
+
+    @property
+    def kept(self) -> bool:
+        return self.update is not None and self.settings["update"]["kind"] == "keep"
+
     def get(self, metric: str, k: int | None = None) -> Margins | None:
         return self.scores.get(Quantity(metric, k))
 
@@ -59,7 +73,7 @@ class StudyResults:
         same = {key: getattr(cell, key) for key in ("model", "explainer", "context")}
         found = self.where(**same, control=control or cell.null)
         # `init` always retrains, and `explainer` updates nothing: they serve any update.
-        spare = found if control in ("init", "explainer") else []
+        spare = found if control in ("init", "explainer") and not cell.kept else []
         return next(iter([c for c in found if c.update == cell.update] + spare), None)
 
     def models_of(self, cell: Cell) -> Cell:
@@ -72,7 +86,41 @@ class StudyResults:
         models = self.models_of(cell)
         return any((models[name].pairs > 0).any() for name in ("one_class", "base_one_class"))
 
+    def leaves_as_it_was(self, cell: Cell) -> bool:
+        """True if the cell's update hardly moves a score, under any of the study's shifts.
+
+        That is what `keep` is for, and the best that retraining on noise can do.
+        """
+        models = self.where(model=cell.model, update=cell.update, explainer=None, control=None)
+        retrained = cell.settings["update"]["kind"] == "retrain"
+        if cell.kept or (retrained and not any(each.natural for each in models)):
+            return False
+        changes = [each.get("score_change") for each in models]
+        return all(each and estimate(each).mean < UNCHANGED for each in changes)
+
     @property
+    def by_reasons(self) -> bool:
+        """True if the study leads with a figure of the audit, which is of no one explainer."""
+        return self.settings["recommend"]["metric"] in BY_REASONS
+
+    @property
+    def ranked(self) -> list[Cell]:
+        """The shifts' cells that hold the leading metric."""
+        return self.where(control=None, explainer=None if self.by_reasons else self.ranking[2])
+
+    def stability(self, cell: Cell) -> Margins:
+        """The leading metric."""
+        metric, k, _ = self.ranking
+        return cell[metric] if self.by_reasons else cell[metric, k]
+
+    @property
+    def ranking_in_words(self) -> str:
+        metric, k, explainer = self.ranking
+        return f"{metric_name(metric, k)} ({metric})" + f" under {explainer}" * (
+            not self.by_reasons
+        )
+
+    @cached_property
     def ranking(self) -> tuple[str, int, str]:
         """The metric, k and explainer that the study leads with."""
         asked = self.settings["recommend"]
@@ -100,6 +148,8 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
             scores |= found
             diverged |= header.get("diverged", {})
         labels = {k: v for k, v in entry.items() if k not in ("scores", "attributions", "weights")}
+        if labels["null"] == "order":  # as the first release judged a natural shift
+            labels["null"] = "resample"
         cells.append(Cell(**labels, files=tuple(entry["scores"]), scores=scores, diverged=diverged))
     notes = [note for name in manifest["data"] for note in open_table(results / name)[1]["notes"]]
     notes += [f"Skipped {combination}" for combination in manifest["skipped"]]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -10,9 +10,10 @@ from xstab.metrics.table import METRICS
 from xstab.metrics.words import capital, metric_name
 from xstab.report.shared.page import Shown, shown_figures, wrapped
 from xstab.report.stability.advice import advise
+from xstab.report.stability.controls import controls_in_words
 from xstab.report.stability.findings import findings, warnings
-from xstab.report.stability.results import StudyResults
-from xstab.report.stability.tables import main_table
+from xstab.report.stability.overview import overview, reasons_table
+from xstab.report.stability.results import StudyResults, distinct
 
 CLOSE = 0.06  # to a published score
 DISTANCES = [name for name, each in METRICS.items() if each.is_distance]
@@ -30,34 +31,49 @@ class Section:
     notes: list[str]
     table_title: str
     table: pd.DataFrame
+    reasons: pd.DataFrame | None
+    nulls: list[str]  # the controls that its shifts were judged against
     figures: list[Shown]
+
+    reasons_title: ClassVar[str] = (
+        "Reason codes, as shares of rows. Reasons count where both models decline a row."
+    )
 
     def text(self) -> str:
         """For the terminal."""
         table = self.table.rename(columns=lambda name: name.removeprefix("control:"))
+        tables = [wrapped(self.table_title), _plain(table)]
+        if self.reasons is not None:
+            tables += [wrapped(self.reasons_title), _plain(self.reasons)]
         after = [*self.findings, *([f"Recommendation: {self.advice}"] if self.advice else [])]
         after += [f"Warning: {warning}" for warning in self.warnings]
         return "\n\n".join(
             [
                 f"== {self.name} ==",
                 *(wrapped(f"Note: {note}") for note in self.notes),
-                wrapped(self.table_title),
-                table.to_string(index=False, na_rep="", float_format="{:.2f}".format),
+                *tables,
                 *map(wrapped, after),
             ]
         )
+
+
+def _plain(table: pd.DataFrame) -> str:
+    return table.to_string(index=False, na_rep="", float_format="{:.2f}".format)
 
 
 def section(study: StudyResults, folder: Path) -> Section:
     settings, (metric, k, _), advice = study.settings, study.ranking, advise(study)
     draws = max(cell["accuracy"].pairs.shape[1] for cell in study.where(explainer=None))
     size = f"Trials: {settings['trials']}. Draws: {draws}."
-    table = main_table(study)
-    fixed = {n: table[n].iloc[0] for n in ("explainer", "update") if table[n].nunique() == 1}
+    table = overview(study)
+    names = [name for name in ("explainer", "update") if name in table]
+    fixed = {name: table[name].iloc[0] for name in names if table[name].nunique() == 1}
     title = capital(metric_name(metric, k)) + (f" ({', '.join(fixed.values())})" if fixed else "")
     title += " between base and updated models; 1 is no change."
-    if settings["controls"]:
-        title += " The controls, last, have no shift."
+    if shown := [c for c in study.cells if f"control:{c.control}" in table]:
+        title += f" The controls have no shift: {controls_in_words(shown)}."
+    if "AUC gain" in table:
+        title += " The AUC gain is over the base model left alone, with its 95% interval."
     return Section(
         name=study.name,
         about=" ".join(filter(None, [settings["description"], size, study.credit])),
@@ -67,6 +83,8 @@ def section(study: StudyResults, folder: Path) -> Section:
         notes=study.notes,
         table_title=title,
         table=table.drop(columns=list(fixed)),
+        reasons=reasons_table(study),
+        nulls=distinct(c.null for c in study.where(control=None) if study.null_of(c)),
         figures=shown_figures(folder / "figures", f"-top{k}.png"),
     )
 

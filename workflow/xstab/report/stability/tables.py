@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.metrics.intervals import Estimate, difference, estimate
+from xstab.config.study import BY_REASONS
+from xstab.metrics.intervals import Estimate, estimate
 from xstab.metrics.table import metric
+from xstab.report.stability.controls import effect
 from xstab.report.stability.results import Cell, StudyResults, distinct
 from xstab.store.scores import Margins, Quantity
 
@@ -41,15 +43,22 @@ def pairs(study: StudyResults) -> pd.DataFrame:
 
 
 def effects(study: StudyResults) -> pd.DataFrame:
-    """Each shift's paired difference from its null."""
-    nulls = {cell: study.null_of(cell) for cell in study.where(control=None) if cell.explainer}
+    """Each shift's difference from its null.
+
+    Without `resample`, a natural shift is set against `order`, which can show nothing of it.
+    """
+    nulls = {
+        cell: study.null_of(cell) or (study.null_of(cell, "order") if cell.natural else None)
+        for cell in study.where(control=None)
+    }
     rows = []
-    for cell, labels, quantity, margins in _quantities(study):
+    for cell, labels, quantity, _ in _quantities(study):
         null = nulls.get(cell)
-        if null and quantity in null.scores and quantity.feature is None:
-            effect = estimate(difference(margins, null.scores[quantity]))
-            beyond = "yes" if effect.sign else "unclear"
-            rows.append(labels | {"null": null.shift, "beyond_noise": beyond} | statistics(effect))
+        explains = quantity.feature is None if cell.explainer else quantity.metric in BY_REASONS
+        if null and explains and quantity in null.scores:
+            found = effect(cell, null, quantity)
+            beyond = "yes" if found.sign and null.control == cell.null else "unclear"
+            rows.append(labels | {"null": null.shift, "beyond_noise": beyond} | statistics(found))
     return _frame(rows, ["metric", "k", "null", *STATISTICS, "beyond_noise"])
 
 
@@ -68,25 +77,32 @@ def main_table(study: StudyResults) -> pd.DataFrame:
 
     Shifts that have controls of their own get rows of their own instead.
     """
-    leading, k, _ = study.ranking
-    shifted = [cell for cell in study.where(control=None) if cell.explainer]
-    apart = len(distinct(cell.context for cell in shifted)) > 1
-    names = ["model", "update", "explainer", *["change"] * apart]
-    scores: dict[tuple, dict[str, Cell]] = {}
-    for cell in shifted:
-        column = "shifted" if apart else cell.change + " shift" * (cell.change in names)
-        scores.setdefault(tuple(getattr(cell, name) for name in names), {})[column] = cell
-    columns = distinct(column for row in scores.values() for column in row)
-    controls = {name: f"control:{name}" for name in study.settings["controls"]}
-    for row in scores.values():
-        cell = next(iter(row.values()))
-        row |= {label: c for name, label in controls.items() if (c := study.null_of(cell, name))}
+    names, rows = main_cells(study)
+    shifts = distinct(name for row in rows.values() for name, c in row.items() if not c.control)
+    controls = [f"control:{name}" for name in dict.fromkeys(study.settings["controls"])]
     means = [
-        {column: estimate(cell[leading, k]).mean for column, cell in row.items()}
-        for row in scores.values()
+        {column: estimate(study.stability(cell)).mean for column, cell in row.items()}
+        for row in rows.values()
     ]
-    table = pd.DataFrame(means, pd.MultiIndex.from_tuples(scores, names=names))
-    return table[[name for name in [*columns, *controls.values()] if name in table]].reset_index()
+    table = pd.DataFrame(means, pd.MultiIndex.from_tuples(rows, names=names))
+    return table[[name for name in [*shifts, *controls] if name in table]].reset_index()
+
+
+def main_cells(study: StudyResults) -> tuple[list[str], dict[tuple, dict[str, Cell]]]:
+    """What names a row of the main table, and each row's cells by column."""
+    shifted = [c for c in study.where(control=None) if bool(c.explainer) != study.by_reasons]
+    apart = len(distinct(cell.context for cell in shifted)) > 1
+    names = ["model", "update", *["explainer"] * (not study.by_reasons), *["change"] * apart]
+    rows: dict[tuple, dict[str, Cell]] = {}
+    for cell in shifted:
+        taken = cell.change in (*names, "change", "AUC", "AUC gain")
+        column = "shifted" if apart else cell.change + " shift" * taken
+        rows.setdefault(tuple(getattr(cell, name) for name in names), {})[column] = cell
+    for row in rows.values():
+        cell = next(iter(row.values()))
+        nulls = {name: study.null_of(cell, name) for name in study.settings["controls"]}
+        row |= {f"control:{name}": null for name, null in nulls.items() if null}
+    return names, rows
 
 
 def bounded(name: str, margins: Margins) -> Estimate:

@@ -1,0 +1,57 @@
+"""What a study leaves out because it cannot work or would do nothing, each with the reason."""
+
+from itertools import product
+from typing import Any
+
+from xstab.config.kinds import Choice
+from xstab.config.models import Model
+from xstab.config.updates import Update
+from xstab.errors import XstabError
+
+
+def is_single_network(model: Model) -> bool:
+    return "sgd" in model.offers and model.options["members"] == 1
+
+
+def unsuited(models: list[Choice[Model]], others: list[Choice[Any]], where: str) -> list[str]:
+    """The pairings that cannot work. A name with no other pairing is an error."""
+    obstacles = {(m.name, o.name): o.settings.obstacle(m.settings) for m in models for o in others}
+    for side, name in [(1, o.name) for o in others] + [(0, m.name) for m in models]:
+        own = [reason for pair, reason in obstacles.items() if pair[side] == name]
+        if all(own):
+            subject = f"'{name}' suits no model" if side else f"none suits the model '{name}'"
+            raise XstabError(f"{where}: {subject}, since {own[0]}.")
+    return [f"{other} of {model}: {why}." for (model, other), why in obstacles.items() if why]
+
+
+def ignored_settings(models: list[Choice[Model]], updates: list[Choice[Update]]) -> list[str]:
+    """The settings that were given, and do nothing to a model."""
+    found = []
+    for model in models:
+        idle, given = model.settings.idle, model.settings.model_fields_set
+        found += [
+            f"the setting {key} of {model.name}: {idle[key]}." for key in idle if key in given
+        ]
+        found += [
+            f"the setting {key} of {update.name} for {model.name}: {why}."
+            for update in updates
+            if not update.settings.obstacle(model.settings)
+            for key, why in update.settings.ignored(model.settings).items()
+        ]
+    return found
+
+
+def without_theory(
+    models: list[Choice[Model]], updates: list[Choice[Update]], where: str
+) -> list[str]:
+    """The models, and the updates of the others, that are not a single network."""
+    others = [model.name for model in models if not is_single_network(model.settings)]
+    if len(others) == len(models):
+        raise XstabError(f"{where} needs a model of kind mlp, with one member.")
+    others += [
+        f"{update.name} of {model.name}"
+        for model, update in product(models, updates)
+        if model.name not in others
+        and not is_single_network(update.settings.applied_to(model.settings))
+    ]
+    return [f"theory of {name}: the bounds are for a single network." for name in others]

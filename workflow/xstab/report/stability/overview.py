@@ -1,0 +1,65 @@
+"""The tables that the terminal and the page lead with."""
+
+import numpy as np
+import pandas as pd
+
+from xstab.metrics.intervals import average, estimate
+from xstab.metrics.words import with_interval
+from xstab.report.stability.candidates import base_auc, gain, name_for_keeping
+from xstab.report.stability.results import Cell, StudyResults, distinct
+from xstab.report.stability.tables import main_cells, main_table
+
+REASONS = ("same_reasons", "same_main_reason", "same_decision", "advice_holds", "declined_by_both")
+
+
+def overview(study: StudyResults) -> pd.DataFrame:
+    """The main table with each row's AUC.
+
+    Under a natural shift it also has each update's gain, and a row for the base model left alone.
+    """
+    table, lines = main_table(study), []
+    groups: dict[tuple, list[tuple[dict, dict[str, Cell]]]] = {}
+    for line, cells in zip(table.to_dict("records"), main_cells(study)[1].values(), strict=True):
+        shifted = {column: study.models_of(c) for column, c in cells.items() if not c.control}
+        first = next(iter(shifted.values()))
+        groups.setdefault((first.model, first.context), []).append((line, shifted))
+    for group in groups.values():
+        lines += [line | _quality(study, list(shifted.values())) for line, shifted in group]
+        models = [each for _, shifted in group for each in shifted.values()]
+        if models[0].natural and not any(each.kept for each in models):
+            line, shifted = group[0]
+            names = {name: line[name] for name in ("model", "change") if name in line}
+            alone = {
+                "update": name_for_keeping(study),
+                "AUC": _auc(estimate(base_auc(models)).mean),
+            }
+            lines.append(names | alone | dict.fromkeys(shifted, 1.0))
+    return pd.DataFrame(lines, columns=distinct([*table, *(key for line in lines for key in line)]))
+
+
+def reasons_table(study: StudyResults) -> pd.DataFrame | None:
+    """The audit's figures for each model, update and shift, if the study measured them."""
+    lines = [
+        {"model": cell.model, "update": cell.update, "change": cell.change}
+        | {name: estimate(cell[name]).mean for name in REASONS}
+        for cell in study.where(control=None, explainer=None)
+        if cell.get(REASONS[0])
+    ]
+    if not lines:
+        return None
+    table = pd.DataFrame(lines)
+    return table if table["change"].nunique() > 1 else table.drop(columns="change")
+
+
+def _quality(study: StudyResults, models: list[Cell]) -> dict[str, str | None]:
+    figures = {"AUC": _auc(estimate(average([each["auc"] for each in models])).mean)}
+    if study.leaves_as_it_was(models[0]) and models[0].natural:
+        figures["AUC gain"] = "left as it was"
+    elif not models[0].kept and (found := gain(models)):
+        figures["AUC gain"] = with_interval(estimate(found), "+z.3f", "half")
+    return figures
+
+
+def _auc(value: float) -> str | None:
+    """As text, since it needs one more digit than the table's other numbers."""
+    return None if np.isnan(value) else f"{value:.3f}"
