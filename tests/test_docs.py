@@ -21,5 +21,6 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_example_config_is_valid():
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/config.md").read_text(), re.S)
-    config = parse_config(yaml.safe_load("".join(blocks)), ROOT)
+    config = parse_config(yaml.safe_load("".join(blocks[:2])), ROOT)
+    assert parse_config(yaml.safe_load(blocks[2]), ROOT).studies[0].settings.reasons
     assert "relu[weight_decay=0.01]" in [model.name for model in config.studies[0].models]

@@ -11,6 +11,8 @@ import xstab
 from xstab.audit.rules import ReasonRules, adverse_class
 from xstab.config.updates import UPDATES, Keep
 from xstab.errors import XstabError
+from xstab.report.stability.findings import findings, warnings
+from xstab.running.results import Results
 from xstab.store.manifest import read_manifest
 from xstab.store.versions import Version
 from xstab.store.weights import StoredModels
@@ -186,3 +188,14 @@ def test_an_update_that_needs_the_rules_gets_them_settled(tmp_path, monkeypatch)
         run(tmp_path, None, **changes)
     run(tmp_path, {"adverse": "paid", "threshold": 0.7, "codes": CODES}, **changes)
     assert seen == [ReasonRules(0, 0.7, None, {"Money": ["debt", "income"]}, 4, "old")]
+
+
+def test_a_study_with_reasons_leads_with_them(tmp_path):
+    asked = {"adverse": "late", "decline_rate": 0.1, "max_reasons": 2}
+    space = run(tmp_path, asked, models={"xgboost": MODELS["xgboost"]})
+    kept = space.summary().query("metric == 'same_reasons'")["mean"].item()
+    assert f"(same_reasons) is {kept:.2f}" in Results(space.results).recommendation().text
+    assert f"set of up to 2 reasons is {kept:.2f}" in findings(space.study())[0]
+    assert warnings(space.study())[0].startswith("Fewer than 30 rows are declined by both")
+    with pytest.raises(XstabError, match="recommend: same_reasons needs to know who is declined"):
+        run(tmp_path, None, recommend={"metric": "same_reasons"})

@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn import metrics
 
 from xstab.metrics import performance
-from xstab.metrics.intervals import difference, estimate
+from xstab.metrics.intervals import against_spread, difference, estimate
 from xstab.metrics.tally import Tally
 from xstab.store.scores import Margins, Quantity
 
@@ -108,3 +108,21 @@ def test_the_rows_of_the_auc_give_its_sampling_error():
 )
 def test_one_class_allows_for_a_rare_class(probabilities, rate, expected):
     assert performance.predicts_one_class(np.array(probabilities), rate) is expected
+
+
+def test_one_more_deal_falls_within_the_spread_of_the_others_95_times_in_100():
+    rng, nothing = np.random.default_rng(0), np.zeros(0)
+    signs = [
+        against_spread(
+            Margins(np.full((5, 1), rng.normal()), nothing),
+            Margins(rng.normal(size=(6, 1)), nothing),
+        ).sign
+        for _ in range(2000)
+    ]
+    assert np.mean(np.abs(signs)) == pytest.approx(0.05, abs=0.015)
+
+
+def test_deals_that_agree_by_luck_leave_the_rows_own_error():
+    one_row_differs = Margins(np.full((5, 1), 0.99), np.r_[0.0, np.ones(99)])
+    found = against_spread(one_row_differs, Margins(np.ones((10, 1)), np.ones(100)))
+    assert found.ci_high - found.mean == pytest.approx(2.262 * 0.01 * 1.1**0.5, rel=1e-3)

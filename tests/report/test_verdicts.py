@@ -1,5 +1,7 @@
 """The recommendation, the claims and the finding, on scores whose answer is known."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -20,25 +22,32 @@ def scores(values, trials, rng):
     }
 
 
-def study(*models, trials=6):
-    """Each model is its name, its settings, and the scores that are not the usual ones."""
-    cells, rng = [], np.random.default_rng(0)
-    for name, settings, given in models:
+def study(*models, trials=6, natural=False, seed=0, metric="sa"):
+    """Each model is its name, its settings, and the scores that are not the usual ones.
+
+    A name such as `net finetune` has another update than `retrain`.
+    """
+    cells, rng = [], np.random.default_rng(seed)
+    null = "resample" if natural else "rounding"
+    for names, settings, given in models:
+        name, update, *_ = *names.split(), "retrain"
         usual = dict.fromkeys(["one_class", "base_one_class", "diverged"], 0)
         usual |= {"auc": 0.8, "accuracy": 0.7, "prediction_flips": 0.05, "sa": 0.7, "ssa": 0.4}
+        if natural:
+            usual |= {"base_auc": 0.8, "log_loss": 0.5, "base_log_loss": 0.5, "score_change": 0.3}
         rows = [(None, None, usual | given), ("lime", None, usual | given)]
         if "null" in given:
-            rows.append(("lime", "rounding", {"sa": given["null"]}))
+            rows.append(("lime", null, {"sa": given["null"]}))
         for explainer, control, values in rows:
             axes = {
                 "model": {"kind": "mlp", **settings},
                 "shift": {"kind": "gaussian", "sigma": 0.1},
-                "update": {"kind": "retrain"},
+                "update": {"kind": update},
                 "explainer": {"kind": explainer},
             }
-            names = (name, "gaussian", 0.1, "retrain", explainer, None, "", control, "rounding")
-            cells.append(Cell(*names, None, axes, (name,), scores(values, trials, rng), {}))
-    recommend = {"metric": "sa", "k": None, "explainer": None, "tolerance": 0.01}
+            labels = (name, "gaussian", 0.1, update, explainer, None, "", control, null)
+            cells.append(Cell(*labels, None, axes, (name,), scores(values, trials, rng), {}))
+    recommend = {"metric": metric, "k": None, "explainer": None, "tolerance": 0.01}
     return StudyResults("s", {"dataset": "d", "top_k": [3], "recommend": recommend}, cells, "", [])
 
 
@@ -129,3 +138,89 @@ def test_the_finding_says_whether_a_change_is_more_than_noise(given, trials, wor
     (finding,) = findings(study(("net", {}, given), trials=trials))
     assert "change for 60% of held-out rows" in finding
     assert words in finding
+
+
+def chosen(*models, **options):
+    advice = advise(study(*models, **options))
+    return advice.chosen.name, advice.text
+
+
+def test_among_many_equal_choices_the_first_rarely_loses():
+    models = [(f"m{n}", {}, {}) for n in range(10)]
+    losses = sum(advise(study(*models, seed=seed)).chosen.model != "m0" for seed in range(100))
+    assert losses <= 5
+
+
+def test_updates_that_gain_nothing_are_rarely_recommended():
+    models = [(f"net {update}", {}, {}) for update in ("retrain", "finetune", "refresh")]
+    advice = [advise(study(*models, natural=True, seed=seed)) for seed in range(100)]
+    assert sum(each.chosen.update != "keep" for each in advice) <= 5
+    assert advice[0].text.startswith("Keep the base model, net, as it is.")
+    assert "No update of it gains beyond noise" in advice[0].text
+
+
+def test_with_too_few_trials_the_advice_is_to_stay_with_the_first():
+    for natural in (False, True):
+        name, text = chosen(("a", {}, {}), ("b", {}, {"sa": 0.9}), trials=4, natural=natural)
+        assert name == "a with retrain"
+        assert "stay with it" in text
+
+
+def test_of_two_that_beat_the_first_alike_the_earlier_is_chosen():
+    rivals = ("simple", {}, {"sa": 0.9}), ("ensemble", {}, {"sa": 0.9005})
+    assert chosen(("today", {}, {}), *rivals)[0] == "simple with retrain"
+
+
+def test_a_first_choice_that_predicts_worse_is_left_even_for_a_less_steady_one():
+    name, text = chosen(("today", {}, {}), ("sharp", {}, {"sa": 0.6, "auc": 0.85}))
+    assert name == "sharp with retrain"
+    steadier, auc, needed = re.search(
+        r"today with retrain is steadier by (\S+) .* changes the AUC by (\S+) .* to (\S+)\.$", text
+    ).groups()
+    assert [float(steadier), float(auc)] == pytest.approx([0.1, -0.05], abs=0.004)
+    assert float(needed) == pytest.approx(0.05, abs=0.004)
+
+
+@pytest.mark.parametrize("natural", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_update_that_leaves_the_model_as_it_was_is_named_and_never_wins(natural, order):
+    gain = {"auc": 0.85} if natural else {}
+    models = [("net", {}, gain), ("net finetune", {}, {"sa": 1, "score_change": 0})][::order]
+    name, text = chosen(*models, natural=natural)
+    assert name == "net with retrain"
+    assert "as it was, and so are no update: net with finetune" in text
+    found = study(*models, natural=natural)
+    assert findings(found)[0].startswith("When net is retrained")
+    assert claims([found]).empty
+
+
+@pytest.mark.parametrize(
+    ("given", "update", "words"),
+    [
+        ({"auc": 0.85}, "retrain", "Against the base model left alone, it gains an AUC of +0.0"),
+        ({"auc": 0.75}, "keep", "No update of it gains beyond noise"),
+        ({"log_loss": 0.4}, "keep", "or if the probabilities themselves matter"),
+    ],
+)
+def test_an_update_is_set_against_the_base_model_left_alone(given, update, words):
+    name, text = chosen(("net", {}, given), natural=True)
+    assert name == f"net with {update}"
+    assert words in text
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"null": 0.9}, "more than noise: dealing the same rows at random"),
+        ({"null": 0.7}, "cannot be told from noise"),
+        ({}, "nothing can be said about the shift itself without the control 'resample'"),
+    ],
+)
+def test_a_natural_shift_is_judged_only_by_its_deals(given, words):
+    assert words in findings(study(("net", {}, given), natural=True))[0]
+
+
+def test_the_metric_can_be_a_figure_of_the_audit():
+    models = ("a", {}, {"sa": 0.9, "same_reasons": 0.3}), ("b", {}, {"same_reasons": 0.6})
+    assert chosen(*models)[0] == "a with retrain"
+    assert chosen(*models, metric="same_reasons")[0] == "b with retrain"

@@ -14,7 +14,8 @@ from xstab.store.scores import Margins
 
 @dataclass(frozen=True)
 class Advice:
-    candidates: list[Candidate]  # the first is the one that gains are measured from
+    candidates: list[Candidate]
+    remarks: dict[Candidate, str]  # on those that could not be chosen
     chosen: Candidate | None
     lowest_auc: float  # that is still within the tolerance
     text: str
@@ -23,8 +24,10 @@ class Advice:
 def advise(study: StudyResults) -> Advice:
     tolerance, every = study.settings["recommend"]["tolerance"], candidates(study)
     ruled_out = [f"{c.name} is ruled out, as {c.flaw}." for c in every if c.flaw]
+    remarks = {c: "ruled out" if c.flaw else "left as it was" for c in every if c.flaw or c.idle}
     if not (sound := [c for c in every if not c.flaw]):
-        return Advice(every, None, math.nan, " ".join(["No model can be recommended.", *ruled_out]))
+        text = " ".join(["No model can be recommended.", *ruled_out])
+        return Advice(every, remarks, None, math.nan, text)
 
     decision = decide(sound, tolerance)
     idle = ", ".join(c.name for c in sound if c.idle)
@@ -36,7 +39,9 @@ def advise(study: StudyResults) -> Advice:
         *_cautions(study, decision.chosen),
         *ruled_out,
     ]
-    return Advice(every, decision.chosen, auc_of(decision.best) - tolerance, " ".join(sentences))
+    remarks |= dict.fromkeys(decision.futile, "no gain shown")
+    lowest_auc = auc_of(decision.best) - tolerance
+    return Advice(every, remarks, decision.chosen, lowest_auc, " ".join(sentences))
 
 
 def _to_update(study: StudyResults, decision: Decision, tolerance: float) -> Iterator[str]:

@@ -32,7 +32,7 @@ def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
     by_model = theme.styles(distinct(c.model for c in advice.candidates))
     by_update = theme.styles(distinct(c.update for c in advice.candidates))
     looks = {
-        c.name + " (ruled out)" * bool(c.flaw): by_model[c.model]
+        c.name + f" ({advice.remarks.get(c)})" * (c in advice.remarks): by_model[c.model]
         | ({"marker": by_update[c.update]["marker"]} if len(by_update) > 1 else {})
         for c in advice.candidates
     }
@@ -43,12 +43,17 @@ def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
         )
         if candidate is advice.chosen:
             ax.plot(x.mean, y.mean, "o", markersize=17, markerfacecolor="none", color="black")
-            ax.annotate("recommended", (x.mean, y.mean), (11, 9), textcoords="offset points")
+            ax.annotate(
+                "recommended",
+                (x.mean, y.mean),
+                (11, -16 if y.mean > 0.99 else 9),
+                textcoords="offset points",
+            )
     if advice.chosen:
         left, right = ax.get_xlim()
         ax.axvspan(advice.lowest_auc, right, color=theme.SHADE, zorder=0)
         ax.set_xlim(min(left, advice.lowest_auc - 0.002), right)
-    ax.set(xlabel="AUC of the updated model", ylabel=label)
+    ax.set(xlabel="Held-out AUC", ylabel=label)
     theme.legend(figure, looks)
     return figure
 
