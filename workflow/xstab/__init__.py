@@ -18,6 +18,7 @@ _HOMES = {
     "rope": "xstab.rope:",
     "run": "xstab.running.api:run",
     "snakefile": "xstab.running.command:snakefile",
+    "stabilise": "xstab.updates.stabilise.api:stabilise",
 }
 __all__ = list(_HOMES)
 

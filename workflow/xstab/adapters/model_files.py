@@ -1,5 +1,6 @@
-"""Models from files. A file is unpickled only if its name says that it is a pickle."""
+"""Models from files, and back. A file is unpickled only if its name says that it is a pickle."""
 
+import pickle
 import re
 import sys
 import warnings
@@ -9,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from xstab.adapters.libraries import xgboost
+from xstab.data.rows import library_of
 from xstab.errors import XstabError, gist, listing
 
 PICKLES = {".joblib", ".pkl", ".pickle"}
 PACKED = {".gz", ".bz2", ".xz", ".lzma", ".z"}
 OTHER_MODELS = {".skops", ".pt2", ".pt", ".pth", ".ubj", ".json", ".onnx", ".model", ".bin", ".cbm"}
+OWN_SUFFIXES = {"xgboost": ".json", "lightgbm": ".txt", "torch": ".pt2"}
 RUNS_CODE = ("joblib", "torch.export")
 LIBRARIES = {"sklearn": "scikit-learn", "xgboost": "XGBoost"}
 SKLEARN_STAMP = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+\.[\da-p]+)", re.S)
@@ -88,6 +91,32 @@ def load_model(path: Path, form: str, trusted: Sequence[str] = ()) -> tuple[Any,
         raise XstabError(
             f"{path}: cannot read this as a {form} model ({type(error).__name__}: {cause}). {hint}"
         ) from None
+
+
+def model_suffix(model: Any) -> str:
+    """The ending of the file that `save_model` writes: its library's own format, or joblib's."""
+    return next((OWN_SUFFIXES[home] for home in library_of(model) & set(OWN_SUFFIXES)), ".joblib")
+
+
+def save_model(model: Any, path: Path, columns: int) -> None:
+    """`columns` is how many it takes, which a torch module is exported for."""
+    suffix = model_suffix(model)
+    if suffix == ".pt2":
+        from xstab.adapters.libraries.torch import export
+
+        export(model, columns, path)
+    elif suffix != ".joblib":
+        getattr(model, "booster_", model).save_model(path)
+    else:
+        import joblib
+
+        try:
+            joblib.dump(model, path)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise XstabError(
+                f"The model cannot be saved: {gist(error)} Define its functions at the top level "
+                "of a module."
+            ) from None
 
 
 def _other_versions(path: Path, form: str, caught: list[warnings.WarningMessage]) -> list[str]:

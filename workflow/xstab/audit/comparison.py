@@ -4,8 +4,8 @@ import html
 import json
 import math
 import os
-import tempfile
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,9 @@ from xstab.audit.findings import Findings
 from xstab.audit.noise import Floor
 from xstab.audit.sentences import as_text, verdict
 from xstab.metrics.intervals import Measure
-from xstab.store.atomic import PARTIAL, write_text
+from xstab.store.atomic import write_text
 from xstab.store.csv import write_csv
 from xstab.store.header import FORMAT_VERSION
-from xstab.store.tables import write_frame
 
 RECORDS = (*files.TABLES, *files.OPTIONAL_TABLES, "group_tests")
 
@@ -29,7 +28,7 @@ class Comparison(Findings):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the rows, in JSON's types. An undefined value is None."""
-        return _plain(
+        return plain(
             {
                 "format_version": FORMAT_VERSION,
                 "xstab": xstab.__version__,
@@ -52,7 +51,7 @@ class Comparison(Findings):
         )
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+        return as_json(self.to_dict())
 
     def to_html(self) -> str:
         """One page that needs no other file and no network."""
@@ -65,50 +64,49 @@ class Comparison(Findings):
 
         An earlier audit there is replaced. Any other file that is in the way is an error.
         """
-        folder = Path(folder).expanduser()
-        tables = [
-            "rows",
-            *files.TABLES,
-            *(n for n in files.OPTIONAL_TABLES if len(getattr(self, n))),
-        ]
-        names = [files.PAGE, files.SUMMARY, *(f"{name}.csv" for name in tables), files.ROWS]
-        files.check_folder(folder, names)
-        page, stale = self.to_html(), files.earlier_files(folder) - set(names)
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder) as temporary:
-            draft = Path(temporary)
-            write_text(page, draft / files.PAGE)
-            write_text(self.to_json(), draft / files.SUMMARY)
-            for name in tables:
-                write_csv(getattr(self, name), draft / f"{name}.csv")
-            checksums = {name: files.checksum(draft / name) for name in names[:-1]}
-            header = {"settings": _plain(self.settings), "checksums": checksums}
-            write_frame(self.rows, draft / files.ROWS, **header)
-            for name in names:
-                (draft / name).replace(folder / name)
-        for name in stale:
-            (folder / name).unlink(missing_ok=True)
-        return folder / files.PAGE
+        writers = writers_of(self, self.to_html(), self.to_dict())
+        settings = plain(self.settings)
+        return files.write_folder(
+            Path(folder).expanduser(), writers, self.rows, settings, files.EVERY_FILE
+        )
 
     def __repr__(self) -> str:
         return as_text(self)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's styles out of the notebook, and the notebook's out of the page.
-        return (
-            '<iframe sandbox="allow-scripts" title="Whose reasons change?" '
-            'style="width: 100%; height: 44rem; border: 1px solid #d9dee5" '
-            f'srcdoc="{html.escape(self.to_html())}"></iframe>'
-        )
+        return framed(self.to_html())
 
 
-def _plain(value: Any) -> Any:
+def writers_of(audit: Findings, page: str, summary: dict[str, Any]) -> files.Writers:
+    """The files of an audit with this page and this summary."""
+    optional = (name for name in files.OPTIONAL_TABLES if len(getattr(audit, name)))
+    tables = {f"{n}.csv": getattr(audit, n) for n in ("rows", *files.TABLES, *optional)}
+    texts = {files.PAGE: page, files.SUMMARY: as_json(summary)}
+    writers: files.Writers = {name: partial(write_text, text) for name, text in texts.items()}
+    return writers | {name: partial(write_csv, table) for name, table in tables.items()}
+
+
+def framed(page: str) -> str:
+    """A frame keeps a page's styles out of a notebook, and the notebook's out of the page."""
+    return (
+        '<iframe sandbox="allow-scripts" title="Whose reasons change?" '
+        'style="width: 100%; height: 44rem; border: 1px solid #d9dee5" '
+        f'srcdoc="{html.escape(page)}"></iframe>'
+    )
+
+
+def as_json(summary: dict[str, Any]) -> str:
+    return json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's types."""
     if isinstance(value, Floor):
         value = asdict(value) | {"beyond": value.beyond}
     if isinstance(value, Measure):
         value = asdict(value)
     if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
+        return {name: plain(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -7,7 +7,7 @@ from xstab.audit import groups, outcomes, reasons, summary
 from xstab.audit.comparison import Comparison
 from xstab.audit.doubts import doubts
 from xstab.audit.evidence import Evidence
-from xstab.audit.gate import BY_GROUP, UNCHANGED, WORST, Check, check
+from xstab.audit.gate import BY_GROUP, UNCHANGED, WORST, Check, check, unchanged
 from xstab.audit.noise import beyond_noise, noise_floor
 from xstab.audit.options import AuditOptions
 from xstab.audit.provenance import provenance
@@ -28,7 +28,7 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
     itself = summary.self_agreement(evidence, k, most)
     twins, floors = noise_floor(evidence, most)
 
-    figures = measures | _unchanged(measures)
+    figures = measures | unchanged(measures)
     figures["self_agreement"] = _worst([model["sa"] for model in itself.values()])
     if (beyond := beyond_noise(floors)) is not None:
         figures["within_noise"] = Measure(float(not beyond), np.nan, np.nan, int(both.sum()))
@@ -68,13 +68,6 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
     )
 
 
-def _unchanged(measures: dict[str, Measure]) -> dict[str, Measure]:
-    changed = {name: measures[source] for name, source in UNCHANGED.items()}
-    return {
-        n: Measure(1 - m.value, 1 - m.ci_high, 1 - m.ci_low, m.rows) for n, m in changed.items()
-    }
-
-
 def _worst(measures: list[Measure]) -> Measure:
     """The lowest, or one that is undefined."""
     return min(measures, key=lambda m: m.value if m.rows else -np.inf, default=UNDEFINED)
@@ -87,7 +80,7 @@ def _gate(
         return check(name, limit, figures.get(name, UNDEFINED), on)
     checks = []
     for (column, group), (_, measures) in by_group.items():
-        figure = (measures | _unchanged(measures))[name.removeprefix(WORST)]
+        figure = (measures | unchanged(measures))[name.removeprefix(WORST)]
         if figure.rows or on == "interval":
             checks.append(check(name, limit, figure, on, f"{column}: {group}"))
     return min(

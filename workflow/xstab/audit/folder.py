@@ -1,28 +1,53 @@
 """The folder that an audit is saved in. Only what an earlier audit wrote there is replaced."""
 
-import hashlib
 import json
+import tempfile
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
+from xstab.adapters.model_files import OWN_SUFFIXES
 from xstab.errors import XstabError, listing
-from xstab.store.tables import open_table
+from xstab.plan.digest import of_file
+from xstab.store.atomic import PARTIAL
+from xstab.store.tables import open_table, write_frame
 
 PAGE, SUMMARY, ROWS = "report.html", "summary.json", "rows.parquet"
 TABLES = ("replacements", "reasons", "groups", "group_replacements")
 OPTIONAL_TABLES = ("outcomes", "twins")
 FILES = (PAGE, SUMMARY, ROWS, *(f"{name}.csv" for name in ("rows", *TABLES)))
 EVERY_FILE = (*FILES, *(f"{name}.csv" for name in OPTIONAL_TABLES))
+FRONTIER, MODEL = "frontier.csv", "model"
+STABILISED = (FRONTIER, *(MODEL + suffix for suffix in (*OWN_SUFFIXES.values(), ".joblib")))
 TITLE = b"<title>Whose reasons change?</title>"
 
 
-def checksum(path: Path) -> str:
-    """The file's SHA-256."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+Writers = dict[str, Callable[[Path], object]]  # by the name of the file that each writes
+
+
+def write_folder(
+    folder: Path, writers: Writers, rows: pd.DataFrame, settings: Any, outdated: Collection[str]
+) -> Path:
+    """Write all the files or none, and return the page's path. Earlier `outdated` ones go."""
+    names = [*writers, ROWS]
+    check_folder(folder, names)
+    stale = (earlier_files(folder) & set(outdated)) - set(names)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder) as temporary:
+        draft = Path(temporary)
+        for name, write in writers.items():
+            write(draft / name)
+        checksums = {name: of_file(draft / name) for name in writers}
+        write_frame(rows, draft / ROWS, settings=settings, checksums=checksums)
+        for name in names:
+            (draft / name).replace(folder / name)
+    for name in stale:
+        (folder / name).unlink(missing_ok=True)
+    return folder / PAGE
 
 
 def check_folder(folder: Path, names: list[str]) -> None:
@@ -45,10 +70,9 @@ def earlier_files(folder: Path) -> set[str]:
         file, header = open_table(folder / ROWS)
         file.close()
     if "checksums" in header:
-        there = (
-            name for name in EVERY_FILE if name in header["checksums"] and (folder / name).is_file()
-        )
-        return {ROWS, *(n for n in there if checksum(folder / n) == header["checksums"][n])}
+        listed = {*EVERY_FILE, *STABILISED} & set(header["checksums"])
+        there = (name for name in listed if (folder / name).is_file())
+        return {ROWS, *(n for n in there if of_file(folder / n) == header["checksums"][n])}
     # The first release kept no checksums, and a user may have deleted the rows.
     with suppress(OSError, ValueError):
         summary = json.loads((folder / SUMMARY).read_bytes())

@@ -41,7 +41,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     pair = pair_up((old, new, *options.twins), rows, options)
     codes = reason_codes_for(options.reasons, [str(name) for name in pair.codec.columns])
     policies = [policy_of(model, at, options) for at, model in enumerate(pair.models[:2])]
-    outcomes, statements = _outcomes(table, pair.models[0], policies[0], options)
+    outcomes, statements = outcomes_of(table, pair.models[0], policies[0], options)
     twins = Refits(options.twins, "given", [])
     if options.train is not None:  # last, since any mistake above should not wait for it
         twins = refit_twins(old, pair.models[0].columns, policies[0], options)
@@ -109,7 +109,7 @@ def policy_of(model: Adapted, side: int, options: AuditOptions) -> Policy:
         return policy_for(model.intake.classes, options.adverse[side], options.thresholds[side])
 
 
-def _outcomes(
+def outcomes_of(
     table: pd.DataFrame, old: Adapted, policy: Policy, options: AuditOptions
 ) -> tuple[np.ndarray | None, dict[str, str]]:
     if options.label is None:

@@ -75,6 +75,14 @@ class Check:
         return f"{value:.10g}" if round(value, 3) == round(self.limit, 3) else f"{value:.3f}"
 
 
+def unchanged(measures: dict[str, Measure]) -> dict[str, Measure]:
+    """The shares that stayed the same, from those that changed."""
+    changed = {name: measures[source] for name, source in UNCHANGED.items()}
+    return {
+        n: Measure(1 - m.value, 1 - m.ci_high, 1 - m.ci_low, m.rows) for n, m in changed.items()
+    }
+
+
 def check(name: str, limit: float, figure: Measure, on: str, group: str | None = None) -> Check:
     """A mean's interval can have no width on a few rows, so there it counts as unknown."""
     bound = None

@@ -145,6 +145,16 @@ def trust(result: Findings) -> str:
     )
 
 
+def next_step(result: Findings) -> str | None:
+    """The cure for a missed gate."""
+    if result.passed:
+        return None
+    return (
+        "Next step: give the two models and the rows to `xstab stabilise`, which looks for an "
+        "update with the new one's accuracy and the old one's reasons."
+    )
+
+
 def as_text(result: Findings) -> str:
     blocks = [
         [verdict(result)],
@@ -152,7 +162,12 @@ def as_text(result: Findings) -> str:
         [f"{topic}: {text}" for topic, text in result.statements.items()],
         [f"Note: {note}" for note in result.notes],
         [f"Warning: {warning}" for warning in result.warnings],
-        [str(check) for check in result.gates],
+        [*map(str, result.gates), *filter(None, [next_step(result)])],
     ]
+    return paragraphs(blocks)
+
+
+def paragraphs(blocks: list[list[str]]) -> str:
+    """Lines of 100 letters, with a blank one between the blocks."""
     wrap = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False).fill
     return "\n\n".join("\n".join(map(wrap, block)) for block in blocks if block)

@@ -14,6 +14,7 @@ COMMANDS = {
     "init": "write a config for your own table",
     "run": "run a config, or a ready-made study",
     "compare": "audit two existing models: whose reasons change?",
+    "stabilise": "make an update with the new model's accuracy and the old one's reasons",
 }
 
 

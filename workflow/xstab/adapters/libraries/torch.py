@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,17 @@ def trainable(module: nn.Module, probe: np.ndarray) -> tuple[nn.Module, Scorer]:
     for name, weights in own.named_parameters():
         weights.requires_grad_(weights.is_floating_point() and (name in free or not free))
     return own, scorer
+
+
+def export(model: Any, columns: int, path: Path) -> None:
+    """Save a module without dropout, as a `torch.export` program of rows."""
+    if not isinstance(model, torch.export.ExportedProgram):
+        module, traced = _without_dropout(model), exported_input(model)
+        count = 8 if traced is None else _batch_size(traced) or 8
+        rows = next(module.parameters(), torch.empty(0)).new_zeros(count, columns)
+        model = torch.export.export(module, (rows,), dynamic_shapes=[{0: torch.export.Dim.AUTO}])
+    with path.open("wb") as file:
+        torch.export.save(model, file)
 
 
 def _scorer(outputs: Callable, sample: Tensor, like: Tensor, target: str) -> Scorer:
@@ -196,11 +208,16 @@ def copied(model: Any) -> Any:
         return copy.deepcopy(model)
 
 
-def _for_inference(module: nn.Module) -> nn.Module:
-    """A copy without dropout, and without a closing sigmoid, which would saturate."""
-    module = copied(module).requires_grad_(False)
+def _without_dropout(module: nn.Module) -> nn.Module:
+    module = copied(module)
     for part in module.modules():
         part.training = False  # exported programs refuse `eval()`
+    return module
+
+
+def _for_inference(module: nn.Module) -> nn.Module:
+    """A copy without dropout, and without a closing sigmoid, which would saturate."""
+    module = _without_dropout(module).requires_grad_(False)
     if type(module) is nn.Sequential and len(module) > 1:
         last = module[-1]
         if isinstance(last, nn.Softmax | nn.LogSoftmax):

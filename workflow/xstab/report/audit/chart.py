@@ -2,29 +2,40 @@
 
 import io
 import warnings
+from collections.abc import Callable
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from xstab.audit.options import SIDES
 from xstab.report.shared import theme
 
 MOST_BARS = 12
+WIDTH = 4.6  # inches
 
 
-def reason_chart(reasons: pd.DataFrame, kind: str, title: str) -> bytes:
-    """Narrow enough for a phone."""
-    columns = [f"{side}_{kind}" for side in SIDES]
-    cited = reasons.set_index("feature")[columns]
-    cited = cited.loc[cited.max(axis=1).loc[lambda most: most > 0].nlargest(MOST_BARS).index]
+def drawn(title: str, height: float, draw: Callable[[Axes], dict[str, dict]]) -> bytes:
+    """One panel as a PNG, narrow enough for a phone. `draw` returns the legend's entries."""
     # The theme must not outlast the figure: the caller's notebook has its own.
     with mpl.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
         theme.use_theme()
-        figure, ((axis,),) = theme.grid(1, 1, title, (4.6, 0.4 + 0.3 * len(cited)))
-        figure.set_figwidth(4.6)
+        figure, ((axis,),) = theme.grid(1, 1, title, (WIDTH, height))
+        figure.set_figwidth(WIDTH)
+        theme.legend(figure, draw(axis))
+        figure.savefig(buffer := io.BytesIO(), format="png", dpi=200)
+    return buffer.getvalue()
+
+
+def reason_chart(reasons: pd.DataFrame, kind: str, title: str) -> bytes:
+    columns = [f"{side}_{kind}" for side in SIDES]
+    cited = reasons.set_index("feature")[columns]
+    cited = cited.loc[cited.max(axis=1).loc[lambda most: most > 0].nlargest(MOST_BARS).index]
+
+    def draw(axis: Axes) -> dict[str, dict]:
         looks, places = theme.styles(["Old model", "New model"]), np.arange(len(cited))
         for offset, column, look in zip((-0.2, 0.2), columns, looks.values(), strict=True):
             axis.barh(places + offset, cited[column], 0.4, color=look["color"])
@@ -32,9 +43,9 @@ def reason_chart(reasons: pd.DataFrame, kind: str, title: str) -> bytes:
         axis.set(xlabel="Share of the rows that both decline", ylim=(len(cited) - 0.4, -0.6))
         axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axis.grid(False, axis="y")
-        theme.legend(figure, {n: look | {"marker": "s", "ls": ""} for n, look in looks.items()})
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=200)
-    return buffer.getvalue()
+        return {name: look | {"marker": "s", "ls": ""} for name, look in looks.items()}
+
+    return drawn(title, 0.4 + 0.3 * len(cited), draw)
 
 
 def _label(name: str) -> str:

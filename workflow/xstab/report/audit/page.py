@@ -7,7 +7,7 @@ import pandas as pd
 
 from xstab.audit.findings import Findings
 from xstab.audit.options import SIDES
-from xstab.audit.sentences import findings, trust, verdict
+from xstab.audit.sentences import findings, next_step, trust, verdict
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT
 from xstab.metrics.words import capital, metric_name, percent, with_interval
@@ -24,30 +24,36 @@ SWAP_COLUMNS |= {"rows": "Rows", "share": "Share"}
 
 
 def page(result: Findings) -> str:
+    return render("compare.html", **parts(result), next_step=next_step(result))
+
+
+def parts(result: Findings) -> dict[str, Any]:
+    """What the template of an audit shows."""
     cited = result.reasons[["old_any", "new_any"]].any(axis=None)
     with_rows = result.settings["page_rows"]
-    return render(
-        "compare.html",
-        result=result,
-        verdict=verdict(result),
-        tiles=_tiles(result),
-        findings=findings(result),
-        twins=_twins(result),
-        outcomes=_outcomes(result),
-        rates=_rates(result),
-        group_tests=_group_tests(result),
-        lookup=lookup(result) if with_rows else None,
-        trust=trust(result),
-        charts={t: reason_chart(result.reasons, kind, t) for kind, t in CHARTS.items() if cited},
-        swaps={kind: _swaps(part) for kind, part in result.replacements.groupby("kind")},
-        groups={name: _groups(part) for name, part in result.groups.groupby("column", sort=False)},
-        group_swaps=_group_swaps(result),
-        examples=_examples(result.rows) if with_rows else (),
-        metrics=_metrics(result),
-        itself=_itself(result),
-        most_lines=MOST_LINES,
-        most_groups=MOST_GROUPS,
-    )
+    return {
+        "result": result,
+        "verdict": verdict(result),
+        "tiles": _tiles(result),
+        "findings": findings(result),
+        "twins": _twins(result),
+        "outcomes": _outcomes(result),
+        "rates": _rates(result),
+        "group_tests": _group_tests(result),
+        "lookup": lookup(result) if with_rows else None,
+        "trust": trust(result),
+        "charts": {t: reason_chart(result.reasons, kind, t) for kind, t in CHARTS.items() if cited},
+        "swaps": {kind: _swaps(part) for kind, part in result.replacements.groupby("kind")},
+        "groups": {
+            name: _groups(part) for name, part in result.groups.groupby("column", sort=False)
+        },
+        "group_swaps": _group_swaps(result),
+        "examples": _examples(result.rows) if with_rows else (),
+        "metrics": _metrics(result),
+        "itself": _itself(result),
+        "most_lines": MOST_LINES,
+        "most_groups": MOST_GROUPS,
+    }
 
 
 def _tiles(result: Findings) -> list[tuple[str, str, str]]:

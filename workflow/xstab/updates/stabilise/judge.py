@@ -32,8 +32,9 @@ class Marks:
     declined: float  # the share of all rows
 
 
-def options_for(model: Any, options: AuditOptions, threshold: float | None = None) -> AuditOptions:
-    """The options for an audit with this model in the challenger's place."""
+def in_place_of_challenger(setting: Setting, model: Any, threshold: float | None) -> AuditOptions:
+    """The options for an audit of a candidate's model."""
+    options = setting.options
     missing = options.missing[1] if type(model).__name__ == "Booster" else None
     thresholds = options.thresholds[0], options.thresholds[1] if threshold is None else threshold
     return replace(options, missing=(options.missing[0], missing), thresholds=thresholds)
@@ -75,15 +76,19 @@ class Judge:
         return self._marks(self.setting, self._values)
 
     def candidate(self, candidate: Candidate) -> Marks:
-        model, base = candidate.build(), self.setting
-        options = options_for(model, base.options, candidate.threshold)
-        setting = Setting.of(base.models[0], model, base.given, options, like=base)
+        setting = self.beside_old(candidate)
         method = self._method
         is_linear = not method.notes and all(e.name != "rescaled" for e in method.engines)
         if is_linear and candidate.plain_blend == method.target:  # attributions blend as scores do
             old, new = self._values
             return self._marks(setting, [old, old + candidate.setting * (new - old)])
         return self._marks(setting, self._explained(setting)[1])
+
+    def beside_old(self, candidate: Candidate) -> Setting:
+        """The setting with the candidate in the challenger's place."""
+        model, base = candidate.build(), self.setting
+        options = in_place_of_challenger(base, model, candidate.threshold)
+        return Setting.of(base.models[0], model, base.given, options, like=base)
 
     def advice(self) -> Measure:
         """The challenger's `advice_holds`."""

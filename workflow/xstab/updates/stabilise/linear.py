@@ -13,8 +13,7 @@ from xstab.adapters.recognise import take_in
 from xstab.models.scorer import Untrusted
 from xstab.updates.stabilise.convex import Terms, Whole, solutions
 from xstab.updates.stabilise.problem import Problem
-from xstab.updates.stabilise.remedies import Candidate
-from xstab.updates.stabilise.trees import REFIT
+from xstab.updates.stabilise.remedies import REFIT, Candidate
 
 MOST_INPUTS = 2000
 

@@ -16,9 +16,8 @@ from xstab.adapters.libraries.torch import copied, trainable
 from xstab.adapters.recognise import take_in
 from xstab.seeds import stream
 from xstab.updates.stabilise.problem import Problem, contributions
-from xstab.updates.stabilise.remedies import Candidate
+from xstab.updates.stabilise.remedies import EPOCHS, TUNE, Candidate
 
-TUNE, EPOCHS = "fine-tune", "more epochs"
 MORE_EPOCHS = (2, 10)
 FIRST_STEPS, STEPS = 800, 250  # for a first strength, and for each next one
 BATCH, ANCHORS = 256, 24  # in a step

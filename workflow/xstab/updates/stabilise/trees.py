@@ -16,9 +16,8 @@ from xstab.models.walking import covers, goes_left, leaf_sums
 from xstab.updates.stabilise import monotone
 from xstab.updates.stabilise.convex import Terms, Whole, solutions
 from xstab.updates.stabilise.ensemble import Ensemble
-from xstab.updates.stabilise.remedies import Candidate, blends, recalibrated
+from xstab.updates.stabilise.remedies import REFIT, ROUNDS, Candidate, blends, recalibrated
 
-REFIT, ROUNDS = "refit", "more rounds"
 MOST_TERMS = 4000  # with the anchors, this bounds the memory whatever the models' size
 MORE_ROUNDS = ((10, 0.05), (20, 0.1), (60, 0.1))  # and their learning rates
 MOST_DEPTH = 6  # of their trees

@@ -1,0 +1,124 @@
+"""The flags that `xstab compare` and `xstab stabilise` share."""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from xstab.cli.reading import add_reading_flags
+from xstab.errors import XstabError
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+# The arguments of `compare` that are flags as they stand, by heading: (type, placeholder, help).
+OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
+    "decisions": {
+        "adverse": (str, "CLASS", "required: the class that leads to a decline; or high or low"),
+        "threshold": (float, "P", "decline from this probability of the adverse class (0.5)"),
+        "new_adverse": (str, "CLASS", "the new model's, if it differs"),
+        "new_threshold": (float, "P", "the new model's, if it differs"),
+        "reference": (
+            str,
+            "GROUP",
+            "approved (by both; the default), old, cutoff, all, or a table",
+        ),
+        "max_reasons": (int, "N", "the most reasons for a row (4)"),
+    },
+    "columns": {
+        "id": (str, "COLUMN", "names each row (its number from 1)"),
+        "group": (str, "COLUMN", "break the results down by this column; may be repeated"),
+        "old_columns": (_names, "A,B", "its columns in order, if the model does not name them"),
+        "new_columns": (_names, "A,B", "the same for the new model"),
+        "old_missing": (float, "CODE", "the `missing` that an XGBoost file was trained with"),
+        "new_missing": (float, "CODE", "the same for the new model"),
+        "scores": (_names, "OLD,NEW", "with attribution tables: the score columns of DATA"),
+    },
+    "reason codes, outcomes and chance": {
+        "reasons": (str, "FILE", "a table or YAML file that maps features to reason codes"),
+        "label": (str, "COLUMN", "the outcomes, in DATA and in the training rows"),
+        "bad_label": (str, "VALUE", "the adverse outcome, if the label is not the models' class"),
+        "twin": (str, "FILE", "the old recipe, retrained with another seed; may be repeated"),
+        "train": (str, "DATA", "the old model's training rows, to make twins from"),
+        "refits": (int, "N", "how many twins to make (5)"),
+    },
+    "explaining": {
+        "explainer": (str, "NAME", "auto, tree_shap, kernel_shap, lime, or a gradient explainer"),
+        "target": (str, "SCALE", "auto, log_odds or probability"),
+        "samples": (int, "N", "for an explainer that samples"),
+        "background": (int, "N", "how many rows of the reference group to use"),
+        "k": (int, "K", "for the top-k metrics (4)"),
+        "seed": (int, "N", "for all random draws (0)"),
+    },
+}
+NAMES = [name for options in OPTIONS.values() for name in options]
+
+
+def audit_parser(
+    command: str, usage: str, about: str, status: str, *, out: str, tables: bool
+) -> argparse.ArgumentParser:
+    """`out` is the default folder. With `tables`, attributions may stand for the models."""
+    parser = argparse.ArgumentParser(command, usage, about, status, allow_abbrev=False)
+    several: dict[str, Any] = {"action": "extend", "type": _names, "default": []}
+    add = parser.add_argument
+    add("old", metavar="OLD", help="the model in use" + ", or its attributions" * tables)
+    add("new", metavar="NEW", help="its successor" + ", or its attributions" * tables)
+    add("data", metavar="DATA", nargs="?" if tables else None, help="the table of rows")
+    add("--trust", **several, metavar="TYPE,TYPE", help="types that a skops file may hold")
+    for heading, options in OPTIONS.items():
+        add = parser.add_argument_group(heading).add_argument
+        for name, (kind, placeholder, purpose) in options.items():
+            if name == "scores" and not tables:
+                continue
+            action = "append" if name in ("group", "twin") else "store"
+            add(_flag(name), action=action, type=kind, metavar=placeholder, help=purpose)
+    add = parser.add_argument_group("output").add_argument
+    add(
+        "--out",
+        type=lambda text: Path(text).expanduser(),
+        default=out,
+        metavar="FOLDER",
+        help=f"where to write the page and the other results ({out})",
+    )
+    add("--fail-under", **several, metavar="METRIC=LIMIT", help="exit 1 below this, as in sa=0.8")
+    add("--fail-over", **several, metavar="METRIC=LIMIT", help="exit 1 above this, as in psi=0.1")
+    add(
+        "--gate-on",
+        choices=("value", "interval"),
+        default="value",
+        help="whether a figure must keep its limit, or its whole 95%% interval (value)",
+    )
+    add("--no-page-rows", action="store_true", help="leave every row and id out of the page")
+    add("--json", action="store_true", help="print the JSON in place of the findings")
+    add("--quiet", action="store_true", help="show no progress")
+    add_reading_flags(parser)
+    return parser
+
+
+def limits_of(texts: list[str], way: str, strictest: Callable[..., float]) -> dict[str, float]:
+    limits: dict[str, float] = {}
+    for text in texts:
+        name, _, limit = text.partition("=")
+        try:
+            value = float(limit)
+        except ValueError:
+            raise XstabError(
+                f"--fail-{way} takes a metric and a number, as in sa=0.8, not '{text}'."
+            ) from None
+        limits[name.strip()] = strictest(value, limits.get(name.strip(), value))
+    return limits
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def with_flags(message: str) -> str:
+    """`new_adverse` in a message of the library's is --new-adverse here."""
+    names = "|".join([*NAMES, "fail_under", "fail_over", "gate_on", "keep", "gain", "strength"])
+    return re.sub(
+        rf"`({names})`", lambda match: _flag(match[1]), message.replace("`twins`", "`twin`")
+    )

@@ -1,0 +1,154 @@
+"""The work of a command that takes two models and a table: read them, and report the result."""
+
+import argparse
+import json
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from xstab.cli.audit_flags import NAMES, limits_of, with_flags
+from xstab.cli.reading import reading_settings, with_reading_flags
+from xstab.errors import XstabError
+from xstab.plan.digest import of_file
+
+if TYPE_CHECKING:
+    from xstab.audit.comparison import Comparison
+    from xstab.updates.stabilise.result import Stabilised
+
+Result: TypeAlias = "Comparison | Stabilised"
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    arguments: dict[str, Any]  # of `compare`, with models and tables for files
+    paths: dict[str, Path]
+    notes: list[str]
+    warnings: list[str]
+
+    def given_to(self, function: Callable[..., T], **more: Any) -> T:
+        try:
+            return function(**self.arguments, **more)
+        except XstabError as error:  # another version of a library is a likely cause
+            raise XstabError(" ".join([str(error), *self.warnings])) from None
+
+    def noted(self, audit: "Comparison") -> "Comparison":
+        """The audit, with what is known of the files."""
+        files = {f"{path} ({name})": of_file(path) for name, path in self.paths.items()}
+        return replace(
+            audit,
+            settings=audit.settings | {"files": {n: str(path) for n, path in self.paths.items()}},
+            statements={"Files": f"{', '.join(files)}.", **audit.statements},
+            warnings=[with_flags(warning) for warning in (*self.warnings, *audit.warnings)],
+            notes=audit.notes + self.notes,
+            provenance=audit.provenance | {"checksums": files},
+        )
+
+
+def report(work: Callable[[], Result], args: argparse.Namespace) -> int:
+    """Do the work, save its result and print it. The exit status is returned."""
+    try:
+        with redirect_stdout(sys.stderr):  # a model's chatter must not spoil the JSON
+            result = work()
+            page = result.save(args.out)
+        text = json.dumps(result.to_dict(), indent=1) if args.json else f"{result}\n\nSee {page}"
+        print(text, flush=True)
+    except XstabError as error:
+        raise XstabError(with_reading_flags(with_flags(str(error)))) from None
+    except OSError:
+        raise
+    except (Exception, SystemExit) as error:  # left alone, Python would exit 1, like a missed gate
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(place.filename).name}, line {place.lineno}"
+        raise XstabError(f"Unexpected {type(error).__name__} in {where}: {error}") from error
+    return 0 if result.passed else 1
+
+
+def read_inputs(
+    args: argparse.Namespace,
+    tables: dict[str, str | None] | None = None,
+    outputs: Sequence[str] = (),
+) -> Inputs:
+    """`tables` are further files to read, and `outputs` further files that may be written."""
+    from xstab.audit.gate import checked_limits
+    from xstab.audit.options import check_adverse
+
+    under, over = limits_of(args.fail_under, "under", max), limits_of(args.fail_over, "over", min)
+    checked_limits(under, over)
+    check_adverse(args.adverse)
+    paths = _paths(args, tables or {})
+    _check_folder(args, paths.values(), outputs)
+
+    loaded, notes, warnings = _load(paths, args)
+    given = {name: value for name in NAMES if (value := getattr(args, name, None)) is not None}
+    twins = [loaded.pop(name) for name in paths if name.startswith("twin")]
+    given.pop("twin", None)
+    given |= {"gate_on": args.gate_on, "page_rows": not args.no_page_rows, "twins": twins}
+    given |= {"fail_under": under, "fail_over": over, "progress": not args.quiet}
+    return Inputs(given | loaded, paths, notes, warnings)
+
+
+def _paths(args: argparse.Namespace, tables: dict[str, str | None]) -> dict[str, Path]:
+    """The files by their part in the audit, models first."""
+    from xstab.audit.options import REFERENCES
+
+    files = {"old": args.old, "new": args.new}
+    files |= {f"twin {number}": file for number, file in enumerate(args.twin or (), start=1)}
+    files |= {"rows": args.data, "train": args.train, "reasons": args.reasons} | tables
+    # A file called `old` or `cutoff` was a table before those were names of groups.
+    is_file = args.reference in ("old", "cutoff") and args.reference != args.old
+    if args.reference not in REFERENCES or (is_file and Path(args.reference).is_file()):
+        files["reference"] = args.reference
+    return {name: Path(file).expanduser() for name, file in files.items() if file is not None}
+
+
+def _load(
+    paths: dict[str, Path], args: argparse.Namespace
+) -> tuple[dict[str, Any], list[str], list[str]]:
+    """The models and tables, with notes and warnings about their files."""
+    from xstab.adapters.model_files import RUNS_CODE, load_model, model_format
+    from xstab.adapters.table_files import Reader, read_rows
+    from xstab.data.reading import read_table
+
+    reading = reading_settings(args)
+    loaded: dict[str, Any] = {}
+    readers, notes, warnings = [], [], []
+    for name, path in paths.items():
+        is_side = name in ("old", "new") or name.startswith("twin")
+        if name == "reasons":
+            loaded[name] = path
+        elif is_side and (form := model_format(path)):
+            if form in RUNS_CODE:
+                print(f"Loading {path} with {form}, which can run code in the file.")
+            loaded[name], versions = load_model(path, form, args.trust)
+            warnings += versions
+            if name in ("old", "new"):
+                spare = [*(args.group or ()), *filter(None, [args.label])]
+                readers.append(Reader(loaded[name], getattr(args, f"{name}_columns"), spare))
+        else:
+            settings = reading | {"types": {}} if is_side else reading
+            if (
+                name in ("train", "fit_on") and "types" in settings
+            ):  # it may lack the groups' columns
+                present = read_table(path, **{k: v for k, v in settings.items() if k != "types"})
+                own = {n: kind for n, kind in settings["types"].items() if n in present}
+                settings = settings | {"types": own}
+            users = readers[:1] if name == "train" else readers
+            loaded[name] = read_rows(path, settings, args.id, users)
+            notes += loaded[name].attrs["notes"]
+            warnings += loaded[name].attrs["warnings"]
+    return loaded, notes, list(dict.fromkeys(warnings))
+
+
+def _check_folder(args: argparse.Namespace, inputs: Iterable[Path], outputs: Sequence[str]) -> None:
+    from xstab.audit.folder import FILES, check_folder
+
+    written = {(args.out / name).resolve() for name in (*FILES, *outputs)}
+    if clash := {path.resolve() for path in inputs} & written:
+        raise XstabError(f"The results would overwrite {clash.pop()}. Give --out another folder.")
+    optional = ["outcomes.csv"] * bool(args.label) + ["twins.csv"] * bool(args.twin or args.train)
+    check_folder(args.out, [*FILES, *optional, *outputs])

@@ -1,0 +1,60 @@
+"""The page of `stabilise`: the frontier, and below it the audit."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from xstab.metrics.words import capital
+from xstab.report.audit.chart import drawn
+from xstab.report.audit.page import parts
+from xstab.report.shared import theme
+from xstab.report.shared.page import render
+from xstab.updates.stabilise import remedies, sentences
+from xstab.updates.stabilise.search import Search
+
+# In the order of their colours. A page has one of each pair that shares a place.
+PLACES = {remedies.KEEP: 0, remedies.RETRAIN: 1, remedies.REFIT: 2, remedies.TUNE: 2}
+PLACES |= {remedies.ROUNDS: 3, remedies.EPOCHS: 3, remedies.BLEND: 4, remedies.RECALIBRATE: 5}
+
+
+def page(search: Search) -> str:
+    points = search.frontier.dropna(subset=["gain", "kept"])
+    return render(
+        "stabilise.html",
+        **parts(search.audit),
+        next_step=None,
+        search=search,
+        headline=sentences.verdict(search),
+        review=sentences.review_table(search),
+        frontier=sentences.frontier_table(search),
+        statements=list(sentences.statements(search)),
+        flattery=sentences.FLATTERY,
+        figure=frontier_chart(search, points) if len(points) > 2 else None,
+    )
+
+
+def frontier_chart(search: Search, points: pd.DataFrame) -> bytes:
+    def draw(axis: Axes) -> dict[str, dict]:
+        styles = list(theme.styles("abcdef").values())
+        looks: dict[str, dict] = {}
+        for method, own in points.groupby("method", sort=False):
+            look = styles[PLACES[str(method)]] | ({} if len(own) > 1 else {"ls": "", "ms": 7})
+            own = own.sort_values("setting")
+            axis.plot(own["gain"], own["kept"], **look)
+            looks[capital(str(method))] = look
+        if (chosen := points[points["chosen"]]).size:
+            ring: dict = {"marker": "o", "ms": 13, "mfc": "none", "color": "black", "ls": ""}
+            axis.plot(chosen["gain"], chosen["kept"], **looks.setdefault("Chosen", ring))
+        aim: dict = {"color": "#777777", "ls": "--", "lw": 1, "zorder": 1}
+        if search.aim.keep is not None:
+            axis.axhline(search.aim.keep, **looks.setdefault("The aim", aim))
+        elif search.aim.strength is None:
+            axis.axvline(search.aim.gain, **looks.setdefault("The aim", aim))
+        axis.set(xlabel="Share of the challenger's gain", ylabel="Sets of reasons kept")
+        axis.set(ylim=(0, 1.05), yticks=np.linspace(0, 1, 6))
+        for each in (axis.xaxis, axis.yaxis):
+            each.set_major_formatter(PercentFormatter(1, decimals=0))
+        return looks
+
+    return drawn("What keeping the reasons costs", 3.2, draw)
