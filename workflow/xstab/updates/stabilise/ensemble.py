@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -51,11 +52,18 @@ class Ensemble:
         sides = [1] if self.old is None else [1, 0]
         if (library := _shared_library(setting, sides)) is None:
             return combined(setting, sides, scale="log_odds", nodes=nodes, bias=bias)
-        counts = covers(nodes, np.ascontiguousarray(self.inputs[:, : len(self.problem.real)]))
+        counts = self._counts if nodes.left is self.trees.nodes.left else self._covers(nodes)
         first = np.zeros(len(nodes.left))
         first[nodes.roots[0] : np.append(nodes.roots, len(first))[1]] = bias - self.constants[1]
         own = self._on_own_columns(nodes._replace(value=nodes.value + first))
         return WRITERS[library](setting.models[1], own, counts)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self._covers(self.trees.nodes)
+
+    def _covers(self, nodes: Nodes) -> np.ndarray:
+        return covers(nodes, np.ascontiguousarray(self.inputs[:, : len(self.problem.real)]))
 
     def _on_own_columns(self, nodes: Nodes) -> Nodes:
         """The trees with the challenger's numbers for its columns, and its codes for levels."""

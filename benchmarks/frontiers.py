@@ -1,0 +1,133 @@
+"""What `xstab.stabilise` keeps on real tables, as Markdown tables of means over seeds."""
+
+import argparse
+import pkgutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import yaml
+from xgboost import XGBClassifier
+
+import xstab
+from xstab.data.dataset import LABEL
+from xstab.data.download import fetch
+from xstab.seeds import stream
+
+RECIPES = Path(__file__).parents[1] / "resources/datasets.yaml"
+CASES = ("bike:trees", "heloc:trees", "bank:trees", "bike:network", "heloc:network")
+HELD_OUT, DECLINED, REFERENCE = 0.25, 0.3, 1000
+TREES = {"max_depth": 4, "learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.8}
+WIDTH, EPOCHS, BATCH = 50, 30, 128
+
+
+def table(name: str, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """Numbers and 1 for each adverse outcome; which rows are old; and which are judged as new."""
+    recipe = yaml.safe_load(RECIPES.read_bytes())[name]
+    with tempfile.TemporaryDirectory() as folder:
+        files = {file: Path(folder, file) for file in recipe["files"]}
+        for file, path in files.items():
+            fetch(file, **recipe["files"][file], into=path, shown_as=path)
+        dataset = pkgutil.resolve_name(recipe["recipe"])(files)
+        whole, features = dataset.table, dataset.features
+        if name == "heloc":  # with its codes for a gap left as numbers
+            whole = pd.read_csv(*files.values())
+            whole[LABEL] = whole["RiskPerformance"] == "Bad"
+    if name == "bank":
+        whole, features = whole[20_000:], [each for each in features if each != "day"]
+    rows = whole[features].apply(lambda c: c if c.dtype.kind in "if" else c.factorize(sort=True)[0])
+    rows = rows.astype(float).assign(bad=whole[LABEL].astype(int)).reset_index(drop=True)
+    if name == "heloc":
+        return rows, rng.random(len(rows)) < 0.25, np.ones(len(rows), dtype=bool)
+    old = whole["yr"].to_numpy() == 0 if name == "bike" else rows.index < 0.6 * len(rows)
+    return rows, old, ~old
+
+
+def trees(rows: pd.DataFrame, labels: pd.Series, seed: int) -> Any:
+    return XGBClassifier(n_estimators=100, random_state=seed, n_jobs=1, **TREES).fit(rows, labels)
+
+
+def network(rows: pd.DataFrame, labels: pd.Series, seed: int) -> Any:
+    """Three ReLU layers, trained by Adam."""
+    torch.manual_seed(seed)
+    sizes = [rows.shape[1], WIDTH, WIDTH, WIDTH, 1]
+    pairs = ((torch.nn.Linear(*sizes[i : i + 2]), torch.nn.ReLU()) for i in range(4))
+    model = torch.nn.Sequential(*[layer for pair in pairs for layer in pair][:-1])
+    x, y = (torch.tensor(each.to_numpy(), dtype=torch.float32) for each in (rows, labels))
+    optimiser, loss = torch.optim.Adam(model.parameters()), torch.nn.BCEWithLogitsLoss()
+    for _ in range(EPOCHS):
+        for batch in torch.randperm(len(x)).split(BATCH):
+            optimiser.zero_grad()
+            loss(model(x[batch])[:, 0], y[batch]).backward()
+            optimiser.step()
+    return model
+
+
+def risk(model: Any, rows: pd.DataFrame) -> np.ndarray:
+    if isinstance(model, XGBClassifier):
+        return model.predict_proba(rows)[:, 1]
+    return (
+        model(torch.tensor(rows.to_numpy(), dtype=torch.float32)).sigmoid().detach().numpy()[:, 0]
+    )
+
+
+def problem(case: str, seed: int) -> dict[str, Any]:
+    """The arguments of `xstab.stabilise`. It fits on the training rows, and sees the rest once."""
+    name, kind = case.split(":")
+    rng = stream(seed, "frontiers")
+    rows, is_old, is_new = table(name, rng)
+    held, features = rng.random(len(rows)) < HELD_OUT, rows.columns[:-1]
+    if kind == "network":
+        known = rows.loc[is_old & ~held, features]
+        rows[features] = (rows[features] - known.mean()) / known.std().replace(0, 1)
+    fit = {"trees": trees, "network": network}[kind]
+    sides = (rows[is_old & ~held], rows[~held])
+    old, new = (fit(side[features], side["bad"], 2 * seed + at) for at, side in enumerate(sides))
+    recent = rows.loc[is_new & ~held, features]
+    cuts = [float(np.quantile(risk(model, recent), 1 - DECLINED)) for model in (old, new)]
+    approved = recent[risk(old, recent) < cuts[0]]
+    return {
+        "old": old,
+        "new": new,
+        "rows": rows[is_new & held],
+        "fit_on": rows[~held],
+        "reference": approved.iloc[rng.permutation(len(approved))[:REFERENCE]],
+        **{"adverse": 1, "threshold": cuts[0], "new_threshold": cuts[1], "label": "bad"},
+    }
+
+
+def show(lines: pd.DataFrame) -> None:
+    cells = lines.map(lambda v: f"{v:.2f}".replace("nan", "") if isinstance(v, float) else str(v))
+    for line in (lines.columns, ["---"] * lines.shape[1], *cells.to_numpy()):
+        print("| " + " | ".join(line) + " |")
+    print(flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=CASES, help="such as bike:trees")
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    args = parser.parse_args()
+    for case in args.cases:
+        results = [xstab.stabilise(**problem(case, seed), progress=False) for seed in args.seeds]
+        print(f"{case}, on the rows that report:\n")
+        lines = [
+            {"model": side, "chosen": f"{result.method} {result.setting:g}" * (side == "result")}
+            | {name: figure.value for name, figure in figures.items()}
+            for result in results
+            for side, figures in result.review.items()
+        ]
+        each = pd.DataFrame(lines)
+        show(each[each["model"] == "result"])
+        show(each.drop(columns="chosen").groupby("model").mean().reset_index())
+        print(f"{case}, on the rows that choose:\n")
+        points = pd.concat(result.frontier for result in results)
+        points = points.groupby(["method", "setting"], dropna=False, sort=False)
+        show(points[["gain", "kept", "auc"]].mean().reset_index())
+
+
+if __name__ == "__main__":
+    main()
