@@ -7,7 +7,7 @@ dependencies:
   - pip
   - pip:
       - captum==0.9.0
-      - charset-normalizer==3.5.3
+      - chardet==7.7.0
       - Jinja2==3.1.6
       - lime==0.2.0.1
       - matplotlib==3.11.2
@@ -28,3 +28,4 @@ dependencies:
       - tqdm==4.70.2
       - xgboost-cpu==3.2.0; sys_platform != "darwin"
       - xgboost==3.2.0; sys_platform == "darwin"
+      - xopen==2.1.0

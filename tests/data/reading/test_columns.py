@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pandas.testing import assert_frame_equal, assert_series_equal
+from pandas.testing import assert_series_equal
 
 from xstab.data.levels import fold
-from xstab.data.reading import parse_dates, plain, read_table
+from xstab.data.reading import read_table
 from xstab.errors import XstabError
 
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -168,29 +168,45 @@ def test_any_cells_are_read_or_refused_cleanly(read, cells):
     assert len(frame) == len(cells) or frame.attrs["notes"]
 
 
-@pytest.mark.parametrize("marks", [".,", ",.", ",\u00a0"])
-@pytest.mark.parametrize("dress", ["{:.2f}", "${:,.2f}", "{:,.2f} €"])
-@pytest.mark.parametrize("odd", ["NA", "-9", "1 234", "refused"])
-def test_the_short_cut_changes_nothing(read, monkeypatch, marks, dress, odd):
-    numbers = np.random.default_rng(0).normal(0, 5000, plain.PROBE_ROWS + 5).round(2)
-    cells = [dress.format(n).translate(str.maketrans(".,", marks)) for n in numbers] + [odd]
-    short = read(cells, between=";", missing=[-9, "refused"])
-    monkeypatch.setattr(plain, "PROBE_ROWS", 10**6)
-    general = read(cells, between=";", missing=[-9, "refused"])
-    assert_frame_equal(short, general, check_exact=True)
-    assert short.attrs == general.attrs
-    assert short["x"][:-1].tolist() == numbers.tolist()
+def test_times_and_months_in_other_languages(read):
+    cells = {
+        "2021-03-04T01:00+02:00": "2021-03-03T23:00",
+        "2021-03-04 01:00:05.25 -0530": "2021-03-04T06:30:05.25",
+        "3 März 2021": "2021-03-03",
+        "3 août 21 12:15 AM": "2021-08-03T00:15",
+        "March 25th, 2021 at 12:15 pm": "2021-03-25T12:15",
+        "25MAR2021:24:00:00": "2021-03-26",
+        "1 dic 69": "1969-12-01",
+        "1 dic 68": "2068-12-01",
+        "2021年3月25日": "2021-03-25",
+    }
+    same(read(list(cells)), np.array(list(cells.values()), "datetime64[us]"))
 
 
-def test_parse_dates():
-    values = pd.Series(["2021-03-04T01:00+02:00", None, "3 März 2021"], index=[5, 3, 4], name="d")
-    expected = np.array(["2021-03-03T23:00", "NaT", "2021-03-03"], "datetime64[us]")
-    assert_series_equal(parse_dates(values), pd.Series(expected, index=[5, 3, 4], name="d"))
-    assert parse_dates(pd.Series([2015.0, nan]))[0] == pd.Timestamp("2015-01-01")
-    assert parse_dates(pd.Series([datetime.date(2020, 2, 1)]))[0] == pd.Timestamp("2020-02-01")
-    assert parse_dates(pd.Series([], dtype="str")).dtype == "datetime64[us]"
-    with pytest.raises(XstabError, match="date_order"):
-        parse_dates(pd.Series(["03/04/2021"]))
+@pytest.mark.parametrize(
+    "cells",
+    [["10:30", "11:45"], ["March", "May"], ["1.2.21", "1.3.22"], ["2021-03-0400"], ["12-34"]],
+)
+def test_what_only_looks_like_a_date_stays_text(read, cells):
+    same(read(cells), cells)
+
+
+@pytest.mark.parametrize("between", "-/")
+@pytest.mark.parametrize("first", range(1997, 2013))
+def test_seasons_stay_text_in_whichever_year_they_start(read, first, between):
+    cells = [f"{year}{between}{(year + 1) % 100:02}" for year in range(first, first + 3)]
+    same(read(cells), cells)
+
+
+def test_months_are_not_seasons_and_a_type_settles_it(read):
+    assert read(["2009-10", "2009-11"])["x"].dt.month.tolist() == [10, 11]
+    assert "If these are months, set types" in read(["2009-10", "2010-11"]).attrs["notes"][0]
+    assert read(["2009-10", "2010-11"], types={"x": "date"})["x"].dt.month.tolist() == [10, 11]
+
+
+@pytest.mark.parametrize("codes", [-9, "-9", (-9,), {-9.0}, np.array([-9]), {"X": np.int64(-9)}])
+def test_missing_codes_may_come_in_any_container(read, codes):
+    same(read(["1", "-9"], missing=codes), [1, nan])
 
 
 def test_fold():

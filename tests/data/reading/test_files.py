@@ -216,6 +216,7 @@ def test_layouts_that_could_be_cut_wrongly(read):
     assert read("x\n1,5\n2,5\n")["x"].tolist() == [1.5, 2.5]
     assert read("a   b\n 1  2\n30  4\n").to_dict("list") == {"a": [1, 30], "b": [2, 4]}
     assert read('a,b\n1,"x\ny"\n2,z\n', types={"b": "text"})["b"].tolist() == ["x\ny", "z"]
+    assert read("debt\tname\n418,78 €\tDoe, K\n114,13 €\tDoe, J\n").shape == (2, 2)
     assert len(read("firm,town,n\nShell,London,1\nTotal,Paris,2\n")) == 2
 
 

@@ -19,8 +19,7 @@ from xstab.adapters.columns import columns_for
 from xstab.adapters.recognise import take_in
 from xstab.data.codec import Codec
 from xstab.data.levels import fold, tidy
-from xstab.data.reading import read_table
-from xstab.data.reading.options import NoSuchColumn
+from xstab.data.reading import NoSuchColumn, read_table
 from xstab.errors import XstabError, listing
 
 TRUTH = {"true": True, "false": False}

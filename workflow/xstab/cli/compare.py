@@ -221,7 +221,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("old", metavar="OLD", help="the model in use, or its attributions")
     add("new", metavar="NEW", help="its successor, or its attributions")
-    add("data", metavar="DATA", nargs="?", help="the rows: CSV, Excel or Parquet")
+    add("data", metavar="DATA", nargs="?", help="the rows, in any format of read_table")
     add("--trust", **several, metavar="TYPE,TYPE", help="types that a skops file may hold")
     for heading, options in OPTIONS.items():
         add = parser.add_argument_group(heading).add_argument

@@ -156,7 +156,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="xstab init", description="Write a config for your table."
     )
     add = parser.add_argument
-    add("DATA", type=Path, help="a CSV, TSV, Excel or Parquet file")
+    add("DATA", type=Path, help="a CSV, Excel, Parquet, Feather, Stata, SAS or JSON Lines file")
     add("--label", required=True, metavar="COLUMN", help="the column to predict")
     rule = parser.add_mutually_exclusive_group().add_argument
     rule("--positive", action="append", metavar="VALUE", help="a positive class; may be repeated")

@@ -1,40 +1,32 @@
-"""The flags that settle how a table is read. Each stands for an argument of `read_table`."""
+"""The flags that settle how a table is read: one for each setting of `Reading`."""
 
 import argparse
 import re
 from typing import Any
 
+from xstab.config.datasets import Reading
 from xstab.errors import XstabError
 
-SETTINGS = ("missing", "decimal", "date_order", "delimiter", "encoding", "sheet", "header_row")
+# Where a flag takes something other than one word.
+_FORMS: dict[str, dict[str, Any]] = {
+    "types": {"action": "append", "metavar": "COLUMN=TYPE"},
+    "missing": {"action": "append", "metavar": "CODE"},
+    "sheet": {"type": lambda text: int(text) if text.isdigit() else text},
+    "header_row": {"type": int, "metavar": "N"},
+}
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading tables").add_argument
-    add(
-        "--type",
-        action="append",
-        metavar="COLUMN=TYPE",
-        help="number, category, date or text; may be repeated",
-    )
-    add(
-        "--missing",
-        action="append",
-        metavar="CODE",
-        help="another code for a missing value; may be repeated",
-    )
-    add("--decimal", metavar="MARK", help="the decimal mark: a point or a comma")
-    add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
-    add("--delimiter", metavar="MARK", help="one character, or tab")
-    add("--encoding", metavar="CODEC", help="such as cp1250")
-    add("--sheet", type=_name_or_number, help="a name, or a number from 1")
-    add("--header-row", type=int, metavar="N", help="the row of column names, from 1; 0 for none")
+    for name, setting in Reading.model_fields.items():
+        add(_flag(name), dest=name, help=setting.description, **_FORMS.get(name, {}))
 
 
 def reading_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `read_table` that the flags give."""
-    given = {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
-    for text in args.type or []:
+    given = {name: getattr(args, name) for name in Reading.model_fields}
+    given = {name: value for name, value in given.items() if value is not None}
+    for text in given.pop("types", []):
         column, _, kind = text.rpartition("=")
         if not column:
             raise XstabError(f"--type takes a column and a type, as in zip=category, not '{text}'.")
@@ -45,12 +37,12 @@ def reading_settings(args: argparse.Namespace) -> dict[str, Any]:
 def with_reading_flags(message: str) -> str:
     """A message of the reader's, and the flags for the settings that it names."""
     flags = [
-        "--type COLUMN=TYPE" if name == "types" else f"--{name.replace('_', '-')}"
-        for name in (*SETTINGS, "types")
+        _flag(name) + " COLUMN=TYPE" * (name == "types")
+        for name in Reading.model_fields
         if re.search(rf"\b{name}: ", message)
     ]
     return f"{message} On the command line: {', '.join(flags)}." if flags else message
 
 
-def _name_or_number(text: str) -> str | int:
-    return int(text) if text.isdigit() else text
+def _flag(setting: str) -> str:
+    return "--type" if setting == "types" else f"--{setting.replace('_', '-')}"

@@ -13,7 +13,7 @@ from xstab.plan.job import DOWNLOADS, Job
 from xstab.plan.planner import Planner, slug_of
 
 # A user's table is sized from its bytes, because planning does not read it.
-BYTES_PER_CELL = {".csv": 5, ".tsv": 5, ".txt": 5}
+BYTES_PER_CELL = dict.fromkeys((".csv", ".tsv", ".txt", ".dta", ".sas7bdat", ".xpt", ".jsonl"), 5)
 PACKED_BYTES_PER_CELL = 1.5
 ASSUMED_FEATURES = 30
 

@@ -1,26 +1,27 @@
 """From a path to a typed DataFrame."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from xstab.config.datasets import Code, Reading
+from xstab.config.kinds import validate
 from xstab.data.reading.cells import Context, Postponed, distinct
-from xstab.data.reading.columns import from_floats, from_stored, from_text
+from xstab.data.reading.columns import from_stored, from_text
 from xstab.data.reading.container import load
 from xstab.data.reading.delimited import read_delimited
-from xstab.data.reading.grid import Grid, unique_names
-from xstab.data.reading.options import Missing, ReadOptions
-from xstab.data.reading.parquet import as_text, read_parquet
-from xstab.data.reading.plain import read_plain
+from xstab.data.reading.grid import Grid, as_text, column_named, unique_names
 from xstab.data.reading.rows import data_rows
+from xstab.data.reading.stored import STORED, read_stored
 from xstab.data.reading.workbook import read_workbook
 from xstab.errors import XstabError
+
+Missing = Code | Iterable[Code] | Mapping[str, Code | Iterable[Code]] | None
 
 
 def read_table(
@@ -35,7 +36,9 @@ def read_table(
     header_row: int | None = None,
     types: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel or Parquet file, compressed or not, as people really save it.
+    """Read a table as people really save it, compressed or not.
+
+    It may be CSV, TSV, Excel, OpenDocument, Parquet, Feather, Stata, SAS or JSON Lines.
 
     Columns come out as int64, float64, datetime64 or str. What was skipped, merged or read as
     missing is listed in `frame.attrs["notes"]`. Where a file can be read in two ways, an
@@ -54,58 +57,41 @@ def read_table(
     Example:
         loans = read_table("loans.csv", missing=[-9], types={"zip": "category"})
     """
+    given = {name: value for name, value in locals().items() if name in Reading.model_fields}
     notes: list[str] = []
     try:
-        options = ReadOptions(
-            missing=missing,
-            decimal=decimal,
-            date_order=date_order,
-            delimiter="\t" if delimiter in ("tab", "\\t") else delimiter,
-            encoding=encoding,
-            sheet=sheet,
-            header_row=header_row,
-            types=types or {},
-        )
+        options = validate(Reading, given)
         frame = _typed(_grid(Path(path).expanduser(), options, notes), options, notes)
     except XstabError as error:
         raise type(error)(f"{os.fspath(path)}: {error}") from None
+    except MemoryError:
+        raise XstabError(
+            f"{os.fspath(path)}: the table does not fit in memory. Take a sample of the rows."
+        ) from None
     pa.default_memory_pool().release_unused()  # the text is several times the size of the result
     frame.attrs["notes"] = notes
     return frame
 
 
-def parse_dates(values: pd.Series, *, date_order: str | None = None) -> pd.Series:
-    """Values as datetime64 without a time zone, by the rules of `read_table`.
-
-    Since they are known to be dates, 2021, 20210331 and a spreadsheet's 44286 are dates too.
-    """
-    if pd.api.types.is_datetime64_any_dtype(values):
-        return (values.dt.tz_convert(None) if values.dt.tz else values).dt.as_unit("us")
-    text = values.astype("str").fillna("").str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    column = pa.chunked_array([text.tolist()], pa.large_string())
-    name = "dates" if values.name is None else str(values.name)
-    cells = distinct(name, column, np.arange(1, len(values) + 1))
-    dates = from_text(cells, "date", [], Context(ReadOptions(date_order=date_order)))
-    return pd.Series(dates.to_numpy(), index=values.index, name=values.name)
-
-
-def _grid(path: Path, options: ReadOptions, notes: list[str]) -> Grid:
-    data, form = load(path)
-    if form == "parquet":
-        grid = read_parquet(data, notes)
-    else:
+def _grid(path: Path, options: Reading, notes: list[str]) -> Grid:
+    data, form = load(path, options.encoding, notes)
+    if form in STORED:
+        grid = read_stored(data, form, options.encoding, notes)
+    elif form in ("workbook", "text"):
         grid = (read_workbook if form == "workbook" else read_delimited)(data, options, notes)
         del data
         grid = data_rows(grid, notes) if len(grid.rows) else grid
+    else:
+        raise XstabError(f"this is {form}, which is not read. Save it as CSV, Excel or Parquet.")
     if not len(grid.rows):
         raise XstabError("the table has a header but no rows. Export it again with its data.")
     return grid
 
 
-def _typed(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
+def _typed(grid: Grid, options: Reading, notes: list[str]) -> pd.DataFrame:
     header = {p: cell for p, cell in enumerate(grid.header) if cell or _has_values(grid.columns[p])}
     names = unique_names(header, notes)
-    types, codes = options.types_of(list(names.values())), options.codes_of(list(names.values()))
+    types, codes = _by_column(options, list(names.values()))
 
     def convert(position: int, context: Context) -> pd.Series:
         name, column = names[position], grid.columns[position]
@@ -113,10 +99,6 @@ def _typed(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
         series = from_stored(name, column, kind, codes.get(name, []), notes)
         if series is not None:
             return series
-        if kind in (None, "number") and stored is None:
-            numbers = read_plain(name, column, grid.rows, codes.get(name, []), context)
-            if numbers is not None:
-                return from_floats(numbers)
         cells = distinct(name, as_text(column), grid.rows, stored)
         return from_text(cells, kind, codes.get(name, []), context)
 
@@ -130,6 +112,14 @@ def _typed(grid: Grid, options: ReadOptions, notes: list[str]) -> pd.DataFrame:
     for position in postponed:
         columns[position] = convert(position, replace(context, complete=True))
     return pd.DataFrame({name: columns[position] for position, name in names.items()}, copy=False)
+
+
+def _by_column(options: Reading, names: list[str]) -> tuple[dict[str, str], dict[str, list[Code]]]:
+    """The types and the missing-value codes. A code meant for all must not erase an identifier."""
+    types = {column_named(key, names, "types"): kind for key, kind in (options.types or {}).items()}
+    if isinstance(codes := options.missing, dict):
+        return types, {column_named(key, names, "missing"): each for key, each in codes.items()}
+    return types, {name: codes or [] for name in names if types.get(name) != "text"}
 
 
 def _has_values(column: pa.ChunkedArray) -> bool:

@@ -1,12 +1,18 @@
-"""How dates are written, and the instants that they name."""
+"""How dates are written. pandas parses them, by formats that leave it nothing to guess.
 
+Left to guess, it swaps day and month cell by cell, reads 10:30 as today, moves the century of a
+two-digit year with the clock, and knows only English months.
+"""
+
+import re
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xstab.data.reading.cells import extract, flags
+from xstab.data.reading.cells import extract, flags, joined, matches
 
 NAT = np.datetime64("NaT", "us")
 _MONTH_NAMES = (  # English, German, French and Spanish
@@ -23,31 +29,30 @@ _MONTH_NAMES = (  # English, German, French and Spanish
     "nov november novembre noviembre",
     "dec december dez dezember déc décembre dic diciembre",
 )
-_MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_NAME = rf"(?P<m>{'|'.join(_MONTHS)})\.?"
-_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
-_YEAR = r"(?P<y>\d{4}|\d\d)"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_MONTHS = {name: f"M{n}" for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+
+# Which cells are worth parsing. A version such as 1.2.21, or the decimal 2021.03, is not.
+_FIGURE, _BETWEEN = r"\d{1,4}(?:st|nd|rd|th|\.)?", r"(?:[-/.年月]|\. )"
+_DATE = (
+    rf"\d{{4}}{_BETWEEN}\d\d?{_BETWEEN}\d\d?[日.]?|\d\d?{_BETWEEN}\d\d?{_BETWEEN}\d{{4}}"
+    r"|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|(?:19|20)\d\d[-/]\d\d|\d\d?/(?:19|20)\d\d"
+    rf"|(?:{_FIGURE}[-/ ]?)?(?:{'|'.join(_MONTHS)})\.?,?[-/ ]?(?:{_FIGURE}(?:, ?|[-/ ]))??{_FIGURE}"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )??"
 _TIME = (
-    r"(?:(?:t|,? |:| at )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r" ?(?P<half>[ap]m)?)? ?(?:z|utc|gmt)?"
-    r"(?:(?P<east>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+    r"(?:(?:t|,? |:| at )(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
+    r" ?(?:utc|gmt)?(?P<offset>[-+]\d\d:?(?:\d\d)?)?)? ?(?:z|utc|gmt)?"
 )
-# The groups p and q are day and month in an order that the text does not give.
-_SHAPES = (
-    r"(?P<y>[12]\d{3}|9999)(?:[-/.年]|\. )(?P<m>\d\d?)(?:[-/.月]|\. )(?P<d>\d\d?)[日.]?",
-    r"(?P<p>\d\d?)(?:[-/.]|\. )(?P<q>\d\d?)(?:[-/.]|\. )(?P<y>[12]\d{3}|9999)",
-    r"(?P<p>\d\d?)[-/](?P<q>\d\d?)[-/](?P<y>\d\d)",
-    r"(?P<p>\d\d)\.(?P<q>\d\d)\.(?P<y>\d\d)",
-    rf"{_DAY}[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
-    rf"{_NAME}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
-    rf"(?P<y>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
-    rf"{_NAME}[-/ ](?P<y>\d{{4}})",
-    r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d)",
-    r"(?P<m>\d\d?)/(?P<y>(?:19|20)\d\d)",
-)
-# Only in a column that is known to hold dates.
-_BARE_SHAPES = (r"(?P<y>[12]\d{3})(?:(?P<m>\d\d)(?P<d>\d\d)?)?", rf"{_NAME}[-/ ](?P<y>\d\d)")
+
+# The formats see a date's parts with spaces between them, and a month's name as M1 to M12.
+_CLEAR: tuple[str, ...] = ("%Y %m %d", "%Y %m", "%m %Y", "%Y M%m %d", "M%m %Y")
+_CLEAR += ("%d M%m %Y", "%d M%m %y", "M%m %d %Y", "M%m %d %y")
+_BARE = ("%Y", "%Y%m", "%Y%m%d", "M%m %y")  # only in a column that is known to hold dates
+_BY_ORDER = {
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d",),
+}
 
 
 @dataclass(frozen=True)
@@ -58,62 +63,48 @@ class Readings:
 
 
 def readings(values: pa.Array, present: np.ndarray, *, bare: bool) -> Readings:
-    instants = {order: np.full(len(values), NAT) for order in ("dmy", "mdy", "ymd")}
-    unordered, zoned = np.zeros(len(values), bool), False
-    todo, values = np.flatnonzero(present), pc.utf8_lower(values)
-    for shape in _SHAPES + (_BARE_SHAPES if bare else ()):
-        if not len(todo):
-            break
-        found = extract(values.take(todo), _WEEKDAY + shape + _TIME)
-        # An offset needs a time, or the end of a code such as 2021-03-0400 would pass for one.
-        timed = flags(pc.not_equal(pc.struct_field(found, "hour"), ""))
-        hit = timed | flags(pc.equal(pc.struct_field(found, "east"), ""))
-        if not hit.any():
-            continue
-        at, todo, found = todo[hit], todo[~hit], found.filter(hit)
-        parts = {field.name: found.field(field.name) for field in found.type}
-        zoned |= bool(flags(pc.not_equal(parts["east"], "")).any())
-        time, year = _time(parts), _number(parts["y"])
-        if "p" in parts:
-            p, q = _number(parts["p"]), _number(parts["q"])
-            unordered[at] = True
-            instants["dmy"][at] = _date(year, q, p) + time
-            instants["mdy"][at] = _date(year, p, q) + time
-            instants["ymd"][at] = _date(p, q, year) + time
-        else:
-            day = _number(parts["d"], 1) if "d" in parts else np.ones(len(at))
-            dates = _date(year, _month(parts["m"]), day) + time
-            for read in instants.values():
-                read[at] = dates
-    return Readings(instants, unordered, zoned)
+    date = _DATE + r"|[12]\d{3}(?:\d\d){0,2}" * bare
+    text = pc.utf8_lower(pc.if_else(present, values, None))
+    parts = extract(text, f"{_WEEKDAY}(?P<date>{date}){_TIME}")
+    found = flags(parts.is_valid())
+    parts = parts.filter(found)
+    days = parts.field("date").dictionary_encode()  # they repeat, even where the times do not
+    spaced = np.array([_spaced(day) for day in days.dictionary.to_pylist()], dtype=object)
+    which, time = days.indices.to_numpy(), _since_midnight(parts)
+
+    clear = _parsed(spaced, _CLEAR + _BARE * bare)
+    instants = {order: np.full(len(values), NAT) for order in _BY_ORDER}
+    for order, formats in _BY_ORDER.items():
+        instants[order][found] = np.fmin(clear, _parsed(spaced, formats))[which] + time
+    unordered = np.zeros(len(values), bool)
+    unordered[found] = matches(days.dictionary, r"\d\d?[-/. ]+\d\d?[-/. ]+\d+")[which]
+    return Readings(instants, unordered, bool(matches(parts.field("offset"), ".+").any()))
 
 
-def _number(texts: pa.Array, default: int = 0) -> np.ndarray:
-    given = pc.if_else(pc.equal(texts, ""), None, texts)
-    return given.cast(pa.float64()).fill_null(default).to_numpy()
+def _spaced(day: str) -> str:
+    """`march 25th, 2021` -> `M3 25 2021`."""
+    words = re.findall(r"\d+|[^\W\d]+", day)
+    return " ".join(_MONTHS.get(word, word) for word in words if word.isdigit() or word in _MONTHS)
 
 
-def _month(texts: pa.Array) -> np.ndarray:
-    encoded = texts.dictionary_encode()
-    months = [_MONTHS.get(text) or int(text or 1) for text in encoded.dictionary.to_pylist()]
-    return np.array(months)[encoded.indices.to_numpy()]
+def _parsed(days: np.ndarray, formats: tuple[str, ...]) -> np.ndarray:
+    """Each day by the first format that fits it."""
+    dates = np.full(len(days), NAT)
+    for form in formats:
+        if (left := np.isnat(dates)).any():
+            dates[left] = pd.to_datetime(days[left], format=form, errors="coerce").as_unit("us")
+    year = dates.astype("datetime64[Y]").astype(np.int64) + 1970
+    return np.where((year >= 1000) & (year < 3000) | (year == 9999), dates, NAT)
 
 
-def _date(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    year = np.select([year < 69, year < 100], [year + 2000, year + 1900], year)  # as strptime does
-    first = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    date = first + (day - 1).astype(np.int64).astype("timedelta64[D]")
-    real = (month >= 1) & (month <= 12) & (date.astype("datetime64[M]") == first)
-    return np.where(real, date.astype("datetime64[us]"), NAT)
-
-
-def _time(parts: dict[str, pa.Array]) -> np.ndarray:
-    """The time after midnight UTC."""
-    hour, minute, second = (_number(parts[name]) for name in ("hour", "minute", "second"))
-    am, pm = (flags(pc.equal(parts["half"], half)) for half in ("am", "pm"))
-    real = (hour <= np.where(am, 12, 24)) & (minute < 60) & (second < 61)
-    hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
-    offset = 60 * _number(parts["zone_hour"]) + _number(parts["zone_minute"])
-    minute = minute + np.where(flags(pc.equal(parts["east"], "-")), offset, -offset)
-    micros = np.rint((3600 * hour + 60 * minute + second) * 1e6).astype(np.int64)
-    return np.where(real, micros.astype("timedelta64[us]"), np.timedelta64("NaT", "us"))
+def _since_midnight(parts: pa.StructArray) -> np.ndarray:
+    """The time after midnight UTC. ISO 8601, which pandas reads fast, has no AM, PM or 24:00."""
+    hour = pc.utf8_lpad(parts.field("hour"), 1, "0").cast(pa.int64()).to_numpy()
+    am, pm = (matches(parts.field("half"), half) for half in ("am", "pm"))
+    real = hour <= np.where(am, 12, 24)
+    hour = np.where(am | pm, hour % 12 + 12 * pm, hour).astype("timedelta64[h]")
+    rest = joined(parts, "minutes", "offset").dictionary_encode()
+    texts = [f"1970-01-01T00{text or ':00'}" for text in rest.dictionary.to_pylist()]
+    times = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").as_unit("us")
+    within = (times.tz_localize(None).to_numpy() - np.datetime64(0, "us"))[rest.indices.to_numpy()]
+    return np.where(real, hour + within, np.timedelta64("NaT", "us"))

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xstab.data.reading.options import ReadOptions
-from xstab.data.reading.spelling import quote, tidy_all
+from xstab.config.datasets import Reading
+from xstab.data.levels import tidy
 from xstab.errors import XstabError
 
 
@@ -42,7 +42,7 @@ class Cells:
 class Context:
     """What the columns of one file share. Clear columns show how to read ambiguous ones."""
 
-    options: ReadOptions
+    options: Reading
     delimiter: str | None = None
     notes: list[str] = field(default_factory=list)
     decimals: set[str] = field(default_factory=set)
@@ -60,7 +60,7 @@ def distinct(
     encoded = column.combine_chunks().dictionary_encode()
     raw, index = encoded.dictionary, encoded.indices.to_numpy()
     known = np.zeros(len(raw), bool) if stored is None else flags(pc.is_in(raw, stored))
-    return Cells(name, raw, tidy_all(raw), np.bincount(index), index, rows, known)
+    return Cells(name, raw, _tidied(raw), np.bincount(index), index, rows, known)
 
 
 def flags(mask: pa.Array) -> np.ndarray:
@@ -78,6 +78,12 @@ def extract(values: pa.Array, pattern: str) -> pa.Array:
     return pc.extract_regex(pc.if_else(matches(values, pattern), values, None), f"^(?:{pattern})$")
 
 
+def joined(groups: pa.StructArray, *names: str) -> pa.Array:
+    """Some of the groups that `extract` found, end to end."""
+    parts = [pc.struct_field(groups, name) for name in names]
+    return pc.binary_join_element_wise(*parts, pa.scalar("", parts[0].type))
+
+
 def among(values: pa.Array, texts: frozenset[str] | set[str]) -> np.ndarray:
     return flags(pc.is_in(values, pa.array(list(texts), values.type)))
 
@@ -89,3 +95,27 @@ def stray(cells: Cells, mask: np.ndarray, expected: str) -> XstabError:
         f"{cells.place(mask)} is not {expected}{more}. Correct it, or set "
         f"missing: [{cells.first(mask)}], or {cells.retype('category')}."
     )
+
+
+def _tidied(values: pa.Array) -> pa.Array:
+    """`tidy` for an array. Only the values that can change go through Python."""
+    values = pc.ascii_trim_whitespace(values)
+    odd = pc.match_substring_regex(values, "[^ -~€£¥]|  ")
+    if pc.any(odd).as_py():  # amounts are the bulk of such values, and have no-break spaces
+        for space in "\u00a0\u202f":
+            values = pc.replace_substring(values, space, " ")
+        odd = pc.match_substring_regex(values, "[^ -~€£¥]|  |^ | $")
+    if not pc.any(odd).as_py():
+        return values
+    tidied = [tidy(text) for text in values.filter(odd).to_pylist()]
+    return pc.replace_with_mask(values, odd, pa.array(tidied, values.type))
+
+
+def quote(text: str, most: int = 40) -> str:
+    """A cell for a message: on one line, and short."""
+    text = tidy(text)
+    return f"'{text if len(text) <= most else text[:most] + '...'}'"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

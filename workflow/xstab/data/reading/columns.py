@@ -1,21 +1,22 @@
 """The type and the values of one column."""
 
 import re
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from xstab.config.datasets import Code
+from xstab.data.levels import fold
 from xstab.data.reading import missing
-from xstab.data.reading.categories import read_levels
-from xstab.data.reading.cells import Cells, Context, among
+from xstab.data.reading.cells import Cells, Context, among, counted, matches, quote
 from xstab.data.reading.dates import read_dates
 from xstab.data.reading.numbers import EXACT, read_numbers
-from xstab.data.reading.options import Code
-from xstab.data.reading.spelling import counted
 
 _DATE_NAME = re.compile(r"(?i:(\b|_)(date|datum|dob)(\b|_))|[a-z]Date|_(at|on|dt)$")
+_FEW_LEVELS = 50
 
 
 def from_text(cells: Cells, kind: str | None, codes: list[Code], context: Context) -> pd.Series:
@@ -34,7 +35,7 @@ def from_text(cells: Cells, kind: str | None, codes: list[Code], context: Contex
             missing.note_missing(cells, gaps, context.notes)
             if kind is None:
                 _note_serial_dates(cells, numbers[~gaps], context.notes)
-            return from_floats(numbers[cells.index])
+            return _from_floats(numbers[cells.index])
     if kind in (None, "date"):
         dates = read_dates(cells, ~gaps, context, forced=kind is not None)
         if dates is not None:
@@ -44,7 +45,7 @@ def from_text(cells: Cells, kind: str | None, codes: list[Code], context: Contex
     if not gaps.all() and among(lower, {"true", "false"})[~gaps].all():
         return _strings(cells, lower, gaps, context)
     gaps = blank | missing.marks_among_words(cells, blank)
-    return _strings(cells, read_levels(cells, ~gaps, context.notes), gaps, context)
+    return _strings(cells, _levels(cells, ~gaps, context.notes), gaps, context)
 
 
 def from_stored(
@@ -69,7 +70,7 @@ def from_stored(
         return None
     # Compared at the column's own precision: -99.9 as a float32 is not -99.9.
     wanted = np.array(missing.numeric(codes), np.float64 if whole else stored.dtype)
-    return from_floats(_without(numbers, np.isin(numbers, wanted), name, notes))
+    return _from_floats(_without(numbers, np.isin(numbers, wanted), name, notes))
 
 
 def _without(values: np.ndarray, coded: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
@@ -78,7 +79,7 @@ def _without(values: np.ndarray, coded: np.ndarray, name: str, notes: list[str])
     return np.where(coded, np.array(None, values.dtype), values)
 
 
-def from_floats(numbers: np.ndarray) -> pd.Series:
+def _from_floats(numbers: np.ndarray) -> pd.Series:
     """Integers wherever possible, since a workbook cannot tell 12 from 12.0."""
     whole = (np.abs(numbers) < EXACT).all() and (numbers == np.rint(numbers)).all()
     return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)
@@ -97,3 +98,36 @@ def _note_serial_dates(cells: Cells, numbers: np.ndarray, notes: list[str]) -> N
             f"Column '{cells.name}': read as numbers. If these are dates, set "
             f"{cells.retype('date')}."
         )
+
+
+def _levels(cells: Cells, present: np.ndarray, notes: list[str]) -> pa.Array:
+    """Each distinct value in the commonest of the spellings that share its `fold`."""
+    if _are_identifiers(cells, present):
+        return cells.values
+    values = cells.values.to_pylist()
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for i in np.flatnonzero(present):
+        spellings[fold(values[i])][values[i]] += int(cells.counts[i])
+    renamed: dict[str, str] = {}
+    for counts in spellings.values():
+        # Ties do not depend on the order of the rows.
+        commonest = max(counts, key=lambda text: (counts[text], text.isascii(), text))
+        renamed |= {text: commonest for text in counts if text != commonest}
+    if renamed:
+        examples = ", ".join(f"{quote(a)} as {quote(b)}" for a, b in list(renamed.items())[:3])
+        count = counted(len(renamed), "spelling")
+        notes.append(f"Column '{cells.name}': merged {count}, reading {examples}.")
+    if dotted := next((key for key in spellings if f"{key}." in spellings), None):
+        one, other = (quote(next(iter(spellings[key]))) for key in (dotted, f"{dotted}."))
+        notes.append(f"Column '{cells.name}': kept {one} and {other} as two levels; check them.")
+    return pa.array([renamed.get(text, text) for text in values], cells.values.type)
+
+
+def _are_identifiers(cells: Cells, present: np.ndarray) -> bool:
+    """Keys such as aB3x and Ab3X are different things, not different spellings."""
+    values = cells.values.filter(present)
+    count, rows = len(pc.unique(pc.utf8_lower(values))), cells.count(present)
+    coded = matches(values, r"\S*\d\S*").sum() > len(values) / 2
+    if count > _FEW_LEVELS:
+        return bool(coded or count > rows / 2)
+    return len(values) == rows and bool(coded or count > max(10, 0.8 * rows))

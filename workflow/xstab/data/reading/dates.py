@@ -1,5 +1,7 @@
 """Whether a column holds dates, and in which order it writes day and month."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,7 +22,7 @@ def read_dates(
     found = readings(cells.values, candidates, bare=forced)
     dated = np.any([~np.isnat(read) for read in found.instants.values()], axis=0)
     serial = present & ~dated & matches(cells.values, r"\d{5}(\.\d+)?")
-    if not forced and not _is_dates(cells, dated, present & ~dated):
+    if not forced and not _is_dates(cells, dated, present & ~dated, context.notes):
         return None
     # A workbook can hold a date whose cell has lost its format.
     serial &= forced | cells.stored
@@ -45,9 +47,23 @@ def read_dates(
     return instants
 
 
-def _is_dates(cells: Cells, dated: np.ndarray, others: np.ndarray) -> bool:
+def is_season(text: str) -> bool:
+    """True for two years in a row, such as 2009-10, 2009/10 and 2009-2010."""
+    found = re.fullmatch(r"((?:19|20)\d\d)[-/\u2013](\d\d|\d{4})", text)
+    return bool(found and str(int(found[1]) + 1).endswith(found[2]))
+
+
+def _is_dates(cells: Cells, dated: np.ndarray, others: np.ndarray, notes: list[str]) -> bool:
+    if not dated.any():
+        return False
     if others.any() and matches(cells.values, r"\d{4}[-/]\d\d")[dated | others].all():
         return False  # seasons: 2011-12 is followed by 2012-13
+    if all(map(is_season, map(str, cells.values.filter(dated)))):
+        notes.append(
+            f"Column '{cells.name}': read as seasons, since {cells.first(dated)} and every value "
+            f"like it names two years in a row. If these are months, set {cells.retype('date')}."
+        )
+        return False
     return cells.count(dated) > cells.count(others) or dated.sum() > 2 * others.sum()
 
 

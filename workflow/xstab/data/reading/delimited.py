@@ -6,20 +6,18 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from xstab.config.datasets import Reading
 from xstab.data.reading import dialect, limits
-from xstab.data.reading.charset import to_utf8
+from xstab.data.reading.cells import counted
 from xstab.data.reading.grid import Grid
 from xstab.data.reading.header import SAMPLE_ROWS, Row, describe, filled, find_header
-from xstab.data.reading.options import ReadOptions
 from xstab.data.reading.rows import is_remark, is_total
-from xstab.data.reading.spelling import counted
 from xstab.errors import XstabError
 
 _MAX_UNEVEN = 10_000
 
 
-def read_delimited(data: bytes, options: ReadOptions, notes: list[str]) -> Grid:
-    data = to_utf8(data, options.encoding, notes)
+def read_delimited(data: bytes, options: Reading, notes: list[str]) -> Grid:
     delimiter = options.delimiter or dialect.sniff(data)
     first = dialect.records(data, delimiter)
     sample = list(islice(first, 5))

@@ -1,18 +1,27 @@
 """What every format is read into, before any column has a type."""
 
+import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from xstab.data.levels import tidy
-from xstab.data.reading.spelling import quote
+from xstab.data.levels import fold, tidy
+from xstab.data.reading.cells import quote
+from xstab.errors import XstabError, suggest
+
+
+class NoSuchColumn(XstabError):
+    """A setting names a column that the table lacks."""
 
 
 @dataclass(frozen=True)
 class Grid:
     header: list[str]  # as written: perhaps padded, empty or repeated
-    columns: list[pa.ChunkedArray]  # text; Parquet may bring other types
+    columns: list[pa.ChunkedArray]  # text, unless the format stores types
     rows: np.ndarray  # each row's number in the file, from 1, for messages
     delimiter: str | None = None
     # By column position, the cells that the file stores as numbers, so no locale applies.
@@ -40,3 +49,40 @@ def unique_names(header: dict[int, str], notes: list[str]) -> dict[int, str]:
         more = f" and {len(unnamed) - 3:,} more" if len(unnamed) > 3 else ""
         notes.append(f"Columns without a name are called {', '.join(unnamed[:3])}{more}.")
     return {position: name for name, position in names.items()}
+
+
+def column_named(key: object, names: Sequence[str], setting: str) -> str:
+    """The column that a key of this setting stands for."""
+    if str(key) in names:
+        return str(key)
+    alike = [name for name in names if fold(name) == fold(key)]
+    if len(alike) != 1:
+        raise NoSuchColumn(f"{setting} names '{key}', which is not a column. {suggest(key, names)}")
+    return alike[0]
+
+
+def mixed_column(values: Sequence[Any]) -> tuple[pa.ChunkedArray, pa.Array]:
+    """Cells that each have a type of their own as text, and those of them that are numbers."""
+    text = pa.array(map(cell_text, values), pa.large_string())
+    numbers = pa.array([type(value) in (int, float) for value in values], pa.bool_())
+    return pa.chunked_array([text]), text.filter(numbers)
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) <= 2**53 else repr(value)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    return str(value)
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Any column as text, with gaps as empty cells."""
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    try:
+        text = column.cast(pa.large_string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, structs and raw bytes
+        cells = [None if value is None else str(value) for value in column.to_pylist()]
+        text = pa.chunked_array([cells], pa.large_string())
+    return text.fill_null("")

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from xstab.data.reading.cells import quote
 from xstab.data.reading.missing import is_mark
-from xstab.data.reading.spelling import quote
 from xstab.errors import XstabError
 
 SAMPLE_ROWS = 300

@@ -5,10 +5,9 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
+from xstab.config.datasets import Code
 from xstab.data.levels import fold
-from xstab.data.reading.cells import Cells, among, flags, matches
-from xstab.data.reading.options import Code
-from xstab.data.reading.spelling import counted
+from xstab.data.reading.cells import Cells, among, counted, flags, matches
 from xstab.errors import listing
 
 _ERRORS = {"#N/A", "#NA", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}

@@ -1,15 +1,16 @@
 """Whether a column holds numbers, and which."""
 
 import numpy as np
+import pyarrow.compute as pc
 
-from xstab.data.reading.cells import Cells, Context, matches, stray
-from xstab.data.reading.decimal_mark import MARK_NAMES, decimal_mark
+from xstab.data.reading.cells import Cells, Context, Postponed, flags, matches, stray
 from xstab.data.reading.numerals import MEASURES, Numerals, evaluate, recognise
 from xstab.errors import XstabError
 
 EXACT = 2**53  # floats hold every whole number up to here
 _BAND = r"(?i)[<>≤≥]=? ?\d+|\d+ ?(\+|-\d+|to \d+|(or |and )?(more|over|less|plus))"
 _MAX_LEVELS = 30
+_MARK_NAMES = {".": "point", ",": "comma"}
 
 
 def read_numbers(
@@ -27,10 +28,10 @@ def read_numbers(
     if (present & ~numeric).any():
         raise stray(cells, present & ~numeric, "a number")
     written = present & ~cells.stored
-    decimal = decimal_mark(cells, numerals, written, context)
+    decimal = _decimal_mark(cells, numerals, written, context)
     if (wrong := written & ~numerals.fits[decimal]).any():
         raise XstabError(
-            f"{cells.place(wrong)} is not a number with a decimal {MARK_NAMES[decimal]}. Write "
+            f"{cells.place(wrong)} is not a number with a decimal {_MARK_NAMES[decimal]}. Write "
             f"the column one way, or set decimal, or {cells.retype('category')}."
         )
     numbers = np.full(len(present), np.nan)
@@ -70,6 +71,43 @@ def _is_numeric(cells: Cells, numeric: np.ndarray, words: np.ndarray, notes: lis
     return reason is None
 
 
+def _decimal_mark(cells: Cells, numerals: Numerals, written: np.ndarray, context: Context) -> str:
+    """The decimal mark: the setting, else the column's own evidence, else the file's."""
+    if context.options.decimal:
+        return context.options.decimal
+    point, comma = numerals.fits["."] & written, numerals.fits[","] & written
+    votes = {".": cells.count(point & ~comma), ",": cells.count(comma & ~point)}
+    if any(votes.values()):
+        decimal = max(votes, key=votes.__getitem__)
+        if decimal == "," and decimal not in context.decimals:
+            context.notes.append(f"Read a comma as the decimal mark, first in '{cells.name}'.")
+        context.decimals.add(decimal)
+        return decimal
+    with_comma = written & flags(pc.match_substring(numerals.bare, ","))
+    unclear = with_comma | (written & flags(pc.match_substring(numerals.bare, ".")))
+    if not unclear.any():
+        return "."
+    if not context.complete:
+        raise Postponed
+    # 1.234 is an ordinary number, unless the file hints at a locale that groups with points.
+    ordinary = not with_comma.any() and "," not in context.decimals
+    if ordinary and ("." in context.decimals or context.delimiter == ","):
+        return "."
+    if len(context.decimals) == 1 or (ordinary and context.delimiter != ";"):
+        decimal = next(iter(context.decimals), ".")
+        number = evaluate(numerals.bare.filter(unclear)[:1], decimal)[0]
+        context.notes.append(
+            f"Column '{cells.name}': read {cells.first(unclear)} as {number:g}, with a decimal "
+            f"{_MARK_NAMES[decimal]}. If wrong, set decimal."
+        )
+        return decimal
+    either = [evaluate(numerals.bare.filter(unclear)[:1], mark)[0] for mark in ".,"]
+    raise XstabError(
+        f"{cells.place(unclear)} is ambiguous. Set decimal: '.' to read it as {either[0]:g}, "
+        f"or decimal: ',' to read it as {either[1]:g}."
+    )
+
+
 def _check_units(cells: Cells, numerals: Numerals, sized: np.ndarray, notes: list[str]) -> None:
     if not numerals.units:
         return
@@ -84,8 +122,4 @@ def _check_units(cells: Cells, numerals: Numerals, sized: np.ndarray, notes: lis
             f"{cells.place(other)} is not in '{unit}', as {cells.first(numerals.units[unit])} is. "
             f"Convert the column to one unit, or set {cells.retype('category')}."
         )
-    note_unit(cells.name, unit, notes)
-
-
-def note_unit(name: str, unit: str, notes: list[str]) -> None:
-    notes.append(f"Column '{name}': removed the unit '{unit}' and kept the number as is.")
+    notes.append(f"Column '{cells.name}': removed the unit '{unit}' and kept the number as is.")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xstab.data.reading.cells import extract, flags, matches
+from xstab.data.reading.cells import extract, flags, joined, matches
 
 
 def _grammar(decimal: str, group: str) -> str:
@@ -21,9 +21,10 @@ _CURRENCY = r"(?:US|R|A|C|CA|AU|NZ|HK)?\p{Sc}"
 _CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr\\.?|zł|Kč|Rs\\.?"
 MEASURES = ["kg", "g", "mg", "lb", "lbs", "km", "cm", "mm", "ml", "kWh", "°C", "°F"]
 MEASURES += ["years", "months", "weeks", "days", "hours", "min"]
+_DIGITS = r"[\d.,](?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?"
 _DRESSED = (
     rf"(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{_CURRENCY}|(?:{_CODES}) |%|) ?"
-    r"(?P<inner>[-+(]?) ?(?P<digits>[\d.,](?:[\d.,' ]*\d)?(?:[eE][-+]?\d+)?)(?P<shut>\)?) ?"
+    rf"(?P<inner>[-+(]?) ?(?P<digits>{_DIGITS})(?P<shut>\)?) ?"
     rf"(?P<after>{_CURRENCY}|{_CODES}|%|{'|'.join(MEASURES)}|)(?P<close>[-)]?)"
 )
 _LOOKALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u221e": "inf"})
@@ -65,20 +66,31 @@ def evaluate(bare: pa.Array, decimal: str) -> np.ndarray:
 
 def _undress(values: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Sign and digits, and the unit, of `($1,200)`, `12,5 %` or `310-`."""
+    # Capturing is slow, so values that have just the first one's sign of currency lose it at once.
+    usual = next((sign for sign in "$€£¥%" if sign in values[0].as_py()), None)
+    if usual is None:
+        return _captured(values)
+    rest = pa.array(~matches(values, rf"-?([{usual}] ?{_DIGITS}|{_DIGITS} ?[{usual}])"))
+    bare, unit = _captured(values.filter(rest))
+    peeled = pc.replace_substring(pc.replace_substring(values, usual, ""), "- ", "-")
+    units = pa.repeat(pa.scalar(usual, values.type), len(values))
+    return (
+        pc.replace_with_mask(pc.ascii_trim_whitespace(peeled), rest, bare),
+        pc.replace_with_mask(units, rest, unit),
+    )
+
+
+def _captured(values: pa.Array) -> tuple[pa.Array, pa.Array]:
     wide = pc.match_substring_regex(values, "[\uff01-\uff5e\u2212\u2013\u2019\u221e]")
     if pc.any(wide).as_py():
         texts = values.filter(wide).to_pylist()
         plain = [unicodedata.normalize("NFKC", text).translate(_LOOKALIKES) for text in texts]
         values = pc.replace_with_mask(values, wide, pa.array(plain, values.type))
     found = extract(values, _DRESSED)
-
-    def joined(*names: str) -> pa.Array:
-        parts = [pc.struct_field(found, name) for name in names]
-        return pc.binary_join_element_wise(*parts, pa.scalar("", values.type))
-
-    signs = joined("open", "sign", "inner", "shut", "close")
+    signs = joined(found, "open", "sign", "inner", "shut", "close")
     negative = pc.is_in(signs, pa.array(["-", "()"], values.type))
     valid = pc.or_(negative, pc.is_in(signs, pa.array(["", "+"], values.type)))
     digits = pc.struct_field(found, "digits")
     signed = pc.if_else(negative, pc.utf8_replace_slice(digits, 0, 0, "-"), digits)
-    return pc.if_else(valid, signed, values), pc.ascii_trim_whitespace(joined("before", "after"))
+    unit = pc.ascii_trim_whitespace(joined(found, "before", "after"))
+    return pc.if_else(valid, signed, values), unit
