@@ -27,7 +27,7 @@ include: "workflow/rules/surrogates.smk"
 rule all:
     """Every study's tables and figures, and the report."""
     input:
-        PLAN.targets,
+        every_result,
     message:
         "Finishing"
 

@@ -13,6 +13,8 @@ import pytest
 import torch
 from workspace import ROOT, Workspace, study
 
+import xstab
+
 # Its updated stack takes 1.4 MB, and every file before that one less than 1 MB.
 CONFIG = study(models={"net": {"kind": "mlp", "depth": 2, "width": 290, "epochs": 8}})
 TARGET = "results/s/pairs.parquet"
@@ -106,6 +108,41 @@ def test_an_edit_to_the_config_does_not_reach_a_running_workflow(space, undistur
         space.write(study(shifts={"gaussian": {"sigma": 0.7}}, top_k=[1]))
         assert process.wait(timeout=600) == 0
     pd.testing.assert_frame_equal(space.pairs(), undisturbed, check_exact=True)
+
+
+def test_prune_refuses_during_a_run_and_keeps_its_work_once_it_is_killed(space):
+    with training(space) as process:
+        os.killpg(process.pid, signal.SIGSTOP)
+        stale = space.results / "_store/train/stale.safetensors"
+        stale.touch()
+        before = space.stored()
+        refused = space.run("prune", check=False)
+        assert refused.returncode == 1
+        assert "Error: A run is using this folder" in refused.stdout
+        assert "Traceback" not in refused.stdout
+        assert space.stored() == before
+    space.run("prune")
+    assert set(space.stored()) == set(before) - {stale}
+
+
+def test_a_run_makes_deleted_results_anew_and_names_those_that_are_cut_short(space):
+    space.write(study()).run()
+    expected = xstab.load_attributions(space.results, "s")
+    for pattern in ("_store/explain/*", "summary.txt", "s/pairs.parquet"):
+        for path in (deleted := list(space.results.glob(pattern))):
+            path.unlink()
+        space.run()
+        assert deleted and all(path.exists() for path in deleted)
+    pd.testing.assert_frame_equal(xstab.load_attributions(space.results, "s"), expected)
+
+    weights = min(space.stored("train/*"))
+    os.truncate(weights, 100)
+    failed = space.run(check=False)
+    assert failed.returncode == 1
+    assert "Warning: Stored files were cut short" in failed.stdout
+    assert f"Error: results/_store/train/{weights.name} is damaged" in failed.stdout
+    weights.unlink()
+    space.run()
 
 
 def test_a_mistake_in_the_config_stops_the_run_with_one_line(space):

@@ -159,7 +159,10 @@ def test_snakemakes_own_report_has_the_figures_and_their_captions(copy):
 def test_prune_keeps_all_that_a_study_needs_and_frees_the_rest(copy):
     manifest = json.loads((copy.results / "known/manifest.json").read_bytes())
     shutil.rmtree(copy.results / "known")
-    assert "Removed 1 files" in copy.run("prune").stdout
+    assert "Removed 0 files" in copy.run("prune").stdout  # the config still has the study
+    others = {name: each for name, each in CONFIG["surrogates"].items() if name != "known"}
+    assert "Removed 1 files" in copy.write(CONFIG | {"surrogates": others}).run("prune").stdout
+    copy.write(CONFIG)
     assert not (copy.results / manifest["surrogates"][0]["file"]).exists()
     assert copy.pending() == {"surrogate": 1, "summarise_surrogates": 1, "plot": 1, "report": 1}
 

@@ -20,7 +20,7 @@ from xstab.plan.job import DOWNLOADS, LOGS, RESULTS, STORE
 from xstab.report.shared.captions import CAPTIONS
 from xstab.running import internals, session
 from xstab.running.terminal import announce
-from xstab.stages import receipts
+from xstab.stages import receipts, record
 
 
 def stop(message):
@@ -63,6 +63,13 @@ def planned_inputs(name="{job}"):
         return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths]
 
     return of_job
+
+
+def every_result(wildcards):
+    """Snakemake makes a deleted file anew only if it is asked for that very file."""
+    tables = expand(rules.summarise.output, study=list(PLAN.config["studies"]))
+    tables += expand(rules.summarise_surrogates.output, study=list(PLAN.config["surrogates"]))
+    return [*PLAN.targets, *tables, *rules.report.output, *PLAN.stored]
 
 
 def users_table(wildcards):

@@ -80,7 +80,8 @@ use rule planned_job as report with:
 
 
 rule prune:
-    """Remove the stored files that no study's manifest names. Stage: xstab.stages.prune."""
+    """Remove the stored files that neither the config nor a finished study needs.
+    Stage: xstab.stages.prune."""
     log:
         f"{LOGS}/prune.log",
     localrule: True
@@ -89,4 +90,8 @@ rule prune:
     run:
         from xstab.stages.prune import prune
 
-        print(prune())
+        try:
+            print(prune(plan=PLAN))
+        except XstabError as error:
+            record.leave_error(SESSION.frozen, str(error))
+            raise WorkflowError("Nothing was pruned.") from None

@@ -19,7 +19,8 @@ def main(arguments: list[str]) -> int:
         "CONFIG",
         nargs="*",
         help="a file (by default config.yaml, or else the default study) or a ready-made study: "
-        f"{', '.join(STUDIES)}. `prune` in its place removes stored files that no study needs",
+        f"{', '.join(STUDIES)}. `prune` in its place removes stored files that neither "
+        "the config nor a finished study needs",
     )
     parser.add_argument(
         "--full-log", action="store_true", help="show Snakemake's log in place of the progress bar"

@@ -4,38 +4,70 @@ from pathlib import Path
 
 import yaml
 
+from xstab.config.limits import MOST_BYTES, MOST_DEPTH, MOST_VALUES
 from xstab.errors import XstabError
+
+_IF_A_TABLE = "If it is a table, run `xstab init` on it first."
 
 
 def check_file(path: Path) -> None:
-    """Refuse a file that Snakemake would fail on, or read only in part."""
+    """Refuse a file that Snakemake would fail on, hang on, or read only in part."""
+    if path.stat().st_size > MOST_BYTES:
+        raise XstabError(
+            f"{path.name} is above a config's limit of {MOST_BYTES / 1e6:g} MB. {_IF_A_TABLE}"
+        )
     try:
-        root = yaml.compose(path.read_text(encoding="utf-8-sig"), yaml.SafeLoader)
+        text = path.read_text(encoding="utf-8-sig")
+        _check_depth(text, path)
+        root = yaml.compose(text, yaml.SafeLoader)
     except UnicodeDecodeError:
-        root = None
+        raise XstabError(f"{path.name} is not UTF-8. Save it as UTF-8. {_IF_A_TABLE}") from None
     except yaml.YAMLError as error:
         raise XstabError(f"{path.name} is not valid YAML: {error}") from None
-    else:
-        if root is None:
-            raise XstabError(f"{path.name} is empty. `xstab init` writes a config for a table.")
+    if root is None or root.tag.endswith(":null") or not root.value:
+        raise XstabError(f"{path.name} is empty. `xstab init` writes a config for a table.")
     if not isinstance(root, yaml.MappingNode):
-        raise XstabError(
-            f"{path.name} is not a config in UTF-8. Save it as UTF-8, or if it is a table, "
-            "run `xstab init` on it first."
-        )
+        raise XstabError(f"{path.name} is not a config, which has keys and values. {_IF_A_TABLE}")
     check_keys(root, path, "Use a list for a sweep, or give one another name and a `kind`.")
 
 
-def check_keys(mapping: yaml.MappingNode, path: Path, advice: str) -> None:
-    """YAML keeps only the last of two equal keys."""
-    seen = set()
-    for key, value in mapping.value:
-        if (name := str(key.value)) in seen and name != "<<":
+def check_keys(root: yaml.MappingNode, path: Path, advice: str) -> None:
+    """Refuse two equal keys, of which YAML keeps only the last, and aliases that multiply."""
+    waiting: list[tuple[yaml.Node, int]] = [(root, 0)]
+    count = 0
+    while waiting:
+        node, depth = waiting.pop()
+        inside = node.value if isinstance(node, yaml.SequenceNode) else []
+        if isinstance(node, yaml.MappingNode):
+            _check_unique(node, path, advice)
+            inside = [part for pair in node.value for part in pair]
+        waiting += [(part, depth + 1) for part in inside]
+        if (count := count + len(inside)) > MOST_VALUES or depth > MOST_DEPTH:
             raise XstabError(
-                f"{path.name}, line {key.start_mark.line + 1}: the key '{name}' appears twice. "
-                + advice
+                f"{path.name}, line {node.start_mark.line + 1}: with its aliases written out, the "
+                f"file is beyond the limit of {MOST_VALUES:,} values or {MOST_DEPTH} levels. "
+                "Nest fewer aliases."
             )
-        seen.add(name)
-        # An alias points back, to what is checked already.
-        if isinstance(value, yaml.MappingNode) and value.start_mark.index > key.start_mark.index:
-            check_keys(value, path, advice)
+
+
+def _check_depth(text: str, path: Path) -> None:
+    """PyYAML builds nested values by recursion."""
+    depth = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MOST_DEPTH:
+            raise XstabError(f"{path.name} is nested beyond the limit of {MOST_DEPTH} levels.")
+
+
+def _check_unique(mapping: yaml.MappingNode, path: Path, advice: str) -> None:
+    seen = set()
+    for key, _ in mapping.value:
+        if not isinstance(key, yaml.ScalarNode):
+            continue  # no loader takes such a key
+        if key.value in seen and key.value != "<<":
+            raise XstabError(
+                f"{path.name}, line {key.start_mark.line + 1}: the key '{key.value}' appears "
+                f"twice. {advice}"
+            )
+        seen.add(key.value)

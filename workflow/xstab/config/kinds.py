@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from xstab.config.limits import excess
 from xstab.errors import XstabError, suggest
 
 
@@ -64,9 +65,14 @@ def validate(cls: type[S], raw: Any, where: str = "") -> S:
         if key not in cls.model_fields:
             raise XstabError(_at(where, f"unknown key '{key}'. {suggest(key, cls.model_fields)}"))
     try:
-        return cls.model_validate(raw)
+        settings = cls.model_validate(raw)
     except ValidationError as error:
         problem = error.errors()[0]
+    else:
+        for key, value in settings:
+            if beyond := excess(key, value):
+                raise XstabError(_at(f"{where}.{key}".lstrip("."), beyond))
+        return settings
     key = ".".join(filter(None, [where, *map(str, problem["loc"][:1])]))
     if problem["type"] == "missing":
         raise XstabError(f"{key} is required.")

@@ -8,6 +8,7 @@ from typing import Any
 
 from xstab.config.datasets import Builtin, Table, catalogue
 from xstab.config.kinds import Count, Settings, Whole, validate
+from xstab.config.limits import MOST_PAIRS, check_sweeps
 from xstab.config.study import Study, parse_study
 from xstab.config.surrogates import SurrogateStudy, parse_surrogates
 from xstab.errors import XstabError, suggest
@@ -52,6 +53,7 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
     if not any(getattr(top, key) for key in WORK_KEYS):
         raise XstabError("there is nothing to run. Add a study under `studies`.")
     check_folder_names([name for key in WORK_KEYS for name in getattr(top, key)])
+    check_sweeps({f"{k}.{name}": raw for k in WORK_KEYS for name, raw in getattr(top, k).items()})
 
     studies = [
         parse_study(name, entry, trials=top.trials, draws=top.draws)
@@ -59,6 +61,11 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
     ]
     for study in studies:
         check_dataset(study.settings.dataset, datasets, f"studies.{study.name}.dataset")
+        if study.trials * study.draws > MOST_PAIRS:
+            raise XstabError(
+                f"studies.{study.name}: {study.trials:,} trials of {study.draws:,} draws are above "
+                f"the limit of {MOST_PAIRS:,} pairs."
+            )
     surrogates = [parse_surrogates(n, e, trials=top.trials) for n, e in top.surrogates.items()]
     for each in surrogates:
         if each.settings.dataset is not None:

@@ -16,7 +16,7 @@ from xstab.errors import XstabError
 class Simulation(Settings):
     """Standard normal features with one common correlation, drawn anew for each trial."""
 
-    rows: Annotated[Count, Field(ge=50)] = 2000
+    rows: Annotated[Count, Field(ge=50, le=10_000_000)] = 2000
     features: Annotated[Count, Field(ge=5)] = 10
     correlation: Annotated[Finite, Field(le=1)] = 0.99
 

@@ -86,6 +86,12 @@ class Plan:
     config: dict[str, Any] = field(default_factory=dict)  # resolved
     checksums: dict[str, str] = field(default_factory=dict)  # of each data file
 
+    @property
+    def stored(self) -> list[str]:
+        """The path of every result that the plan keeps in the store."""
+        jobs = self.jobs.values()
+        return [job.output for job in jobs if job.output.startswith(STORE) and job.stage != "stamp"]
+
     def to_json(self) -> str:
         return json.dumps({**vars(self), "jobs": {n: vars(job) for n, job in self.jobs.items()}})
 

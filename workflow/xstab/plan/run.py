@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.config.bundle import PACKAGE, RESOURCES
+from xstab.config.limits import MOST_JOB_MB
 from xstab.config.load import Config, parse_config
 from xstab.errors import XstabError
 from xstab.plan import digest
@@ -31,6 +32,12 @@ def plan_config(config: Config) -> Plan:
         finished += planner.summaries(manifest, planning.jobs, ("summarise", "plot"))
     for surrogates in config.surrogates:
         finished += plan_surrogates(planner, surrogates)
+    for job in planner.plan.jobs.values():
+        if job.megabytes > MOST_JOB_MB:
+            raise XstabError(
+                f"{job.label} would take about {job.megabytes / 1000:,.0f} GB of memory, and the "
+                f"limit is {MOST_JOB_MB / 1000:,.0f} GB. Use smaller models, or fewer trials."
+            )
 
     assets = [*sorted((PACKAGE / "report" / "templates").iterdir()), RESOURCES / "published.csv"]
     planner.published(

@@ -36,19 +36,20 @@ _BEGUN: dict[str, Session] = {}  # Snakemake reads a module again for each `use 
 
 def begin(config: Mapping[str, Any], files: list[Path], *, in_conda: bool) -> Session:
     """Plan the config, whose paths are relative to the last of `files`, and get ready for jobs."""
+    for path in filter(Path.is_file, files):
+        check_file(path)  # first, since `repr` writes out every alias
     if (key := repr(config)) not in _BEGUN:
         _BEGUN[key] = _begin(config, files or [Path("config")], in_conda)
     return _BEGUN[key]
 
 
 def _begin(config: Mapping[str, Any], files: list[Path], in_conda: bool) -> Session:
-    for path in filter(Path.is_file, files):
-        check_file(path)
     plan = plan_file(config, files[-1])
     installed = receipts.pinned_version if in_conda else receipts.installed_version
-    if notice := receipts.upgrade_notice(plan, installed):
+    for notice in filter(None, [receipts.upgrade_notice(plan, installed), receipts.damage(plan)]):
         print(f"Warning: {notice}", file=sys.stderr, flush=True)
     frozen = record.begin(plan)
+    record.hold(frozen)
     atexit.register(shutil.rmtree, frozen.parent.absolute(), ignore_errors=True)
     return Session(plan, str(frozen), start_server())
 

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 from xstab.config.bundle import ROOT
+from xstab.errors import listing
 from xstab.plan import digest
 from xstab.plan.job import RESULTS, STORE, Job, Plan, code_modules
 from xstab.store import header
@@ -67,7 +68,7 @@ def libraries(job: Job, version: Version = installed_version) -> dict[str, str |
 def write(job: Job, *, seconds: float) -> None:
     """`seconds` is the processor time of the job's own work, without its imports."""
     if job.stage != "stamp":
-        files = {"output": job.output, "table": job.table}
+        files = {"output": job.output, "table": job.table, "bytes": _size(job)}
         receipt = files | {"seconds": seconds, "libraries": libraries(job)}
         write_text(header.encode(receipt), RECEIPTS / f"{job.name}.json")
 
@@ -81,6 +82,25 @@ def read(path: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     return {"output": "", "table": None, "seconds": 0, "libraries": {}}
+
+
+def damage(plan: Plan) -> str:
+    """What to tell the user if stored files are no longer of the size that their jobs wrote."""
+    sizes = ((job, _size(job)) for job in plan.jobs.values())
+    changed = [
+        j.output for j, size in sizes if size is not None and of(j).get("bytes", size) != size
+    ]
+    if not changed:
+        return ""
+    return (
+        f"Stored files were cut short or changed after they were written: {listing(changed)}. "
+        "Delete them, and the next run makes them anew."
+    )
+
+
+def _size(job: Job) -> int | None:
+    path = Path(job.output)
+    return path.stat().st_size if job.output.startswith(STORE) and path.is_file() else None
 
 
 def upgrade_notice(plan: Plan, version: Version = installed_version) -> str:

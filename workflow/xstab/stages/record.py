@@ -1,5 +1,6 @@
 """One run's frozen plan, its record, and its jobs' errors."""
 
+import fcntl
 import json
 import os
 import platform
@@ -23,6 +24,26 @@ def begin(plan: Plan) -> Path:
     write_text(plan.to_json(), frozen)
     os.environ[PLAN_VARIABLE] = str(frozen)
     return frozen
+
+
+def hold(frozen: Path) -> None:
+    """Lock the frozen plan until this process ends, however it ends, to show that the run lasts."""
+    with suppress(OSError):  # the file system has no locks, and `other_runs` then assumes the worst
+        fcntl.flock(os.open(frozen, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def other_runs(directory: Path) -> list[Path]:
+    """The folders of the frozen plans that other runs in this directory hold."""
+    own, held = Path(os.environ.get(PLAN_VARIABLE, "")).parent.name, []
+    for frozen in sorted((directory / PLANS).glob("*/plan.json")):
+        try:
+            with frozen.open("rb+") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            continue
+        except OSError:
+            held += [frozen.parent] * (frozen.parent.name != own)
+    return held
 
 
 def keep(plan: Plan) -> Path:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xstab.store.header import naming
 from xstab.store.tables import from_matrix, open_table, to_matrix, write_groups
 
 KEYS = ["_trial", "_draw", "_row"]
@@ -41,11 +42,13 @@ class StoredAttributions:
     """Reads one model's attributions at a time."""
 
     def __init__(self, path: str | Path) -> None:
+        self._path = path
         self._file, self.header = open_table(path)
         self.trials: int = self.header["trials"]
         self.draws: int = self.header["draws"]
         self.diverged = {(trial, draw) for trial, draw in self.header["diverged"]}
 
     def __getitem__(self, pair: tuple[int, int]) -> np.ndarray:
-        table = self._file.read_row_group(pair[0] * self.draws + pair[1], use_threads=False)
+        with naming(self._path):
+            table = self._file.read_row_group(pair[0] * self.draws + pair[1], use_threads=False)
         return to_matrix(table, self.header["features"])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from xstab.store.header import naming
 from xstab.store.tables import from_matrix, open_table, to_numpy, write_groups
 
 
@@ -39,7 +40,7 @@ def write_scores(scores: dict[Quantity, Margins], path: str | Path, **header: An
 def read_scores(path: str | Path) -> tuple[dict[Quantity, Margins], dict[str, Any]]:
     """The scores and the header."""
     file, header = open_table(path)
-    with file:
+    with file, naming(path):
         return dict(_unpack(to_numpy(file.read()["value"]), header.pop("index"))), header
 
 
@@ -71,7 +72,7 @@ def write_surrogates(scores: dict[Key, Margins], path: str | Path, **header: Any
 
 def read_surrogates(path: str | Path) -> tuple[dict[Key, Margins], dict[str, Any]]:
     file, header = open_table(path)
-    with file:
+    with file, naming(path):
         records = file.read().to_pylist()
     scores = {
         Key(*(record[name] for name in Key._fields)): Margins(

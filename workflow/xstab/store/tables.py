@@ -25,7 +25,9 @@ def write_groups(groups: Iterable[pa.Table], path: str | Path, **header: Any) ->
     repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with (
         atomic(path) as temporary,
-        pq.ParquetWriter(temporary, schema, use_dictionary=repetitive) as writer,
+        pq.ParquetWriter(
+            temporary, schema, use_dictionary=repetitive, write_page_checksum=True
+        ) as writer,
     ):
         for group in chain([first], groups):
             writer.write_table(group, row_group_size=max(len(group), 1))
@@ -38,7 +40,8 @@ def write_frame(frame: "pd.DataFrame", path: str | Path, **header: Any) -> None:
 
 def open_table(path: str | Path) -> tuple[pq.ParquetFile, dict[str, Any]]:
     """The file, not yet read, and its header."""
-    file = pq.ParquetFile(path)
+    with headers.naming(path):
+        file = pq.ParquetFile(path, page_checksum_verification=True)
     metadata = file.schema_arrow.metadata or {}
     return file, headers.decode(metadata.get(headers.KEY.encode()), path)
 
@@ -46,7 +49,7 @@ def open_table(path: str | Path) -> tuple[pq.ParquetFile, dict[str, Any]]:
 def read_frame(path: str | Path) -> tuple["pd.DataFrame", dict[str, Any]]:
     """The whole file and its header."""
     file, header = open_table(path)
-    with file:
+    with file, headers.naming(path):
         return file.read().to_pandas(), header
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from xstab.data.features import Features
 from xstab.errors import XstabError
+from xstab.store.header import naming
 from xstab.store.tables import from_matrix, open_table, to_matrix, to_numpy, write_groups
 
 HELD_OUT = -1  # the `_draw` of the held-out rows
@@ -77,7 +78,8 @@ class Version:
         return sample
 
     def _read(self, draw: int) -> Sample:
-        with open_table(self._path)[0] as file:  # opened anew, so that threads can share `self`
+        # Opened anew, so that threads can share `self`.
+        with open_table(self._path)[0] as file, naming(self._path):
             table = file.read_row_group(draw - HELD_OUT, use_threads=False)
         labels, ids, old, new = (to_numpy(table[key]) for key in ("_label", "_row", "_old", "_new"))
         return Sample(to_matrix(table, self.features.names), labels, ids, old > 0, new > 0)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from xstab.store import header as headers
@@ -33,7 +33,8 @@ class StoredModels:
     """Reads one model at a time."""
 
     def __init__(self, path: str | Path) -> None:
-        self._file = safe_open(path, framework="numpy")
+        with headers.naming(path, SafetensorError):
+            self._file = safe_open(path, framework="numpy")
         self.header = headers.decode((self._file.metadata() or {}).get(headers.KEY), path)
         self.trials: int = self.header["trials"]
         self.draws: int = self.header["draws"]
