@@ -1,6 +1,6 @@
 """The jobs that lead from a dataset's files to its encoded versions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ class Data:
     rows: int
     features: int
     draws: int = 1
+    deals: int = 0  # if any, the file has rows for that many trials in place of draws
 
     def cost(self, bytes_per_cell: float) -> dict[str, Any]:
         cells = self.rows * self.features
@@ -58,6 +59,7 @@ def versions(planner: Planner, dataset: str, shift: Shift, draws: int) -> Versio
         return Versions(base, perturbed(planner, base, shift, draws), base, "all")
 
     sides = {"sides": shift.function}
+    options = shift.options | ({"seed": planner.config.seed} if shift.seeded else {})
     inputs = {"table": table.job}
     if isinstance(shift, File):
         settings = planner.config.datasets[dataset]
@@ -66,13 +68,13 @@ def versions(planner: Planner, dataset: str, shift: Shift, draws: int) -> Versio
         inputs["extract"] = _table(planner, settings, shift.path, "a file shift", table.job).job
         base = _encoded(planner, table, {"ignore": shift.id} if shift.id else {}, {})
     else:
-        base = _encoded(planner, table, {"shift": shift.options}, sides)
+        base = _encoded(planner, table, {"shift": options}, sides)
     job = planner.stored(
         "shift",
         "shift:divide",
         f"{slug_of(table.job)}-{shift.kind}",
         inputs={**inputs, "base": base.job},
-        settings={"shift": shift.options, "mode": shift.mode},
+        settings={"shift": options, "mode": shift.mode},
         functions=sides,
         label=f"Shifting {dataset}: {shift.kind}",
         **table.cost(70),
@@ -94,6 +96,25 @@ def perturbed(planner: Planner, base: Data, shift: Shift, draws: int) -> Data:
         **Data(base.job, base.rows, base.features, draws).cost(40),
     )
     return Data(job, base.rows, base.features, draws)
+
+
+def dealt(planner: Planner, real: Versions, deals: int) -> tuple[Data, Data]:
+    """The rows for base models and for their updates, in random deals of a natural shift's rows."""
+
+    def side(name: str) -> Data:
+        rows = real.shifted
+        job = planner.stored(
+            "shift",
+            "shift:resample",
+            f"{slug_of(rows.job)}-deals-{name}",
+            inputs={"base": real.base.job, "shifted": rows.job},
+            settings={"side": name, "deals": deals, "seed": planner.config.seed},
+            label=f"Dealing the rows of {slug_of(rows.job)} at random",
+            **replace(rows, draws=deals).cost(70),
+        )
+        return replace(rows, job=job, deals=deals)
+
+    return side("old"), side("new")
 
 
 def _encoded(planner: Planner, table: Data, settings: dict, functions: dict[str, str]) -> Data:

@@ -1,33 +1,23 @@
 """A study's jobs, and the manifest that maps its names to their outputs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from xstab.config.explainers import Explainer, Sampler
 from xstab.config.kinds import Choice
-from xstab.config.models import Model, Update
-from xstab.config.shifts import Gaussian, Natural, Shift
-from xstab.config.study import Study, is_single_network
-from xstab.plan import data, models
-from xstab.plan.data import Versions
+from xstab.config.models import Model
+from xstab.config.shifts import Gaussian, Natural
+from xstab.config.skipped import is_single_network
+from xstab.config.study import Study
+from xstab.config.updates import RETRAIN, Keep, Retrain, Training, Update
+from xstab.plan import data, models, reasons
+from xstab.plan.changes import Change, changes
 from xstab.plan.job import Job
 from xstab.plan.models import Trained
 from xstab.plan.planner import Planner, in_results
 
 ROUNDING = Gaussian(kind="gaussian", sigma=1e-6)
-RETRAIN = Choice("retrain", Update(kind="retrain"))
-
-
-@dataclass(frozen=True)
-class Change:
-    """A shift or a control: what the updated models meet that the base models did not."""
-
-    name: str
-    versions: Versions
-    context: str  # shared by the shifts and controls with one base version and held-out rows
-    shift: Shift | None = None
-    control: str | None = None
 
 
 class StudyPlanner:
@@ -40,13 +30,14 @@ class StudyPlanner:
 
     def manifest(self) -> dict[str, Any]:
         """Plan every job of the study."""
-        study, changes = self.study, self._changes()
+        study, planned = self.study, changes(self.planner, self.study)
         cells = [
-            cell for m in study.models for change in changes for cell in self._cells(m, change)
+            cell for m in study.models for change in planned for cell in self._cells(m, change)
         ]
         versions = [
-            v.job for c in changes if c.shift for v in (c.versions.base, c.versions.held_out)
+            v.job for c in planned if c.shift for v in (c.versions.base, c.versions.held_out)
         ]
+        versions += [change.rules for change in planned if change.rules]  # for their notes
         self.jobs += versions
         dataset = self.planner.config.datasets[study.settings.dataset]
         return {
@@ -60,30 +51,6 @@ class StudyPlanner:
             "files": self.planner.upstream(self.jobs),
         }
 
-    def _changes(self) -> list[Change]:
-        """The shifts, then the controls of each context."""
-        shifts = []
-        contexts: dict[tuple[str, str, str], Change] = {}
-        for choice in self.study.shifts:
-            shift = choice.settings
-            v = data.versions(self.planner, self.study.settings.dataset, shift, self.study.draws)
-            change = Change(
-                choice.name, v, choice.name if isinstance(shift, Natural) else "", shift
-            )
-            first = contexts.setdefault((v.base.job.name, v.held_out.job.name, v.side), change)
-            shifts.append(replace(change, context=first.context))
-
-        controls = []
-        for first in contexts.values():
-            base = first.versions.base
-            suffix = f"[{first.context}]" if first.context and len(contexts) > 1 else ""
-            for control in dict.fromkeys(self.study.settings.controls):
-                versions = replace(first.versions, shifted=base)
-                controls.append(
-                    Change(f"control:{control}{suffix}", versions, first.context, None, control)
-                )
-        return shifts + controls
-
     def _cells(self, model: Choice[Model], change: Change) -> Iterator[dict[str, Any]]:
         planner, versions, asked = self.planner, change.versions, self.study.settings
         # To a tree, noise of any size is a shift: it parts equal values, which offers new splits.
@@ -92,7 +59,9 @@ class StudyPlanner:
                 versions, shifted=data.perturbed(planner, versions.base, ROUNDING, 1)
             )
             change = replace(change, versions=versions)
-        base = models.train(planner, versions.base, model.settings, self.study.trials, model.name)
+        trials = change.trained_on.deals or self.study.trials
+        name = model.name + " on random deals" * bool(change.trained_on.deals)
+        base = models.train(planner, change.trained_on, model.settings, trials, name)
         explainers = [e for e in self.study.explainers if not e.settings.obstacle(model.settings)]
         old = {
             e.name: models.explain(planner, base, e.settings, versions, "trial") for e in explainers
@@ -108,19 +77,31 @@ class StudyPlanner:
 
         updates = [u for u in self.study.updates if not u.settings.obstacle(model.settings)]
         if change.control == "init":
-            updates = [u for u in updates if u.settings.kind == "retrain"] or [RETRAIN]
+            updates = [u for u in updates if isinstance(u.settings, Retrain)]
+            updates = updates or [Choice("retrain", RETRAIN)]
+        elif change.control:  # nothing can move a model that is left alone
+            updates = [u for u in updates if not isinstance(u.settings, Keep)]
         for update in updates:
             updated, traced = self._updated(base, model, change, update)
             scores = [models.evaluate(planner, base, updated, versions)]
-            if asked.theory and change.shift and is_single_network(model.settings):
+            if (
+                asked.theory
+                and change.shift
+                and all(is_single_network(m.model) for m in (base, updated))
+            ):
                 scores.append(models.theory(planner, base, updated, versions, asked.theory))
+            explained = base if isinstance(update.settings, Keep) else updated
+            if asked.reasons and change.rules:
+                scores.append(
+                    reasons.audit(planner, base, explained, versions, change.rules, asked.reasons)
+                )
             yield self._cell(model, change, update, None, scores, base.job, updated.job)
 
             for e in explainers:
                 samples_of = (
                     "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
                 )
-                new = models.explain(planner, updated, e.settings, versions, samples_of)
+                new = models.explain(planner, explained, e.settings, versions, samples_of)
                 scores = [models.score(planner, old[e.name], new, self.top_k, updated)]
                 if traced:
                     scores.append(
@@ -146,16 +127,19 @@ class StudyPlanner:
             return models.train(
                 self.planner,
                 change.versions.shifted,
-                update.settings.applied_to(settings),
+                settings,
                 base.trials,
                 f"{model.name} after {change.name}{size} ({update.name})",
-                start=base if update.settings.kind == "finetune" else None,
+                update=update.settings,
+                base=base,
+                rules=change.rules,
                 vary=change.control if change.control in ("order", "init") else None,
                 history=history,
             )
 
         sensitivity = self.study.settings.sensitivity
-        if not (sensitivity and change.shift and "sgd" in model.settings.offers):
+        has_epochs = isinstance(update.settings, Training) and "sgd" in model.settings.offers
+        if not (sensitivity and change.shift and has_epochs):
             return train(model.settings, False), None
         if model.varied != "epochs":
             return (train(model.settings, True),) * 2
@@ -174,7 +158,7 @@ class StudyPlanner:
         updated: Job,
     ) -> dict[str, Any]:
         self.jobs += scores
-        null = "order" if isinstance(change.shift, Natural) else "rounding"
+        null = "resample" if isinstance(change.shift, Natural) else "rounding"
         files = {"base": in_results(base.output), "updated": in_results(updated.output)}
         return {
             "model": model.name,
@@ -190,9 +174,15 @@ class StudyPlanner:
             "settings": {
                 "model": model.settings.model_dump() | model.settings.options,
                 "shift": change.shift.model_dump() if change.shift else None,
-                "update": update.settings.model_dump(exclude_none=True) if update else None,
+                "update": _in_effect(update.settings, model.settings) if update else None,
                 "explainer": explainer.settings.model_dump() if explainer else None,
             },
             "scores": [in_results(job.output) for job in scores],
             "attributions" if explainer else "weights": files,
         }
+
+
+def _in_effect(update: Update, model: Model) -> dict[str, Any]:
+    """The update's settings, without those that this model ignores."""
+    used = {"kind", *update.overrides, *update.options(model)} - set(update.ignored(model))
+    return update.model_dump(include=used, exclude_none=True)

@@ -26,12 +26,13 @@ def advice_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
 
 def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
     metric, k, explainer = study.ranking
+    label = capital(metric_name(metric, k)) + f", {explainer}" * (not study.by_reasons)
     title = f"Which choice is stable and still accurate? ({study.settings['dataset']})"
     figure, ((ax,),) = theme.grid(1, 1, title, (7.5, 4))
     by_model = theme.styles(distinct(c.model for c in advice.candidates))
     by_update = theme.styles(distinct(c.update for c in advice.candidates))
     looks = {
-        c.name + " (ruled out)" * bool(c.flaw): by_model[c.model]
+        c.name + f" ({advice.remarks.get(c)})" * (c in advice.remarks): by_model[c.model]
         | ({"marker": by_update[c.update]["marker"]} if len(by_update) > 1 else {})
         for c in advice.candidates
     }
@@ -42,34 +43,39 @@ def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
         )
         if candidate is advice.chosen:
             ax.plot(x.mean, y.mean, "o", markersize=17, markerfacecolor="none", color="black")
-            ax.annotate("recommended", (x.mean, y.mean), (11, 9), textcoords="offset points")
+            ax.annotate(
+                "recommended",
+                (x.mean, y.mean),
+                (11, -16 if y.mean > 0.99 else 9),
+                textcoords="offset points",
+            )
     if advice.chosen:
         left, right = ax.get_xlim()
         ax.axvspan(advice.lowest_auc, right, color=theme.SHADE, zorder=0)
         ax.set_xlim(min(left, advice.lowest_auc - 0.002), right)
-    ax.set(
-        xlabel="AUC of the updated model", ylabel=f"{capital(metric_name(metric, k))}, {explainer}"
-    )
+    ax.set(xlabel="Held-out AUC", ylabel=label)
     theme.legend(figure, looks)
     return figure
 
 
 def _features(study: StudyResults, advice: Advice) -> Figure:
-    """For the study's first choice and, beside it, the recommended one."""
+    """For the study's first update and, beside it, the recommended one."""
     explainer = study.ranking[2]
-    shown = distinct([advice.candidates[0], advice.chosen])
+    explained = study.where(control=None, explainer=explainer)
+    updated = distinct((cell.model, cell.update) for cell in explained if not cell.kept)
+    chosen = advice.chosen and (advice.chosen.model, advice.chosen.update)
+    first_choice = (explained[0].model, explained[0].update)
+    shown = distinct([next(iter(updated), first_choice), chosen if chosen in updated else None])
     moved: dict[str, dict[str, Estimate]] = {}
-    for candidate in shown:
-        cells = study.where(
-            model=candidate.model, update=candidate.update, explainer=explainer, control=None
-        )
-        moved[candidate.name] = {
+    for model, update in shown:
+        cells = [cell for cell in explained if (cell.model, cell.update) == (model, update)]
+        moved[f"{model} with {update}"] = {
             str(q.feature): bounded(
                 "movement", average([c.scores[q] for c in cells if q in c.scores])
             )
             for q in distinct(q for cell in cells for q in cell.scores if q.feature is not None)
         }
-    first = moved[shown[0].name]
+    first = next(iter(moved.values()))
     names = sorted(first, key=lambda name: -np.nan_to_num(first[name].mean))[:MOST_FEATURES]
 
     title = f"Whose attribution moves most? ({study.settings['dataset']}, {explainer})"
