@@ -62,6 +62,19 @@ def loans(rows=600, seed=0, positives=0.4):
     return table.assign(status=np.where(risk > risk.quantile(1 - positives), "late", "paid"))
 
 
+def snapshots(customers=300, seed=0):
+    """Ten months of each customer, who hardly changes, and whose `status` is a coin's toss."""
+    rng = np.random.default_rng(seed)
+    people = loans(customers, seed).drop(columns=["id", "opened", "region"])
+    people = people.assign(
+        customer=np.arange(customers) + 1, status=rng.choice(["late", "paid"], customers)
+    )
+    table = people.merge(
+        pd.date_range("2021", periods=10, freq="MS").to_frame(name="month"), "cross"
+    )
+    return table.assign(debt=(table["debt"] + rng.normal(0, 0.1, len(table))).round(2))
+
+
 def with_table(config, **changes):
     """The config with all its studies on `loans.csv`."""
     table = {

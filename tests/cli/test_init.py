@@ -5,7 +5,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from workspace import ROOT, Workspace, loans
+from workspace import ROOT, Workspace, loans, snapshots
 
 from xstab.cli.main import main
 from xstab.cli.run import snakemake_command
@@ -69,6 +69,112 @@ def test_scattered_codes_are_left_out_and_only_the_first_year_is_taken_from_the_
     config = init(table)[2]
     assert config["datasets"]["loans"]["drop"] == ["case", "yearacc"]
     assert config["studies"]["loans"]["shifts"]["temporal"]["column"] == "yearacc"
+
+
+def years(low=1989, high=2012):
+    return np.random.default_rng(1).integers(low, high + 1, 600)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("ApprovalFY", years()),
+        ("booked", years()),
+        ("booked", years(2019, 2021) * 100 + years(1, 12)[::-1]),
+        ("booked", years() * 10_000 + 315),
+    ],
+    ids=range(4),
+)
+def test_a_time_is_found_by_its_values_and_is_no_feature(init, name, values):
+    table = loans().drop(columns="opened").assign(YOB=years(1940, 1990), **{name: values})
+    config = init(table)[2]
+    shift = config["studies"]["loans"]["shifts"]["temporal"]
+    assert (shift["column"], config["datasets"]["loans"]["drop"]) == (name, ["id", name])
+    assert 0.6 <= (values < shift["cutoff"]).mean() <= 0.7
+
+
+@pytest.mark.parametrize("values", [years(1500, 2500), years() + 0.5, years(200_000, 201_000)])
+def test_amounts_near_2000_are_no_time(init, values):
+    config = init(loans().drop(columns="opened").assign(rent=values))[2]
+    assert config["datasets"]["loans"]["drop"] == ["id"]
+
+
+@pytest.mark.parametrize(
+    "periods", [["2009-10", "2010-11", "2011-12"], ["2020M9", "2020M10", "2021M1"]]
+)
+def test_periods_stay_text_and_the_last_are_new(init, periods, tmp_path):
+    config = init(loans().drop(columns="opened").assign(term=periods[::-1] * 200))[2]
+    shift = config["studies"]["loans"]["shifts"]["periods"]
+    assert shift == {"kind": "group", "column": "term", "old": periods[:2]}
+    assert "report" in Workspace(tmp_path).plan().jobs
+
+
+def test_time_takes_any_number_in_place_of_the_date(init):
+    config = init(loans().assign(wave=np.arange(600) // 60 / 4), "--time", "wave")[2]
+    assert config["studies"]["loans"]["shifts"]["temporal"] == {"column": "wave", "cutoff": 1.5}
+    assert config["datasets"]["loans"]["drop"] == ["id", "opened", "wave"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--time opend", "Did you mean 'opened'"),
+        ("--time home", "'home' is text"),
+        ("--time status", "cannot be the --time"),
+        ("--time same", "10 rows of each class on both sides"),
+        ("--entity regoin", "Did you mean 'region'"),
+        ("--entity region", "needs 10 or more"),
+    ],
+)
+def test_a_time_or_entity_that_cannot_serve_is_refused(init, options, message):
+    status, said, config = init(loans().assign(same=1), *options.split())
+    assert (status, config) == (2, None)
+    assert message in said
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix", "options"),
+    [
+        ("customer", "", []),
+        ("Account No.", "", []),
+        ("party_id", "", []),
+        ("kunde", "K", []),
+        ("kunde", "", ["--entity", "kunde"]),
+    ],
+)
+def test_an_identifier_that_repeats_becomes_the_entity(init, name, prefix, options, tmp_path):
+    table = snapshots().assign(branch_id=np.arange(3000) % 37, line_id=np.arange(3000))
+    table[name] = prefix + table.pop("customer").astype(str)
+    dataset = init(table, *options)[2]["datasets"]["loans"]
+    assert dataset["entity"] == name
+    assert "report" in Workspace(tmp_path).plan().jobs
+
+
+@pytest.mark.parametrize(
+    ("table", "doubted"),
+    [
+        (snapshots().rename(columns={"customer": "kunde"}), "kunde"),
+        (loans().assign(branch_id=np.arange(600) % 37), "branch_id"),
+        (loans().assign(customer_age=years(20, 70)), None),
+    ],
+    ids=range(3),
+)
+def test_a_column_that_may_be_the_entity_is_warned_of(init, table, doubted):
+    _, said, config = init(table)
+    assert "entity" not in config["datasets"]["loans"]
+    assert f"Warning: '{doubted}' repeats" in said if doubted else "repeats" not in said
+
+
+def test_a_huge_value_is_named_with_the_flag_that_mends_it(init, tmp_path):
+    table = loans()
+    table.loc[16, "debt"] = -1e30
+    said = init(table)[1]
+    assert "Column 'debt' has -1e+30 in data row 17" in said
+    (tmp_path / "config.yaml").unlink()
+    (flag,) = [word for word in said.split() if word.startswith("--missing")]
+    said = init(table, flag)[1]
+    assert "debt number 1 " in said
+    assert "far from" not in said
 
 
 def test_init_never_overwrites(init, tmp_path):

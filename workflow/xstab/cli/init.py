@@ -11,10 +11,12 @@ import pandas as pd
 from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_flags
 from xstab.cli.starter import flow, starter
 from xstab.data.encoding import MOST_FEATURES
+from xstab.data.entities import likely_entity
+from xstab.data.extremes import huge_cells
 from xstab.data.labels import binary_labels, is_yes_or_no
 from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
 from xstab.data.reading import read_table
-from xstab.data.user import check_finite, require_columns
+from xstab.data.user import check_entity, check_finite, require_columns
 from xstab.errors import XstabError, listing
 from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_shifts
 
@@ -48,6 +50,9 @@ def main(arguments: list[str]) -> int:
 def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespace) -> str:
     require_columns(table, [args.label], "--label")
     require_columns(table, args.drop + [args.id] * bool(args.id), "--drop or --id")
+    require_columns(table, [args.time] if args.time else [], "--time")
+    if args.time and args.time in (args.label, args.entity):
+        raise XstabError(f"'{args.time}' cannot be the --time, and the label or entity as well.")
     unlabelled = table[args.label].isna()
     whole, table = table, table[~unlabelled]
     rule, remarks = _label_rule(table[args.label], args)
@@ -62,10 +67,14 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
     if args.new:
         shifts = [_file_shift(whole, columns, reading, args)]
     else:
-        shifts = suggest_shifts(table, [c for c in columns if c.name not in args.drop], labels)
+        time = next((c for c in columns if c.name == args.time), None)
+        offered = [c for c in columns if c.name not in (*args.drop, args.entity)]
+        shifts = suggest_shifts(table, offered, labels, time)
     left_out = {c.name: c.left_out for c in columns if c.left_out}
-    left_out |= {s.settings["column"]: "date" for s in chosen(shifts) if "cutoff" in s.settings}
+    left_out |= {s.settings["column"]: "date" for s in chosen(shifts) if s.in_time}
+    entity, on_entity = _entity(table, [c for c in columns if left_out.get(c.name) != "date"], args)
     left_out |= dict.fromkeys(args.drop + [args.id] * bool(args.id), "as asked")
+    left_out |= {entity: "entity"} if entity else {}
     features = [column.name for column in columns if column.name not in left_out]
     if not 0 < len(features) <= MOST_FEATURES:
         raise XstabError(
@@ -82,6 +91,12 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
     print(f"Label {flow(rule)}: {counts}.")
     if unlabelled.any():
         print(f"Warning: {unlabelled.sum():,} rows have a missing label, and will be left out.")
+    if on_entity:
+        print(on_entity)
+    for huge in huge_cells(whole[[*features, args.label]]):
+        flags = " ".join(f"--missing={code}" for code in huge.codes)
+        print(f"Warning: {huge} If that is a code for no value, add {flags} or set `missing`.")
+    remarks["entity"] = "the rows of one of these are held out together"
     remarks["drop"] = "not features, but a shift can still use them"
     if leaks := [name for name in features if gives_label_away(table[name], labels)]:
         remarks["drop"] += f". Add {flow(leaks)}? Each alone gives the label away"
@@ -94,9 +109,30 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
         print(f"Suggested shift {flow(shift.settings)}: {shift.old:,} old rows, {shift.new:,} new.")
 
     dataset = {"path": _relative(args.DATA, args.output), "label": rule, "drop": list(left_out)}
+    dataset |= {"entity": entity} if entity else {}
     name = args.DATA.name.partition(".")[0]
     return starter(
         name, dataset | reading, remarks, shifts, rows=len(table), features=len(features)
+    )
+
+
+def _entity(
+    table: pd.DataFrame, columns: list[Column], args: argparse.Namespace
+) -> tuple[str | None, str | None]:
+    """The column by which to hold out rows together, and what to tell the user."""
+    if args.entity:
+        check_entity(table, args.entity, args.label)
+        return args.entity, f"The rows of each '{args.entity}' will be held out together."
+    if not (found := likely_entity(table, columns)):
+        return None, None
+    if found.sure:
+        return (
+            found.name,
+            f"{found}, so it is the `entity`: the rows of each are held out together.",
+        )
+    return None, (
+        f"Warning: {found}. If rows that share one are about the same person or thing, a model can "
+        "recognise them, and will look better than it is. Then name that column with --entity."
     )
 
 
@@ -170,7 +206,10 @@ def _parser() -> argparse.ArgumentParser:
         metavar="COLUMN",
         help="not a feature; may be repeated",
     )
-    add("--new", type=Path, metavar="FILE", help="a later extract of the table, as the shift")
+    add("--entity", metavar="COLUMN", help="such as the customer, whose rows are held out together")
+    shift = parser.add_mutually_exclusive_group().add_argument
+    shift("--time", metavar="COLUMN", help="orders the rows in time; the later ones are the shift")
+    shift("--new", type=Path, metavar="FILE", help="a later extract of the table, as the shift")
     add("--id", metavar="COLUMN", help="matches the rows of the two extracts")
     add("-o", "--output", type=Path, default=Path("config.yaml"), help="default: config.yaml")
     add_reading_flags(parser)

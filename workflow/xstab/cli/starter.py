@@ -58,7 +58,7 @@ def starter(
 ) -> str:
     """`remarks` are comments on keys of `dataset`. Shifts that are not chosen are comments."""
     active = chosen(shifts)
-    lines = [_shift(s, s.settings["kind"]) for s in active]
+    lines = [_shift(s, _name(s)) for s in active]
     lines.append("# " * bool(active) + "gaussian: { sigma: 0.1 } # noise, in standard deviations")
     others = [s for s in shifts if s not in active][:MOST_ALTERNATIVES]
     lines += ["# " + _shift(s, f"by_{_slug(s.settings['column'])}") for s in others]
@@ -97,6 +97,12 @@ def flow(value: Any) -> str:
     return "".join(
         c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(value, ensure_ascii=False)
     )
+
+
+def _name(shift: Suggestion) -> str:
+    """Periods such as 2021Q3 are text, so a `group` shift divides them."""
+    kind: str = shift.settings["kind"]
+    return "periods" if shift.in_time and kind == "group" else kind
 
 
 def _shift(shift: Suggestion, name: str) -> str:

@@ -98,6 +98,7 @@ class Table(Reading):
         Label, block(Label), BeforeValidator(lambda v: {"column": v} if isinstance(v, str) else v)
     ]
     drop: Annotated[list[str], BeforeValidator(as_list)] = []
+    entity: str | None = None  # the column by which rows are held out together
     held_out: Annotated[float, Field(gt=0, lt=1)] = 0.2
 
     @property

@@ -1,8 +1,8 @@
 """Imputation, scaling and category levels: fitted on the base model's training rows, then frozen.
 
 An encoding is a list of JSON entries, one for each feature. A number has `median`, `mean` and
-`scale`. A category has `levels`, commonest first and with None for a gap, and `frequencies`, whose
-one extra entry at the end is for every other level.
+`scale`, and `knots` if it is squeezed before it is scaled. A category has `levels`, commonest first
+and with None for a gap, and `frequencies`, whose one extra entry is for every other level.
 """
 
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.data.extremes import knots_for, squeezed, unsqueezed
 from xstab.errors import XstabError
 
 Encoding = list[dict[str, Any]]
@@ -17,6 +18,7 @@ Encoding = list[dict[str, Any]]
 KEPT_LEVELS = 100  # rarer levels share "other"
 MOST_LEVELS = 10_000
 MOST_FEATURES = 2_000
+FARTHEST = 1e4  # standard deviations, beyond which a later row's value grows only as its logarithm
 
 
 def fit_encoding(table: pd.DataFrame) -> Encoding:
@@ -47,17 +49,38 @@ def encoded(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:
             matrix[:, position] = np.array(numbers)[codes]
         else:
             filled = column.astype(np.float64).fillna(entry["median"])
-            matrix[:, position] = (filled - entry["mean"]) / entry["scale"]
+            matrix[:, position] = standardised(filled.to_numpy(), entry)
     return matrix
+
+
+def standardised(values: np.ndarray, entry: dict[str, Any]) -> np.ndarray:
+    """One column of numbers as the models see it: in the same order, and finite in float32."""
+    values = squeezed(values, entry["knots"]) if "knots" in entry else values
+    with np.errstate(over="ignore"):
+        scaled = np.nan_to_num((values - entry["mean"]) / entry["scale"])
+    far = np.abs(scaled) > FARTHEST
+    scaled[far] = np.sign(scaled[far]) * FARTHEST * (1 + np.log(np.abs(scaled[far]) / FARTHEST))
+    return scaled
+
+
+def in_units(scaled: np.ndarray, entry: dict[str, Any]) -> np.ndarray:
+    """The inverse of `standardised`, to the precision that `scaled` has."""
+    values = scaled.astype(np.float64)
+    far = np.abs(values) > FARTHEST
+    values[far] = np.sign(values[far]) * FARTHEST * np.exp(np.abs(values[far]) / FARTHEST - 1)
+    values = values * entry["scale"] + entry["mean"]
+    return unsqueezed(values, entry["knots"]) if "knots" in entry else values
 
 
 def _number(column: pd.Series) -> dict[str, Any] | None:
     if not column.max() > column.min():
         return None
     median = float(column.median())
+    entry = {"name": column.name, "median": median}
     filled = column.astype(np.float64).fillna(median)
-    scale = float(filled.std(ddof=0))
-    return {"name": column.name, "median": median, "mean": float(filled.mean()), "scale": scale}
+    if knots := knots_for(column):
+        entry["knots"], filled = knots, pd.Series(squeezed(filled.to_numpy(), knots))
+    return entry | {"mean": float(filled.mean()), "scale": float(filled.std(ddof=0))}
 
 
 def _category(column: pd.Series) -> dict[str, Any] | None:

@@ -164,7 +164,7 @@ def _table(planner: Planner, table: Table, given: str, where: str, like: Job | N
         raise XstabError(f"{where}: there is no file {path}. Paths are relative to the config.")
     planner.plan.checksums[given] = checksum = digest.of_file(path)
     cells = path.stat().st_size / BYTES_PER_CELL.get(path.suffix.lower(), PACKED_BYTES_PER_CELL)
-    options = {"label": table.label.model_dump(), "drop": table.drop, "reading": table.reading}
+    options = table.model_dump(include={"label", "drop", "entity"}) | {"reading": table.reading}
     job = planner.stored(
         "prepare",
         "prepare",

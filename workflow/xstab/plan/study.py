@@ -45,6 +45,7 @@ class StudyPlanner:
             "settings": study.resolved(),
             "seed": self.planner.config.seed,
             "credit": getattr(dataset, "credit", ""),
+            "entity": getattr(dataset, "entity", None),
             "skipped": study.skipped,
             "data": list(dict.fromkeys(in_results(job.output) for job in versions)),
             "cells": cells,

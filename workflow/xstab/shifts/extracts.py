@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from xstab.data.dataset import HELD_OUT, LABEL, ROW, Dataset
+from xstab.data.dataset import ENTITY, HELD_OUT, LABEL, ROW, Dataset
+from xstab.data.entities import UNKNOWN, entities_of
 from xstab.errors import XstabError
 from xstab.shifts.natural import Sides, column_of
 
@@ -14,10 +15,11 @@ def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:
     Rows are the same if their `id` is. Without one their features must be, and where several rows
     have those features, their other columns too. Such a row keeps its old `_row` and its side of
     the split, so that no held-out row is ever trained on. A new row's `_row` counts on from the
-    end of the old extract.
+    end of the old extract. Any other row of an old entity joins that entity's side.
     """
     new = extract.table
-    by = [id] if id else extract.features
+    entity = [ENTITY] if ENTITY in old else []
+    by = [id] if id else [*extract.features, *entity]
     if id:
         _check_ids(column_of(old, id), "old")
         _check_ids(column_of(new, id), "new")
@@ -33,11 +35,15 @@ def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:
     first = np.unique(keys, return_index=True)[1][keys[len(old) :]]
     first[first >= len(old)] = -1
     relative = np.where(matched, twin, np.where(lookalike >= 0, lookalike, first))
+    if entity:
+        known = old[ENTITY].reset_index(drop=True).drop_duplicates().loc[lambda e: e != UNKNOWN]
+        kin = np.append(known.index, -1)[pd.Index(known).get_indexer(new[ENTITY])]
+        relative = np.where(relative >= 0, relative, kin)
     placed = {
         ROW: np.where(matched, old[ROW].to_numpy()[twin], old[ROW].max() + 1 + new[ROW]),
         HELD_OUT: np.where(relative >= 0, old[HELD_OUT].to_numpy()[relative], new[HELD_OUT]),
     }
-    columns = [*extract.features, ROW, LABEL, HELD_OUT]
+    columns = [*extract.features, *entity, ROW, LABEL, HELD_OUT]
     gone = old[columns].drop(index=old.index[twin[matched]])
     table = pd.concat([gone, new.assign(**placed)[columns]]).sort_values(ROW, ignore_index=True)
 
@@ -49,6 +55,8 @@ def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:
         note += " Give the shift an `id`, or a corrected row counts as a new one."
     elif repeated.any():
         note += " Some rows have the same features, so give the shift an `id` to be sure."
+    if parted := (table.groupby(entities_of(table))[HELD_OUT].nunique() > 1).sum():
+        note += f" Rows have changed their entity, so {parted:,} entities are partly held out."
     is_old, is_new = table[ROW].isin(old[ROW]), ~table[ROW].isin(gone[ROW])
     return Sides(table, is_old.to_numpy(), is_new.to_numpy(), [*extract.notes, note])
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.data.entities import entities_of
 from xstab.data.labels import is_among
 from xstab.data.levels import key
 from xstab.errors import XstabError, suggest
@@ -51,8 +52,9 @@ def group(table: pd.DataFrame, *, column: str, old: list[Any], new: list[Any] | 
 
 
 def sample(table: pd.DataFrame, *, share: float, seed: int) -> Sides:
-    """Old rows are a random share, and new rows the rest. A smaller share is part of a larger."""
-    old = stream(seed, "sample").permutation(len(table)) < round(share * len(table))
+    """A random share of the entities is old, and the rest new. A larger share holds a smaller."""
+    entity, known = pd.factorize(entities_of(table))
+    old = stream(seed, "sample").permutation(len(known))[entity] < round(share * len(known))
     if old.all():
         raise XstabError(f"A share of {share:g} leaves none of the {len(table):,} rows as new.")
     return Sides(table, old, ~old)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.profile import Column, words
+from xstab.errors import XstabError
 
 OLD_SHARE = 0.7
 FEWEST_OF_A_CLASS = 10  # on each side
@@ -18,6 +19,10 @@ PLACES = words(
     "region country state county city district branch site store geography location office "
     "hospital clinic school market channel segment group cohort source batch"
 )
+# Words for a time that describes a row, as opposed to when it arrived.
+PAST = words("birth born dob yob birthdate birthyear built yearbuilt founded established")
+TIMES = "year|yr|fy|vintage|date|month|period|jahr|année|año"
+PERIOD = r"(?i)(?:FY ?)?(?:19|20)\d\d(?:[-/ ]?[QHMW]\d\d?|[-/\u2013](?:19|20)?\d\d)?"
 
 
 @dataclass(frozen=True)
@@ -26,46 +31,34 @@ class Suggestion:
     old: int
     new: int
     likely: bool  # the column's type or name says that rows arrive along it
+    in_time: bool = False  # the column orders the rows in time, and so is no feature
 
 
 def suggest_shifts(
-    table: pd.DataFrame, columns: list[Column], labels: np.ndarray
+    table: pd.DataFrame, columns: list[Column], labels: np.ndarray, time: Column | None = None
 ) -> list[Suggestion]:
-    """Every temporal and group shift that leaves both classes on both sides, likely ones first."""
-    found = []
-    for column in columns:
-        values, named = table[column.name], words(column.name)
-        if column.distinct < 2:
-            continue
-        if column.type == "date" or _is_year(values, column):
-            cutoff = _cutoff(values)
-            old, new = values < cutoff, values >= cutoff
-            shown = (
-                cutoff.isoformat().removesuffix("T00:00:00")
-                if column.type == "date"
-                else int(cutoff)
-            )
-            settings = {"kind": "temporal", "column": column.name, "cutoff": shown}
-            likely = not named & {"birth", "born", "dob", "birthdate", "built"}
-        elif column.type == "category" and not column.left_out and column.distinct <= MOST_GROUPS:
-            shares = values.value_counts(normalize=True)
-            levels = list(shares.index[: min((shares.cumsum() < 0.5).sum() + 1, len(shares) - 1)])
-            old = values.isin(levels)
-            new = values.notna() & ~old
-            settings = {"kind": "group", "column": column.name, "old": levels}
-            likely = bool(named & PLACES)
-        else:
-            continue
-        counts = [np.bincount(labels[side.to_numpy()], minlength=2).min() for side in (old, new)]
-        if min(counts) >= FEWEST_OF_A_CLASS:
-            likely = likely and column.missing < 0.1 * len(table)
-            found.append(Suggestion(settings, int(old.sum()), int(new.sum()), likely))
-    return sorted(found, key=lambda s: (not s.likely, s.settings["kind"] != "temporal"))
+    """Every temporal and group shift that leaves both classes on both sides, likely ones first.
+
+    Among times, `time` leads if the user has named one. Then come dates, and columns with the name
+    of a time, and last those that only have its values.
+    """
+    found = [
+        (column, shift)
+        for column in columns
+        if column != time and (shift := _along(table[column.name], column, labels))
+    ]
+
+    def place(column: Column, shift: Suggestion) -> tuple[bool, ...]:
+        named = column.type == "date" or re.search(TIMES, column.name.casefold())
+        return not shift.likely, not shift.in_time, shift.in_time and not named
+
+    shifts = [shift for _, shift in sorted(found, key=lambda each: place(*each))]
+    return [_asked_for(table[time.name], time, labels), *shifts] if time else shifts
 
 
 def chosen(shifts: list[Suggestion]) -> list[Suggestion]:
-    """The first likely shift of each kind."""
-    first = {s.settings["kind"]: s for s in reversed(shifts) if s.likely}
+    """The first likely shift in time, and the first likely one of any other kind."""
+    first = {s.in_time: s for s in reversed(shifts) if s.likely}
     return [shift for shift in shifts if shift in first.values()]
 
 
@@ -80,9 +73,78 @@ def shared_id(old: pd.DataFrame, new: pd.DataFrame, columns: list[Column]) -> st
     return None
 
 
-def _is_year(values: pd.Series, column: Column) -> bool:
-    named = re.search("year|yr|vintage|jahr|année|año", column.name.casefold())
-    return column.type == "number" and bool(named) and values.dropna().between(1900, 2100).all()
+def _asked_for(values: pd.Series, column: Column, labels: np.ndarray) -> Suggestion:
+    if column.type == "category" and not _is_time(values, column):
+        raise XstabError(
+            f"--time needs dates, numbers or periods such as 2021Q3, but '{column.name}' is text."
+        )
+    if not (shift := _along(values, column, labels, asked=True)):
+        raise XstabError(
+            f"'{column.name}' cannot be the --time: cut after about {OLD_SHARE:.0%} of the rows, "
+            f"it does not leave {FEWEST_OF_A_CLASS} rows of each class on both sides."
+        )
+    return shift
+
+
+def _along(
+    values: pd.Series, column: Column, labels: np.ndarray, *, asked: bool = False
+) -> Suggestion | None:
+    """The shift along one column, if it offers one."""
+    if column.distinct < 2:
+        return None
+    in_time = asked or _is_time(values, column)
+    settings: dict[str, Any]
+    if in_time and column.type != "category":
+        cutoff = _cutoff(values)
+        old, settings = values < cutoff, {"kind": "temporal", "cutoff": _as_setting(cutoff)}
+    elif in_time or (
+        column.type == "category" and not column.left_out and column.distinct <= MOST_GROUPS
+    ):
+        levels = _early_periods(values) if in_time else _large_groups(values)
+        old, settings = values.isin(levels), {"kind": "group", "old": levels}
+    else:
+        return None
+    new = values.notna() & ~old
+    counts = [np.bincount(labels[side.to_numpy()], minlength=2).min() for side in (old, new)]
+    if min(counts) < FEWEST_OF_A_CLASS:
+        return None
+    named = words(column.name)
+    likely = not named & PAST if in_time else bool(named & PLACES)
+    likely = asked or (likely and column.missing < 0.1 * len(values))
+    settings = {"kind": settings["kind"], "column": column.name} | settings
+    return Suggestion(settings, int(old.sum()), int(new.sum()), likely, in_time)
+
+
+def _is_time(values: pd.Series, column: Column) -> bool:
+    """True for dates, for numbers such as 2021, 202103 and 20210325, and for 2021Q3 or 2009-10."""
+    known = pd.Series(values.dropna().unique())
+    if column.type != "number":
+        return column.type == "date" or bool(known.str.fullmatch(PERIOD).all())
+    if known.between(1900, 2100).all():
+        whole = (known % 1 == 0).all() and not column.left_out
+        return bool(whole or re.search(TIMES, column.name.casefold()))
+    for factor, form in ((100, "%Y%m"), (10_000, "%Y%m%d")):
+        if (known // factor).between(1900, 2100).all() and (known % 1 == 0).all():
+            digits = known.astype("int64").astype("str")
+            return bool(pd.to_datetime(digits, format=form, errors="coerce").notna().all())
+    return False
+
+
+def _large_groups(values: pd.Series) -> list[str]:
+    """The commonest levels, which hold about half of the rows."""
+    shares = values.value_counts(normalize=True)
+    return list(shares.index[: min((shares.cumsum() < 0.5).sum() + 1, len(shares) - 1)])
+
+
+def _early_periods(values: pd.Series) -> list[str]:
+    periods = sorted(values.dropna().unique(), key=lambda p: [*map(int, re.findall(r"\d+", p))])
+    return periods[: int(_cutoff(values.map({p: place for place, p in enumerate(periods)})))]
+
+
+def _as_setting(cutoff: Any) -> str | float:
+    if isinstance(cutoff, pd.Timestamp):
+        return cutoff.isoformat().removesuffix("T00:00:00")
+    return int(cutoff) if cutoff % 1 == 0 else float(cutoff)
 
 
 def _cutoff(values: pd.Series) -> Any:

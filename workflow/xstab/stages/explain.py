@@ -72,6 +72,7 @@ def run(job: Job) -> None:
         ((pair, explain(pair, models[pair])) for pair in models),
         job.output,
         ids=explain.rows.ids,
+        entities=explain.rows.entities,
         features=explain.features.names,
         **{key: models.header[key] for key in ("trials", "draws", "diverged")},
     )
@@ -84,7 +85,7 @@ def trace(job: Job) -> None:
     """
     explain, base = Explaining(job), StoredAttributions(job.inputs["attributions"])
     models = explain.models
-    tally = Tally(models.trials, models.draws)
+    tally = Tally(models.trials, models.draws, explain.rows.entities)
     for pair in models:
         old = base[pair[0], 0]
         for epoch, arrays in enumerate(by_epoch(models[pair]), start=1):

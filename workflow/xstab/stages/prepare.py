@@ -1,6 +1,7 @@
 """Read a dataset, label it, and split it once."""
 
 from xstab.data.dataset import HELD_OUT, LABEL, hold_out
+from xstab.data.entities import entities_of
 from xstab.errors import XstabError
 from xstab.plan import digest
 from xstab.plan.job import Job
@@ -19,7 +20,6 @@ def run(job: Job) -> None:
     like = {"like": read_dataset(job.inputs["like"])} if "like" in job.inputs else {}
     dataset = job.function("load")(job.paths, **job.settings.get("options", {}), **like)
     rng = stream(job.settings["seed"], "split", len(like))
-    dataset.table[HELD_OUT] = hold_out(
-        dataset.table[LABEL].to_numpy(), job.settings["held_out"], rng
-    )
+    table, share = dataset.table, job.settings["held_out"]
+    table[HELD_OUT] = hold_out(table[LABEL].to_numpy(), share, rng, entities_of(table))
     write_dataset(dataset, job.output)

@@ -38,19 +38,19 @@ def settle(job: Job) -> None:
 def run(job: Job) -> None:
     settings, data = job.settings, Version(job.inputs["held_out"])
     rules = read_rules(job.inputs["reasons"])
-    rows = some_rows(data.held_out(settings["side"]), settings["rows"], settings["seed"]).values
+    sample = some_rows(data.held_out(settings["side"]), settings["rows"], settings["seed"])
     base, updated = (
         Earlier(StoredModels(job.inputs[side]), job.function(f"load_{side}"), data.features)
         for side in ("base", "updated")
     )
-    tally = Tally(updated.stored.trials, updated.stored.draws)
+    tally = Tally(updated.stored.trials, updated.stored.draws, sample.entities)
     for trial, draw in updated.stored:
-        figures = dict.fromkeys(FIGURES, np.full(len(rows), np.nan))
+        figures = dict.fromkeys(FIGURES, np.full(len(sample), np.nan))
         if not (updated.diverged(trial, draw) or base.diverged(trial)):
             figures = audit_figures(
                 base.scorer(trial),
                 updated.scorer(trial, draw),
-                rows,
+                sample.values,
                 data.header["encoding"],
                 rules,
                 seed=settings["seed"],

@@ -20,7 +20,7 @@ from xstab.store.weights import Pair, StoredModels
 def run(job: Job) -> None:
     """Score the agreement between the base and the updated models' attributions."""
     base, updated = (StoredAttributions(job.inputs[side]) for side in ("base", "updated"))
-    tally = Tally(updated.trials, updated.draws)
+    tally = Tally(updated.trials, updated.draws, base.entities)
     for pair in product(range(updated.trials), range(updated.draws)):
         old, new = base[pair[0], 0], updated[pair]
         for (metric, k), values in row_scores(old, new, job.settings["top_k"]).items():
@@ -65,7 +65,7 @@ def evaluate(job: Job) -> None:
     ]
     shapes = [each[0, 0]["weight0"].shape for each in (base, updated) if "weight0" in each[0, 0]]
     same_network = len(shapes) == 2 and shapes[0] == shapes[1]  # an update may add members
-    tally = Tally(updated.trials, updated.draws)
+    tally = Tally(updated.trials, updated.draws, held_out.entities)
     for draw in range(updated.draws):
         for trial, (old_raw, old_scores) in enumerate(before):
             pair = (trial, draw)

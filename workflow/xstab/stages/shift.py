@@ -6,6 +6,7 @@ import numpy as np
 
 from xstab.data.dataset import HELD_OUT, LABEL, ROW
 from xstab.data.encoding import Encoding, encoded, fit_encoding
+from xstab.data.entities import entities_of
 from xstab.errors import XstabError, listing
 from xstab.plan.job import Job
 from xstab.seeds import stream
@@ -35,6 +36,11 @@ def encode(job: Job) -> None:
     notes = dataset.notes
     if constant := [name for name in features if name not in {e["name"] for e in encoding}]:
         notes.append(f"Left out, as constant among the base training rows: {listing(constant)}.")
+    if squeezed := [entry["name"] for entry in encoding if "knots" in entry]:
+        notes.append(
+            "Squeezed before scaling, in a way that keeps their order, since a few values dwarf "
+            f"the rest: {listing(squeezed)}."
+        )
     _write(sides, everything, encoding, job.output, notes)
 
 
@@ -77,7 +83,8 @@ def resample(job: Job) -> None:
     first, second = (np.isin(rows.ids, side.ids) for side in (before, after))
 
     def dealt(number: int) -> Sample:
-        old, new = deal(first, second, rows.labels, stream(settings["seed"], "deal", number))
+        rng = stream(settings["seed"], "deal", number)
+        old, new = deal(first, second, rows.labels, rng, rows.entities)
         is_old = np.isin(np.arange(len(rows)), old)
         return replace(rows, old=is_old, new=~is_old)[old if settings["side"] == "old" else new]
 
@@ -93,8 +100,8 @@ def simulate(job: Job) -> None:
     def drawn(draw: int) -> Sample:
         rng = stream(settings["seed"], "simulate", draw)
         rows, labels = job.function("simulate")(rng, **{key: settings[key] for key in SIMULATED})
-        old = np.ones(count, dtype=bool)
-        return Sample(rows.astype(np.float32), labels, np.arange(count), old, ~old)
+        old, ids = np.ones(count, dtype=bool), np.arange(count)
+        return Sample(rows.astype(np.float32), labels, ids, old, ~old, ids)
 
     encoding = [
         {"name": f"x{column + 1}", "median": 0.0, "mean": 0.0, "scale": 1.0}
@@ -119,7 +126,7 @@ def _write(sides: Sides, used: np.ndarray, encoding: Encoding, path: str, notes:
     """Write the held-out rows of either side, and the other `used` rows to train on."""
     table = sides.table
     labels, ids, held_out = (table[name].to_numpy() for name in (LABEL, ROW, HELD_OUT))
-    rows = Sample(encoded(table, encoding), labels, ids, sides.old, sides.new)
+    rows = Sample(encoded(table, encoding), labels, ids, sides.old, sides.new, entities_of(table))
     either = sides.old | sides.new
     write_version(
         rows[held_out & either], [rows[used & ~held_out]], path, encoding=encoding, notes=notes

@@ -1,10 +1,12 @@
 """A trial's black box, as a ROPE problem in the user's own units."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from xstab.data.encoding import in_units, standardised
 from xstab.data.features import Features
 from xstab.errors import XstabError
 from xstab.plan.job import Job
@@ -24,8 +26,7 @@ class Boxes:
         self.job, self.data = job, Version(job.inputs["data"])
         self.simulated = job.settings["correlation"] is not None
         encoding = self.data.header["encoding"]
-        self.mean = np.array([entry.get("mean", 0.0) for entry in encoding])
-        self.scale = np.array([entry.get("scale", 1.0) for entry in encoding])
+        self.numbers = {at: entry for at, entry in enumerate(encoding) if "levels" not in entry}
         self.levels = {
             column: (*("missing" if name is None else name for name in entry["levels"]), "other")
             for column, entry in enumerate(encoding)
@@ -36,8 +37,14 @@ class Boxes:
     def models(self) -> StoredModels:
         return StoredModels(self.job.inputs["models"])
 
-    def in_units(self, standardised: np.ndarray) -> np.ndarray:
-        return standardised * self.scale + self.mean
+    def in_units(self, rows: np.ndarray) -> np.ndarray:
+        return self._converted(rows, in_units)
+
+    def _converted(self, rows: np.ndarray, convert: Callable[..., np.ndarray]) -> np.ndarray:
+        converted = rows.astype(np.float64)
+        for column, entry in self.numbers.items():
+            converted[..., column] = convert(converted[..., column], entry)
+        return converted
 
     def pose(self, trial: int) -> tuple[Problem, Any]:
         """The problem, and the black box itself if its insides are known."""
@@ -58,7 +65,7 @@ class Boxes:
         )
         counts = {column: len(names) for column, names in self.levels.items()}
         problem = Problem(
-            lambda x: scorer(((x - self.mean) / self.scale).astype(np.float32)),
+            lambda x: scorer(self._converted(x, standardised).astype(np.float32)),
             rows,
             Features.measure(self.data.features.names, rows, counts),
             self.levels,

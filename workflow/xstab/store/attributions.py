@@ -17,12 +17,16 @@ def write_attributions(
     path: str | Path,
     *,
     ids: np.ndarray,
+    entities: np.ndarray,
     **header: Any,
 ) -> None:
     """Stream ((trial, draw), values) to `path`, draws varying fastest.
 
     The header must give `features`, `trials`, `draws` and `diverged`.
     """
+    names, numbers = np.unique(entities, return_inverse=True)
+    if len(names) < len(ids):
+        header["entities"] = numbers.tolist()
     groups = (
         from_matrix(
             {
@@ -47,6 +51,7 @@ class StoredAttributions:
         self.trials: int = self.header["trials"]
         self.draws: int = self.header["draws"]
         self.diverged = {(trial, draw) for trial, draw in self.header["diverged"]}
+        self.entities = np.array(self.header["entities"]) if "entities" in self.header else None
 
     def __getitem__(self, pair: tuple[int, int]) -> np.ndarray:
         with naming(self._path):

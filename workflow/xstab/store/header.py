@@ -20,13 +20,14 @@ def encode(header: dict[str, Any]) -> str:
 @contextmanager
 def naming(path: str | Path, *faults: type[Exception]) -> Iterator[None]:
     """While a stored file is read: if it is missing or damaged, say which, and how to mend it."""
+    faults = (OSError, ValueError, *faults)
     try:
         yield
     except (XstabError, PermissionError):
         raise
     except FileNotFoundError:
         raise XstabError(f"{path} is missing. Run xstab again, which makes it anew.") from None
-    except (OSError, ValueError, *faults) as error:
+    except faults as error:
         raise XstabError(
             f"{path} is damaged or cut short ({gist(error)}). Delete it and run xstab again, "
             "which makes it anew."

@@ -25,6 +25,7 @@ class Sample:
     ids: np.ndarray  # (rows,) position in the source table
     old: np.ndarray  # (rows,) True if the row is in the data before the shift
     new: np.ndarray  # (rows,) True if it is among the rows that the shift brings
+    entities: np.ndarray  # (rows,) equal for rows that belong together, such as one customer's
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -46,6 +47,7 @@ def write_version(
                 "_label": sample.labels.astype(np.int8),
                 "_old": sample.old.astype(np.int8),
                 "_new": sample.new.astype(np.int8),
+                "_entity": sample.entities.astype(np.int64),
             },
             names,
             sample.values,
@@ -82,4 +84,6 @@ class Version:
         with open_table(self._path)[0] as file, naming(self._path):
             table = file.read_row_group(draw - HELD_OUT, use_threads=False)
         labels, ids, old, new = (to_numpy(table[key]) for key in ("_label", "_row", "_old", "_new"))
-        return Sample(to_matrix(table, self.features.names), labels, ids, old > 0, new > 0)
+        entities = to_numpy(table["_entity"]) if "_entity" in table.column_names else ids
+        values = to_matrix(table, self.features.names)
+        return Sample(values, labels, ids, old > 0, new > 0, entities)

@@ -126,9 +126,9 @@ def _few_declined(study: StudyResults) -> Iterator[str]:
         if (both := cell.get("declined_by_both")) and estimate(both).pairs:
             if estimate(both).mean * len(both.rows) < FEW_ROWS:
                 yield (
-                    f"Fewer than {FEW_ROWS} rows are declined by both {cell.model} and its "
-                    "update, so its reasons' figures say little. Under `reasons`, raise `rows` or "
-                    "decline more."
+                    f"Fewer than {FEW_ROWS} {study.units} are declined by both {cell.model} and "
+                    "its update, so its reasons' figures say little. Under `reasons`, raise `rows` "
+                    "or decline more."
                 )
             elif not estimate(cell["same_reasons"]).pairs:
                 yield (

@@ -63,6 +63,7 @@ class StudyResults:
     cells: list[Cell]
     credit: str
     notes: list[str]  # what was done to the data, and what was skipped
+    units: str = "rows"  # or "entities": what the intervals take as independent
 
     def where(self, **labels: Any) -> list[Cell]:
         """The cells with these labels, in the config's order."""
@@ -160,8 +161,9 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
         if cell.target == "probability"
         and (cell.settings["model"]["kind"], cell.settings["explainer"]["kind"]) in RESCALED
     ]
+    units = "entities" if manifest.get("entity") else "rows"
     return StudyResults(
-        manifest["study"], manifest["settings"], cells, manifest["credit"], distinct(notes)
+        manifest["study"], manifest["settings"], cells, manifest["credit"], distinct(notes), units
     )
 
 
