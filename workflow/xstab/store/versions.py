@@ -10,6 +10,7 @@ import numpy as np
 
 from xstab.data.features import Features
 from xstab.errors import XstabError
+from xstab.store.header import naming
 from xstab.store.tables import from_matrix, open_table, to_matrix, to_numpy, write_groups
 
 HELD_OUT = -1  # the `_draw` of the held-out rows
@@ -24,6 +25,7 @@ class Sample:
     ids: np.ndarray  # (rows,) position in the source table
     old: np.ndarray  # (rows,) True if the row is in the data before the shift
     new: np.ndarray  # (rows,) True if it is among the rows that the shift brings
+    entities: np.ndarray  # (rows,) equal for rows that belong together, such as one customer's
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,6 +47,7 @@ def write_version(
                 "_label": sample.labels.astype(np.int8),
                 "_old": sample.old.astype(np.int8),
                 "_new": sample.new.astype(np.int8),
+                "_entity": sample.entities.astype(np.int64),
             },
             names,
             sample.values,
@@ -77,7 +80,10 @@ class Version:
         return sample
 
     def _read(self, draw: int) -> Sample:
-        with open_table(self._path)[0] as file:  # opened anew, so that threads can share `self`
+        # Opened anew, so that threads can share `self`.
+        with open_table(self._path)[0] as file, naming(self._path):
             table = file.read_row_group(draw - HELD_OUT, use_threads=False)
         labels, ids, old, new = (to_numpy(table[key]) for key in ("_label", "_row", "_old", "_new"))
-        return Sample(to_matrix(table, self.features.names), labels, ids, old > 0, new > 0)
+        entities = to_numpy(table["_entity"]) if "_entity" in table.column_names else ids
+        values = to_matrix(table, self.features.names)
+        return Sample(values, labels, ids, old > 0, new > 0, entities)
