@@ -136,3 +136,11 @@ class Ending(torch.nn.Module):
             "mean": p.mean(1),
             "clamped": p.clamp(0.01, 0.99),
         }[self.way]
+
+
+def before_and_after(make, form=lambda rows: rows[NUMBERS], count=1200, gaps=False):
+    """A model of a few old rows, one of many more, and fresh rows with their outcome as `bad`."""
+    sizes = (120, 2500, count)
+    *training, (rows, labels) = (applications(n, seed, gaps=gaps) for seed, n in enumerate(sizes))
+    old, new = (make().fit(form(table), known) for table, known in training)
+    return old, new, form(rows).assign(bad=labels)

@@ -10,7 +10,7 @@ from xstab.adapters.intake import Intake
 from xstab.audit.api import compare
 from xstab.audit.gate import UNCHANGED
 from xstab.audit.rules import ReasonRules
-from xstab.data.encoding import Encoding
+from xstab.data.features import Features
 from xstab.models.scorer import FLOAT32, Scorer
 from xstab.models.trees import Trees
 
@@ -21,7 +21,7 @@ def audit_figures(
     old: Scorer,
     new: Scorer,
     rows: np.ndarray,
-    encoding: Encoding,
+    features: Features,
     rules: ReasonRules,
     **explaining: Any,
 ) -> dict[str, np.ndarray]:
@@ -30,27 +30,17 @@ def audit_figures(
     The scorers give probabilities. Only the rows that the old model declines have reasons to keep,
     so only those are explained, against the reference group of all the rows.
     """
-    probabilities = [scorer(rows) for scorer in (old, new)]
-    policies = [rules.policy(each) for each in probabilities]
-    scores = [policy.shown(each) for policy, each in zip(policies, probabilities, strict=True)]
-    before, after = (policy.declines(each) for policy, each in zip(policies, scores, strict=True))
-    group = rules.reference_rows(rows, policies[0], scores[0], [before, after])
-
+    policies, (before, after), group = rules.decide(rows, [old(rows), new(rows)])
     decisions = {"same_decision": before == after, "base_declined": before, "declined": after}
     decisions["declined_by_both"] = before & after
     figures = {name: np.full(len(rows), decisions.get(name, np.nan), float) for name in FIGURES}
     if before.any() and len(group):
-        table = as_table(rows, encoding)
+        table = as_table(rows, features)
         result = compare(
             as_intake(old, list(table)),
             as_intake(new, list(table)),
             table[before],
-            adverse=rules.adverse,
-            threshold=policies[0].threshold,
-            new_threshold=policies[1].threshold,
-            reference=table.iloc[group],
-            reasons=rules.codes,
-            max_reasons=rules.max_reasons,
+            **rules.keywords(policies, table.iloc[group]),
             progress=False,
             **explaining,
         )
@@ -62,15 +52,12 @@ def audit_figures(
     return figures
 
 
-def as_table(rows: np.ndarray, encoding: Encoding) -> pd.DataFrame:
+def as_table(rows: np.ndarray, features: Features) -> pd.DataFrame:
     """Encoded rows with their categories marked as such. A level's number is its code."""
-    columns = {}
-    for entry, values in zip(encoding, rows.T, strict=True):
-        if "levels" in entry:  # the audit orders levels by their text, and the number parts twins
-            names = [f"{level} {n}" for n, level in enumerate([*entry["levels"], "other"])]
-            columns[entry["name"]] = pd.Categorical.from_codes(values.astype(int), names)
-        else:
-            columns[entry["name"]] = values.astype(np.float64)
+    columns = dict(zip(features.names, rows.T.astype(np.float64), strict=True))
+    for at, shares in features.frequencies.items():
+        levels = [f"level {code}" for code in range(len(shares))]
+        columns[features.names[at]] = pd.Categorical.from_codes(rows[:, at].astype(int), levels)
     return pd.DataFrame(columns)
 
 

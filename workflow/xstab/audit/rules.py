@@ -45,17 +45,31 @@ class ReasonRules:
     def reason_codes(self, features: list[str]) -> ReasonCodes:
         return reason_codes_for(self.codes, features)
 
-    def reference_rows(
-        self, rows: np.ndarray, policy: Policy, scores: np.ndarray, declined: list[np.ndarray]
-    ) -> np.ndarray:
-        """The positions of the reference group, as `reference_group` picks it. It may be empty."""
+    def decide(
+        self, rows: np.ndarray, probabilities: list[np.ndarray]
+    ) -> tuple[list[Policy], list[np.ndarray], np.ndarray]:
+        """Two models' policies, whom each declines, and the reference group's positions, if any."""
+        policies = [self.policy(each) for each in probabilities]
+        scores = [policy.shown(each) for policy, each in zip(policies, probabilities, strict=True)]
+        declined = [policy.declines(each) for policy, each in zip(policies, scores, strict=True)]
         approved = ~np.logical_or.reduce(declined[: 1 + (self.reference == "approved")])
         if self.reference != "all" and not approved.any():
-            return np.flatnonzero(approved)
+            return policies, declined, np.flatnonzero(approved)
         pair = Pairing([], Codec.fit(pd.DataFrame(rows)), rows, None, [])
-        positions = reference_group(pair, self.reference, policy, scores, declined).positions
-        assert positions is not None
-        return positions
+        group = reference_group(pair, self.reference, policies[0], scores[0], declined).positions
+        assert group is not None
+        return policies, declined, group
+
+    def keywords(self, policies: list[Policy], reference: pd.DataFrame) -> dict[str, Any]:
+        """Those of `xstab.compare` that apply these rules."""
+        return {
+            "adverse": self.adverse,
+            "threshold": policies[0].threshold,
+            "new_threshold": policies[1].threshold,
+            "reference": reference,
+            "reasons": self.codes,
+            "max_reasons": self.max_reasons,
+        }
 
 
 def read_rules(path: str) -> ReasonRules:

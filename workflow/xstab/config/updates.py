@@ -14,6 +14,7 @@ SCHEDULE: tuple[str, ...] = (
     "lr_decay_every",
     "lr_decay_unit",
 )
+STABILISE_WORK = 5e6  # for a row, whatever the model's size
 
 
 class Update(Kind):
@@ -124,10 +125,35 @@ class Refresh(Update):
         return None if model.refresh else "only boosted trees have leaves to refresh"
 
 
+class Stabilise(Update):
+    """The challenger's scores with the base model's reasons. Strength 0 is the challenger."""
+
+    needs = ("base", "challenger", "reasons")
+
+    strength: Annotated[Size, Field(le=1e6)] = 3.0
+    labels: Annotated[Size, Field(le=1)] = 0.0  # their share in the target, beside the challenger
+    penalty: Literal["hinge", "distance"] = "hinge"
+
+    def functions(self, model: Model) -> dict[str, str]:
+        study = "xstab.updates.stabilise.study"
+        if "log_odds_trees" in model.offers:
+            load = "xstab.models.leaves:scorer"
+            return {"update": f"{study}:refit_trees", "fit": model.fit, "load": load}
+        return {"update": f"{study}:tune_network", "fit": model.fit, "load": model.load}
+
+    def work(self, model: Model, features: int) -> float:
+        return max(super().work(model, features), STABILISE_WORK)
+
+    def obstacle(self, model: Model) -> str | None:
+        suits = model.offers & {"log_odds_trees", "gradients"}
+        return None if suits else "only boosted trees, networks and linear models can be refitted"
+
+
 UPDATES: dict[str, type[Update]] = {
     "keep": Keep,
     "retrain": Retrain,
     "finetune": Finetune,
     "refresh": Refresh,
+    "stabilise": Stabilise,
 }
 RETRAIN = Retrain(kind="retrain")

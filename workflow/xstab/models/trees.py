@@ -44,23 +44,34 @@ def tree(
     def each(values: Any, dtype: type) -> np.ndarray:
         return np.full(len(left), values, dtype=dtype)
 
-    listed = {node: np.sort(values) for node, values in sorted((levels or {}).items())}
-    counts = each(0, np.int64)
-    counts[list(listed)] = [len(values) for values in listed.values()]
-    limit = each(limit, np.float64)
-    limit[list(listed)] = np.nan  # so that an empty list sends every row right
-    return Nodes(
+    nodes = Nodes(
         each(left, np.int64),
         each(right, np.int64),
         each(column, np.int64),
-        limit,
+        each(limit, np.float64),
         each(gap_left, np.bool_),
         each(gap_within, np.float64),
         each(value, np.float64),
-        counts.cumsum() - counts,
-        counts.cumsum(),
-        np.concatenate([np.zeros(0), *listed.values()]),
+        each(0, np.int64),
+        each(0, np.int64),
+        np.zeros(0),
         np.zeros(1, dtype=np.int64),
+    )
+    return with_levels(nodes, levels) if levels else nodes
+
+
+def with_levels(nodes: Nodes, lists: dict[int, Any]) -> Nodes:
+    """The nodes, where those in `lists` send these levels left, whatever they tested before."""
+    every = [nodes.levels[a:b] for a, b in zip(nodes.first_level, nodes.end_level, strict=True)]
+    limit = nodes.limit.copy()
+    for node, levels in lists.items():
+        every[node], limit[node] = np.sort(levels), np.nan  # an empty list sends every row right
+    counts = np.array([len(each) for each in every], dtype=np.int64)
+    return nodes._replace(
+        limit=limit,
+        first_level=counts.cumsum() - counts,
+        end_level=counts.cumsum(),
+        levels=np.concatenate([np.zeros(0), *filter(len, every)]),
     )
 
 

@@ -51,7 +51,7 @@ def run(job: Job) -> None:
                 base.scorer(trial),
                 updated.scorer(trial, draw),
                 sample.values,
-                data.header["encoding"],
+                data.features,
                 rules,
                 seed=settings["seed"],
                 **settings["explaining"],

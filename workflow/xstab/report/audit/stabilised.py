@@ -39,7 +39,9 @@ def frontier_chart(search: Search, points: pd.DataFrame) -> bytes:
         styles = list(theme.styles("abcdef").values())
         looks: dict[str, dict] = {}
         for method, own in points.groupby("method", sort=False):
-            look = styles[PLACES[str(method)]] | ({} if len(own) > 1 else {"ls": "", "ms": 7})
+            plain = str(method).removesuffix(remedies.WITH_LABELS)
+            look = styles[PLACES[plain]] | ({} if len(own) > 1 else {"ls": "", "ms": 7})
+            look |= {} if plain == method else {"ls": ":", "mfc": "white"}
             own = own.sort_values("setting")
             axis.plot(own["gain"], own["kept"], **look)
             looks[capital(str(method))] = look

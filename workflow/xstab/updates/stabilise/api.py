@@ -80,10 +80,8 @@ def stabilise(
     points: list[Point] = []
     chosen: Point | None = kept
     if gains or whole.dropped or strength is not None:
-        strengths = [strength] if strength else None
-        points = measured(
-            candidates(parts[FIT].setting, parts[FIT].adverse, strengths, notes), judge
-        )
+        fit = parts[FIT]
+        points = measured(candidates(fit.setting, fit.adverse, strength, notes), judge)
         chosen = choose(challenger, points, aim)
 
     # Where there is no new model, the audit is of the challenger.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
 from xstab.explainers.shapley.trees import Shares
-from xstab.updates.stabilise.problem import Problem
+from xstab.updates.stabilise.problem import Course, Problem
+from xstab.updates.stabilise.remedies import REFIT, WITH_LABELS
 
 RIDGE = 3e-4  # on the squared terms, against the mean cross-entropy
 ITERATIONS = 30  # for each strength, from the solution for the one before
@@ -42,15 +44,14 @@ class Solution:
 
 
 def solutions(
-    problem: Problem, wholes: Sequence[Whole], terms: Terms, strengths: Sequence[float]
-) -> Iterator[Solution]:
-    """Minimise cross-entropy against the challenger + strength x penalty, for rising strengths.
+    problem: Problem, wholes: Sequence[Whole], terms: Terms, courses: Sequence[Course]
+) -> Iterator[tuple[str, float, Solution]]:
+    """Minimise cross-entropy + strength x penalty. Each solution has its method and strength.
 
     The search starts at the first of `wholes`, which is the challenger. Every term is centred, so
     that none of them shares a direction with the intercept.
     """
-    wanted, count = problem.wanted, len(wholes)
-    curvature = wanted * (1 - wanted) + 1e-6
+    count, curvature = len(wholes), problem.wanted * (1 - problem.wanted) + 1e-6
     curvature /= curvature.sum()
     scores = np.stack([whole.scores for whole in wholes])
     values = np.stack([whole.values for whole in wholes]).astype(np.float32)
@@ -63,7 +64,9 @@ def solutions(
         level, free = np.split(point * scale, [1])
         return Solution(free[:count], free[count:], level[0] - centres @ free)
 
-    def objective(point: np.ndarray, strength: float) -> tuple[float, np.ndarray]:
+    def objective(
+        point: np.ndarray, wanted: np.ndarray, strength: float
+    ) -> tuple[float, np.ndarray]:
         at = solution(point)
         free = at.terms.astype(np.float32)
         margin = at.bias + at.weights @ scores + terms.on_rows @ free
@@ -82,13 +85,12 @@ def solutions(
         gradient = np.concatenate([[error.sum()], gradient - centres * error.sum()])
         return loss + strength * cost, gradient * scale
 
-    point, before = np.zeros(len(scale)), 0.0
-    point[:2] = centres[0], 1 / scale[1]
-    for strength in strengths:
-        steps = ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS
-        options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}
-        found = minimize(
-            objective, point, (strength,), "L-BFGS-B", jac=True, bounds=bounds, options=options
-        )
-        point, before = found.x, strength
-        yield solution(point)
+    solve = partial(minimize, objective, method="L-BFGS-B", jac=True, bounds=bounds)
+    for course in courses:
+        point, before, wanted = np.zeros(len(scale)), 0.0, problem.targets(course.labels)
+        point[:2] = centres[0], 1 / scale[1]
+        for strength in course.strengths:
+            steps = ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS
+            options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}
+            point, before = solve(point, (wanted, strength), options=options).x, strength
+            yield REFIT + WITH_LABELS * bool(course.labels), strength, solution(point)

@@ -14,8 +14,8 @@ from xstab.adapters.writers import lightgbm, xgboost
 from xstab.data.levels import Levels
 from xstab.data.rows import library_of
 from xstab.models.scorer import Untrusted
-from xstab.models.trees import LEAF, Nodes, Trees, splits_by_depth, together
-from xstab.models.walking import covers, leaf_sums
+from xstab.models.trees import LEAF, Nodes, Trees, splits_by_depth, together, with_levels
+from xstab.models.walking import covers, goes_left, leaf_sums
 from xstab.updates.stabilise import monotone
 from xstab.updates.stabilise.problem import Problem
 from xstab.updates.stabilise.remedies import combined, pinned
@@ -71,27 +71,15 @@ class Ensemble:
         assert owners is not None
         place = np.zeros(len(setting.pair.codec.columns), dtype=int)
         place[setting.new.positions] = np.arange(len(setting.new.positions))
-        lists = [nodes.levels[a:b] for a, b in zip(nodes.first_level, nodes.end_level, strict=True)]
-        tested = np.where(nodes.left == LEAF, -1, nodes.column)
+        tested, lists = np.where(nodes.left == LEAF, -1, nodes.column), {}
         for column in range(self.new_inputs, len(owners)):
             old, new = (_categories(model, owners[column]) for model in setting.pair.models)
             if old is not None and new is not None and old != new:
-                known = Levels(old)
-                codes = np.array(
-                    [-1 if (f := known.find(v)) is None else old.index(f) for v in new]
-                )
-                for node in np.flatnonzero(
-                    tested == column
-                ):  # to the old model, a new level is a gap
-                    left = np.where(codes < 0, nodes.gap_left[node], np.isin(codes, lists[node]))
-                    lists[node] = np.flatnonzero(left)
-        sizes = np.array([len(each) for each in lists])
-        return nodes._replace(
-            column=place[owners[nodes.column]],
-            first_level=sizes.cumsum() - sizes,
-            end_level=sizes.cumsum(),
-            levels=np.concatenate(lists).astype(np.float64),
-        )
+                found = map(Levels(old).find, new)  # to the old model, a new level is a gap
+                codes = np.array([np.nan if each is None else old.index(each) for each in found])
+                for node in np.flatnonzero(tested == column):
+                    lists[node] = np.flatnonzero(goes_left(nodes, node, codes))
+        return with_levels(nodes._replace(column=place[owners[nodes.column]]), lists)
 
 
 def gather(problem: Problem) -> Ensemble:

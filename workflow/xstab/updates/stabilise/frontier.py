@@ -12,7 +12,7 @@ from xstab.errors import XstabError
 from xstab.updates.stabilise.judge import Judge, Marks
 from xstab.updates.stabilise.remedies import KEEP, RECALIBRATE, RETRAIN, Candidate
 
-USUAL_CANDIDATES = 20  # for the progress bar
+USUAL_CANDIDATES = 25  # for the progress bar
 OVERLAP = 0.5  # of the rows that the two models both decline, which a point must decline too
 
 
@@ -91,7 +91,8 @@ def as_table(points: list[Point], chosen: Point | None) -> pd.DataFrame:
         for name, figure in (("gain", marks.gain), ("kept", marks.kept)):
             line[name] = figure.value
             line |= {f"{name}_ci_low": figure.ci_low, f"{name}_ci_high": figure.ci_high}
-        line |= {"kept_main": marks.kept_main.value, "rows": marks.kept.rows, "auc": marks.auc}
-        line |= {"log_loss": marks.log_loss, "declined": marks.declined, "chosen": point is chosen}
+        line |= {"kept_main": marks.kept_main.value, "rows": marks.kept.rows}
+        line |= {"auc": marks.auc.value, "log_loss": marks.log_loss}
+        line |= {"declined": marks.declined, "chosen": point is chosen}
         lines.append(line)
     return pd.DataFrame(lines)

@@ -27,7 +27,7 @@ class Marks:
     gain: Measure
     kept: Measure  # the share of rows that both decline whose set of reasons is unchanged
     kept_main: Measure
-    auc: float
+    auc: Measure
     log_loss: float
     declined: float  # the share of all rows
 
@@ -121,13 +121,18 @@ class Judge:
         old, new = zip(values, (declined[at] for declined in setting.declined), strict=True)
         changed = changes(old, new, setting.options.max_reasons)
         kept = [share(~changed[name]) for name in ("reasons_changed", "main_reason_changed")]
-        risks, auc, log_loss = setting.risks[1], np.nan, np.nan
-        if self.adverse is not None:
+        risks, log_loss = setting.risks[1], np.nan
+        if self.adverse is not None and setting.policies[1].probability:
             known = ~np.isnan(self.adverse)
-            auc = performance.auc(risks[known], self.adverse[known]).mean()
-            if setting.policies[1].probability:
-                log_loss = performance.log_loss(risks[known], self.adverse[known]).mean()
-        return Marks(self.gain(risks), kept[0], kept[1], auc, log_loss, setting.declined[1].mean())
+            log_loss = performance.log_loss(risks[known], self.adverse[known]).mean()
+        declined = setting.declined[1].mean()
+        return Marks(self.gain(risks), kept[0], kept[1], self.auc(risks), log_loss, declined)
+
+    def auc(self, risks: np.ndarray) -> Measure:
+        if self.adverse is None:
+            return UNDEFINED
+        known = ~np.isnan(self.adverse)
+        return mean(performance.auc(risks[known], self.adverse[known]), 0, 1)
 
     def gain(self, risks: np.ndarray) -> Measure:
         """0 for the old model's ranking and 1 for the challenger's. The interval is a ratio's."""

@@ -12,14 +12,14 @@ from xstab.adapters.intake import numbers_in
 from xstab.adapters.recognise import take_in
 from xstab.models.scorer import Untrusted
 from xstab.updates.stabilise.convex import Terms, Whole, solutions
-from xstab.updates.stabilise.problem import Problem
-from xstab.updates.stabilise.remedies import REFIT, Candidate
+from xstab.updates.stabilise.problem import Course, Problem
+from xstab.updates.stabilise.remedies import Candidate
 
 MOST_INPUTS = 2000
 
 
-def refits(problem: Problem, strengths: Sequence[float]) -> Iterator[Candidate]:
-    """Raises `Untrusted`, at once, unless each input is made from one column."""
+def refits(problem: Problem, courses: Sequence[Course]) -> Iterator[Candidate]:
+    """Raises `Untrusted` unless each input is made from one column."""
     setting, new = problem.setting, problem.setting.new
     linear, scorer = new.intake.linear, new.scorer(setting.probe, "log_odds")
     assert linear is not None
@@ -48,14 +48,10 @@ def refits(problem: Problem, strengths: Sequence[float]) -> Iterator[Candidate]:
         np.zeros(len(start)),
     )
 
-    def each() -> Iterator[Candidate]:
-        path = solutions(problem, [whole], terms, strengths)
-        for strength, found in zip(strengths, path, strict=True):
-            change, (weight,) = found.terms / spread, found.weights
-            line = weight * start + change, weight * intercept + found.bias - change @ centre
-            yield Candidate(REFIT, strength, partial(_with_line, setting.models[1], *line))
-
-    return each()
+    for method, strength, found in solutions(problem, [whole], terms, courses):
+        change, (weight,) = found.terms / spread, found.weights
+        line = weight * start + change, weight * intercept + found.bias - change @ centre
+        yield Candidate(method, strength, partial(_with_line, setting.models[1], *line))
 
 
 def _with_line(model: Any, coefficients: np.ndarray, intercept: float) -> Any:

@@ -1,6 +1,6 @@
 """Every update that is worth trying for two models. The challenger's kind decides the method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ from xstab.errors import listing
 from xstab.models.scorer import Untrusted
 from xstab.updates.stabilise import linear, monotone, trees
 from xstab.updates.stabilise.ensemble import Ensemble, gather
-from xstab.updates.stabilise.problem import pose
+from xstab.updates.stabilise.problem import Course, pose
 from xstab.updates.stabilise.remedies import (
     Candidate,
     blends,
@@ -20,14 +20,15 @@ from xstab.updates.stabilise.remedies import (
 )
 from xstab.updates.stabilise.setting import Setting
 
-STRENGTHS = (0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0)
-NETWORK_STRENGTHS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+# Labels can take a fit past the challenger, or teach it their noise. The rows that choose decide.
+REFITS = (Course((0.1, 0.25, 0.5, 0.8, 1.3, 2.5, 6, 15, 40)), Course((1, 3, 9, 25, 75, 200), 0.3))
+TUNINGS = (Course((0.1, 0.3, 1, 3, 10)), Course((0.5, 1, 2, 4), 1.0))
 
 
 def candidates(
     setting: Setting,
     adverse: np.ndarray | None,
-    strengths: Sequence[float] | None,
+    strength: float | None,
     notes: list[str],
 ) -> Iterator[Candidate]:
     """Those that keep reasons by design, and then the simple remedies. `notes` is added to."""
@@ -37,6 +38,10 @@ def candidates(
             f"The result does not read {listing(setting.dropped)}, which the challenger dropped. "
             "Where it uses the old model, each is held at a typical value."
         )
+    refits, tunings = (
+        [Course([strength])] if strength else courses[: 1 + (adverse is not None)]
+        for courses in (REFITS, TUNINGS)
+    )
     inner = new.uncalibrated(setting.probe)
     has_odds = inner.scorer(setting.probe).logistic
     try:
@@ -44,17 +49,15 @@ def candidates(
             from xstab.updates.stabilise import networks
 
             problem = pose(setting, adverse)
-            network = networks.network_of(problem)
-            if not network.weights:
-                raise Untrusted("it has no weights to change")
-            yield from networks.tuned(problem, network, strengths or NETWORK_STRENGTHS)
+            for course in tunings:
+                yield from networks.tuned(problem, networks.network_of(problem), course)
             yield from networks.more_epochs(problem)
         elif has_odds and new.intake.linear:
-            yield from linear.refits(pose(setting, adverse), strengths or STRENGTHS)
+            yield from linear.refits(pose(setting, adverse), refits)
         elif has_odds and inner.intake.trees:
             ensemble = gather(pose(setting, adverse))
             notes += _about_constraints(ensemble)
-            yield from trees.refits(ensemble, strengths or STRENGTHS, ensemble.model)
+            yield from trees.refits(ensemble, refits, ensemble.model)
         else:
             raise Untrusted("it is not boosted trees, a logistic regression or a torch module")
     except Untrusted as error:

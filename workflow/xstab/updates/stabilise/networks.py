@@ -14,9 +14,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from xstab.adapters.adapted import Adapted
 from xstab.adapters.libraries.torch import copied, trainable
 from xstab.adapters.recognise import take_in
+from xstab.models import network as stored
+from xstab.models.devices import from_logits
+from xstab.models.scorer import Untrusted
+from xstab.models.task import Task
 from xstab.seeds import stream
-from xstab.updates.stabilise.problem import Problem, contributions
-from xstab.updates.stabilise.remedies import EPOCHS, TUNE, Candidate
+from xstab.store.weights import Arrays
+from xstab.updates.stabilise.problem import Course, Problem, contributions
+from xstab.updates.stabilise.remedies import EPOCHS, TUNE, WITH_LABELS, Candidate
 
 MORE_EPOCHS = (2, 10)
 FIRST_STEPS, STEPS = 800, 250  # for a first strength, and for each next one
@@ -46,6 +51,8 @@ def network_of(problem: Problem) -> Network:
     model, probe = setting.pair.models[side], setting.probe
     module, scorer = trainable(model.intake.module, model.own(probe))
     weights = [each for each in module.parameters() if each.requires_grad]
+    if not weights:
+        raise Untrusted("it has no weights to change")
 
     def log_odds(rows: np.ndarray) -> Tensor:
         assert scorer.module is not None
@@ -57,7 +64,31 @@ def network_of(problem: Problem) -> Network:
     return Network(model, weights, log_odds, model.scorer(probe, "log_odds").raw, saved)
 
 
-def tuned(problem: Problem, network: Network, strengths: Sequence[float]) -> Iterator[Candidate]:
+def stored_network(
+    problem: Problem,
+    arrays: Arrays,
+    model: dict[str, Any],
+    task: Task,
+    encode: Callable[[np.ndarray], np.ndarray],
+) -> Network:
+    """A study's base network. `encode` turns the problem's rows into the study's."""
+    start = stored.scorer(arrays, task.features, model=model, target="log_odds", device=task.device)
+    weights, biases = stored.tensors(arrays, task.device)
+    named = {f"weight{i}": each for i, each in enumerate(weights)}
+    named |= {f"bias{i}": each for i, each in enumerate(biases)}
+
+    def log_odds(rows: np.ndarray) -> Tensor:
+        inputs = torch.as_tensor(task.features.one_hot(encode(rows)), device=task.device)
+        return from_logits(stored.logits(weights, biases, model.get("beta"), inputs), "log_odds")
+
+    def saved() -> Callable[[], Arrays]:
+        return {name: each.detach().cpu().numpy().copy() for name, each in named.items()}.copy
+
+    free = [each.requires_grad_() for each in named.values()]
+    return Network(problem.setting.old, free, log_odds, lambda rows: start.raw(encode(rows)), saved)
+
+
+def tuned(problem: Problem, network: Network, course: Course) -> Iterator[Candidate]:
     """Each strength goes on from the one before, and they lead away from where the network starts.
 
     A step estimates only how far its anchors' attributions have moved since the start, and adds
@@ -65,18 +96,18 @@ def tuned(problem: Problem, network: Network, strengths: Sequence[float]) -> Ite
     """
     setting = problem.setting
     accurate = contributions(setting, network.model, problem.anchors, problem.background)
-    rng = stream(setting.options.seed, "fine-tune")
+    rng, wanted = stream(setting.options.seed, "fine-tune"), problem.targets(course.labels)
 
     def loss(strength: float) -> Tensor:
         which = rng.integers(len(problem.anchors), size=ANCHORS)
         moved = _moved(network, problem.anchors[which], problem.background, rng)
         pull = problem.penalty(accurate[which] + moved.detach().cpu().numpy(), which)[1]
         keep = (moved * moved.new_tensor(pull)).sum()  # which has the penalty's gradient
-        return _cross_entropy(network, problem.rows, problem.wanted, rng) + strength * keep
+        return _cross_entropy(network, problem.rows, wanted, rng) + strength * keep
 
-    for at, strength in enumerate(sorted(strengths, reverse=network.model is setting.old)):
+    for at, strength in enumerate(sorted(course.strengths, reverse=network.model is setting.old)):
         _descend(network, partial(loss, strength), STEPS if at else FIRST_STEPS)
-        yield Candidate(TUNE, strength, network.saved())
+        yield Candidate(TUNE + WITH_LABELS * bool(course.labels), strength, network.saved())
 
 
 def more_epochs(problem: Problem) -> Iterator[Candidate]:

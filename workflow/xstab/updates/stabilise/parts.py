@@ -63,11 +63,12 @@ def _turns(whole: Setting, adverse: np.ndarray | None) -> np.ndarray:
     The table's own order changes nothing, and rows with one id share a place.
     """
     strata = [*whole.declined, *([] if adverse is None else [np.nan_to_num(adverse, nan=2)])]
-    order = np.lexsort([*whole.pair.rows.T, *strata])
+    ids = np.zeros(len(whole.pair.rows), dtype=int)
+    if whole.options.id is not None:
+        names = identify(named(whole.given), whole.options)[0].astype(str)
+        ids = pd.factorize(names, sort=True, use_na_sentinel=False)[0]
+    order = np.lexsort([ids, *whole.pair.rows.T, *strata])
     order = stream(whole.options.seed, "parts").permutation(order)
     order = order[np.lexsort([each[order] for each in strata])]
-    ids = identify(named(whole.given), whole.options)[0].to_numpy()[order]
-    places = np.arange(len(order))
-    if whole.options.id is not None:
-        places = pd.factorize(ids, use_na_sentinel=False)[0]
+    places = np.arange(len(order)) if whole.options.id is None else pd.factorize(ids[order])[0]
     return places[np.argsort(order)]

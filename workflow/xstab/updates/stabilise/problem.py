@@ -1,6 +1,6 @@
 """What every method fits to: the challenger's scores, and the old reasons of some anchored rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,6 +38,21 @@ class Problem:
     anchors: np.ndarray
     background: np.ndarray
     penalty: Penalty
+
+    def targets(self, labels: float) -> np.ndarray:
+        """(rows,) the challenger's probabilities, moved this share of the way to each label."""
+        targets, count = self.wanted.copy(), len(self.real)
+        if self.labels is not None:
+            targets[:count] += labels * np.nan_to_num(self.labels - targets[:count])
+        return targets
+
+
+@dataclass(frozen=True)
+class Course:
+    """Fits at several strengths, each of which goes on from the one before."""
+
+    strengths: Sequence[float]
+    labels: float = 0.0  # as `Problem.targets` takes it
 
 
 def pose(setting: Setting, adverse: np.ndarray | None, penalty: str = "hinge") -> Problem:

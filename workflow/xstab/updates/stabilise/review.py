@@ -25,6 +25,7 @@ def reviewed(part: Part, result: Candidate | None, audit: Comparison, by_closene
     marks = judge.challenger()
     challenger = {
         "gain": marks.gain,
+        "auc": marks.auc,
         "same_reasons": marks.kept,
         "same_main_reason": marks.kept_main,
         "advice_holds": judge.advice(),
@@ -32,6 +33,7 @@ def reviewed(part: Part, result: Candidate | None, audit: Comparison, by_closene
     }
     if result is None:
         return {"challenger": challenger | audited}
-    own = judge.beside_old(result)
-    lime = {"same_reasons_by_lime": second.candidate(result).kept}
-    return {"challenger": challenger, "result": {"gain": judge.gain(own.risks[1])} | audited | lime}
+    risks = judge.beside_old(result).risks[1]
+    own = {"gain": judge.gain(risks), "auc": judge.auc(risks)} | audited
+    own["same_reasons_by_lime"] = second.candidate(result).kept
+    return {"challenger": challenger, "result": own}

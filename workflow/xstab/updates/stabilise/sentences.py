@@ -14,6 +14,8 @@ from xstab.updates.stabilise.search import Search
 NAMES = {
     remedies.REFIT: "a refit at strength {:g}",
     remedies.TUNE: "a fine-tuning at strength {:g}",
+    remedies.REFIT + remedies.WITH_LABELS: "a refit with labels at strength {:g}",
+    remedies.TUNE + remedies.WITH_LABELS: "a fine-tuning with labels at strength {:g}",
     remedies.BLEND: "a blend with {:.0%} of the challenger",
     remedies.ROUNDS: "the old model with {:.0f} more rounds",
     remedies.EPOCHS: "the old model with {:.0f} more epochs",
@@ -82,24 +84,21 @@ def review_table(search: Search) -> pd.DataFrame:
     explainer = search.audit.settings["explainer"]
     titles = {
         "gain": "Share of the gain",
+        **({"auc": "AUC"} if search.review["challenger"]["auc"].rows else {}),
         "same_reasons": f"Same set of reasons ({explainer})",
         "same_main_reason": f"Same main reason ({explainer})",
         "same_reasons_by_lime": "Same set by lime, which no fit sees",
         "advice_holds": "The old model's advice holds",
     }
     columns = {
-        capital(side): [_with_interval(figures[name]) for name in titles]
+        capital(side): [_cell(figures[n], ".3f" if n == "auc" else "z.1%") for n in titles]
         for side, figures in search.review.items()
     }
     return pd.DataFrame({"Figure": list(titles.values())} | columns)
 
 
-def _with_interval(figure: Measure) -> str:
-    if math.isnan(figure.value):
-        return "unknown"
-    if not figure.ci_low < figure.ci_high:
-        return f"{figure.value:z.1%}"
-    return f"{figure.value:z.1%} ({figure.ci_low:z.1%} to {figure.ci_high:z.1%})"
+def _cell(figure: Measure, form: str) -> str:
+    return "unknown" if math.isnan(figure.value) else with_interval(figure, form, "ends")
 
 
 def frontier_table(search: Search) -> pd.DataFrame:
@@ -116,7 +115,7 @@ def frontier_table(search: Search) -> pd.DataFrame:
         "Same main": "kept_main",
         "Declined": "declined",
     }.items():
-        columns[title] = points[name].map("{:z.0%}".format, na_action="ignore").fillna("").tolist()
+        columns[title] = ["" if math.isnan(share) else f"{share:z.0%}" for share in points[name]]
     if points["auc"].notna().any():
         columns["AUC"] = points["auc"].map("{:.3f}".format).tolist()
     return pd.DataFrame(columns)
@@ -147,6 +146,8 @@ def statements(search: Search) -> Iterator[str]:
             "Gain is closeness to the challenger: the share of its gain in AUC if its own scores "
             f"were the truth.{why}"
         )
+    if search.method == remedies.KEEP and search.auc_gain.rows:
+        yield "More rows may show a gain. To stabilise the challenger anyway, leave out the label."
     if search.is_new:
         yield f"With the result, decline from a score of {search.threshold:g}."
     yield from search.notes

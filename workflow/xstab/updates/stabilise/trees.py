@@ -16,7 +16,8 @@ from xstab.models.walking import covers, goes_left, leaf_sums
 from xstab.updates.stabilise import monotone
 from xstab.updates.stabilise.convex import Terms, Whole, solutions
 from xstab.updates.stabilise.ensemble import Ensemble
-from xstab.updates.stabilise.remedies import REFIT, ROUNDS, Candidate, blends, recalibrated
+from xstab.updates.stabilise.problem import Course
+from xstab.updates.stabilise.remedies import ROUNDS, Candidate, blends, recalibrated
 
 MOST_TERMS = 4000  # with the anchors, this bounds the memory whatever the models' size
 MORE_ROUNDS = ((10, 0.05), (20, 0.1), (60, 0.1))  # and their learning rates
@@ -24,7 +25,7 @@ MOST_DEPTH = 6  # of their trees
 Write = Callable[[Nodes, float], Any]  # trees and a constant -> a model
 
 
-def refits(ensemble: Ensemble, strengths: Sequence[float], write: Write) -> Iterator[Candidate]:
+def refits(ensemble: Ensemble, courses: Sequence[Course], write: Write) -> Iterator[Candidate]:
     """Each model gets a weight, and each of the larger branches a value to add to its leaves."""
     problem, nodes = ensemble.problem, ensemble.trees.nodes
     leaves = np.array([each for each in (ensemble.new, ensemble.old) if each is not None])
@@ -35,14 +36,12 @@ def refits(ensemble: Ensemble, strengths: Sequence[float], write: Write) -> Iter
     shares = node_shares(ensemble.trees, paths, problem.anchors, problem.background)
     terms = Terms(on_rows, shares, np.sqrt(on_rows.mean(axis=0) + 0.01), signs)
 
-    for strength, found in zip(
-        strengths, solutions(problem, wholes, terms, strengths), strict=True
-    ):
+    for method, strength, found in solutions(problem, wholes, terms, courses):
         added = np.zeros(len(nodes.left))
         added[[path[-1] for path in paths]] = found.terms
         values = found.weights @ leaves + summed_downwards(nodes, added)
         bias = found.bias + found.weights[0] * ensemble.constants[1]
-        yield Candidate(REFIT, strength, partial(write, ensemble.with_leaves(values), bias))
+        yield Candidate(method, strength, partial(write, ensemble.with_leaves(values), bias))
 
 
 def remedies(ensemble: Ensemble, write: Write) -> Iterator[Candidate]:

@@ -1,0 +1,101 @@
+"""`stabilise` as an update in a study: one strength, fitted on the shifted training rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from xstab.audit.api import settled
+from xstab.audit.from_study import as_intake, as_table
+from xstab.data.features import Features
+from xstab.models import leaves
+from xstab.models.scorer import Scorer
+from xstab.models.task import Fitted
+from xstab.models.trees import Nodes, Trees, together
+from xstab.models.walking import leaf_sums
+from xstab.store.weights import Arrays, Pair
+from xstab.updates.stabilise import trees
+from xstab.updates.stabilise.ensemble import gather
+from xstab.updates.stabilise.problem import FEWEST_ANCHORS, MOST_ROWS, Course, Problem, pose
+from xstab.updates.stabilise.setting import Setting
+from xstab.updates.updating import Updating
+
+
+def refit_trees(updating: Updating, *, strength: float, labels: float, penalty: str) -> Fitted:
+    """New leaves for the trees of both models. `xstab.models.leaves` loads the result."""
+    features = updating.task.features
+    for pair in _pairs(updating):
+        scorers = _scorers(updating, pair, "log_odds")
+        both = together([each.trees() for each in scorers[::-1] if each.trees])
+
+        def write(nodes: Nodes, bias: float, both: Trees = both) -> Arrays:
+            return leaves.as_arrays(replace(both, nodes=nodes), bias, features)
+
+        if strength and (problem := _problem(updating, pair, penalty)):
+            (found,) = trees.refits(gather(problem), [Course([strength], labels)], write)
+            yield pair, found.build()
+        else:
+            yield pair, _as_leaves(scorers[1], features)
+
+
+def tune_network(updating: Updating, *, strength: float, labels: float, penalty: str) -> Fitted:
+    """The base model's weights, trained on towards the challenger's scores."""
+    from xstab.updates.stabilise import networks
+
+    base, challenger = updating.models["base"], updating.models["challenger"]
+    for pair in _pairs(updating):
+        diverged = base.diverged(pair[0]) or challenger.diverged(*pair)
+        if strength and not diverged and (problem := _problem(updating, pair, penalty)):
+            network = networks.stored_network(
+                problem, base.arrays(pair[0]), base.model, updating.task, _encoder(problem.setting)
+            )
+            (found,) = networks.tuned(problem, network, Course([strength], labels))
+            yield pair, found.build()
+        else:
+            yield pair, challenger.arrays(*pair)
+
+
+def _pairs(updating: Updating) -> list[Pair]:
+    task = updating.task
+    return [(trial, draw) for draw, trial in product(task.draws, range(task.trials))]
+
+
+def _scorers(updating: Updating, pair: Pair, target: str = "probability") -> list[Scorer]:
+    """The base model's and the challenger's."""
+    return [
+        updating.models[role].scorer(*which, target=target, device=updating.task.device)
+        for role, which in (("base", (pair[0], 0)), ("challenger", pair))
+    ]
+
+
+def _problem(updating: Updating, pair: Pair, penalty: str) -> Problem | None:
+    """None if there are no reasons to keep, and so the challenger will do."""
+    task, rules, scorers = updating.task, updating.reasons, _scorers(updating, pair)
+    assert rules
+    rng = task.rng("stabilise", pair[0])
+    rows, labels = task.rows(pair[1])
+    some = rng.permutation(len(rows))[:MOST_ROWS]
+    rows, adverse = rows[some], (labels[some] == rules.adverse).astype(np.float64)
+    policies, declined, group = rules.decide(rows, [scorer(rows) for scorer in scorers])
+    if (declined[0] & declined[1]).sum() < FEWEST_ANCHORS or not len(group):
+        print(f"No reasons to keep: trial {pair[0]}, draw {pair[1]}")
+        return None
+    table = as_table(rows, task.features)
+    given = rules.keywords(policies, table.iloc[group]) | {"seed": int(rng.integers(2**31))}
+    old, new = (as_intake(scorer, list(table)) for scorer in scorers)
+    return pose(Setting.of(old, new, table, settled(given)[0]), adverse, penalty)
+
+
+def _encoder(setting: Setting) -> Callable[[np.ndarray], np.ndarray]:
+    """From the setting's rows, whose columns and levels go by name, back to the study's."""
+    model = setting.old
+    codes = {at: values.cat.codes.to_numpy() for at, values in model.codec.levels.items()}
+    return replace(model, numbers=codes).own
+
+
+def _as_leaves(scorer: Scorer, features: Features) -> Arrays:
+    assert scorer.trees
+    row, own = features.reference[None], scorer.trees()
+    bias = scorer.raw(row) - leaf_sums(own.nodes, own.inputs(row))
+    return leaves.as_arrays(own, bias.item(), features)
