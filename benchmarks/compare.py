@@ -32,16 +32,16 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
 
 
-def table(draw: int, *, text: bool) -> tuple[pd.DataFrame, np.ndarray]:
+def table(draw: int, *, text: bool, rows: int = ROWS) -> tuple[pd.DataFrame, np.ndarray]:
     rng = stream(0, "benchmark", draw)
-    x = rng.standard_normal((ROWS, FEATURES))
+    x = rng.standard_normal((rows, FEATURES))
     log_odds = x @ np.linspace(1, 0.1, FEATURES) + x[:, 0] * x[:, 7] - 1.5
-    rows = pd.DataFrame(x, columns=[f"x{i}" for i in range(FEATURES)])
+    cells = pd.DataFrame(x, columns=[f"x{i}" for i in range(FEATURES)])
     if text:
-        rows = rows.mask(rng.random(x.shape) < 0.05)
-        for name in rows.columns[:TEXT]:
-            rows[name] = pd.qcut(rows[name], 8, labels=list("abcdefgh")).astype("str")
-    return rows, (log_odds + rng.logistic(size=ROWS) > 0).astype(int)
+        cells = cells.mask(rng.random(x.shape) < 0.05)
+        for name in cells.columns[:TEXT]:
+            cells[name] = pd.qcut(cells[name], 8, labels=list("abcdefgh")).astype("str")
+    return cells, (log_odds + rng.logistic(size=rows) > 0).astype(int)
 
 
 def in_pipeline() -> Any:

@@ -40,7 +40,7 @@ def frontier_chart(search: Search, points: pd.DataFrame) -> bytes:
         looks: dict[str, dict] = {}
         for method, own in points.groupby("method", sort=False):
             plain = str(method).removesuffix(remedies.WITH_LABELS)
-            look = styles[PLACES[plain]] | ({} if len(own) > 1 else {"ls": "", "ms": 7})
+            look: dict = styles[PLACES[plain]] | ({} if len(own) > 1 else {"ls": "", "ms": 7})
             look |= {} if plain == method else {"ls": ":", "mfc": "white"}
             own = own.sort_values("setting")
             axis.plot(own["gain"], own["kept"], **look)

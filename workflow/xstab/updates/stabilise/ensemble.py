@@ -77,7 +77,7 @@ class Ensemble:
             if old is not None and new is not None and old != new:
                 found = map(Levels(old).find, new)  # to the old model, a new level is a gap
                 codes = np.array([np.nan if each is None else old.index(each) for each in found])
-                for node in np.flatnonzero(tested == column):
+                for node in np.flatnonzero(tested == column).tolist():
                     lists[node] = np.flatnonzero(goes_left(nodes, node, codes))
         return with_levels(nodes._replace(column=place[owners[nodes.column]]), lists)
 
