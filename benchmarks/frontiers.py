@@ -18,9 +18,10 @@ from xstab.data.download import fetch
 from xstab.seeds import stream
 
 RECIPES = Path(__file__).parents[1] / "resources/datasets.yaml"
-CASES = ("bike:trees", "heloc:trees", "bank:trees", "bike:network", "heloc:network")
+CASES = ("bike:trees", "heloc:trees", "bank:trees", "bike:network")
 HELD_OUT, DECLINED, REFERENCE = 0.25, 0.3, 1000
 TREES = {"max_depth": 4, "learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.8}
+FIGURES = ("auc", "same_reasons", "same_reasons_by_lime", "advice_holds")
 WIDTH, EPOCHS, BATCH = 50, 30, 128
 
 
@@ -103,10 +104,20 @@ def problem(case: str, seed: int) -> dict[str, Any]:
 
 
 def show(lines: pd.DataFrame) -> None:
-    cells = lines.map(lambda v: f"{v:.2f}".replace("nan", "") if isinstance(v, float) else str(v))
+    cells = lines.map(lambda v: f"{v:.3f}".replace("nan", "") if isinstance(v, float) else str(v))
     for line in (lines.columns, ["---"] * lines.shape[1], *cells.to_numpy()):
         print("| " + " | ".join(line) + " |")
     print(flush=True)
+
+
+def on_rows_that_report(result: Any) -> dict[str, Any]:
+    """If there is no new model, the old one stays, with all of its reasons and none of the gain."""
+    old = result.audit.outcomes.set_index("metric").loc["auc", "old"]
+    before, after = result.review["challenger"], result.review.get("result", {})
+    line = {"chosen": f"{result.method} {result.setting:g}", "gain by": result.gain_by}
+    line |= {"old auc": old} | {f"challenger's {name}": before[name].value for name in FIGURES}
+    unchanged = dict.fromkeys(FIGURES, 1.0) | {"auc": old}
+    return line | {name: after[name].value if after else unchanged[name] for name in FIGURES}
 
 
 def main() -> None:
@@ -116,16 +127,11 @@ def main() -> None:
     args = parser.parse_args()
     for case in args.cases:
         results = [xstab.stabilise(**problem(case, seed), progress=False) for seed in args.seeds]
-        print(f"{case}, on the rows that report:\n")
-        lines = [
-            {"model": side, "chosen": f"{result.method} {result.setting:g}" * (side == "result")}
-            | {name: figure.value for name, figure in figures.items()}
-            for result in results
-            for side, figures in result.review.items()
-        ]
-        each = pd.DataFrame(lines)
-        show(each[each["model"] == "result"])
-        show(each.drop(columns="chosen").groupby("model").mean().reset_index())
+        lines = pd.DataFrame(map(on_rows_that_report, results))
+        means = lines.mean(numeric_only=True)
+        old, new, own = means[["old auc", "challenger's auc", "auc"]]
+        print(f"{case}, on the rows that report. The gain is {(own - old) / (new - old):.3f}.\n")
+        show(pd.concat([lines, means.to_frame().T.assign(chosen="mean")]))
         print(f"{case}, on the rows that choose:\n")
         points = pd.concat(result.frontier for result in results)
         points = points.groupby(["method", "setting"], dropna=False, sort=False)

@@ -36,17 +36,9 @@ def parts_of(rows, **options):
 
 def test_by_default_it_keeps_most_with_nine_tenths_of_the_gain(result):
     points = result.frontier
-    assert set(points["method"]) == {
-        *(
-            "old model",
-            "challenger",
-            "refit",
-            "refit with labels",
-            "recalibrated",
-            "blend",
-            "more rounds",
-        )
-    }
+    refits = {"refit", "refit with labels", "refit of a blend"}
+    remedies = {"old model", "challenger", "recalibrated", "blend", "more rounds"}
+    assert set(points["method"]) == refits | remedies
     assert points.query("chosen").index == points.query("gain >= 0.9")["kept"].idxmax()
 
 

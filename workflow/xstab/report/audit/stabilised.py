@@ -16,6 +16,11 @@ from xstab.updates.stabilise.search import Search
 # In the order of their colours. A page has one of each pair that shares a place.
 PLACES = {remedies.KEEP: 0, remedies.RETRAIN: 1, remedies.REFIT: 2, remedies.TUNE: 2}
 PLACES |= {remedies.ROUNDS: 3, remedies.EPOCHS: 3, remedies.BLEND: 4, remedies.RECALIBRATE: 5}
+VARIANTS: dict[str, dict] = {
+    remedies.WITH_LABELS: {"ls": ":", "mfc": "white"},
+    remedies.OF_A_BLEND: {"ls": "--", "marker": "x"},
+    "": {},
+}
 
 
 def page(search: Search) -> str:
@@ -39,9 +44,9 @@ def frontier_chart(search: Search, points: pd.DataFrame) -> bytes:
         styles = list(theme.styles("abcdef").values())
         looks: dict[str, dict] = {}
         for method, own in points.groupby("method", sort=False):
-            plain = str(method).removesuffix(remedies.WITH_LABELS)
-            look: dict = styles[PLACES[plain]] | ({} if len(own) > 1 else {"ls": "", "ms": 7})
-            look |= {} if plain == method else {"ls": ":", "mfc": "white"}
+            variant = next(each for each in VARIANTS if str(method).endswith(each))
+            look: dict = styles[PLACES[str(method).removesuffix(variant)]] | VARIANTS[variant]
+            look |= {} if len(own) > 1 else {"ls": "", "ms": 7}
             own = own.sort_values("setting")
             axis.plot(own["gain"], own["kept"], **look)
             looks[capital(str(method))] = look

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from xstab.explainers.shapley.trees import Shares
 from xstab.updates.stabilise.problem import Course, Problem
-from xstab.updates.stabilise.remedies import REFIT, WITH_LABELS
+from xstab.updates.stabilise.remedies import REFIT
 
 RIDGE = 3e-4  # on the squared terms, against the mean cross-entropy
 ITERATIONS = 30  # for each strength, from the solution for the one before
@@ -87,10 +87,10 @@ def solutions(
 
     solve = partial(minimize, objective, method="L-BFGS-B", jac=True, bounds=bounds)
     for course in courses:
-        point, before, wanted = np.zeros(len(scale)), 0.0, problem.targets(course.labels)
+        point, before, wanted = np.zeros(len(scale)), 0.0, problem.targets(course)
         point[:2] = centres[0], 1 / scale[1]
         for strength in course.strengths:
             steps = ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS
             options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}
             point, before = solve(point, (wanted, strength), options=options).x, strength
-            yield REFIT + WITH_LABELS * bool(course.labels), strength, solution(point)
+            yield REFIT + course.variant, strength, solution(point)

@@ -12,7 +12,7 @@ from xstab.errors import XstabError
 from xstab.updates.stabilise.judge import Judge, Marks
 from xstab.updates.stabilise.remedies import KEEP, RECALIBRATE, RETRAIN, Candidate
 
-USUAL_CANDIDATES = 25  # for the progress bar
+USUAL_CANDIDATES = 30  # for the progress bar
 OVERLAP = 0.5  # of the rows that the two models both decline, which a point must decline too
 
 

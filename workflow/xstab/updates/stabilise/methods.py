@@ -1,6 +1,6 @@
 """Every update that is worth trying for two models. The challenger's kind decides the method."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -20,9 +20,14 @@ from xstab.updates.stabilise.remedies import (
 )
 from xstab.updates.stabilise.setting import Setting
 
-# Labels can take a fit past the challenger, or teach it their noise. The rows that choose decide.
-REFITS = (Course((0.1, 0.25, 0.5, 0.8, 1.3, 2.5, 6, 15, 40)), Course((1, 3, 9, 25, 75, 200), 0.3))
-TUNINGS = (Course((0.1, 0.3, 1, 3, 10)), Course((0.5, 1, 2, 4), 1.0))
+# Labels, or a blend that averages out both models' noise, can take a fit past the challenger. They
+# can also hold it back, so the rows that choose decide. Without labels only the first is tried.
+REFITS = (
+    Course((0.1, 0.25, 0.5, 0.8, 1.3, 2.5, 6, 15, 40)),
+    Course((3, 9, 25, 75, 200), labels=0.3),
+    Course((0.3, 0.8, 2, 6, 15), old=0.35),
+)
+TUNINGS = (Course((0.1, 0.3, 1, 3, 10)), Course((0.5, 1, 2, 4), labels=1.0))
 
 
 def candidates(
@@ -38,10 +43,7 @@ def candidates(
             f"The result does not read {listing(setting.dropped)}, which the challenger dropped. "
             "Where it uses the old model, each is held at a typical value."
         )
-    refits, tunings = (
-        [Course([strength])] if strength else courses[: 1 + (adverse is not None)]
-        for courses in (REFITS, TUNINGS)
-    )
+    refits, tunings = (_tried(each, setting, adverse, strength) for each in (REFITS, TUNINGS))
     inner = new.uncalibrated(setting.probe)
     has_odds = inner.scorer(setting.probe).logistic
     try:
@@ -78,6 +80,15 @@ def candidates(
             labels = adverse if setting.policies[1].sign > 0 else 1 - adverse
             yield from recalibrated(mix, setting.turn * old, labels)
         yield from blends(setting, mix, scale, plain=not setting.dropped)
+
+
+def _tried(
+    courses: Sequence[Course], setting: Setting, adverse: np.ndarray | None, strength: float | None
+) -> Sequence[Course]:
+    if strength:
+        return [Course([strength])]
+    has_odds = setting.old.scorer(setting.probe).logistic
+    return courses[:1] if adverse is None else [c for c in courses if has_odds or not c.old]
 
 
 def _about_constraints(ensemble: Ensemble) -> list[str]:

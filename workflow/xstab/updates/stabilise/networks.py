@@ -21,7 +21,7 @@ from xstab.models.task import Task
 from xstab.seeds import stream
 from xstab.store.weights import Arrays
 from xstab.updates.stabilise.problem import Course, Problem, contributions
-from xstab.updates.stabilise.remedies import EPOCHS, TUNE, WITH_LABELS, Candidate
+from xstab.updates.stabilise.remedies import EPOCHS, TUNE, Candidate
 
 MORE_EPOCHS = (2, 10)
 FIRST_STEPS, STEPS = 800, 250  # for a first strength, and for each next one
@@ -96,7 +96,7 @@ def tuned(problem: Problem, network: Network, course: Course) -> Iterator[Candid
     """
     setting = problem.setting
     accurate = contributions(setting, network.model, problem.anchors, problem.background)
-    rng, wanted = stream(setting.options.seed, "fine-tune"), problem.targets(course.labels)
+    rng, wanted = stream(setting.options.seed, "fine-tune"), problem.targets(course)
 
     def loss(strength: float) -> Tensor:
         which = rng.integers(len(problem.anchors), size=ANCHORS)
@@ -107,7 +107,7 @@ def tuned(problem: Problem, network: Network, course: Course) -> Iterator[Candid
 
     for at, strength in enumerate(sorted(course.strengths, reverse=network.model is setting.old)):
         _descend(network, partial(loss, strength), STEPS if at else FIRST_STEPS)
-        yield Candidate(TUNE + WITH_LABELS * bool(course.labels), strength, network.saved())
+        yield Candidate(TUNE + course.variant, strength, network.saved())
 
 
 def more_epochs(problem: Problem) -> Iterator[Candidate]:

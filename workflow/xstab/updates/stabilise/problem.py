@@ -13,8 +13,10 @@ from xstab.audit.background import sample_background
 from xstab.audit.explaining import by_first_method
 from xstab.audit.methods import Method
 from xstab.errors import XstabError
+from xstab.models.scorer import sigmoid
 from xstab.seeds import stream
 from xstab.updates.stabilise.penalties import PENALTIES, Penalty
+from xstab.updates.stabilise.remedies import OF_A_BLEND, WITH_LABELS, pinned
 from xstab.updates.stabilise.setting import Setting
 
 FEWEST_ROWS, MOST_ROWS = 10_000, 20_000  # to fit on. Below the fewest, more are made up
@@ -24,6 +26,20 @@ NEARLY = 1.1  # times a model's decline rate: the rows that it declines, or near
 BACKGROUND, SAMPLED_BACKGROUND = 2000, 96
 NEIGHBOURS, SWAPPED = 10, 0.4  # a made-up row takes this share of its cells from a neighbour
 ODDS_PER_PROBABILITY = 4  # the slope of the log-odds at one half
+
+
+@dataclass(frozen=True)
+class Course:
+    """Fits to the challenger's scores at several strengths, each going on from the one before."""
+
+    strengths: Sequence[float]
+    labels: float = 0.0  # the share of the way that each score is moved to the row's label
+    old: float = 0.0  # or to the old model's, in log-odds
+
+    @property
+    def variant(self) -> str:
+        """What follows the name of the method."""
+        return OF_A_BLEND * bool(self.old) + WITH_LABELS * bool(self.labels)
 
 
 @dataclass(frozen=True)
@@ -39,20 +55,16 @@ class Problem:
     background: np.ndarray
     penalty: Penalty
 
-    def targets(self, labels: float) -> np.ndarray:
-        """(rows,) the challenger's probabilities, moved this share of the way to each label."""
-        targets, count = self.wanted.copy(), len(self.real)
+    def targets(self, course: Course) -> np.ndarray:
+        """(rows,) the probabilities that a course fits to."""
+        setting, targets, count = self.setting, self.wanted.copy(), len(self.real)
+        if course.old:
+            rows = pinned(setting, self.rows)
+            old, new = (m.scorer(setting.probe, "log_odds").raw(rows) for m in setting.pair.models)
+            targets = sigmoid(course.old * setting.turn * old + (1 - course.old) * new)
         if self.labels is not None:
-            targets[:count] += labels * np.nan_to_num(self.labels - targets[:count])
+            targets[:count] += course.labels * np.nan_to_num(self.labels - targets[:count])
         return targets
-
-
-@dataclass(frozen=True)
-class Course:
-    """Fits at several strengths, each of which goes on from the one before."""
-
-    strengths: Sequence[float]
-    labels: float = 0.0  # as `Problem.targets` takes it
 
 
 def pose(setting: Setting, adverse: np.ndarray | None, penalty: str = "hinge") -> Problem:

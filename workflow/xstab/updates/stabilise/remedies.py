@@ -20,7 +20,7 @@ from xstab.updates.stabilise.setting import Setting
 
 KEEP, RETRAIN, RECALIBRATE, BLEND = "old model", "challenger", "recalibrated", "blend"
 REFIT, TUNE, ROUNDS, EPOCHS = "refit", "fine-tune", "more rounds", "more epochs"
-WITH_LABELS = " with labels"  # after REFIT or TUNE
+WITH_LABELS, OF_A_BLEND = " with labels", " of a blend"  # after REFIT or TUNE
 BLENDS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9)  # the challenger's shares
 
 # The weights of the old model and of the challenger, and a constant -> their sum as a model

@@ -15,6 +15,7 @@ NAMES = {
     remedies.REFIT: "a refit at strength {:g}",
     remedies.TUNE: "a fine-tuning at strength {:g}",
     remedies.REFIT + remedies.WITH_LABELS: "a refit with labels at strength {:g}",
+    remedies.REFIT + remedies.OF_A_BLEND: "a refit of a blend at strength {:g}",
     remedies.TUNE + remedies.WITH_LABELS: "a fine-tuning with labels at strength {:g}",
     remedies.BLEND: "a blend with {:.0%} of the challenger",
     remedies.ROUNDS: "the old model with {:.0f} more rounds",
@@ -98,7 +99,10 @@ def review_table(search: Search) -> pd.DataFrame:
 
 
 def _cell(figure: Measure, form: str) -> str:
-    return "unknown" if math.isnan(figure.value) else with_interval(figure, form, "ends")
+    if math.isnan(figure.value):
+        return "unknown"
+    is_exact = math.isclose(figure.ci_low, figure.ci_high)
+    return format(figure.value, form) if is_exact else with_interval(figure, form, "ends")
 
 
 def frontier_table(search: Search) -> pd.DataFrame:
