@@ -23,6 +23,11 @@ class Explainer(Kind):
     def function(self) -> str:
         return self.engines[getattr(self, "engine", None)]
 
+    def functions(self, model: Model) -> dict[str, str]:
+        """What a job needs to explain this model."""
+        in_estimator = model.raw and self.needs == "trees"
+        return {"explain": "xstab.own.trees:tree_shap" if in_estimator else self.function}
+
     @property
     def options(self) -> dict[str, Any]:
         """The keyword arguments of `function`."""
@@ -44,7 +49,7 @@ class Explainer(Kind):
         if self.needs and self.needs not in model.offers:
             return f"a model of kind {model.kind} has no {self.needs}"
         if self.target == "logit_sum" and "sgd" not in model.offers:
-            return "only a network has two logits to sum"
+            return "only a network of kind mlp has two logits to sum"
         if (self.needs, self.target) == (
             "trees",
             "log_odds",

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -41,6 +42,12 @@ class Kind(Settings):
     kind: str
     not_swept: ClassVar[tuple[str, ...]] = ()  # settings whose value really is a list
     magnitude_key: ClassVar[str | None] = None  # reported in its own column, not in the name
+    nested: ClassVar[str | None] = None  # a block of settings, whose lists are sweeps too
+
+    @classmethod
+    def parse(cls, kind: str, raw: dict[str, Any], folder: Path) -> "Kind":
+        """The settings of a kind that names a user's code, relative to `folder`."""
+        raise NotImplementedError
 
 
 S = TypeVar("S", bound=Settings)
@@ -92,8 +99,14 @@ def settings_for(kinds: Mapping[str, type[K]], kind: str, raw: dict, where: str 
     return validate(_class_of(kinds, kind, where), {**raw, "kind": kind}, where or kind)
 
 
-def expand(kinds: Mapping[str, type[K]], entries: Mapping[Any, Any], where: str) -> list[Choice[K]]:
-    """Every choice on an axis, with sweeps written out."""
+def expand(
+    kinds: Mapping[str, type[K]],
+    entries: Mapping[Any, Any],
+    where: str,
+    own: type[K] | None = None,
+    folder: Path = Path(),
+) -> list[Choice[K]]:
+    """Every choice on an axis, with sweeps written out. `own` is the class for a user's code."""
     choices = []
     for name, entry in entries.items():
         path = f"{where}.{name}"
@@ -101,19 +114,41 @@ def expand(kinds: Mapping[str, type[K]], entries: Mapping[Any, Any], where: str)
             raise XstabError(f"{path}: expected settings such as {{}}, but got {entry!r}.")
         raw = dict(entry or {})
         kind = raw.pop("kind", name)
-        cls = _class_of(kinds, kind, path)
+        is_code = isinstance(kind, str) and (":" in kind or kind.endswith(".py"))
+        cls = own if own and is_code else _class_of(kinds, kind, path)
+        inner = raw.get(cls.nested) if isinstance(raw.get(cls.nested), Mapping) else {}
+        raw |= {f"{cls.nested}.{key}": value for key, value in (inner or {}).items()}
         swept = [k for k, v in raw.items() if isinstance(v, list) and k not in cls.not_swept]
         if empty := [key for key in swept if not raw[key]]:
             raise XstabError(f"{path}.{empty[0]}: the list is empty.")
         for values in product(*(raw[key] for key in swept)):
-            settings = settings_for(kinds, kind, raw | dict(zip(swept, values, strict=True)), path)
-            shown = {key: getattr(settings, key) for key in swept if key != cls.magnitude_key}
+            shown = dict(zip(swept, values, strict=True))
+            if cls is own:
+                settings = _own_settings(cls, kind, raw | shown, folder, path)
+            else:
+                settings = settings_for(kinds, kind, raw | shown, path)
+                shown = {key: getattr(settings, key) for key in swept if key != cls.magnitude_key}
             choice = Choice(with_values(str(name), shown), settings)
             if choice not in choices:
                 choices.append(choice)
     if not choices:
         raise XstabError(f"{where} is empty. Choose from: {', '.join(kinds)}.")
     return choices
+
+
+def _own_settings(cls: type[K], kind: str, raw: dict, folder: Path, where: str) -> K:
+    given: dict[str, Any] = {}
+    for key, value in raw.items():
+        block, dot, inner = str(key).partition(".")
+        given |= (
+            {block: given[block] | {inner: value}}
+            if dot and block == cls.nested
+            else {str(key): value}
+        )
+    try:
+        return cast(K, cls.parse(kind, given, folder))
+    except XstabError as error:
+        raise XstabError(_at(where, str(error))) from None
 
 
 def with_values(name: str, values: dict[str, Any]) -> str:

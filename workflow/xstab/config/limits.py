@@ -25,7 +25,7 @@ MOST = {
 }
 LONGEST = dict.fromkeys(("top_k", "learning_rate", "lr_decay", "batch_size", "epochs"), 100)
 _AXES = ("shifts", "models", "updates", "explainers", "methods")
-_LEVELS = ("old", "new")  # lists that are not sweeps
+_LEVELS = ("old", "new", "cutoffs")  # lists that are not sweeps
 
 
 def excess(key: str, value: Any) -> str | None:
@@ -66,7 +66,10 @@ def check_sweeps(studies: Mapping[str, Any]) -> None:
 def _points(axis: Any) -> int:
     if not isinstance(axis, Mapping):
         return max(len(axis), 1) if isinstance(axis, list) else 1
-    entries = (entry if isinstance(entry, Mapping) else {} for entry in axis.values())
+    given = (entry if isinstance(entry, Mapping) else {} for entry in axis.values())
+    entries = (
+        {**e, **e["training"]} if isinstance(e.get("training"), Mapping) else e for e in given
+    )
     sweeps = (
         [v for k, v in e.items() if isinstance(v, list) and k not in _LEVELS] for e in entries
     )

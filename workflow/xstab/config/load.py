@@ -56,7 +56,7 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
     check_sweeps({f"{k}.{name}": raw for k in WORK_KEYS for name, raw in getattr(top, k).items()})
 
     studies = [
-        parse_study(name, entry, trials=top.trials, draws=top.draws)
+        parse_study(name, entry, trials=top.trials, draws=top.draws, folder=folder)
         for name, entry in top.studies.items()
     ]
     for study in studies:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from xstab.config.kinds import Count, Kind, Positive, Size
+from xstab.config.kinds import Count, Kind, Positive, Settings, Size
 
 Share = Annotated[Positive, Field(le=1)]
 Decay = Share
@@ -17,8 +17,19 @@ class Model(Kind):
     load: ClassVar[str]  # those arrays -> a Scorer
     refresh: ClassVar[str | None] = None  # as `fit`, but only the leaves of `task.start`
     # What it offers to explainers: "gradients", "trees" and "log_odds_trees". And to updates:
-    # "sgd", more "rounds", and a "decay_rate" for `refresh`.
+    # xstab's own "sgd", more "epochs" or "rounds", and a "decay_rate" for `refresh`.
     offers: ClassVar[frozenset[str]]
+    raw: ClassVar[bool] = False  # it takes the raw encoding, and not the standardised one
+    handler: ClassVar[str | None] = None  # for a user's own model, the module that calls it
+
+    @property
+    def is_network(self) -> bool:
+        """True if torch trains it, which a GPU can do."""
+        return {"gradients", "epochs"} <= self.offers
+
+    def functions(self) -> dict[str, str]:
+        """What a job needs to fit it."""
+        return {"fit": self.fit}
 
     @property
     def options(self) -> dict[str, Any]:
@@ -35,15 +46,9 @@ class Model(Kind):
         raise NotImplementedError
 
 
-class Mlp(Model):
-    fit = "xstab.models.mlp:fit"
-    load = "xstab.models.network:scorer"
-    offers = frozenset({"gradients", "sgd"})
+class Sgd(Settings):
+    """How a network is trained."""
 
-    depth: Count = 5
-    width: Count = 50
-    activation: Literal["relu", "softplus"] = "relu"
-    beta: Positive = 5.0
     weight_decay: Size = 0.0
     epochs: Count = 30
     learning_rate: Positive = 0.2
@@ -52,6 +57,17 @@ class Mlp(Model):
     lr_decay_every: Count = 1
     lr_decay_unit: Literal["epoch", "step"] = "epoch"
     input_noise: Size = 0.0
+
+
+class Mlp(Sgd, Model):
+    fit = "xstab.models.mlp:fit"
+    load = "xstab.models.network:scorer"
+    offers = frozenset({"gradients", "sgd", "epochs"})
+
+    depth: Count = 5
+    width: Count = 50
+    activation: Literal["relu", "softplus"] = "relu"
+    beta: Positive = 5.0
     members: Count = 1
 
     @model_validator(mode="after")

@@ -1,6 +1,7 @@
 """A study: one dataset, and every combination of its shifts, models, updates and explainers."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -19,6 +20,8 @@ from xstab.config.kinds import (
     with_values,
 )
 from xstab.config.models import MODELS, Decay, Model
+from xstab.config.own import OwnExplainer, OwnShift, OwnUpdate
+from xstab.config.own_models import OwnModel
 from xstab.config.reasons import Reasons
 from xstab.config.shifts import SHIFTS, Natural, Shift
 from xstab.config.skipped import ignored_settings, unsuited, without_theory
@@ -131,14 +134,14 @@ class Study:
         return self.settings.model_dump() | axes | counts
 
 
-def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
-    """Validate one entry of `studies`."""
+def parse_study(name: str, raw: Any, *, trials: int, draws: int, folder: Path = Path()) -> Study:
+    """Validate one entry of `studies`. A user's own code is run, from files in `folder`."""
     where = f"studies.{name}"
     given = validate(StudySettings, raw, where)
-    shifts = expand(SHIFTS, given.shifts, f"{where}.shifts")
-    models = expand(MODELS, given.models, f"{where}.models")
-    updates = expand(UPDATES, given.updates, f"{where}.updates")
-    explainers = expand(EXPLAINERS, given.explainers, f"{where}.explainers")
+    shifts = expand(SHIFTS, given.shifts, f"{where}.shifts", OwnShift, folder)
+    models = expand(MODELS, given.models, f"{where}.models", OwnModel, folder)
+    updates = expand(UPDATES, given.updates, f"{where}.updates", OwnUpdate, folder)
+    explainers = expand(EXPLAINERS, given.explainers, f"{where}.explainers", OwnExplainer, folder)
 
     for update in updates:
         if "reasons" in update.settings.needs and not given.reasons:

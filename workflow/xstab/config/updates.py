@@ -37,7 +37,7 @@ class Update(Kind):
 
     def functions(self, model: Model) -> dict[str, str]:
         """What the job calls. `load` turns the updated models' arrays into a Scorer."""
-        return {"update": self.function, "fit": model.fit, "load": model.load}
+        return {"update": self.function, **model.functions(), "load": model.load}
 
     def work(self, model: Model, features: int) -> float:
         """Rough cost of updating on one row, in the unit of `Model.work`."""
@@ -102,7 +102,7 @@ class Finetune(Training):
         return super().work(model, features) * share
 
     def obstacle(self, model: Model) -> str | None:
-        suits = model.offers & {"sgd", "rounds"}
+        suits = model.offers & {"epochs", "rounds"}
         return None if suits else "only a network or boosted trees can be fine-tuned"
 
 
@@ -121,7 +121,7 @@ class Refresh(Update):
         return super().functions(model) | {"fit": model.refresh}
 
     def obstacle(self, model: Model) -> str | None:
-        return None if model.refresh else "only boosted trees have leaves to refresh"
+        return None if model.refresh else "only the kinds xgboost and lightgbm can be refreshed"
 
 
 UPDATES: dict[str, type[Update]] = {

@@ -23,11 +23,7 @@ FARTHEST = 1e4  # standard deviations, beyond which a later row's value grows on
 
 def fit_encoding(table: pd.DataFrame) -> Encoding:
     """Encode each column that varies. A constant teaches a model nothing, and is left out."""
-    if table.shape[1] > MOST_FEATURES:
-        raise XstabError(
-            f"The table has {table.shape[1]:,} features, and the limit is {MOST_FEATURES:,}. "
-            "List some under `drop`."
-        )
+    check_width(table)
     entries = (
         _number(table[name])
         if pd.api.types.is_numeric_dtype(table[name])
@@ -37,16 +33,28 @@ def fit_encoding(table: pd.DataFrame) -> Encoding:
     return [entry for entry in entries if entry]
 
 
+def check_width(table: pd.DataFrame) -> None:
+    if table.shape[1] > MOST_FEATURES:
+        raise XstabError(
+            f"The table has {table.shape[1]:,} features, and the limit is {MOST_FEATURES:,}. "
+            "List some under `drop`."
+        )
+
+
+def level_numbers(column: pd.Series, levels: list[Any]) -> np.ndarray:
+    """Each cell's place among the levels. Any other level comes after them all."""
+    codes, values = pd.factorize(column)  # a gap is -1, and so takes the None below
+    number = {level: index for index, level in enumerate(levels)}
+    return np.array([number.get(value, len(number)) for value in [*values, None]])[codes]
+
+
 def encoded(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:
     """(rows, features) float32: standardised numbers, and the numbers of levels."""
     matrix = np.empty((len(table), len(encoding)), dtype=np.float32)
     for position, entry in enumerate(encoding):
         column = table[entry["name"]]
         if "levels" in entry:
-            codes, values = pd.factorize(column)  # a gap is -1, and so takes the None below
-            number = {level: index for index, level in enumerate(entry["levels"])}
-            numbers = [number.get(value, len(number)) for value in [*values, None]]
-            matrix[:, position] = np.array(numbers)[codes]
+            matrix[:, position] = level_numbers(column, entry["levels"])
         else:
             filled = column.astype(np.float64).fillna(entry["median"])
             matrix[:, position] = standardised(filled.to_numpy(), entry)

@@ -3,7 +3,7 @@
 A matrix has one column for each feature. A category is the number of its level.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ class Features:
     scale: np.ndarray  # (features,) standard deviation; 1 for a category or a constant
     reference: np.ndarray  # (features,) the mean, or the commonest level
     frequencies: dict[int, np.ndarray]  # for each categorical column, the share of each level
+    encoding: list[dict] = field(default_factory=list)  # in a study, what the numbers stand for
 
     @classmethod
     def measure(
@@ -37,14 +38,22 @@ class Features:
 
     @classmethod
     def standardised(cls, encoding: list[dict]) -> "Features":
-        """The features that `xstab.data.encoding` makes. Its commonest level is level 0."""
+        """The features that a study's encoding makes. Its commonest level is level 0."""
         frequencies = {
             position: np.array(column["frequencies"])
             for position, column in enumerate(encoding)
             if "levels" in column
         }
         names = tuple(column["name"] for column in encoding)
-        return cls(names, np.ones(len(names)), np.zeros(len(names)), frequencies)
+        in_units = [column if column.get("raw") else {} for column in encoding]
+        scale = np.array([column.get("scale", 1.0) for column in in_units])
+        reference = np.array([column.get("mean", 0.0) for column in in_units])
+        return cls(names, scale, reference, frequencies, encoding)
+
+    @property
+    def are_raw(self) -> bool:
+        """True for the encoding of `xstab.data.raw`."""
+        return any(column.get("raw") for column in self.encoding[:1])
 
     def __len__(self) -> int:
         return len(self.names)

@@ -83,7 +83,7 @@ def explain(
         )
     if method == "tree_shap":
         try:
-            values, exact = _by_trees(adapted, matrix, reference, target, cautions)
+            values, exact = by_trees(adapted, matrix, reference, target, cautions)
         except Untrusted as error:
             cautions.append(f"tree_shap cannot be trusted here, as {error}. It got kernel_shap.")
             settings = KernelShap(kind="kernel_shap", target=settings.target)
@@ -105,7 +105,12 @@ def explain(
     return result
 
 
-def _by_trees(
+def has_trees(model: Adapted, target: str) -> bool:
+    """Whether tree_shap can explain this target. The log-odds of a forest are no sum of leaves."""
+    return model.intake.trees is not None and (target != "log_odds" or bool(model.intake.margin))
+
+
+def by_trees(
     model: Adapted, rows: np.ndarray, background: np.ndarray, target: str, cautions: list[str]
 ) -> tuple[np.ndarray, bool]:
     """The values, and whether they are exact. What the caller must know goes to `cautions`."""
@@ -114,7 +119,7 @@ def _by_trees(
     probe = mixtures(rows, background, stream(0, "probe"))
     inner = model.uncalibrated(probe)
     boosted = inner.intake.margin is not None
-    if inner.intake.trees is None or (target == "log_odds" and not boosted):
+    if not has_trees(inner, target):
         raise XstabError(
             "tree_shap needs a tree model, and for the target 'log_odds' a boosted one, but this "
             f"is a {model.intake.title}. Use kernel_shap."

@@ -19,10 +19,11 @@ def attribute(
     background: np.ndarray,
     rng: np.random.Generator,
     options: dict[str, Any],
+    **offered: Any,
 ) -> np.ndarray:
-    """(rows, features) float64. `background` and `rng` go only to explainers that take them."""
+    """(rows, features) float64. Of the keywords but `options`, an explainer gets what it takes."""
     takes = inspect.signature(explainer).parameters
-    context = {"background": background, "rng": rng}
+    context = {"background": background, "rng": rng, **offered}
     wanted = {name: value for name, value in context.items() if name in takes}
     return explainer(scorer, rows, features, **wanted, **options).astype(np.float64)
 

@@ -96,7 +96,9 @@ def _stack_shape(task: Task, members: int) -> tuple[int, int]:
     if task.device == "cpu":
         return max(1, CPU_STACK // members), 1
     trials = min(task.trials, max(1, GPU_STACK // members))
-    cells = task.rows(task.draws[0])[0].size
+    cells, *others = {task.rows(draw)[0].size for draw in task.draws}
+    if others:  # a user's shift may leave each draw with another number of rows
+        return trials, 1
     return trials, max(1, min(GPU_STACK // (trials * members), GPU_CELLS // cells))
 
 

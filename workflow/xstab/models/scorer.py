@@ -35,6 +35,7 @@ class Scorer:
     module: "Callable[[Tensor], Tensor] | None" = None  # differentiable `raw`, of one-hot rows
     device: str = "cpu"
     trees: "Callable[[], Trees] | None" = None  # `raw` as a sum of leaves, with known owners
+    held: Any = None  # in a study, a user's own estimator as `xstab.own.held` holds it
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(rows, features) -> (rows,) the score that is explained."""

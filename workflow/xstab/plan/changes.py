@@ -23,13 +23,13 @@ class Change:
     control: str | None = None
 
 
-def changes(planner: Planner, study: Study) -> list[Change]:
-    """The shifts, then the controls of each context."""
+def changes(planner: Planner, study: Study, raw: bool) -> list[Change]:
+    """The shifts, then the controls of each context. `raw` is that of the models' encoding."""
     shifts, asked = [], study.settings
     contexts: dict[tuple[str, str, str], Change] = {}
     for choice in study.shifts:
         shift = choice.settings
-        v = data.versions(planner, asked.dataset, shift, study.draws)
+        v = data.versions(planner, asked.dataset, shift, study.draws, raw)
         table = data.prepared(planner, asked.dataset)
         rules = reasons.settle(planner, table, v.base, asked.reasons) if asked.reasons else None
         context = choice.name if isinstance(shift, Natural) else ""

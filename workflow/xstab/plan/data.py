@@ -6,6 +6,7 @@ from typing import Any
 
 from xstab.config.bundle import RESOURCES
 from xstab.config.datasets import Builtin, Table
+from xstab.config.own import OwnShift
 from xstab.config.shifts import File, Natural, Shift
 from xstab.errors import XstabError
 from xstab.plan import digest
@@ -51,11 +52,15 @@ def prepared(planner: Planner, name: str) -> Data:
     return _builtin(planner, name, dataset)
 
 
-def versions(planner: Planner, dataset: str, shift: Shift, draws: int) -> Versions:
-    """Plan the base and the shifted version of a dataset."""
-    table = prepared(planner, dataset)
+def versions(
+    planner: Planner, dataset: str, shift: Shift, draws: int, raw: bool = False
+) -> Versions:
+    """Plan the base and the shifted version of a dataset, in the standardised or `raw` encoding."""
+    table, form = prepared(planner, dataset), {"raw": True} if raw else {}
     if not isinstance(shift, Natural):
-        base = _encoded(planner, table, {}, {})
+        base = _encoded(planner, table, form, {})
+        if isinstance(shift, OwnShift):
+            return Versions(base, _transformed(planner, table, base, shift, draws), base, "all")
         return Versions(base, perturbed(planner, base, shift, draws), base, "all")
 
     sides = {"sides": shift.function}
@@ -66,13 +71,13 @@ def versions(planner: Planner, dataset: str, shift: Shift, draws: int) -> Versio
         if not isinstance(settings, Table):
             raise XstabError(f"a file shift needs a table of your own, and {dataset} is built in.")
         inputs["extract"] = _table(planner, settings, shift.path, "a file shift", table.job).job
-        base = _encoded(planner, table, {"ignore": shift.id} if shift.id else {}, {})
+        base = _encoded(planner, table, form | ({"ignore": shift.id} if shift.id else {}), {})
     else:
-        base = _encoded(planner, table, {"shift": options}, sides)
+        base = _encoded(planner, table, form | {"shift": options}, sides)
     job = planner.stored(
         "shift",
         "shift:divide",
-        f"{slug_of(table.job)}-{shift.kind}",
+        f"{slug_of(table.job)}{'-raw' * raw}-{shift.kind}",
         inputs={**inputs, "base": base.job},
         settings={"shift": options, "mode": shift.mode},
         functions=sides,
@@ -98,6 +103,20 @@ def perturbed(planner: Planner, base: Data, shift: Shift, draws: int) -> Data:
     return Data(job, base.rows, base.features, draws)
 
 
+def _transformed(planner: Planner, table: Data, base: Data, shift: OwnShift, draws: int) -> Data:
+    job = planner.stored(
+        "shift",
+        "shift:transform",
+        f"{slug_of(base.job)}-{shift.kind.rpartition(':')[2]}",
+        inputs={"table": table.job, "base": base.job},
+        settings={"shift": shift.options, "draws": draws, "seed": planner.config.seed},
+        functions={"shift": shift.function, "own_shift": shift.kind},
+        label=f"Shifting {slug_of(base.job)}: {shift.kind}",
+        **replace(base, draws=draws).cost(70 + 8 * draws),
+    )
+    return replace(base, job=job, draws=draws)
+
+
 def dealt(planner: Planner, real: Versions, deals: int) -> tuple[Data, Data]:
     """The rows for base models and for their updates, in random deals of a natural shift's rows."""
 
@@ -121,7 +140,7 @@ def _encoded(planner: Planner, table: Data, settings: dict, functions: dict[str,
     job = planner.stored(
         "shift",
         "shift:encode",
-        slug_of(table.job) + ("-old" if functions else ""),
+        slug_of(table.job) + "-raw" * ("raw" in settings) + ("-old" if functions else ""),
         inputs={"table": table.job},
         settings=settings,
         functions=functions,

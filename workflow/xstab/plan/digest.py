@@ -12,6 +12,21 @@ from xstab.config.bundle import PACKAGE
 
 # These only decide a job's settings, which are in its digest already.
 NOT_RESULTS = ("xstab.config", "xstab.plan")
+# The libraries whose version can change a stored number, and the packages that each comes in.
+LIBRARIES = {
+    "captum": ["captum"],
+    "catboost": ["catboost"],
+    "lightgbm": ["lightgbm"],
+    "lime": ["lime"],
+    "numba": ["numba"],
+    "numpy": ["numpy"],
+    "pandas": ["pandas"],
+    "scipy": ["scipy"],
+    "shap": ["shap"],
+    "sklearn": ["scikit-learn"],
+    "torch": ["torch"],
+    "xgboost": ["xgboost", "xgboost-cpu"],
+}
 
 
 def of_json(value: Any) -> str:
@@ -55,23 +70,28 @@ def _read(module: str) -> tuple[str, list[str]]:
     path = _source(module)
     if path is None:
         raise ModuleNotFoundError(module)
-    tree = ast.parse(path.read_bytes())
+    tree = without_docstrings(ast.parse(path.read_bytes()))
     imported, for_types = [], set()
     for node in ast.walk(tree):
-        if isinstance(getattr(node, "body", None), list):
-            node.body = [line for line in node.body if not _is_docstring(line)]  # type: ignore[attr-defined]
         if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
             for_types |= set(node.body)
         if node not in for_types:
-            imported += [name for name in _imports(node) if not name.startswith(NOT_RESULTS)]
+            imported += [name for name in imports_of(node) if not name.startswith(NOT_RESULTS)]
     return of_json(ast.unparse(tree)), imported
+
+
+def without_docstrings(tree: ast.Module) -> ast.Module:
+    for node in ast.walk(tree):
+        if isinstance(getattr(node, "body", None), list):
+            node.body = [line for line in node.body if not _is_docstring(line)]  # type: ignore[attr-defined]
+    return tree
 
 
 def _is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _imports(node: ast.AST) -> Iterable[str]:
+def imports_of(node: ast.AST) -> list[str]:
     if isinstance(node, ast.Import):
         return [alias.name for alias in node.names]
     if isinstance(node, ast.ImportFrom) and node.module:

@@ -5,16 +5,19 @@ import math
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xstab.plan import digest
+from xstab.config.code import resolve
+from xstab.plan import digest, own_digest
 
 RESULTS = "results"
 STORE = f"{RESULTS}/_store"
 LOGS = f"{RESULTS}/logs"
 DOWNLOADS = "resources/downloads"
 PLAN_VARIABLE = "XSTAB_PLAN"  # names the frozen plan, for the jobs of a running workflow
+OWN = "own_"  # in front of a role, the user's function that the role's function is to call
 LIBRARIES_MB = 1000  # the interpreter and all imports, which take 760 with a CUDA build of torch
 CUDA_MB = 3000  # of the host's memory, for CUDA's context and the kernels that it loads
 
@@ -33,6 +36,7 @@ class Job:
     digest: str  # of everything above that determines the result
     label: str  # for progress lines; in the user's names, so never in the digest
     paths: dict[str, str] = field(default_factory=dict)  # files whose content is in `settings`
+    folder: str = ""  # the config's, where the user's own code is found
     seconds: float = 0  # estimated work on one core
     megabytes: float = 0  # estimated memory beyond the interpreter and its libraries
     threads: int = 1
@@ -57,7 +61,17 @@ class Job:
         return pkgutil.resolve_name(f"xstab.stages.{module}:{name or 'run'}")
 
     def function(self, role: str) -> Callable[..., Any]:
-        return pkgutil.resolve_name(self.functions[role])
+        function = pkgutil.resolve_name(self.functions[role])
+        if reference := self.functions.get(OWN + role):
+            return partial(function, own=resolve(reference, Path(self.folder)))
+        return function
+
+    def own_imports(self) -> set[str]:
+        """The modules that the user's own code imports."""
+        folder = Path(self.folder)
+        return {
+            name for each in _own(self.functions) for name in own_digest.imported_by(each, folder)
+        }
 
     def memory_mb(self, attempt: int, *, gpu: bool = False) -> int:
         """What to ask a scheduler for. Each retry doubles it."""
@@ -71,12 +85,19 @@ class Job:
 
 def code_modules(stage: str, functions: dict[str, str]) -> list[str]:
     """The modules of a stage and of the functions that it is to call."""
-    modules = sorted({name.partition(":")[0] for name in functions.values()})
+    ours = [name for role, name in functions.items() if not role.startswith(OWN)]
+    modules = sorted({name.partition(":")[0] for name in ours})
     return [f"xstab.stages.{stage.partition(':')[0]}", *modules]
 
 
-def code_digest(stage: str, functions: dict[str, str]) -> str:
-    return digest.of_code(*code_modules(stage, functions))
+def code_digest(stage: str, functions: dict[str, str], folder: str | Path = "") -> str:
+    ours = digest.of_code(*code_modules(stage, functions))
+    theirs = [own_digest.of_own(reference, Path(folder)) for reference in _own(functions)]
+    return digest.of_json([ours, *theirs]) if theirs else ours
+
+
+def _own(functions: dict[str, str]) -> list[str]:
+    return sorted(name for role, name in functions.items() if role.startswith(OWN))
 
 
 @dataclass

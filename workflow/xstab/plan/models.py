@@ -70,15 +70,16 @@ def train(
     work = trials * data.draws * data.rows * update.work(model, data.features)
     seconds, weights = work / MULTIPLY_ADDS_PER_SECOND, updated.work(data.features)[0]
     threads = max(1, min(MOST_THREADS, data.deals or data.draws, int(seconds / SECONDS_PER_THREAD)))
+    threads = 1 if model.handler else threads  # the user's code may draw from global generators
     copies = trials * data.draws * (updated.options["epochs"] if history else 1)
     words = [
         slug_of(data.job),
-        getattr(model, "activation", model.kind),
-        None if isinstance(update, Retrain) else update.kind,
+        getattr(model, "activation", short(model.kind)),
+        None if isinstance(update, Retrain) else short(update.kind),
         vary,
     ]
     job = planner.stored(
-        "train" if "sgd" in model.offers else "train_on_cpu",
+        "train" if model.is_network else "train_on_cpu",
         "train",
         "-".join(filter(None, words)),
         suffix=".safetensors",
@@ -109,7 +110,7 @@ def explain(
     label = f"Explaining {stack.name} with {explainer.kind}"
     rule = "explain" if "gradients" in stack.model.offers else "explain_on_cpu"
     return planner.stored(
-        rule, "explain", f"{slug_of(stack.job)}-{explainer.kind}", label=label, **fields
+        rule, "explain", f"{slug_of(stack.job)}-{short(explainer.kind)}", label=label, **fields
     )
 
 
@@ -142,7 +143,7 @@ def trace(
     fields["settings"]["top_k"] = top_k
     fields["seconds"] *= stack.model.options["epochs"]
     label = f"Explaining every epoch of {stack.name} with {explainer.kind}"
-    slug = f"{slug_of(stack.job)}-{explainer.kind}-epochs"
+    slug = f"{slug_of(stack.job)}-{short(explainer.kind)}-epochs"
     return planner.stored("explain", "explain:trace", slug, label=label, **fields)
 
 
@@ -178,6 +179,11 @@ def theory(
     )
 
 
+def short(kind: str) -> str:
+    """For a file's name: of a user's code, only its NAME."""
+    return kind.rpartition(":")[2]
+
+
 def _both(base: Trained, updated: Trained, versions: Versions) -> dict[str, Job]:
     return {
         "base": base.job,
@@ -209,7 +215,7 @@ def _explaining(
             "samples_of": samples_of,
             "seed": planner.config.seed,
         },
-        "functions": {"explain": explainer.function, "load": stack.load},
+        "functions": {**explainer.functions(stack.model), "load": stack.load},
         "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * explainer.row_by_row,
         "megabytes": 200 + stack.data.cost(20)["megabytes"],
     }

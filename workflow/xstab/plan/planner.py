@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from xstab.config.load import Config
@@ -16,6 +17,7 @@ class Planner:
         self.config = config
         self.plan = Plan(config=config.resolved())
         self._by_output: dict[str, Job] = {}
+        self._code = cache(lambda stage, named: code_digest(stage, dict(named), config.folder))
 
     def stored(
         self, rule: str, stage: str, slug: str, *, suffix: str = ".parquet", **fields: Any
@@ -26,7 +28,7 @@ class Planner:
         one result would get two names.
         """
         slug = re.sub(r"[^a-z0-9.]+", "-", slug.lower())[:90]
-        name = f"{slug}-{_identity(stage, **fields)['digest']}"
+        name = f"{slug}-{self._identity(stage, **fields)['digest']}"
         return self.add(name, stage, f"{STORE}/{rule}/{name}{suffix}", **fields)
 
     def published(self, name: str, stage: str, output: str, **fields: Any) -> Job:
@@ -35,7 +37,7 @@ class Planner:
         That name cannot show whether the file is current. So the job depends on a stamp that is
         named by its digest, and making a stamp removes the one before it.
         """
-        code = _identity(stage, **fields)["digest"]
+        code = self._identity(stage, **fields)["digest"]
         stamp = self.add(
             f"{name}/{code}", "stamp", f"{STORE}/stamp/{name}/{code}", label=f"Stamping {name}"
         )
@@ -85,8 +87,10 @@ class Planner:
     ) -> Job:
         """Add a job, unless it is there. `details` are `Job.label` and the fields after it."""
         if name not in self.plan.jobs:
-            identity = _identity(stage, inputs, settings, functions)
-            job = Job(name=name, output=output, **identity, **details)
+            identity = self._identity(stage, inputs, settings, functions)
+            job = Job(
+                name=name, output=output, folder=str(self.config.folder), **identity, **details
+            )
             self.plan.jobs[name] = self._by_output[output] = job
         return self.plan.jobs[name]
 
@@ -100,6 +104,24 @@ class Planner:
                 waiting += self._by_output[output].inputs.values()
         return sorted(in_results(path) for path in found if path.startswith(STORE))
 
+    def _identity(
+        self,
+        stage: str,
+        inputs: Mapping[str, Job] | None = None,
+        settings: dict[str, Any] | None = None,
+        functions: dict[str, str] | None = None,
+        **_details: Any,
+    ) -> dict[str, Any]:
+        """The fields that determine a result, and their digest."""
+        fields = {
+            "stage": stage,
+            "inputs": {role: job.output for role, job in (inputs or {}).items()},
+            "settings": settings or {},
+            "functions": functions or {},
+            "code": self._code(stage, tuple((functions or {}).items())),
+        }
+        return fields | {"digest": digest.of_json(fields)}
+
 
 def in_results(path: str) -> str:
     """A path as manifests give it, so that `results/` can be moved."""
@@ -108,21 +130,3 @@ def in_results(path: str) -> str:
 
 def slug_of(job: Job) -> str:
     return job.name.removesuffix(f"-{job.digest}")
-
-
-def _identity(
-    stage: str,
-    inputs: Mapping[str, Job] | None = None,
-    settings: dict[str, Any] | None = None,
-    functions: dict[str, str] | None = None,
-    **_details: Any,
-) -> dict[str, Any]:
-    """The fields that determine a result, and their digest."""
-    fields = {
-        "stage": stage,
-        "inputs": {role: job.output for role, job in (inputs or {}).items()},
-        "settings": settings or {},
-        "functions": functions or {},
-        "code": code_digest(stage, functions or {}),
-    }
-    return fields | {"digest": digest.of_json(fields)}

@@ -30,9 +30,15 @@ class StudyPlanner:
 
     def manifest(self) -> dict[str, Any]:
         """Plan every job of the study."""
-        study, planned = self.study, changes(self.planner, self.study)
+        study = self.study
+        forms = dict.fromkeys(model.settings.raw for model in study.models)
+        by_form = {raw: changes(self.planner, study, raw) for raw in forms}
+        planned = [change for each in by_form.values() for change in each]
         cells = [
-            cell for m in study.models for change in planned for cell in self._cells(m, change)
+            cell
+            for model in study.models
+            for change in by_form[model.settings.raw]
+            for cell in self._cells(model, change)
         ]
         versions = [
             v.job for c in planned if c.shift for v in (c.versions.base, c.versions.held_out)

@@ -1,16 +1,19 @@
 """Running a planned job, and passing its failure on to the terminal."""
 
+import importlib
 import os
 import sys
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from xstab.errors import XstabError
-from xstab.plan.job import PLAN_VARIABLE, Job, Plan, code_digest
+from xstab.plan.digest import LIBRARIES
+from xstab.plan.job import OWN, PLAN_VARIABLE, Job, Plan, code_digest, code_modules
 from xstab.stages import receipts, record
 
 INTERRUPTED = "The run was interrupted. Finished work is kept, and the same command goes on."
@@ -34,12 +37,21 @@ class Request:
 
 
 def load(job: Job) -> Callable[[Job], None]:
-    """Import all that the job calls, and return its stage."""
+    """Import all that the job calls, and return its stage.
+
+    The user's own code is left to the job's process, but the known libraries that it uses are not.
+    """
     work = job.work()
-    for role in job.functions:
-        job.function(role)
-    if code_digest(job.stage, job.functions) != job.code:
-        raise XstabError("xstab's code changed during the run. Start the run again.")
+    for module in code_modules(job.stage, job.functions):
+        importlib.import_module(module)
+    for name in sorted(job.own_imports()):
+        if name.partition(".")[0] in LIBRARIES:
+            with suppress(ImportError):  # it may be a name in a module, or the code's own problem
+                importlib.import_module(name)
+    if code_digest(job.stage, job.functions, job.folder) != job.code:
+        own = [name for role, name in job.functions.items() if role.startswith(OWN)]
+        whose = " or ".join([*(f"The code of {name}" for name in own[:1]), "xstab's code"])
+        raise XstabError(f"{whose} changed during the run. Start the run again.")
     return work
 
 

@@ -1,5 +1,7 @@
 """Explain the held-out rows under every model of a stack."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from xstab.explainers.contract import attribute
@@ -25,10 +27,9 @@ class Explaining:
     def __init__(self, job: Job) -> None:
         self.job, settings = job, job.settings
         self.models = StoredModels(job.inputs["models"])
-        data = Version(job.inputs["data"])
-        self.features = data.features
-        held_out = Version(job.inputs["held_out"]).held_out(settings["side"])
-        self.rows = some_rows(held_out, settings["rows"], settings["seed"])
+        data, judged = Version(job.inputs["data"]), Version(job.inputs["held_out"])
+        self.features, self.notes = judged.features, list[str]()
+        self.rows = some_rows(judged.held_out(settings["side"]), settings["rows"], settings["seed"])
         self.background = self.features.reference[None]
         if settings["background"]:
             self.background = some_rows(
@@ -56,6 +57,8 @@ class Explaining:
             background=self.background,
             rng=stream(settings["seed"], f"samples of {settings['samples_of']}", trial, own),
             options=settings["options"],
+            target=settings["target"],
+            notes=self.notes,
         )
 
 
@@ -68,12 +71,16 @@ def some_rows(sample: Sample, count: int | str, seed: int, purpose: str = "rows"
 def run(job: Job) -> None:
     explain = Explaining(job)
     models = explain.models
+    values: Iterable = ((pair, explain(pair, models[pair])) for pair in models)
+    if explain.features.are_raw:  # its notes go in the header, which is written first
+        values = list(values)
     write_attributions(
-        ((pair, explain(pair, models[pair])) for pair in models),
+        values,
         job.output,
         ids=explain.rows.ids,
         entities=explain.rows.entities,
         features=explain.features.names,
+        notes=list(dict.fromkeys(explain.notes)),
         **{key: models.header[key] for key in ("trials", "draws", "diverged")},
     )
 

@@ -22,20 +22,6 @@ from xstab.store.atomic import write_text
 
 RECEIPTS = Path(RESULTS) / "_receipts"
 
-# The libraries whose version can change a stored number, and the packages that each comes in.
-LIBRARIES = {
-    "captum": ["captum"],
-    "lightgbm": ["lightgbm"],
-    "lime": ["lime"],
-    "numba": ["numba"],
-    "numpy": ["numpy"],
-    "pandas": ["pandas"],
-    "scipy": ["scipy"],
-    "shap": ["shap"],
-    "sklearn": ["scikit-learn"],
-    "torch": ["torch"],
-    "xgboost": ["xgboost", "xgboost-cpu"],
-}
 Version = Callable[[str], str | None]  # of a package, or None if it is absent
 
 
@@ -57,11 +43,12 @@ def pinned_version(package: str) -> str | None:
 
 
 def libraries(job: Job, version: Version = installed_version) -> dict[str, str | None]:
-    """The version of each of `LIBRARIES` that the job's code imports."""
+    """The version of each of `digest.LIBRARIES` that the job's code imports."""
     imported = digest.packages_of(*code_modules(job.stage, job.functions))
+    imported |= {name.partition(".")[0] for name in job.own_imports()}
     return {
         packages[0]: next(filter(None, map(version, packages)), None)
-        for module, packages in LIBRARIES.items()
+        for module, packages in digest.LIBRARIES.items()
         if module in imported
     }
 

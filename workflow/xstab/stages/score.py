@@ -30,7 +30,8 @@ def run(job: Job) -> None:
         movement = known_mean(feature_movement(old, new), axis=0)
         for feature, moved in zip(base.header["features"], movement, strict=True):
             tally.add(pair, Quantity("movement", feature=feature), moved)
-    write_scores(tally.margins(), job.output)
+    notes = [note for side in (base, updated) for note in side.header.get("notes", [])]
+    write_scores(tally.margins(), job.output, notes=list(dict.fromkeys(notes)))
 
 
 def evaluate(job: Job) -> None:
@@ -38,11 +39,14 @@ def evaluate(job: Job) -> None:
     stacks = {side: StoredModels(job.inputs[side]) for side in ("base", "updated")}
     base, updated = stacks.values()
     base_data, updated_data = (Version(job.inputs[f"{side}_data"]) for side in ("base", "updated"))
-    held_out = Version(job.inputs["held_out"]).held_out(job.settings["side"])
+    judged = Version(job.inputs["held_out"])
+    held_out = judged.held_out(job.settings["side"])
+    # A raw encoding gains levels from one version to the next, and the longest serves them all.
+    features = max(judged.features, updated_data.features, key=lambda each: len(each.owner))
 
     def measure(side: str, pair: Pair, training: Sample) -> tuple[np.ndarray, dict]:
         load, settings = job.function(f"load_{side}"), stacks[side].header["model"]
-        scorer = load(stacks[side][pair], base_data.features, model=settings, target="probability")
+        scorer = load(stacks[side][pair], features, model=settings, target="probability")
         raw = scorer.raw(held_out.values)
         probability = sigmoid(raw) if scorer.logistic else raw
         return raw, {

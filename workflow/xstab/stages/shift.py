@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from xstab.data.dataset import HELD_OUT, LABEL, ROW
-from xstab.data.encoding import Encoding, encoded, fit_encoding
+from xstab.data.encoding import Encoding, fit_encoding
 from xstab.data.entities import entities_of
+from xstab.data.raw import extended, fit_raw, matrix_of
 from xstab.errors import XstabError, listing
 from xstab.plan.job import Job
 from xstab.seeds import stream
@@ -30,18 +32,23 @@ def encode(job: Job) -> None:
     _check_trainable(sides, everything, "old")
 
     features = [name for name in dataset.features if name != job.settings.get("ignore")]
-    encoding = fit_encoding(table.loc[~table[HELD_OUT], features])
+    encoding, notes = fitted(table.loc[~table[HELD_OUT], features], job.settings.get("raw", False))
+    _write(sides, everything, encoding, job.output, dataset.notes + notes)
+
+
+def fitted(training: pd.DataFrame, raw: bool) -> tuple[Encoding, list[str]]:
+    """The encoding of a base model's training rows, and what the user should know of it."""
+    encoding, notes = (fit_raw if raw else fit_encoding)(training), []
     if not encoding:
         raise XstabError("No feature varies among the training rows. Check `drop` and the shift.")
-    notes = dataset.notes
-    if constant := [name for name in features if name not in {e["name"] for e in encoding}]:
+    if constant := [name for name in training if name not in {e["name"] for e in encoding}]:
         notes.append(f"Left out, as constant among the base training rows: {listing(constant)}.")
     if squeezed := [entry["name"] for entry in encoding if "knots" in entry]:
         notes.append(
             "Squeezed before scaling, in a way that keeps their order, since a few values dwarf "
             f"the rest: {listing(squeezed)}."
         )
-    _write(sides, everything, encoding, job.output, notes)
+    return encoding, notes
 
 
 def divide(job: Job) -> None:
@@ -67,11 +74,33 @@ def perturb(job: Job) -> None:
     def shifted(draw: int) -> Sample:
         values = rows.values.copy()
         rng = stream(job.settings["seed"], "shift", draw)
-        values[:, numeric] = shift(values[:, numeric], rng, **job.settings["shift"])
+        if not base.features.are_raw:
+            values[:, numeric] = shift(values[:, numeric], rng, **job.settings["shift"])
+            return replace(rows, values=values)
+        mean, scale = base.features.reference[numeric], base.features.scale[numeric]
+        before = (values[:, numeric] - mean) / scale
+        after = shift(before, rng, **job.settings["shift"])
+        moved = (after != before) & ~np.isnan(before)  # a gap stays one
+        values[:, numeric] = np.where(moved, after * scale + mean, values[:, numeric])
         return replace(rows, values=values)
 
     draws = map(shifted, range(job.settings["draws"]))
     write_version(base.held_out(), draws, job.output, encoding=base.header["encoding"], notes=[])
+
+
+def transform(job: Job) -> None:
+    """Write the draws of a user's own shift, which works on the training rows as they were read."""
+    dataset, base = read_dataset(job.inputs["table"]), Version(job.inputs["base"])
+    training, shift = dataset.table[~dataset.table[HELD_OUT]], job.function("shift")
+    encoding, draws = base.header["encoding"], []
+    for draw in range(job.settings["draws"]):
+        rng = stream(job.settings["seed"], "shift", draw)
+        table = shift(training, dataset.features, rng, **job.settings["shift"])
+        old = np.ones(len(table), dtype=bool)
+        _check_trainable(Sides(table, old, ~old), old, "shifted")
+        encoding = extended(encoding, table)
+        draws.append(sample_of(table, encoding, old, ~old))
+    write_version(base.held_out(), draws, job.output, encoding=encoding, notes=[])
 
 
 def resample(job: Job) -> None:
@@ -89,7 +118,7 @@ def resample(job: Job) -> None:
         return replace(rows, old=is_old, new=~is_old)[old if settings["side"] == "old" else new]
 
     draws = map(dealt, range(settings["deals"]))
-    header = {"encoding": base.header["encoding"], "notes": [], "dealt": True}
+    header = {"encoding": shifted.header["encoding"], "notes": [], "dealt": True}
     write_version(shifted.held_out(), draws, job.output, **header)
 
 
@@ -112,6 +141,11 @@ def simulate(job: Job) -> None:
     write_version(nothing, draws, job.output, encoding=encoding, notes=[])
 
 
+def sample_of(table: pd.DataFrame, encoding: Encoding, old: np.ndarray, new: np.ndarray) -> Sample:
+    labels, ids = (table[name].to_numpy() for name in (LABEL, ROW))
+    return Sample(matrix_of(table, encoding), labels, ids, old, new, entities_of(table))
+
+
 def _check_trainable(sides: Sides, used: np.ndarray, side: str) -> None:
     labels = sides.table.loc[used & ~sides.table[HELD_OUT], LABEL]
     if len(labels) < FEWEST_ROWS:
@@ -124,9 +158,8 @@ def _check_trainable(sides: Sides, used: np.ndarray, side: str) -> None:
 
 def _write(sides: Sides, used: np.ndarray, encoding: Encoding, path: str, notes: list[str]) -> None:
     """Write the held-out rows of either side, and the other `used` rows to train on."""
-    table = sides.table
-    labels, ids, held_out = (table[name].to_numpy() for name in (LABEL, ROW, HELD_OUT))
-    rows = Sample(encoded(table, encoding), labels, ids, sides.old, sides.new, entities_of(table))
+    table, encoding = sides.table, extended(encoding, sides.table)
+    rows, held_out = sample_of(table, encoding, sides.old, sides.new), table[HELD_OUT].to_numpy()
     either = sides.old | sides.new
     write_version(
         rows[held_out & either], [rows[used & ~held_out]], path, encoding=encoding, notes=notes

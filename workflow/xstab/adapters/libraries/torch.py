@@ -78,6 +78,18 @@ def trainable(module: nn.Module, probe: np.ndarray) -> tuple[nn.Module, Scorer]:
     return own, scorer
 
 
+def log_odds_of(module: nn.Module, rows: Tensor) -> Callable[[Tensor], Tensor]:
+    """The log-odds of the module itself, to train it. Its outputs for `rows` show what they are."""
+    with torch.enable_grad():
+        sample = module(rows)
+    if not isinstance(sample, Tensor):
+        raise XstabError(f"The module returned a {type(sample).__name__}. Return only the logits.")
+    one_score_each(sample, len(rows))
+    score = _scorer(module, sample, rows, "log_odds").module
+    assert score
+    return score
+
+
 def export(model: Any, columns: int, path: Path) -> None:
     """Save a module without dropout, as a `torch.export` program of rows."""
     if not isinstance(model, torch.export.ExportedProgram):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from xstab.config.models import MODELS
 from xstab.metrics.intervals import (
     FEWEST_TRIALS,
     Estimate,
@@ -20,8 +19,9 @@ UNSHIFTED = ("rounding", "order", "init")
 
 def control_words(cell: Cell) -> str:
     """What a control's cell changed, for its kind of model."""
-    offers = MODELS[cell.settings["model"]["kind"]].offers
-    network, trees = "sgd" in offers, "trees" in offers
+    model = cell.settings["model"]
+    network = "batch_size" in model
+    trees = not network and model["kind"] != "logistic"  # or a user's estimator, which may be trees
     return {
         "resample": "dealing the same rows at random into old and new",
         "rounding": "the unchanged data" if trees else "noise as small as a rounding error",

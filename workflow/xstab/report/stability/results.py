@@ -140,7 +140,7 @@ class StudyResults:
 
 def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
     """Read all the scores that a manifest names."""
-    cells = []
+    cells, remarks = [], []
     for entry in manifest["cells"]:
         scores: dict[Quantity, Margins] = {}
         diverged: dict[str, list] = {}
@@ -148,6 +148,9 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
             found, header = read_scores(results / name)
             scores |= found
             diverged |= header.get("diverged", {})
+            remarks += [
+                f"{entry['explainer']} of {entry['model']}: {n}" for n in header.get("notes", [])
+            ]
         labels = {k: v for k, v in entry.items() if k not in ("scores", "attributions", "weights")}
         if labels["null"] == "order":  # as the first release judged a natural shift
             labels["null"] = "resample"
@@ -161,6 +164,7 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
         if cell.target == "probability"
         and (cell.settings["model"]["kind"], cell.settings["explainer"]["kind"]) in RESCALED
     ]
+    notes += remarks
     units = "entities" if manifest.get("entity") else "rows"
     return StudyResults(
         manifest["study"], manifest["settings"], cells, manifest["credit"], distinct(notes), units
