@@ -95,7 +95,10 @@ def problem(case: str, seed: int) -> dict[str, Any]:
         "rows": rows[is_new & held],
         "fit_on": rows[~held],
         "reference": approved.iloc[rng.permutation(len(approved))[:REFERENCE]],
-        "adverse": 1, "threshold": cuts[0], "new_threshold": cuts[1], "label": "bad",
+        "adverse": 1,
+        "threshold": cuts[0],
+        "new_threshold": cuts[1],
+        "label": "bad",
     }
 
 

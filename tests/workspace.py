@@ -131,7 +131,7 @@ class Workspace:
 
     def plan(self):
         digest.of_file.cache_clear()
-        return plan_file(yaml.safe_load(self.config.read_bytes()), self.config)
+        return plan_file(yaml.safe_load(self.config.read_bytes()), self.config, self.folder)
 
     def run_here(self, until="plot"):
         """Run the jobs without Snakemake, and so import torch only once. `None` runs them all."""

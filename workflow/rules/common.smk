@@ -58,11 +58,20 @@ def planned_inputs(name="{job}"):
     """The outputs of the jobs before this one."""
 
     def of_job(wildcards):
-        paths = planned(name)(wildcards).inputs.values()
+        job = planned(name)(wildcards)
+        paths = job.inputs.values()
         # A download is fixed by its checksum, so fetching it again changes nothing.
-        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths]
+        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths] + sources(job)
 
     return of_job
+
+
+def sources(job):
+    """What a job takes from these is in its name, so a new one must not rerun it."""
+    if not (job.sources and Path(job.output).exists()):
+        return list(job.sources.values())
+    internals.forget_inputs(workflow, job.output)
+    return [ancient(path) for path in job.sources.values() if Path(path).exists()]
 
 
 def every_result(wildcards):

@@ -1,13 +1,16 @@
 """The settings of each kind of shift."""
 
 from datetime import date
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from xstab.config.kinds import Kind, Positive, Size, as_list
+from xstab.config.kinds import Count, Kind, Positive, Size, as_list
 
 Levels = Annotated[list[bool | int | float | str], BeforeValidator(as_list), Field(min_length=1)]
+Time = Annotated[
+    int | float | str, BeforeValidator(lambda v: v.isoformat() if isinstance(v, date) else v)
+]
 
 
 class Shift(Kind):
@@ -47,9 +50,26 @@ class Natural(Shift):
 class Temporal(Natural):
     function = "xstab.shifts.natural:temporal"
     column: str
-    cutoff: Annotated[
-        int | float | str, BeforeValidator(lambda v: v.isoformat() if isinstance(v, date) else v)
-    ]
+    cutoff: Time
+
+
+class Rolling(Shift):
+    """A chain of updates, period after period. `xstab.plan.chain` plans its data."""
+
+    not_swept = ("cutoffs",)
+    column: str
+    every: Literal["month", "quarter", "year"] | None = None
+    cutoffs: Annotated[list[Time], Field(min_length=2)] | None = None
+    start: Time | None = None  # the first model trains on the periods before this
+    end: Time | None = None
+    window: Count | None = None  # the periods that a model trains on, or else all so far
+    min_rows: Annotated[Count, Field(ge=10)] = 100
+
+    @model_validator(mode="after")
+    def _one_way_to_cut(self) -> Self:
+        if (self.every is None) == (self.cutoffs is None):
+            raise ValueError("give either `every` (month, quarter or year) or a list of `cutoffs`.")
+        return self
 
 
 class Group(Natural):
@@ -76,6 +96,7 @@ SHIFTS: dict[str, type[Shift]] = {
     "gaussian": Gaussian,
     "zero": Zero,
     "temporal": Temporal,
+    "rolling": Rolling,
     "group": Group,
     "sample": Sample,
     "file": File,

@@ -23,7 +23,7 @@ from xstab.config.models import MODELS, Decay, Model
 from xstab.config.own import OwnExplainer, OwnShift, OwnUpdate
 from xstab.config.own_models import OwnModel
 from xstab.config.reasons import Reasons
-from xstab.config.shifts import SHIFTS, Natural, Shift
+from xstab.config.shifts import SHIFTS, Natural, Rolling, Shift
 from xstab.config.skipped import ignored_settings, unsuited, without_theory
 from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
@@ -150,8 +150,11 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int, folder: Path = 
     skipped += ignored_settings(models, updates)
     skipped += unsuited(models, explainers, f"{where}.explainers")
     asked_to_deal = "controls" in given.model_fields_set and "resample" in given.controls
-    if asked_to_deal and not any(isinstance(shift.settings, Natural) for shift in shifts):
+    if asked_to_deal and not any(isinstance(s.settings, Natural | Rolling) for s in shifts):
         skipped.append("the control resample: it is for natural shifts, and the study has none.")
+    if any(isinstance(shift.settings, Rolling) for shift in shifts):
+        asked = [key for key in ("theory", "sensitivity") if getattr(given, key)]
+        skipped += [f"{key} along the rolling shift: it is for a single update." for key in asked]
     if given.theory:
         skipped += without_theory(models, updates, f"{where}.theory")
     if given.sensitivity:

@@ -101,3 +101,9 @@ def _orders(values: np.ndarray) -> Iterable[np.ndarray]:
 def _cosine(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     dot = (a * b).sum(axis=1)
     return (dot / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))).clip(-1, 1)
+
+
+def feature_shares(values: np.ndarray) -> np.ndarray:
+    """(rows, features) each feature's part of its row's absolute attribution; NaN if that is 0."""
+    with np.errstate(invalid="ignore"):
+        return np.abs(values) / np.abs(values).sum(axis=1, keepdims=True)

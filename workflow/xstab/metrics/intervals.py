@@ -125,6 +125,23 @@ def average(parts: Sequence[Margins]) -> Margins:
     return combine(parts, [1 / len(parts)] * len(parts))
 
 
+def pooled(parts: Sequence[Margins], *, related: bool = False) -> Margins:
+    """The mean of one quantity over several sets of rows, each of which counts equally.
+
+    If the sets are `related`, as one customer's periods are, they may all err together. The rows
+    then count as if they were a single set.
+    """
+    pairs = known_mean(np.stack([part.pairs for part in parts]), axis=0)
+    counts = [int(np.isfinite(part.rows).sum()) for part in parts]
+    sets = max(1, np.count_nonzero(counts))
+    scale = sum(counts) / (np.sqrt(sets) if related else sets)
+    rows = [
+        (part.rows - known_mean(part.rows)) * scale / max(count, 1)
+        for part, count in zip(parts, counts, strict=True)
+    ]
+    return Margins(pairs, np.concatenate(rows) + known_mean(pairs))
+
+
 def difference(first: Margins, second: Margins) -> Margins:
     """first - second, still paired."""
     return combine([first, second], [1, -1])

@@ -41,6 +41,8 @@ METRICS = {
     "l2": _distance("attribution distance", of_vectors=agreement.l2_distance),
     "cosine": Metric("cosine similarity", of_vectors=agreement.cosine_similarity, low=-1),
     "undefined": Metric("share of rows without agreement", yes_or_no=True),
+    "share": Metric("feature's share of the attribution"),
+    "share_change": Metric("change in a feature's share", low=-1),
     # Of an audit's rows.
     "main_reason_changed": Metric("main reason changed", yes_or_no=True),
     "reasons_changed": Metric("set changed", yes_or_no=True),

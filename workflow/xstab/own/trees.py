@@ -24,11 +24,11 @@ def tree_shap(
 ) -> np.ndarray:
     """Any other estimator gets KernelSHAP, which estimates the same values, and a note."""
     model = scorer.held.adapted
-    try:
-        with blamed("The model"):
+    with blamed("The model"):
+        try:
             if not has_trees(model.uncalibrated(rows), target):
                 raise Untrusted(f"the {target.replace('_', '-')} of its model is no sum of leaves")
             return by_trees(model, rows, background, target, notes)[0]
-    except Untrusted as error:
-        notes.append(f"KernelSHAP with {SAMPLES:,} samples stands in, as {error}.")
-        return kernel_shap(scorer, rows, features, background=background, samples=SAMPLES, rng=rng)
+        except Untrusted as error:
+            notes.append(f"KernelSHAP with {SAMPLES:,} samples stands in, as {error}.")
+    return kernel_shap(scorer, rows, features, background=background, samples=SAMPLES, rng=rng)

@@ -36,6 +36,7 @@ class Job:
     digest: str  # of everything above that determines the result
     label: str  # for progress lines; in the user's names, so never in the digest
     paths: dict[str, str] = field(default_factory=dict)  # files whose content is in `settings`
+    sources: dict[str, str] = field(default_factory=dict)  # other jobs' outputs, likewise
     folder: str = ""  # the config's, where the user's own code is found
     seconds: float = 0  # estimated work on one core
     megabytes: float = 0  # estimated memory beyond the interpreter and its libraries

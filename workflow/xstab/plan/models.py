@@ -14,6 +14,7 @@ from xstab.plan.planner import Planner, slug_of
 MULTIPLY_ADDS_PER_SECOND = 1e10  # on one core, for softplus, with room to spare
 SECONDS_PER_THREAD = 120  # shorter work does not repay a second thread
 MOST_THREADS = 4
+CHAIN_TRAINING_ROWS = 2000  # for a link's training accuracy, or that would be most of its work
 
 
 @dataclass(frozen=True)
@@ -114,14 +115,16 @@ def explain(
     )
 
 
-def score(planner: Planner, old: Job, new: Job, top_k: list[int], stack: Trained) -> Job:
-    """Plan the agreement between two files of attributions."""
+def score(
+    planner: Planner, old: Job, new: Job, top_k: list[int], stack: Trained, *, shares: bool = False
+) -> Job:
+    """Plan the agreement between two files of attributions, and perhaps each feature's share."""
     return planner.stored(
         "score",
         "score",
         slug_of(new),
         inputs={"base": old, "updated": new},
-        settings={"top_k": top_k},
+        settings={"top_k": top_k, "shares": shares},
         label=f"Scoring the explanations of {stack.name}",
         seconds=stack.size * stack.data.rows * stack.data.features**2 / 1e9,
         megabytes=stack.data.cost(20)["megabytes"],
@@ -147,14 +150,19 @@ def trace(
     return planner.stored("explain", "explain:trace", slug, label=label, **fields)
 
 
-def evaluate(planner: Planner, base: Trained, updated: Trained, versions: Versions) -> Job:
+def evaluate(
+    planner: Planner, base: Trained, updated: Trained, versions: Versions, *, in_chain: bool
+) -> Job:
     """Plan the accuracy of both models of each pair, and how far apart they are."""
     return planner.stored(
         "score",
         "score:evaluate",
         slug_of(updated.job),
         inputs=_both(base, updated, versions),
-        settings={"side": versions.side},
+        settings={
+            "side": versions.side,
+            "training_rows": CHAIN_TRAINING_ROWS if in_chain else None,
+        },
         functions={"load_base": base.load, "load_updated": updated.load},
         label=f"Evaluating {updated.name}",
         seconds=updated.seconds(updated.data.rows),

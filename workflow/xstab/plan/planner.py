@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from xstab.config.load import Config
@@ -13,8 +14,9 @@ from xstab.plan.job import RESULTS, STORE, Job, Plan, code_digest
 class Planner:
     """Asking twice for the same work gives the same job, which is how studies share it."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, directory: Path = Path()) -> None:
+        self.config, self.directory = config, directory  # where the jobs will run
+        self.surveys: dict[str, dict[str, Any]] = {}
         self.plan = Plan(config=config.resolved())
         self._by_output: dict[str, Job] = {}
         self._code = cache(lambda stage, named: code_digest(stage, dict(named), config.folder))

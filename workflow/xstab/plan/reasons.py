@@ -15,8 +15,13 @@ QUERIES_PER_ROW = 256 * 32  # the audit's samples and background, for a model wi
 EXACT_QUERIES_PER_ROW = 100  # what exact values cost about as much as
 
 
-def settle(planner: Planner, table: Data, base: Data, asked: Reasons) -> Job:
-    """Plan the rules in terms of one version of the data. A file of codes counts by its content."""
+def settle(
+    planner: Planner, table: Data, base: Data, asked: Reasons, known: dict[str, Any] | None = None
+) -> Job:
+    """Plan the rules in terms of one version of the data. A file of codes counts by its content.
+
+    Where the table's `features` and `classes` are `known`, the rest of it plays no part.
+    """
     settings: dict[str, Any] = {"rules": asked.rules}
     paths = {}
     if isinstance(asked.codes, str):
@@ -32,8 +37,8 @@ def settle(planner: Planner, table: Data, base: Data, asked: Reasons) -> Job:
         "reasons",
         "reasons:settle",
         f"{slug_of(base.job)}-rules",
-        inputs={"table": table.job, "base": base.job},
-        settings=settings,
+        inputs={"base": base.job} | ({} if known else {"table": table.job}),
+        settings=settings | (known or {}),
         paths=paths,
         label=f"Checking the rules for reasons on {slug_of(table.job)}",
     )

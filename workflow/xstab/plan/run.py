@@ -15,16 +15,16 @@ from xstab.plan.study import StudyPlanner
 from xstab.plan.surrogates import plan_surrogates
 
 
-def plan_file(raw: Mapping[str, Any], source: Path) -> Plan:
+def plan_file(raw: Mapping[str, Any], source: Path, directory: Path = Path()) -> Plan:
     """Validate and plan the config that was read from `source`. Errors name that file."""
     try:
-        return plan_config(parse_config(raw, source.resolve().parent))
+        return plan_config(parse_config(raw, source.resolve().parent), directory)
     except XstabError as error:
         raise XstabError(f"{source.name}: {error}") from None
 
 
-def plan_config(config: Config) -> Plan:
-    planner = Planner(config)
+def plan_config(config: Config, directory: Path = Path()) -> Plan:
+    planner = Planner(config, directory)
     finished: list[Job] = []
     for study in config.studies:
         planning = StudyPlanner(planner, study)

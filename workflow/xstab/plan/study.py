@@ -1,17 +1,15 @@
 """A study's jobs, and the manifest that maps its names to their outputs."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from xstab.config.explainers import Explainer, Sampler
 from xstab.config.kinds import Choice
 from xstab.config.models import Model
-from xstab.config.shifts import Gaussian, Natural
-from xstab.config.skipped import is_single_network
+from xstab.config.shifts import Gaussian
 from xstab.config.study import Study
 from xstab.config.updates import RETRAIN, Keep, Retrain, Training, Update
-from xstab.plan import data, models, reasons
+from xstab.plan import data, models
+from xstab.plan.cells import Cells, Comparing
 from xstab.plan.changes import Change, changes
 from xstab.plan.job import Job
 from xstab.plan.models import Trained
@@ -21,11 +19,8 @@ ROUNDING = Gaussian(kind="gaussian", sigma=1e-6)
 
 
 class StudyPlanner:
-    """A cell of the manifest is one combination of names, with the files that hold its scores."""
-
     def __init__(self, planner: Planner, study: Study) -> None:
         self.planner, self.study = planner, study
-        self.top_k = sorted(set(study.settings.top_k))
         self.jobs: list[Job] = []  # those whose outputs the summaries read
 
     def manifest(self) -> dict[str, Any]:
@@ -33,18 +28,18 @@ class StudyPlanner:
         study = self.study
         forms = dict.fromkeys(model.settings.raw for model in study.models)
         by_form = {raw: changes(self.planner, study, raw) for raw in forms}
-        planned = [change for each in by_form.values() for change in each]
         cells = [
             cell
             for model in study.models
             for change in by_form[model.settings.raw]
             for cell in self._cells(model, change)
         ]
-        versions = [
-            v.job for c in planned if c.shift for v in (c.versions.base, c.versions.held_out)
-        ]
-        versions += [change.rules for change in planned if change.rules]  # for their notes
-        self.jobs += versions
+        table = data.prepared(self.planner, study.settings.dataset).job
+        shifts = [change for each in by_form.values() for change in each if change.shift]
+        noted = [table] * any(change.links for change in shifts)  # the files that hold notes
+        noted += [v.job for c in shifts for v in (c.versions.base, c.versions.held_out)]
+        noted += [change.rules for change in shifts if change.rules]
+        self.jobs += noted
         dataset = self.planner.config.datasets[study.settings.dataset]
         return {
             "study": study.name,
@@ -53,33 +48,24 @@ class StudyPlanner:
             "credit": getattr(dataset, "credit", ""),
             "entity": getattr(dataset, "entity", None),
             "skipped": study.skipped,
-            "data": list(dict.fromkeys(in_results(job.output) for job in versions)),
+            "notes": [note for change in shifts for note in change.notes],
+            "table": in_results(table.output),
+            "data": list(dict.fromkeys(in_results(job.output) for job in noted)),
             "cells": cells,
             "files": self.planner.upstream(self.jobs),
         }
 
-    def _cells(self, model: Choice[Model], change: Change) -> Iterator[dict[str, Any]]:
-        planner, versions, asked = self.planner, change.versions, self.study.settings
+    def _cells(self, model: Choice[Model], change: Change) -> Cells:
+        comparing = Comparing(self.planner, self.study, model, self.jobs)
         # To a tree, noise of any size is a shift: it parts equal values, which offers new splits.
         if change.control == "rounding" and "trees" not in model.settings.offers:
-            versions = replace(
-                versions, shifted=data.perturbed(planner, versions.base, ROUNDING, 1)
-            )
-            change = replace(change, versions=versions)
+            noisy = data.perturbed(self.planner, change.trained_on, ROUNDING, 1)
+            change = replace(change, versions=replace(change.versions, shifted=noisy))
         trials = change.trained_on.deals or self.study.trials
         name = model.name + " on random deals" * bool(change.trained_on.deals)
-        base = models.train(planner, change.trained_on, model.settings, trials, name)
-        explainers = [e for e in self.study.explainers if not e.settings.obstacle(model.settings)]
-        old = {
-            e.name: models.explain(planner, base, e.settings, versions, "trial") for e in explainers
-        }
-
+        base = models.train(self.planner, change.trained_on, model.settings, trials, name)
         if change.control == "explainer":
-            for e in explainers:
-                if isinstance(e.settings, Sampler):
-                    new = models.explain(planner, base, e.settings, versions, "fresh")
-                    scores = [models.score(planner, old[e.name], new, self.top_k, base)]
-                    yield self._cell(model, change, None, e, scores, old[e.name], new)
+            yield from comparing.with_itself(change, base)
             return
 
         updates = [u for u in self.study.updates if not u.settings.obstacle(model.settings)]
@@ -89,46 +75,32 @@ class StudyPlanner:
         elif change.control:  # nothing can move a model that is left alone
             updates = [u for u in updates if not isinstance(u.settings, Keep)]
         for update in updates:
-            updated, traced = self._updated(base, model, change, update)
-            scores = [models.evaluate(planner, base, updated, versions)]
-            if (
-                asked.theory
-                and change.shift
-                and all(is_single_network(m.model) for m in (base, updated))
-            ):
-                scores.append(models.theory(planner, base, updated, versions, asked.theory))
-            explained = base if isinstance(update.settings, Keep) else updated
-            if asked.reasons and change.rules:
-                scores.append(
-                    reasons.audit(planner, base, explained, versions, change.rules, asked.reasons)
-                )
-            yield self._cell(model, change, update, None, scores, base.job, updated.job)
+            if change.links:
+                yield from self._chain(comparing, change, update, base)
+            else:
+                updated, traced = self._updated(base, model, change, update)
+                yield from comparing.pair(change, update, base, updated, traced)
 
-            for e in explainers:
-                samples_of = (
-                    "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
-                )
-                new = models.explain(planner, explained, e.settings, versions, samples_of)
-                scores = [models.score(planner, old[e.name], new, self.top_k, updated)]
-                if traced:
-                    scores.append(
-                        models.trace(
-                            planner,
-                            old[e.name],
-                            traced,
-                            e.settings,
-                            versions,
-                            samples_of,
-                            self.top_k,
-                        )
-                    )
-                yield self._cell(model, change, update, e, scores, old[e.name], new)
+    def _chain(
+        self, comparing: Comparing, shift: Change, update: Choice[Update], first: Trained
+    ) -> Cells:
+        """Each link updates the model before it, and is compared with that and with the first."""
+        previous = updated = first
+        for link in shift.links:
+            change = replace(shift, versions=link.versions, link=link.names)
+            if not isinstance(update.settings, Keep):
+                updated = self._updated(previous, comparing.model, change, update)[0]
+            for against, base in (("previous", previous), ("first", first)):
+                change = replace(change, link=link.names | {"against": against})
+                yield from comparing.pair(change, update, base, updated)
+            previous = updated
 
     def _updated(
         self, base: Trained, model: Choice[Model], change: Change, update: Choice[Update]
     ) -> tuple[Trained, Trained | None]:
         """The updated models and, for a sensitivity analysis, those whose every epoch is kept."""
         size = f" {change.shift.magnitude:g}" if change.shift and change.shift.magnitude_key else ""
+        size += f" {change.link['period']}" if change.link else ""
 
         def train(settings: Model, history: bool) -> Trained:
             return models.train(
@@ -146,50 +118,10 @@ class StudyPlanner:
 
         sensitivity = self.study.settings.sensitivity
         has_epochs = isinstance(update.settings, Training) and "sgd" in model.settings.offers
-        if not (sensitivity and change.shift and has_epochs):
+        if not (sensitivity and change.shift and not change.link and has_epochs):
             return train(model.settings, False), None
         if model.varied != "epochs":
             return (train(model.settings, True),) * 2
         # Follow every base model for equally long, to see where each one's stability peaks.
         longest = model.settings.model_copy(update={"epochs": max(sensitivity.epochs)})
         return train(model.settings, longest == model.settings), train(longest, True)
-
-    def _cell(
-        self,
-        model: Choice[Model],
-        change: Change,
-        update: Choice[Update] | None,
-        explainer: Choice[Explainer] | None,
-        scores: list[Job],
-        base: Job,
-        updated: Job,
-    ) -> dict[str, Any]:
-        self.jobs += scores
-        null = "resample" if isinstance(change.shift, Natural) else "rounding"
-        files = {"base": in_results(base.output), "updated": in_results(updated.output)}
-        return {
-            "model": model.name,
-            "shift": change.name,
-            "magnitude": change.shift.magnitude if change.shift else None,
-            "update": update.name if update else None,
-            "explainer": explainer.name if explainer else None,
-            "target": explainer.settings.target if explainer else None,
-            "context": change.context,
-            "control": change.control,
-            "null": null if change.shift else None,
-            "varied": model.varied,
-            "settings": {
-                "model": model.settings.model_dump() | model.settings.options,
-                "shift": change.shift.model_dump() if change.shift else None,
-                "update": _in_effect(update.settings, model.settings) if update else None,
-                "explainer": explainer.settings.model_dump() if explainer else None,
-            },
-            "scores": [in_results(job.output) for job in scores],
-            "attributions" if explainer else "weights": files,
-        }
-
-
-def _in_effect(update: Update, model: Model) -> dict[str, Any]:
-    """The update's settings, without those that this model ignores."""
-    used = {"kind", *update.overrides, *update.options(model)} - set(update.ignored(model))
-    return update.model_dump(include=used, exclude_none=True)

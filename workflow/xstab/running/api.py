@@ -61,11 +61,11 @@ def _as_file(config: Any, directory: Path) -> Iterator[Path]:
     """The config's file. It is planned here first, so that a mistake in it is an exception."""
     if isinstance(config, str | os.PathLike):
         file = config_file(os.fspath(config))
-        plan_file(_read(file), file)
+        plan_file(_read(file), file, directory)
         yield file
     elif isinstance(config, Mapping):
         text = json.dumps(config, default=_plain)
-        plan_file(json.loads(text), directory / "config")
+        plan_file(json.loads(text), directory / "config", directory)
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=directory, prefix=".", suffix=".json") as stream:
             print(text, file=stream, flush=True)

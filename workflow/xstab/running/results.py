@@ -53,6 +53,13 @@ class Results:
         """A row for each measured quantity, with its mean and its interval."""
         return read_frame(self.folder / self._manifest(study)["study"] / "summary.parquet")[0]
 
+    def periods(self, study: str | None = None) -> pd.DataFrame:
+        """As `summary`, for each link of a rolling shift, against the previous and first model."""
+        name = self._manifest(study)["study"]
+        if not (path := self.folder / name / "periods.parquet").exists():
+            raise XstabError(f"The study '{name}' has no rolling shift, and so no periods.")
+        return read_frame(path)[0]
+
     def recommendation(self, study: str | None = None) -> Recommendation:
         """The study's first choice, unless another is shown to be steadier or more accurate."""
         if "surrogates" in (manifest := self._manifest(study)):

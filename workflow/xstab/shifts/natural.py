@@ -34,7 +34,7 @@ def column_of(table: pd.DataFrame, name: str) -> pd.Series:
 def temporal(table: pd.DataFrame, *, column: str, cutoff: float | str) -> Sides:
     """Old rows are before the cutoff, and new rows are at or after it."""
     values = column_of(table, column)
-    edge = _cutoff(values, cutoff)
+    edge = edge_of(values, cutoff)
     span = f"runs from {values.min()} to {values.max()}"
     return _sides(
         table, values, values < edge, values >= edge, f"{span}, and the cutoff is {cutoff}"
@@ -60,10 +60,11 @@ def sample(table: pd.DataFrame, *, share: float, seed: int) -> Sides:
     return Sides(table, old, ~old)
 
 
-def _cutoff(values: pd.Series, cutoff: float | str) -> float | pd.Timestamp:
+def edge_of(values: pd.Series, cutoff: float | str) -> float | pd.Timestamp:
+    """A config's date or number, as the column has them."""
     dates = pd.api.types.is_datetime64_any_dtype(values)
     if not dates and not pd.api.types.is_numeric_dtype(values):
-        raise XstabError(f"A temporal shift needs dates or numbers, but '{values.name}' is text.")
+        raise XstabError(f"A shift in time needs dates or numbers, but '{values.name}' is text.")
     try:
         return pd.to_datetime(str(cutoff), format="ISO8601") if dates else float(cutoff)
     except ValueError:

@@ -7,6 +7,7 @@ from xstab.plan.job import Job
 from xstab.report.shared import theme
 from xstab.report.stability.plot_advice import advice_figures
 from xstab.report.stability.plot_changes import change_figures
+from xstab.report.stability.plot_periods import period_figures
 from xstab.report.stability.plot_sensitivity import sensitivity_figures
 from xstab.report.stability.plot_theory import theory_figures
 from xstab.report.stability.results import load_study
@@ -14,7 +15,7 @@ from xstab.report.surrogates.plots import surrogate_figures
 from xstab.report.surrogates.results import load_surrogates
 from xstab.store.manifest import read_manifest
 
-DRAWERS = (change_figures, sensitivity_figures, theory_figures, advice_figures)
+DRAWERS = (period_figures, change_figures, sensitivity_figures, theory_figures, advice_figures)
 
 
 def run(job: Job) -> None:

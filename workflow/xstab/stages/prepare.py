@@ -1,6 +1,6 @@
 """Read a dataset, label it, and split it once."""
 
-from xstab.data.dataset import HELD_OUT, LABEL, hold_out
+from xstab.data.dataset import HELD_OUT, LABEL, Dataset, hold_out
 from xstab.data.entities import entities_of
 from xstab.errors import XstabError
 from xstab.plan import digest
@@ -10,6 +10,10 @@ from xstab.store.datasets import read_dataset, write_dataset
 
 
 def run(job: Job) -> None:
+    write_dataset(dataset_of(job), job.output)
+
+
+def dataset_of(job: Job) -> Dataset:
     for name, expected in job.settings["files"].items():
         if (found := digest.of_file(job.paths[name])) != expected:
             cause = "It was edited during the run" if "options" in job.settings else "Delete it"
@@ -22,4 +26,4 @@ def run(job: Job) -> None:
     rng = stream(job.settings["seed"], "split", len(like))
     table, share = dataset.table, job.settings["held_out"]
     table[HELD_OUT] = hold_out(table[LABEL].to_numpy(), share, rng, entities_of(table))
-    write_dataset(dataset, job.output)
+    return dataset

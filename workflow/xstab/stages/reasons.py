@@ -21,12 +21,15 @@ from xstab.updates.updating import Earlier
 
 def settle(job: Job) -> None:
     """Check the adverse class and the codes against the data, in a job that needs no model."""
-    rules, dataset = dict(job.settings["rules"]), open_table(job.inputs["table"])[1]
+    rules, dataset = dict(job.settings["rules"]), job.settings
+    if "table" in job.inputs:
+        dataset = open_table(job.inputs["table"])[1]
+        dataset["classes"] = dataset["label"].get("classes", {})
     used = list(Version(job.inputs["base"]).features.names)
     if "codes" in job.paths and digest.of_file(job.paths["codes"]) != job.settings["checksum"]:
         raise XstabError(f"{job.paths['codes']} was edited during the run. Run again.")
     with about("the study's `reasons`"):
-        rules["adverse"] = adverse_class(rules["adverse"], dataset["label"].get("classes", {}))
+        rules["adverse"] = adverse_class(rules["adverse"], dataset["classes"])
         given = job.paths.get("codes", rules["codes"])
         rules["codes"], notes = codes_among(given, dataset["features"], used)
     settled = ReasonRules(**rules)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from xstab.metrics import performance
-from xstab.metrics.agreement import feature_movement, undefined
+from xstab.metrics.agreement import feature_movement, feature_shares, undefined
 from xstab.metrics.table import row_scores
 from xstab.metrics.tally import Tally, known_mean
 from xstab.models.scorer import sigmoid
@@ -30,6 +30,11 @@ def run(job: Job) -> None:
         movement = known_mean(feature_movement(old, new), axis=0)
         for feature, moved in zip(base.header["features"], movement, strict=True):
             tally.add(pair, Quantity("movement", feature=feature), moved)
+        if job.settings["shares"]:
+            before, after = feature_shares(old), feature_shares(new)
+            for feature, was, now in zip(base.header["features"], before.T, after.T, strict=True):
+                tally.add(pair, Quantity("share", feature=feature), known_mean(now))
+                tally.add(pair, Quantity("share_change", feature=feature), now - was)
     notes = [note for side in (base, updated) for note in side.header.get("notes", [])]
     write_scores(tally.margins(), job.output, notes=list(dict.fromkeys(notes)))
 
@@ -58,9 +63,12 @@ def evaluate(job: Job) -> None:
             "one_class": performance.predicts_one_class(probability, training.labels.mean()),
         }
 
+    most = job.settings["training_rows"]
+
     @lru_cache(maxsize=1)
     def training(data: Version, draw: int) -> Sample:
-        return data.training(draw)
+        rows = data.training(draw)
+        return rows[np.arange(0, len(rows), -(-len(rows) // (most or len(rows))))]
 
     dealt = base_data.header.get("dealt", False)  # then each trial has rows of its own
     before = [

@@ -85,7 +85,7 @@ def perturb(job: Job) -> None:
         return replace(rows, values=values)
 
     draws = map(shifted, range(job.settings["draws"]))
-    write_version(base.held_out(), draws, job.output, encoding=base.header["encoding"], notes=[])
+    write_version(base.unshifted(), draws, job.output, encoding=base.header["encoding"], notes=[])
 
 
 def transform(job: Job) -> None:
@@ -100,7 +100,7 @@ def transform(job: Job) -> None:
         _check_trainable(Sides(table, old, ~old), old, "shifted")
         encoding = extended(encoding, table)
         draws.append(sample_of(table, encoding, old, ~old))
-    write_version(base.held_out(), draws, job.output, encoding=encoding, notes=[])
+    write_version(base.unshifted(), draws, job.output, encoding=encoding, notes=[])
 
 
 def resample(job: Job) -> None:
@@ -119,7 +119,7 @@ def resample(job: Job) -> None:
 
     draws = map(dealt, range(settings["deals"]))
     header = {"encoding": shifted.header["encoding"], "notes": [], "dealt": True}
-    write_version(shifted.held_out(), draws, job.output, **header)
+    write_version(shifted.unshifted(), draws, job.output, **header)
 
 
 def simulate(job: Job) -> None:

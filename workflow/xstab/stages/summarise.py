@@ -4,6 +4,7 @@ from pathlib import Path
 
 from xstab.plan.job import Job
 from xstab.report.stability import tables
+from xstab.report.stability.periods import by_period
 from xstab.report.stability.results import load_study
 from xstab.report.surrogates.results import load_surrogates
 from xstab.stages.record import RECORD, current_record
@@ -22,6 +23,11 @@ def run(job: Job) -> None:
     write_csv(summary, folder / "summary.csv")
     write_csv(tables.effects(study), folder / "effects.csv")
     write_csv(tables.features(study), folder / "features.csv")
+    for name in ("periods.csv", "periods.parquet"):  # an earlier config's must not pass for these
+        (folder / name).unlink(missing_ok=True)
+    if study.links:
+        write_frame(periods := by_period(study), folder / "periods.parquet")
+        write_csv(periods, folder / "periods.csv")
     write_text(current_record(), folder / RECORD)
     write_manifest(manifest, folder)
 

@@ -1,12 +1,22 @@
 """Finding stored results by the user's names."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from xstab.errors import XstabError, listing, suggest
 from xstab.store.manifest import read_manifest
 from xstab.store.tables import read_frame
+
+
+def cells_with(key: str, manifest: dict[str, Any]) -> list[dict[str, Any]]:
+    """The cells that name such files, each with its `period`, and a link of a chain only once."""
+    return [
+        cell | {"period": link.get("period")}
+        for cell in manifest["cells"]
+        if key in cell and (link := cell.get("link", {})).get("against") != "first"
+    ]
 
 
 def load_attributions(
@@ -18,13 +28,15 @@ def load_attributions(
     shift: str | None = None,
     magnitude: float | None = None,
     update: str | None = None,
+    period: str | None = None,
     base: bool | None = None,
 ) -> pd.DataFrame:
     """The attributions of a study, with the columns `_trial`, `_draw`, `_row` and the features.
 
     Names are those of `summary.csv`; leave out any that has only one value. Naming a shift,
     magnitude or update gives the updated models' attributions, and naming none gives the base
-    models'. `base=True` gives the base models' for the shift that is named.
+    models'. `base=True` gives the base models' for the shift that is named. In a rolling shift,
+    `period` names the link, and its base models are the ones before it.
 
         old = xstab.load_attributions("results", "noise", model="relu", explainer="lime")
         new = xstab.load_attributions(
@@ -38,10 +50,11 @@ def load_attributions(
         "shift": shift,
         "magnitude": magnitude,
         "update": update,
+        "period": period,
     }
     if base is None:
-        base = shift is None and magnitude is None and update is None
-    cells = [cell for cell in read_manifest(results, study)["cells"] if "attributions" in cell]
+        base = shift is None and magnitude is None and update is None and period is None
+    cells = cells_with("attributions", read_manifest(results, study))
     if shift is None:
         cells = [cell for cell in cells if not cell["control"]]
     for axis, name in wanted.items():

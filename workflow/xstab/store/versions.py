@@ -79,6 +79,10 @@ class Version:
             raise XstabError(f"No {side} row is held out. Set evaluate_on: all, or add rows.")
         return sample
 
+    def unshifted(self) -> Sample:
+        """The held-out rows, to pass on. A chain's training rows come without any."""
+        return self._read(HELD_OUT)
+
     def _read(self, draw: int) -> Sample:
         # Opened anew, so that threads can share `self`.
         with open_table(self._path)[0] as file, naming(self._path):

@@ -28,6 +28,16 @@ CAPTIONS = {
         "Each row's attributions are scaled so that their magnitudes sum to 100%. A bar is the "
         "mean change in one feature's signed share, over the study's shifts, with its 95% interval."
     ),
+    "periods": (
+        "Each point is one update, measured on the next period, which no model of the chain has "
+        "seen. Bands are 95% intervals over trials and rows."
+    ),
+    "shares": (
+        "Each row's attributions are scaled so that their magnitudes sum to 100%. A cell is the "
+        "change in one feature's mean share, in points. Both models explain the same rows, so it "
+        "shows a change of the model and not of the data. A cell is labelled where its 95% "
+        "interval excludes zero and it is a point or more. The largest changes come first."
+    ),
     "sensitivity": (
         "Agreement with the base model after every epoch of the update, as one training setting "
         "varies for both models. Lines are means, and bands span the middle 50% of pairs."

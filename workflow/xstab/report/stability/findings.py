@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from xstab.metrics.intervals import FEW_ROWS, estimate
 from xstab.metrics.words import metric_name, percent, with_interval
 from xstab.report.stability.controls import against_noise
+from xstab.report.stability.periods import through_time
 from xstab.report.stability.results import UNCHANGED, Cell, StudyResults, distinct
 from xstab.report.stability.tables import bounded
 from xstab.store.scores import Quantity
@@ -13,6 +14,7 @@ SHIFTS = {
     "gaussian": "with Gaussian noise of {sigma:g} standard deviations",
     "zero": "with a share of {rate:g} of its numbers set to their mean",
     "temporal": "with the rows from {column} {cutoff} on",
+    "rolling": "period after period by {column}",
     "group": "with other groups of {column}",
     "sample": "with the rest of its rows, after a random share of {share:g}",
     "file": "from {path}",
@@ -28,13 +30,14 @@ def findings(study: StudyResults) -> list[str]:
     _, k, explainer = study.ranking
     reasons, agreement = Quantity("same_reasons"), Quantity("sa", k)
     found = [
-        f"{_when(study, cell)}, {_reasons(study, cell)} {against_noise(study, cell, reasons)}"
+        f"{_when(study, cell)} {_reasons(study, cell)} {against_noise(study, cell, reasons)}"
         for cell in _leading(study, None, reasons)
     ]
     found += [
-        f"{_when(study, cell)}, {_top(study, cell, k)} {against_noise(study, cell, agreement)}"
+        f"{_when(study, cell)} {_top(study, cell, k)} {against_noise(study, cell, agreement)}"
         for cell in _leading(study, explainer, agreement)
     ]
+    found += through_time(study)
     return found or ["No agreement could be measured: every model diverged or had no attributions."]
 
 
@@ -54,7 +57,8 @@ def _when(study: StudyResults, cell: Cell) -> str:
     shift = cell.settings["shift"]
     verb = VERBS.get(cell.settings["update"]["kind"], f"updated with {cell.update}")
     data = SHIFTS.get(shift["kind"], "after the shift {kind}").format(**shift)
-    return f"When {cell.model} is {verb} on {study.settings['dataset']} data {data}"
+    each = " then at the average update" * (shift["kind"] == "rolling")
+    return f"When {cell.model} is {verb} on {study.settings['dataset']} data {data},{each}"
 
 
 def _top(study: StudyResults, cell: Cell, k: int) -> str:

@@ -1,18 +1,20 @@
 """A finished study in memory: its cells, each with its scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from xstab.config.study import BY_REASONS
-from xstab.metrics.intervals import estimate
+from xstab.metrics.intervals import estimate, pooled
 from xstab.metrics.words import metric_name
 from xstab.store.scores import Margins, Quantity, read_scores
 from xstab.store.tables import open_table
 
+FILES = ("scores", "attributions", "weights", "loading")  # the keys of a cell that name them
 UNCHANGED = 0.01  # a `score_change` below this leaves a model as it was
+SIDES = ("previous", "first")  # what a link of a chain is compared against
 RESCALED = (("xgboost", "tree_shap"), ("lightgbm", "tree_shap"))
 
 
@@ -34,6 +36,7 @@ class Cell:
     files: tuple[str, ...]
     scores: dict[Quantity, Margins]
     diverged: dict[str, list]  # (trial, draw) of the "base" and the "updated" models
+    link: dict[str, Any] | None = None  # its place in a rolling chain, and what it is `against`
 
     @property
     def change(self) -> str:
@@ -64,6 +67,7 @@ class StudyResults:
     credit: str
     notes: list[str]  # what was done to the data, and what was skipped
     units: str = "rows"  # or "entities": what the intervals take as independent
+    links: tuple[Cell, ...] = ()  # of rolling chains, whose means over time are among `cells`
 
     def where(self, **labels: Any) -> list[Cell]:
         """The cells with these labels, in the config's order."""
@@ -151,11 +155,12 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
             remarks += [
                 f"{entry['explainer']} of {entry['model']}: {n}" for n in header.get("notes", [])
             ]
-        labels = {k: v for k, v in entry.items() if k not in ("scores", "attributions", "weights")}
+        labels = {k: v for k, v in entry.items() if k not in FILES}
         if labels["null"] == "order":  # as the first release judged a natural shift
             labels["null"] = "resample"
         cells.append(Cell(**labels, files=tuple(entry["scores"]), scores=scores, diverged=diverged))
     notes = [note for name in manifest["data"] for note in open_table(results / name)[1]["notes"]]
+    notes += manifest.get("notes", [])
     notes += [f"Skipped {combination}" for combination in manifest["skipped"]]
     notes += [
         f"{cell.explainer} of {cell.model} is an estimate, since the probability of boosted trees "
@@ -166,9 +171,37 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
     ]
     notes += remarks
     units = "entities" if manifest.get("entity") else "rows"
-    return StudyResults(
-        manifest["study"], manifest["settings"], cells, manifest["credit"], distinct(notes), units
-    )
+    links, cells = tuple(cell for cell in cells if cell.link), _over_time(cells, units)
+    name, settings, credit = (manifest[key] for key in ("study", "settings", "credit"))
+    return StudyResults(name, settings, cells, credit, distinct(notes), units, links)
+
+
+def _over_time(cells: list[Cell], units: str) -> list[Cell]:
+    """One cell in place of a chain's links: the mean agreement with the previous model.
+
+    Its base model's quality is the first model's, so that a gain is over never updating.
+    """
+    chains: dict[Any, list[Cell]] = {}
+    for cell in cells:
+        names = (cell.model, cell.shift, cell.update, cell.explainer)
+        chains.setdefault(names if cell.link else cell, []).append(cell)
+
+    def mean(chain: list[Cell]) -> Cell:
+        sides = {s: [c for c in chain if c.link and c.link["against"] == s] for s in SIDES}
+        scores = {}
+        for quantity in (q for q in chain[0].scores if q.metric not in ("share", "share_change")):
+            of_base = quantity.metric.startswith("base_") or quantity.metric == "auc_gain"
+            links = sides["first" if of_base and not chain[0].control else "previous"]
+            parts = [link.scores[quantity] for link in links if quantity in link.scores]
+            scores[quantity] = pooled(parts, related=units == "entities")
+        diverged = {
+            side: sorted({tuple(pair) for link in links for pair in link.diverged.get(side, ())})
+            for side, links in (("base", chain[:1]), ("updated", chain))
+        }
+        files = tuple(file for link in chain for file in link.files)
+        return replace(chain[0], scores=scores, diverged=diverged, files=files, link=None)
+
+    return [mean(chain) if chain[0].link else chain[0] for chain in chains.values()]
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:

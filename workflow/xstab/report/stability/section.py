@@ -13,6 +13,7 @@ from xstab.report.stability.advice import advise
 from xstab.report.stability.controls import controls_in_words
 from xstab.report.stability.findings import findings, warnings
 from xstab.report.stability.overview import overview, reasons_table
+from xstab.report.stability.periods import period_tables
 from xstab.report.stability.results import StudyResults, distinct
 
 CLOSE = 0.06  # to a published score
@@ -32,6 +33,7 @@ class Section:
     table_title: str
     table: pd.DataFrame
     reasons: pd.DataFrame | None
+    periods: list[tuple[str, pd.DataFrame]]  # for each rolling chain, a title and a table
     nulls: list[str]  # the controls that its shifts were judged against
     figures: list[Shown]
 
@@ -45,6 +47,8 @@ class Section:
         tables = [wrapped(self.table_title), _plain(table)]
         if self.reasons is not None:
             tables += [wrapped(self.reasons_title), _plain(self.reasons)]
+        for title, periods in self.periods:
+            tables += [wrapped(title), _plain(periods)]
         after = [*self.findings, *([f"Recommendation: {self.advice}"] if self.advice else [])]
         after += [f"Warning: {warning}" for warning in self.warnings]
         return "\n\n".join(
@@ -70,6 +74,11 @@ def section(study: StudyResults, folder: Path) -> Section:
     fixed = {name: table[name].iloc[0] for name in names if table[name].nunique() == 1}
     title = capital(metric_name(metric, k)) + (f" ({', '.join(fixed.values())})" if fixed else "")
     title += " between base and updated models; 1 is no change."
+    if study.links:
+        title += (
+            " Along a rolling chain, each figure is the mean over its updates, and the agreement is "
+            "with the model before."
+        )
     if shown := [c for c in study.cells if f"control:{c.control}" in table]:
         title += f" The controls have no shift: {controls_in_words(shown)}."
     if "AUC gain" in table:
@@ -84,6 +93,7 @@ def section(study: StudyResults, folder: Path) -> Section:
         table_title=title,
         table=table.drop(columns=list(fixed)),
         reasons=reasons_table(study),
+        periods=list(period_tables(study)),
         nulls=distinct(c.null for c in study.where(control=None) if study.null_of(c)),
         figures=shown_figures(folder / "figures", f"-top{k}.png"),
     )

@@ -1,0 +1,124 @@
+"""The cells of a manifest. Each is one combination of names, with the files that hold its scores."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from xstab.config.explainers import Explainer, Sampler
+from xstab.config.kinds import Choice
+from xstab.config.models import Model
+from xstab.config.shifts import Natural, Rolling
+from xstab.config.skipped import is_single_network
+from xstab.config.study import Study
+from xstab.config.updates import Keep, Update
+from xstab.plan import models, reasons
+from xstab.plan.changes import Change
+from xstab.plan.job import Job
+from xstab.plan.models import Trained
+from xstab.plan.planner import Planner, in_results
+
+Cells = Iterator[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Comparing:
+    """Plans what is measured of one model's stacks."""
+
+    planner: Planner
+    study: Study
+    model: Choice[Model]
+    jobs: list[Job] = field(default_factory=list)  # gains those whose outputs the summaries read
+
+    @property
+    def explainers(self) -> list[Choice[Explainer]]:
+        return [e for e in self.study.explainers if not e.settings.obstacle(self.model.settings)]
+
+    @property
+    def top_k(self) -> list[int]:
+        return sorted(set(self.study.settings.top_k))
+
+    def with_itself(self, change: Change, base: Trained) -> Cells:
+        """Each sampling explainer against itself, with fresh samples."""
+        for e in (e for e in self.explainers if isinstance(e.settings, Sampler)):
+            old, new = (
+                models.explain(self.planner, base, e.settings, change.versions, samples)
+                for samples in ("trial", "fresh")
+            )
+            scores = [models.score(self.planner, old, new, self.top_k, base)]
+            yield self._cell(change, None, e, scores, old, new)
+
+    def pair(
+        self,
+        change: Change,
+        update: Choice[Update],
+        base: Trained,
+        updated: Trained,
+        traced: Trained | None = None,
+    ) -> Cells:
+        """A cell for the models' quality and reasons, and then one for each explainer."""
+        planner, versions, asked = self.planner, change.versions, self.study.settings
+        scores = [models.evaluate(planner, base, updated, versions, in_chain=bool(change.link))]
+        single = all(is_single_network(each.model) for each in (base, updated))
+        if asked.theory and change.shift and not change.link and single:
+            scores.append(models.theory(planner, base, updated, versions, asked.theory))
+        explained = base if isinstance(update.settings, Keep) else updated
+        if asked.reasons and change.rules:
+            scores.append(
+                reasons.audit(planner, base, explained, versions, change.rules, asked.reasons)
+            )
+        loading = {"base": base.load, "updated": updated.load}
+        loading["data"] = in_results(versions.held_out.job.output)
+        yield self._cell(change, update, None, scores, base.job, updated.job) | {"loading": loading}
+
+        for e in self.explainers:
+            samples = "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
+            old = models.explain(planner, base, e.settings, versions, "trial")
+            new = models.explain(planner, explained, e.settings, versions, samples)
+            shares = bool(change.link)
+            scores = [models.score(planner, old, new, self.top_k, updated, shares=shares)]
+            if traced:
+                scores.append(
+                    models.trace(planner, old, traced, e.settings, versions, samples, self.top_k)
+                )
+            yield self._cell(change, update, e, scores, old, new)
+
+    def _cell(
+        self,
+        change: Change,
+        update: Choice[Update] | None,
+        explainer: Choice[Explainer] | None,
+        scores: list[Job],
+        base: Job,
+        updated: Job,
+    ) -> dict[str, Any]:
+        model = self.model
+        self.jobs.extend(scores)
+        null = "resample" if isinstance(change.shift, Natural | Rolling) else "rounding"
+        files = {"base": in_results(base.output), "updated": in_results(updated.output)}
+        return {
+            "model": model.name,
+            "shift": change.name,
+            "magnitude": change.shift.magnitude if change.shift else None,
+            "update": update.name if update else None,
+            "explainer": explainer.name if explainer else None,
+            "target": explainer.settings.target if explainer else None,
+            "context": change.context,
+            "control": change.control,
+            "null": null if change.shift else None,
+            "varied": model.varied,
+            "settings": {
+                "model": model.settings.model_dump() | model.settings.options,
+                "shift": change.shift.model_dump() if change.shift else None,
+                "update": _in_effect(update.settings, model.settings) if update else None,
+                "explainer": explainer.settings.model_dump() if explainer else None,
+            },
+            "scores": [in_results(job.output) for job in scores],
+            "attributions" if explainer else "weights": files,
+            **({"link": change.link} if change.link else {}),
+        }
+
+
+def _in_effect(update: Update, model: Model) -> dict[str, Any]:
+    """The update's settings, without those that this model ignores."""
+    used = {"kind", *update.overrides, *update.options(model)} - set(update.ignored(model))
+    return update.model_dump(include=used, exclude_none=True)
