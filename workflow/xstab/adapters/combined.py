@@ -69,6 +69,26 @@ class Combined:
         scores = [member.scorer(matrix[:8], target)(matrix) for member in members]
         return self.bias + np.dot(self.weights, scores)
 
+    def flattened(self) -> "Combined":
+        """The same model, where a last member that is itself of this kind gives way to its own.
+
+        Otherwise each update in a chain would wrap the one before, and prepare the rows again.
+        """
+        inner = self.members[-1].model
+        if not (
+            isinstance(inner, Combined)
+            and (inner.columns, inner.scale) == (self.columns, self.scale)
+            and (inner.nodes is None) == (self.nodes is None)
+            and inner.pinned.empty
+        ):
+            return self
+        members = [*self.members[:-1], *inner.members]
+        if self.nodes is not None:  # its inputs are its members', end to end, and they come last
+            return replace(self, members=members)
+        *weights, last = self.weights
+        weights += [last * weight for weight in inner.weights]
+        return replace(self, members=members, weights=weights, bias=self.bias + last * inner.bias)
+
     def intake(self) -> Intake:
         """What `take_in` knows of it."""
         exact = self.nodes is not None or all(map(self._sums_leaves, self._intakes))

@@ -6,6 +6,7 @@ format. What holds the user's own classes or functions is pickled with their cod
 
 import pickle
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -17,16 +18,15 @@ from xstab.errors import XstabError, gist
 ZIP = b"PK"
 
 
-def pack(model: Any, *, try_skops: bool = True) -> bytes:
-    """By skops if that can read it back, and else as a pickle."""
-    if try_skops:
-        import skops.io
+def pack(model: Any, is_same: Callable[[Any], bool]) -> bytes:
+    """By skops if what it reads back `is_same`, and else as a pickle."""
+    import skops.io
 
-        with suppress(Exception):  # it has no one error for what it cannot hold
-            content = skops.io.dumps(model)
-            homes = {name.rpartition(".")[0] for name in skops.io.get_untrusted_types(data=content)}
-            if not homes & set(_users_modules()) and unpack(content) is not None:
-                return content
+    with suppress(Exception):  # it has no one error for what it cannot hold
+        content = skops.io.dumps(model)
+        homes = {name.rpartition(".")[0] for name in skops.io.get_untrusted_types(data=content)}
+        if not homes & set(_users_modules()) and is_same(unpack(content)):
+            return content
     return pickled(model)
 
 
@@ -47,7 +47,7 @@ def pickled(model: Any) -> bytes:
 
 
 def unpack(content: bytes) -> Any:
-    """Only for what `pack` wrote, since either form can run code."""
+    """Only for what this module wrote, since either form can run code."""
     if not content.startswith(ZIP):
         return pickle.loads(content)
     import skops.io

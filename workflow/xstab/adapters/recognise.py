@@ -97,7 +97,7 @@ def _pipeline(model: Any) -> Intake:
         return reduce(lambda passed, step: step.transform(passed), steps, rows)
 
     return replace(
-        _behind(transform, last),
+        behind(transform, last),
         title="Pipeline ending in " + last.title.removeprefix("Pipeline ending in "),
         names=recorded_names(first),
         count=getattr(first, "n_features_in_", None),
@@ -106,13 +106,13 @@ def _pipeline(model: Any) -> Intake:
     )
 
 
-def _behind(transform: Callable[[Any], Any], last: Intake) -> Intake:
+def behind(transform: Callable[[Any], Any], last: Intake) -> Intake:
     """The same model, for rows that go through `transform` first."""
     margin, trees, linear = last.margin, last.trees, last.linear
 
     def uncalibrated(rows: Any) -> Intake | None:
         inner = last.uncalibrated(transform(rows))
-        return inner and _behind(transform, inner)
+        return inner and behind(transform, inner)
 
     return replace(
         last,

@@ -1,5 +1,6 @@
 """The audit of a study's base and updated model, which `xstab.compare` does as for any two."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -35,10 +36,10 @@ def audit_figures(
     decisions["declined_by_both"] = before & after
     figures = {name: np.full(len(rows), decisions.get(name, np.nan), float) for name in FIGURES}
     if before.any() and len(group):
-        table = as_table(rows, features)
+        *models, table = as_models(old, new, rows, features)
         result = compare(
-            as_intake(old, list(table)),
-            as_intake(new, list(table)),
+            models[0],
+            models[1],
             table[before],
             **rules.keywords(policies, table.iloc[group]),
             progress=False,
@@ -52,6 +53,16 @@ def audit_figures(
     return figures
 
 
+def as_models(
+    old: Scorer, new: Scorer, rows: np.ndarray, features: Features
+) -> tuple[Any, Any, pd.DataFrame]:
+    """The two models and the rows, as an audit takes them. A user's estimators go as they are."""
+    if new.held:
+        return old.held.model, new.held.model, new.held.table(rows)
+    table = as_table(rows, features)
+    return as_intake(old, list(table)), as_intake(new, list(table)), table
+
+
 def as_table(rows: np.ndarray, features: Features) -> pd.DataFrame:
     """Encoded rows with their categories marked as such. A level's number is its code."""
     columns = dict(zip(features.names, rows.T.astype(np.float64), strict=True))
@@ -61,11 +72,15 @@ def as_table(rows: np.ndarray, features: Features) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def as_intake(scorer: Scorer, names: list[str]) -> Intake:
-    """A study's model, as a classifier of the tables that `as_table` makes."""
+def as_intake(
+    scorer: Scorer, names: list[str], encode: Callable[[pd.DataFrame], np.ndarray] | None = None
+) -> Intake:
+    """A study's model, as a classifier of the tables that `encode` takes or `as_table` makes."""
     dtype = np.float32 if scorer.precision == FLOAT32 else np.float64  # the audit reads it off this
 
     def matrix(table: pd.DataFrame) -> np.ndarray:
+        if encode:
+            return encode(table)
         codes = {n: table[n].cat.codes for n in table.select_dtypes("category")}
         return pd.DataFrame({n: codes.get(n, table[n]) for n in names}).to_numpy(np.float64)
 

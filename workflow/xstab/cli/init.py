@@ -4,14 +4,20 @@ import argparse
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import pandas as pd
 
 from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_flags
 from xstab.cli.starter import flow, starter
+from xstab.cli.starter_models import built_in, own
+from xstab.config.datasets import Table
+from xstab.config.models import Model
+from xstab.config.own_models import OwnModel
+from xstab.data.dataset import ENTITY, labelled
 from xstab.data.encoding import MOST_FEATURES
-from xstab.data.entities import likely_entity
+from xstab.data.entities import entity_codes, likely_entity
 from xstab.data.extremes import huge_cells
 from xstab.data.labels import binary_labels, is_yes_or_no
 from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
@@ -19,6 +25,7 @@ from xstab.data.reading import read_table
 from xstab.data.user import check_entity, check_finite, require_columns
 from xstab.errors import XstabError, listing
 from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_shifts
+from xstab.shifts.suggest_rolling import as_rolling
 
 FEWEST_OF_A_CLASS = 10
 
@@ -28,6 +35,7 @@ def main(arguments: list[str]) -> int:
     if args.output.exists() or args.output.is_symlink():
         raise XstabError(f"{args.output} exists, and is left as it is. Choose another --output.")
     reading = reading_settings(args)
+    model = _own_model(args) if args.model else None
     try:
         table = read_table(args.DATA, **reading)
     except XstabError as error:
@@ -36,7 +44,7 @@ def main(arguments: list[str]) -> int:
     for note in table.attrs.pop("notes"):
         print(f"  {note}")
     try:
-        text = _config(table, reading, args)
+        text = _config(table, reading, model, args)
     except XstabError as error:
         raise XstabError(f"{args.DATA.name}: {error}") from None
     args.output.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +55,12 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespace) -> str:
+def _config(
+    table: pd.DataFrame,
+    reading: dict[str, Any],
+    model: tuple[str, Model] | None,
+    args: argparse.Namespace,
+) -> str:
     require_columns(table, [args.label], "--label")
     require_columns(table, args.drop + [args.id] * bool(args.id), "--drop or --id")
     require_columns(table, [args.time] if args.time else [], "--time")
@@ -86,6 +99,10 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
             raise XstabError("it has no number to add noise to, and no group to shift. Use --new.")
         shifts[0] = replace(shifts[0], likely=True)
 
+    rolling = _rolling(shifts, table, labels, entity)
+    if rolling:  # the others would be averaged with it, so they become comments
+        shifts = [rolling, *(replace(shift, likely=False) for shift in shifts)]
+
     print(f"\n{_overview(columns, left_out)}\n")
     counts = f"{labels.sum():,} positive ({labels.mean():.1%}), {(~labels).sum():,} negative"
     print(f"Label {flow(rule)}: {counts}.")
@@ -111,9 +128,33 @@ def _config(table: pd.DataFrame, reading: dict[str, Any], args: argparse.Namespa
     dataset = {"path": _relative(args.DATA, args.output), "label": rule, "drop": list(left_out)}
     dataset |= {"entity": entity} if entity else {}
     name = args.DATA.name.partition(".")[0]
-    return starter(
-        name, dataset | reading, remarks, shifts, rows=len(table), features=len(features)
-    )
+    if model:
+        recipe = own(flow(model[0]), model[1], len(table))
+    else:
+        recipe = built_in(len(table), rolling=bool(rolling))
+    return starter(name, dataset | reading, remarks, shifts, recipe, features=len(features))
+
+
+def _own_model(args: argparse.Namespace) -> tuple[str, Model]:
+    """Its `kind` as seen from the config, and its settings, for which it is made once."""
+    try:
+        settings = cast(Model, OwnModel.parse(args.model, {}, Path.cwd()))
+    except XstabError as error:
+        raise XstabError(f"--model: {error}") from None
+    where, _, name = args.model.rpartition(":")
+    if where.endswith(".py"):
+        return f"{_relative(Path(where).expanduser(), args.output)}:{name}", settings
+    return args.model, settings
+
+
+def _rolling(
+    shifts: list[Suggestion], table: pd.DataFrame, labels: np.ndarray, entity: str | None
+) -> Suggestion | None:
+    if not (in_time := [shift for shift in chosen(shifts) if shift.in_time]):
+        return None
+    rows = labelled(table, pd.Series(labels))
+    rows = rows.assign(**{ENTITY: entity_codes(rows[entity])}) if entity else rows
+    return as_rolling(in_time[0], rows, Table.model_fields["held_out"].default)
 
 
 def _entity(
@@ -206,6 +247,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="COLUMN",
         help="not a feature; may be repeated",
     )
+    add("--model", metavar="FILE.py:NAME", help="your function that returns an unfitted model")
     add("--entity", metavar="COLUMN", help="such as the customer, whose rows are held out together")
     shift = parser.add_mutually_exclusive_group().add_argument
     shift("--time", metavar="COLUMN", help="orders the rows in time; the later ones are the shift")

@@ -13,6 +13,7 @@ from xstab.errors import XstabError
 COMMANDS = {
     "init": "write a config for your own table",
     "run": "run a config, or a ready-made study",
+    "export": "save a study's model, by default the recommended one",
     "compare": "audit two existing models: whose reasons change?",
     "stabilise": "make an update with the new model's accuracy and the old one's reasons",
 }

@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
+from xstab.cli.starter_models import Recipe
 from xstab.shifts.suggest import Suggestion, chosen
 
-STEPS = 3000  # of SGD for each network: enough to converge, and a few seconds' work
 MOST_ALTERNATIVES = 3
 
 TEMPLATE = """\
@@ -25,25 +25,16 @@ studies:
     shifts:
 {shifts}
     models: # gains are measured from the first, so make it the one that you train today
-      plain: &plain
-        kind: mlp
-        depth: 3
-        epochs: {epochs}
-        batch_size: {batch}
-        learning_rate: 0.1
-        weight_decay: 0.001
-      decayed: {{ <<: *plain, weight_decay: 0.01 }}
-      smooth: {{ <<: *plain, activation: softplus, beta: 5 }}
-      ensemble: {{ <<: *plain, members: 3 }}
-      logistic: {{}}
+{models}
     updates:
-      retrain: {{}}
-      finetune: {{ epochs: {tuning}, learning_rate: 0.01 }}
-    explainers: # also saliency, smoothgrad, integrated_gradients and lime
-      kernel_shap: {{ rows: 100 }}
+{updates}
+      # stabilise: {{ strength: 3 }} # refits to keep the reasons for a decline; needs `reasons`
+    explainers:
+{explainers}
+    # reasons: {{ adverse: positive, decline_rate: 0.3 }} # measure reason codes, and rank by them
     top_k: [{k}]
     controls: [{controls}] # the same update with no shift: how much is noise?
-    recommend: {{ metric: sa, tolerance: 0.01 }} # the AUC that you would give up for stability
+    recommend: {{ tolerance: 0.01 }} # the AUC that you would give up for stability
 """
 
 
@@ -52,8 +43,8 @@ def starter(
     dataset: dict[str, Any],
     remarks: dict[str, str],
     shifts: list[Suggestion],
+    recipe: Recipe,
     *,
-    rows: int,
     features: int,
 ) -> str:
     """`remarks` are comments on keys of `dataset`. Shifts that are not chosen are comments."""
@@ -63,8 +54,8 @@ def starter(
     others = [s for s in shifts if s not in active][:MOST_ALTERNATIVES]
     lines += ["# " + _shift(s, f"by_{_slug(s.settings['column'])}") for s in others]
 
-    batch = 32 if rows < 2000 else 128 if rows < 200_000 else 512
-    epochs = min(max(round(STEPS * batch / (0.8 * rows)), 3), 40)
+    axes = {"shifts": lines, **vars(recipe)}
+    rolling = any(shift.settings["kind"] == "rolling" for shift in active)
     keys = [
         f"{key}: {flow(value)}" + (f" # {remarks[key]}" if key in remarks else "")
         for key, value in dataset.items()
@@ -72,12 +63,9 @@ def starter(
     return TEMPLATE.format(
         name=flow(_slug(name)),
         dataset="\n".join(f"    {line}" for line in keys),
-        shifts="\n".join(f"      {line}" for line in lines),
-        epochs=epochs,
-        batch=batch,
-        tuning=max(1, epochs // 4),
+        **{axis: "\n".join(f"      {line}" for line in each) for axis, each in axes.items()},
         k=max(1, min(3, features - 1)),
-        controls="resample, order" if active else "rounding, order",
+        controls="order" if rolling else "resample, order" if active else "rounding, order",
     )
 
 

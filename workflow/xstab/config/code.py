@@ -50,6 +50,7 @@ def file_of(reference: str, folder: Path) -> Path | None:
     return path.resolve()
 
 
+@cache
 def is_users(path: str | Path) -> bool:
     """False for a file of Python, of an installed package or of xstab."""
     path = Path(path)

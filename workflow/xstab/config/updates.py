@@ -136,6 +136,9 @@ class Stabilise(Update):
 
     def functions(self, model: Model) -> dict[str, str]:
         study = "xstab.updates.stabilise.study"
+        if model.raw:
+            refit = "xstab.updates.stabilise.estimators:refit"
+            return {"update": refit, "fit": model.fit, "load": model.load}
         if "log_odds_trees" in model.offers:
             load = "xstab.models.leaves:scorer"
             return {"update": f"{study}:refit_trees", "fit": model.fit, "load": load}

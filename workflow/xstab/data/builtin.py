@@ -1,5 +1,6 @@
 """The recipes of the built-in datasets. Each takes its files by name."""
 
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -113,9 +114,9 @@ def normal(files: Files) -> Dataset:
     return Dataset(labelled(table, pd.Series(labels)), list(table))
 
 
-def _classes(positive: str, negative: str) -> dict[str, dict[str, bool]]:
+def _classes(positive: str, negative: str) -> dict[str, Any]:
     """The label's own words, in the form that a user's table records them."""
-    return {"classes": {key(positive): True, key(negative): False}}
+    return {"classes": {key(positive): True, key(negative): False}, "names": [negative, positive]}
 
 
 def _without(table: pd.DataFrame, *names: str) -> list[str]:

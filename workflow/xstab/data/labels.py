@@ -64,6 +64,10 @@ def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, d
         )
     if above is None:
         rule = rule | {"classes": {key(v): bool(labels[column == v].iloc[0]) for v in levels}}
+        if len(levels) == 2:  # the negative class and the positive one, for an exported model
+            names = [column[labels == side].iloc[:1].tolist()[0] for side in (False, True)]
+            rule["names"] = [int(n) if isinstance(n, float) and n % 1 == 0 else n for n in names]
+            rule["names"] = [n if isinstance(n, int | float) else str(n) for n in rule["names"]]
     return labels, rule
 
 

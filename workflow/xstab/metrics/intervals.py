@@ -133,7 +133,7 @@ def pooled(parts: Sequence[Margins], *, related: bool = False) -> Margins:
     """
     pairs = known_mean(np.stack([part.pairs for part in parts]), axis=0)
     counts = [int(np.isfinite(part.rows).sum()) for part in parts]
-    sets = max(1, np.count_nonzero(counts))
+    sets = max(1, sum(count > 0 for count in counts))
     scale = sum(counts) / (np.sqrt(sets) if related else sets)
     rows = [
         (part.rows - known_mean(part.rows)) * scale / max(count, 1)

@@ -38,7 +38,11 @@ class Held:
         return cls(unpack(arrays["model"].tobytes()), encoding, bool(arrays["categorical"][0]))
 
     def arrays(self) -> Arrays:
-        content = np.frombuffer(pack(self.model), dtype=np.uint8)
+        def is_same(copy: Any) -> bool:
+            rows = self.adapted.rows(self.probe)
+            return np.array_equal(copy.predict_proba(rows), self.model.predict_proba(rows))
+
+        content = np.frombuffer(pack(self.model, is_same), dtype=np.uint8)
         return {"model": content, "categorical": np.array([self.categorical], dtype=np.uint8)}
 
     def table(self, rows: np.ndarray) -> pd.DataFrame:

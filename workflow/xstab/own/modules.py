@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from xstab.adapters.libraries.torch import log_odds_of, module_scorer
-from xstab.adapters.packing import pack, unpack
+from xstab.adapters.packing import pickled, unpack
 from xstab.config.code import blamed
 from xstab.config.own import taken
 from xstab.config.own_models import build
@@ -92,7 +92,7 @@ def as_arrays(module: nn.Module) -> Arrays:
     module = module.cpu().eval()
     module.zero_grad()
     size = sum(float(each.detach().abs().sum()) for each in module.parameters())
-    content = np.frombuffer(pack(module, try_skops=False), dtype=np.uint8)
+    content = np.frombuffer(pickled(module), dtype=np.uint8)
     return {"model": content, "size": np.array([size])}
 
 

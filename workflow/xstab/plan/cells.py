@@ -1,4 +1,4 @@
-"""The cells of a manifest. Each is one combination of names, with the files that hold its scores."""
+"""The cells of a manifest. Each is one combination of names, with the files of its scores."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

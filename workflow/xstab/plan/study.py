@@ -47,6 +47,7 @@ class StudyPlanner:
             "seed": self.planner.config.seed,
             "credit": getattr(dataset, "credit", ""),
             "entity": getattr(dataset, "entity", None),
+            "missing": getattr(dataset, "missing", None),
             "skipped": study.skipped,
             "notes": [note for change in shifts for note in change.notes],
             "table": in_results(table.output),

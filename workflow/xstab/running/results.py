@@ -23,9 +23,10 @@ class Recommendation:
     model: str | None
     update: str | None
     text: str
+    command: str | None = None  # that exports the model
 
     def __str__(self) -> str:
-        return self.text
+        return self.text + f" To export that model: {self.command}" * bool(self.command)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ class Results:
         advice = advise(load_study(self.folder, manifest))
         if advice.chosen is None:
             return Recommendation(None, None, advice.text)
-        return Recommendation(advice.chosen.model, advice.chosen.update, advice.text)
+        return Recommendation(
+            advice.chosen.model, advice.chosen.update, advice.text, advice.command
+        )
 
     def _manifest(self, study: str | None) -> dict[str, Any]:
         if study is None and len(self.studies) > 1:

@@ -20,7 +20,7 @@ MOST_LINKS = 120
 
 @dataclass(frozen=True)
 class Chain:
-    """Model 0 is the first. Model i is an update of model i - 1, and is judged on `judged[i - 1]`."""
+    """Model i is an update of model i - 1, and is judged on `judged[i - 1]`."""
 
     trained: list[Period]
     added: list[str]  # the period that each update brings
@@ -69,9 +69,9 @@ def chain(
     periods, before = [*periods[: before or 0], *later], before or window or 1
     if not 1 < (count := len(periods) - before) <= MOST_LINKS + 1:
         raise XstabError(
-            f"The rolling shift has {max(count, 0):,} periods of {min_rows:,} rows and both classes "
-            f"after the first model's, and needs 2 to {MOST_LINKS + 1}: each update takes one, and "
-            f"is judged on the next. {span}. Change `start`, the periods or `min_rows`."
+            f"The rolling shift has {max(count, 0):,} periods of {min_rows:,} rows and both "
+            f"classes after the first model's, and needs 2 to {MOST_LINKS + 1}: each update takes "
+            f"one, and is judged on the next. {span}. Change `start`, the periods or `min_rows`."
         )
 
     def only(period: Period, part: str) -> Period:

@@ -68,8 +68,9 @@ def run(job: Job) -> None:
     if _content(dataset, _hashes(dataset)[wanted]) != settings["content"]:
         raise XstabError("The table's rows are not those that were planned. Run again.")
     table = dataset.table[wanted]
+    notes: list[str] = []
     if "before" in job.inputs:
-        encoding, notes = extended(Version(job.inputs["before"]).header["encoding"], table), []
+        encoding = extended(Version(job.inputs["before"]).header["encoding"], table)
     else:
         encoding, notes = fitted(table[dataset.features], settings["raw"])
     is_new = np.full(len(table), settings["part"] == "judged")

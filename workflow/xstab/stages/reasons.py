@@ -1,5 +1,6 @@
 """Settle a study's rules for reasons, and audit each pair of models by them."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from xstab.audit.from_study import FIGURES, audit_figures
 from xstab.audit.rules import ReasonRules, adverse_class, codes_among, read_rules
+from xstab.config.code import blamed
 from xstab.errors import XstabError, about
 from xstab.metrics.tally import Tally
 from xstab.plan import digest
@@ -50,15 +52,16 @@ def run(job: Job) -> None:
     for trial, draw in updated.stored:
         figures = dict.fromkeys(FIGURES, np.full(len(sample), np.nan))
         if not (updated.diverged(trial, draw) or base.diverged(trial)):
-            figures = audit_figures(
-                base.scorer(trial),
-                updated.scorer(trial, draw),
-                sample.values,
-                data.features,
-                rules,
-                seed=settings["seed"],
-                **settings["explaining"],
-            )
+            with blamed("The model") if data.features.are_raw else nullcontext():
+                figures = audit_figures(
+                    base.scorer(trial),
+                    updated.scorer(trial, draw),
+                    sample.values,
+                    data.features,
+                    rules,
+                    seed=settings["seed"],
+                    **settings["explaining"],
+                )
         for name, values in figures.items():
             tally.add((trial, draw), Quantity(name), values)
     write_scores(tally.margins(), job.output)

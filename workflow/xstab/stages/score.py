@@ -97,4 +97,6 @@ def evaluate(job: Job) -> None:
                 tally.add(pair, Quantity(name), np.where(diverged, np.nan, values))
             tally.add(pair, Quantity("diverged"), diverged)
     diverged_models = {"base": sorted(base.diverged), "updated": sorted(updated.diverged)}
-    write_scores(tally.margins(), job.output, diverged=diverged_models)
+    write_scores(
+        tally.margins(), job.output, diverged=diverged_models, notes=updated.header["notes"]
+    )

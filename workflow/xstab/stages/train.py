@@ -22,14 +22,16 @@ def run(job: Job) -> None:
     dealt = data.header.get("dealt", False)  # then each of the file's draws is for one trial
     threads = min(job.threads, data.draws) if job.device == "cpu" else 1
 
+    notes: list[str] = []
+
     def share(part: int) -> list[tuple[Pair, Arrays]]:
         draws = range(data.draws)[part::threads]
         if not dealt:
-            return list(_update(job, data, _task(job, data, draws)))
+            return list(_update(job, data, _task(job, data, draws), notes))
         return [
             ((deal, 0), arrays)
             for deal in draws
-            for _, arrays in _update(job, data, _task_of_deal(job, data, deal), first=deal)
+            for _, arrays in _update(job, data, _task_of_deal(job, data, deal), notes, first=deal)
         ]
 
     with ThreadPoolExecutor(threads) as pool:
@@ -49,6 +51,7 @@ def run(job: Job) -> None:
         draws=1 if dealt else data.draws,
         diverged=diverged,
         device=job.device,
+        notes=sorted(set(notes)),
     )
 
 
@@ -68,7 +71,7 @@ def _task_of_deal(job: Job, data: Version, deal: int) -> Task:
     return replace(whole, rows=lambda draw: whole.rows(deal), trials=1, seed=seed)
 
 
-def _update(job: Job, data: Version, task: Task, first: int = 0) -> Fitted:
+def _update(job: Job, data: Version, task: Task, notes: list[str], first: int = 0) -> Fitted:
     """`first` is the earlier models' trial that is the task's trial 0."""
     earlier: dict[str, Earlier] = {
         role: Earlier(
@@ -82,6 +85,7 @@ def _update(job: Job, data: Version, task: Task, first: int = 0) -> Fitted:
         model=job.settings["model"],
         fit=job.function("fit"),
         models=earlier,
+        notes=notes,
         reasons=job.function("rules")(job.inputs["reasons"]) if "reasons" in job.inputs else None,
     )
     return job.function("update")(updating, **job.settings["update"])

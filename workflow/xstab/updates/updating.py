@@ -1,7 +1,7 @@
 """What the function of an update is given."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from xstab.data.features import Features
@@ -49,3 +49,4 @@ class Updating:
     fit: Callable[..., Fitted]  # the model's own way of training
     models: Mapping[str, Earlier]  # "base" and "challenger", where `Update.needs` names them
     reasons: "ReasonRules | None" = None  # likewise
+    notes: list[str] = field(default_factory=list)  # for the report, which the update may add to

@@ -1,6 +1,7 @@
 """The recommendation in words: what to do, the evidence for it, and what it gives up."""
 
 import math
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ class Advice:
     chosen: Candidate | None
     lowest_auc: float  # that is still within the tolerance
     text: str
+    command: str | None = None  # that exports the chosen model
 
 
 def advise(study: StudyResults) -> Advice:
@@ -41,7 +43,21 @@ def advise(study: StudyResults) -> Advice:
     ]
     remarks |= dict.fromkeys(decision.futile, "no gain shown")
     lowest_auc = auc_of(decision.best) - tolerance
-    return Advice(every, remarks, decision.chosen, lowest_auc, " ".join(sentences))
+    return Advice(
+        every,
+        remarks,
+        decision.chosen,
+        lowest_auc,
+        " ".join(sentences),
+        _command(study, decision.chosen),
+    )
+
+
+def _command(study: StudyResults, chosen: Candidate) -> str:
+    words = ["xstab", "export", study.name]
+    for flag, name in (("--model", chosen.model), ("--update", chosen.update)):
+        words += [f"{flag}={name}"] if name.startswith("-") else [flag, name]
+    return shlex.join([*words, "--out", "model.joblib"])
 
 
 def _to_update(study: StudyResults, decision: Decision, tolerance: float) -> Iterator[str]:

@@ -130,6 +130,6 @@ def _shares(line: Timeline, explainer: str, subject: str) -> Figure:
 def _periods(ax: Axes, line: Timeline, *, labelled: bool) -> None:
     names = [link["period"] * labelled for link in line.links]
     step = -(-len(names) // MOST_TICKS)
-    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(0, len(names), step), names[::step], **slanted)
     ax.set(xlim=(-0.5, len(names) - 0.5), xlabel="Period that the update adds" * labelled)

@@ -153,7 +153,8 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
             scores |= found
             diverged |= header.get("diverged", {})
             remarks += [
-                f"{entry['explainer']} of {entry['model']}: {n}" for n in header.get("notes", [])
+                f"{entry['explainer'] or entry['update']} of {entry['model']}: {n}"
+                for n in header.get("notes", [])
             ]
         labels = {k: v for k, v in entry.items() if k not in FILES}
         if labels["null"] == "order":  # as the first release judged a natural shift

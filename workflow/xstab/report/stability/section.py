@@ -28,6 +28,7 @@ class Section:
     about: str
     findings: list[str]
     advice: str | None
+    command: str | None  # that exports the recommended model
     warnings: list[str]
     notes: list[str]
     table_title: str
@@ -50,13 +51,14 @@ class Section:
         for title, periods in self.periods:
             tables += [wrapped(title), _plain(periods)]
         after = [*self.findings, *([f"Recommendation: {self.advice}"] if self.advice else [])]
-        after += [f"Warning: {warning}" for warning in self.warnings]
         return "\n\n".join(
             [
                 f"== {self.name} ==",
                 *(wrapped(f"Note: {note}") for note in self.notes),
                 *tables,
                 *map(wrapped, after),
+                *([f"To export that model:\n  {self.command}"] if self.command else []),
+                *(wrapped(f"Warning: {warning}") for warning in self.warnings),
             ]
         )
 
@@ -76,18 +78,20 @@ def section(study: StudyResults, folder: Path) -> Section:
     title += " between base and updated models; 1 is no change."
     if study.links:
         title += (
-            " Along a rolling chain, each figure is the mean over its updates, and the agreement is "
-            "with the model before."
+            " Along a rolling chain, each figure is the mean over its updates, and the agreement "
+            "is with the model before."
         )
     if shown := [c for c in study.cells if f"control:{c.control}" in table]:
         title += f" The controls have no shift: {controls_in_words(shown)}."
     if "AUC gain" in table:
         title += " The AUC gain is over the base model left alone, with its 95% interval."
+    has_choice = len(advice.candidates) > 1 or len(settings["models"]) > 1
     return Section(
         name=study.name,
         about=" ".join(filter(None, [settings["description"], size, study.credit])),
         findings=findings(study),
-        advice=advice.text if len(advice.candidates) > 1 or len(settings["models"]) > 1 else None,
+        advice=advice.text if has_choice else None,
+        command=advice.command if has_choice else None,
         warnings=warnings(study),
         notes=study.notes,
         table_title=title,

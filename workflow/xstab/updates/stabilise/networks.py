@@ -18,6 +18,7 @@ from xstab.models import network as stored
 from xstab.models.devices import from_logits
 from xstab.models.scorer import Untrusted
 from xstab.models.task import Task
+from xstab.own import modules
 from xstab.seeds import stream
 from xstab.store.weights import Arrays
 from xstab.updates.stabilise.problem import Course, Problem, contributions
@@ -85,6 +86,32 @@ def stored_network(
         return {name: each.detach().cpu().numpy().copy() for name, each in named.items()}.copy
 
     free = [each.requires_grad_() for each in named.values()]
+    return Network(problem.setting.old, free, log_odds, lambda rows: start.raw(encode(rows)), saved)
+
+
+def stored_module(
+    problem: Problem,
+    arrays: Arrays,
+    model: dict[str, Any],
+    task: Task,
+    encode: Callable[[np.ndarray], np.ndarray],
+) -> Network:
+    """As `stored_network`, for a user's own module."""
+    start = modules.scorer(
+        arrays, task.features, model=model, target="log_odds", device=task.device
+    )
+    whole = modules.read(arrays).to(task.device)
+    module, scorer = trainable(whole, task.features.one_hot(encode(problem.setting.probe)))
+
+    def log_odds(rows: np.ndarray) -> Tensor:
+        assert scorer.module is not None
+        inputs = task.features.one_hot(encode(rows))
+        return scorer.module(torch.as_tensor(inputs, device=task.device))
+
+    def saved() -> Callable[[], Arrays]:
+        return modules.as_arrays(_with_weights(whole, module.state_dict())).copy
+
+    free = [each for each in module.parameters() if each.requires_grad]
     return Network(problem.setting.old, free, log_odds, lambda rows: start.raw(encode(rows)), saved)
 
 

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from xstab.audit.api import settled
-from xstab.audit.from_study import as_intake, as_table
+from xstab.audit.from_study import as_models
 from xstab.data.features import Features
 from xstab.models import leaves
 from xstab.models.scorer import Scorer
@@ -25,7 +25,7 @@ from xstab.updates.updating import Updating
 def refit_trees(updating: Updating, *, strength: float, labels: float, penalty: str) -> Fitted:
     """New leaves for the trees of both models. `xstab.models.leaves` loads the result."""
     features = updating.task.features
-    for pair in _pairs(updating):
+    for pair in pairs_of(updating):
         scorers = _scorers(updating, pair, "log_odds")
         both = together([each.trees() for each in scorers[::-1] if each.trees])
 
@@ -44,10 +44,13 @@ def tune_network(updating: Updating, *, strength: float, labels: float, penalty:
     from xstab.updates.stabilise import networks
 
     base, challenger = updating.models["base"], updating.models["challenger"]
-    for pair in _pairs(updating):
+    for pair in pairs_of(updating):
         diverged = base.diverged(pair[0]) or challenger.diverged(*pair)
         if strength and not diverged and (problem := _problem(updating, pair, penalty)):
-            network = networks.stored_network(
+            stored = (
+                networks.stored_module if "arguments" in base.model else networks.stored_network
+            )
+            network = stored(
                 problem, base.arrays(pair[0]), base.model, updating.task, _encoder(problem.setting)
             )
             (found,) = networks.tuned(problem, network, Course([strength], labels))
@@ -56,7 +59,7 @@ def tune_network(updating: Updating, *, strength: float, labels: float, penalty:
             yield pair, challenger.arrays(*pair)
 
 
-def _pairs(updating: Updating) -> list[Pair]:
+def pairs_of(updating: Updating) -> list[Pair]:
     task = updating.task
     return [(trial, draw) for draw, trial in product(task.draws, range(task.trials))]
 
@@ -70,7 +73,11 @@ def _scorers(updating: Updating, pair: Pair, target: str = "probability") -> lis
 
 
 def _problem(updating: Updating, pair: Pair, penalty: str) -> Problem | None:
-    """None if there are no reasons to keep, and so the challenger will do."""
+    return (found := setting_of(updating, pair)) and pose(*found, penalty)
+
+
+def setting_of(updating: Updating, pair: Pair) -> tuple[Setting, np.ndarray] | None:
+    """With each row's outcome. None if there are no reasons to keep, so the challenger will do."""
     task, rules, scorers = updating.task, updating.reasons, _scorers(updating, pair)
     assert rules
     rng = task.rng("stabilise", pair[0])
@@ -81,10 +88,9 @@ def _problem(updating: Updating, pair: Pair, penalty: str) -> Problem | None:
     if (declined[0] & declined[1]).sum() < FEWEST_ANCHORS or not len(group):
         print(f"No reasons to keep: trial {pair[0]}, draw {pair[1]}")
         return None
-    table = as_table(rows, task.features)
+    old, new, table = as_models(scorers[0], scorers[1], rows, task.features)
     given = rules.keywords(policies, table.iloc[group]) | {"seed": int(rng.integers(2**31))}
-    old, new = (as_intake(scorer, list(table)) for scorer in scorers)
-    return pose(Setting.of(old, new, table, settled(given)[0]), adverse, penalty)
+    return Setting.of(old, new, table, settled(given)[0]), adverse
 
 
 def _encoder(setting: Setting) -> Callable[[np.ndarray], np.ndarray]:

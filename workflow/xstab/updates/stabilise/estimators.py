@@ -1,0 +1,49 @@
+"""`stabilise` of a user's own estimator in a study. Its kind decides the method."""
+
+from dataclasses import replace
+from typing import Any
+
+from xstab.adapters.combined import Combined
+from xstab.config.code import blamed
+from xstab.models.scorer import Untrusted
+from xstab.models.task import Fitted
+from xstab.updates.stabilise import linear, trees
+from xstab.updates.stabilise.ensemble import gather
+from xstab.updates.stabilise.problem import Course, pose
+from xstab.updates.stabilise.remedies import mixed, scale_of
+from xstab.updates.stabilise.setting import Setting
+from xstab.updates.stabilise.study import pairs_of, setting_of
+from xstab.updates.updating import Updating
+
+
+def refit(updating: Updating, *, strength: float, labels: float, penalty: str) -> Fitted:
+    """Boosted trees and logistic regressions are refitted, and anything else is blended."""
+    for pair in pairs_of(updating):
+        if not (found := strength and setting_of(updating, pair)):
+            yield pair, updating.models["challenger"].arrays(*pair)
+            continue
+        setting, adverse = found
+        with blamed(f"The model of {updating.model['kind']}"):
+            try:
+                model = _refitted(setting, adverse, Course([strength], labels), penalty)
+            except Untrusted as error:
+                share = strength / (1 + strength)
+                model = mixed(setting, scale_of(setting), share, 1 - share, 0.0)
+                updating.notes.append(
+                    f"It is a blend with {share:.0%} of the model before. The challenger cannot be "
+                    f"refitted, since {error}."
+                )
+        held = updating.models["challenger"].scorer(*pair).held
+        flat = model.flattened() if isinstance(model, Combined) else model
+        yield pair, replace(held, model=flat).arrays()
+
+
+def _refitted(setting: Setting, adverse: Any, course: Course, penalty: str) -> Any:
+    inner = setting.new.uncalibrated(setting.probe)
+    if not (inner.scorer(setting.probe).logistic and (inner.intake.linear or inner.intake.trees)):
+        raise Untrusted("it is neither boosted trees nor a logistic regression")
+    problem = pose(setting, adverse, penalty)
+    if inner.intake.linear:
+        return next(linear.refits(problem, [course])).build()
+    ensemble = gather(problem)
+    return next(trees.refits(ensemble, [course], ensemble.model)).build()
