@@ -1,6 +1,7 @@
 """A study: one dataset, and every combination of its shifts, models, updates and explainers."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -19,8 +20,10 @@ from xstab.config.kinds import (
     with_values,
 )
 from xstab.config.models import MODELS, Decay, Model
+from xstab.config.own import OwnExplainer, OwnShift, OwnUpdate
+from xstab.config.own_models import OwnModel
 from xstab.config.reasons import Reasons
-from xstab.config.shifts import SHIFTS, Natural, Shift
+from xstab.config.shifts import SHIFTS, Natural, Rolling, Shift
 from xstab.config.skipped import ignored_settings, unsuited, without_theory
 from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
@@ -131,14 +134,14 @@ class Study:
         return self.settings.model_dump() | axes | counts
 
 
-def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
-    """Validate one entry of `studies`."""
+def parse_study(name: str, raw: Any, *, trials: int, draws: int, folder: Path = Path()) -> Study:
+    """Validate one entry of `studies`. A user's own code is run, from files in `folder`."""
     where = f"studies.{name}"
     given = validate(StudySettings, raw, where)
-    shifts = expand(SHIFTS, given.shifts, f"{where}.shifts")
-    models = expand(MODELS, given.models, f"{where}.models")
-    updates = expand(UPDATES, given.updates, f"{where}.updates")
-    explainers = expand(EXPLAINERS, given.explainers, f"{where}.explainers")
+    shifts = expand(SHIFTS, given.shifts, f"{where}.shifts", OwnShift, folder)
+    models = expand(MODELS, given.models, f"{where}.models", OwnModel, folder)
+    updates = expand(UPDATES, given.updates, f"{where}.updates", OwnUpdate, folder)
+    explainers = expand(EXPLAINERS, given.explainers, f"{where}.explainers", OwnExplainer, folder)
 
     for update in updates:
         if "reasons" in update.settings.needs and not given.reasons:
@@ -147,8 +150,11 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int) -> Study:
     skipped += ignored_settings(models, updates)
     skipped += unsuited(models, explainers, f"{where}.explainers")
     asked_to_deal = "controls" in given.model_fields_set and "resample" in given.controls
-    if asked_to_deal and not any(isinstance(shift.settings, Natural) for shift in shifts):
+    if asked_to_deal and not any(isinstance(s.settings, Natural | Rolling) for s in shifts):
         skipped.append("the control resample: it is for natural shifts, and the study has none.")
+    if any(isinstance(shift.settings, Rolling) for shift in shifts):
+        asked = [key for key in ("theory", "sensitivity") if getattr(given, key)]
+        skipped += [f"{key} along the rolling shift: it is for a single update." for key in asked]
     if given.theory:
         skipped += without_theory(models, updates, f"{where}.theory")
     if given.sensitivity:

@@ -38,7 +38,7 @@ class Update(Kind):
 
     def functions(self, model: Model) -> dict[str, str]:
         """What the job calls. `load` turns the updated models' arrays into a Scorer."""
-        return {"update": self.function, "fit": model.fit, "load": model.load}
+        return {"update": self.function, **model.functions(), "load": model.load}
 
     def work(self, model: Model, features: int) -> float:
         """Rough cost of updating on one row, in the unit of `Model.work`."""
@@ -103,7 +103,7 @@ class Finetune(Training):
         return super().work(model, features) * share
 
     def obstacle(self, model: Model) -> str | None:
-        suits = model.offers & {"sgd", "rounds"}
+        suits = model.offers & {"epochs", "rounds"}
         return None if suits else "only a network or boosted trees can be fine-tuned"
 
 
@@ -122,7 +122,7 @@ class Refresh(Update):
         return super().functions(model) | {"fit": model.refresh}
 
     def obstacle(self, model: Model) -> str | None:
-        return None if model.refresh else "only boosted trees have leaves to refresh"
+        return None if model.refresh else "only the kinds xgboost and lightgbm can be refreshed"
 
 
 class Stabilise(Update):
@@ -136,6 +136,9 @@ class Stabilise(Update):
 
     def functions(self, model: Model) -> dict[str, str]:
         study = "xstab.updates.stabilise.study"
+        if model.raw:
+            refit = "xstab.updates.stabilise.estimators:refit"
+            return {"update": refit, "fit": model.fit, "load": model.load}
         if "log_odds_trees" in model.offers:
             load = "xstab.models.leaves:scorer"
             return {"update": f"{study}:refit_trees", "fit": model.fit, "load": load}

@@ -14,6 +14,7 @@ from xstab.plan.planner import Planner, slug_of
 MULTIPLY_ADDS_PER_SECOND = 1e10  # on one core, for softplus, with room to spare
 SECONDS_PER_THREAD = 120  # shorter work does not repay a second thread
 MOST_THREADS = 4
+CHAIN_TRAINING_ROWS = 2000  # for a link's training accuracy, or that would be most of its work
 
 
 @dataclass(frozen=True)
@@ -70,15 +71,16 @@ def train(
     work = trials * data.draws * data.rows * update.work(model, data.features)
     seconds, weights = work / MULTIPLY_ADDS_PER_SECOND, updated.work(data.features)[0]
     threads = max(1, min(MOST_THREADS, data.deals or data.draws, int(seconds / SECONDS_PER_THREAD)))
+    threads = 1 if model.handler else threads  # the user's code may draw from global generators
     copies = trials * data.draws * (updated.options["epochs"] if history else 1)
     words = [
         slug_of(data.job),
-        getattr(model, "activation", model.kind),
-        None if isinstance(update, Retrain) else update.kind,
+        getattr(model, "activation", short(model.kind)),
+        None if isinstance(update, Retrain) else short(update.kind),
         vary,
     ]
     job = planner.stored(
-        "train" if "sgd" in model.offers else "train_on_cpu",
+        "train" if model.is_network else "train_on_cpu",
         "train",
         "-".join(filter(None, words)),
         suffix=".safetensors",
@@ -109,18 +111,20 @@ def explain(
     label = f"Explaining {stack.name} with {explainer.kind}"
     rule = "explain" if "gradients" in stack.model.offers else "explain_on_cpu"
     return planner.stored(
-        rule, "explain", f"{slug_of(stack.job)}-{explainer.kind}", label=label, **fields
+        rule, "explain", f"{slug_of(stack.job)}-{short(explainer.kind)}", label=label, **fields
     )
 
 
-def score(planner: Planner, old: Job, new: Job, top_k: list[int], stack: Trained) -> Job:
-    """Plan the agreement between two files of attributions."""
+def score(
+    planner: Planner, old: Job, new: Job, top_k: list[int], stack: Trained, *, shares: bool = False
+) -> Job:
+    """Plan the agreement between two files of attributions, and perhaps each feature's share."""
     return planner.stored(
         "score",
         "score",
         slug_of(new),
         inputs={"base": old, "updated": new},
-        settings={"top_k": top_k},
+        settings={"top_k": top_k, "shares": shares},
         label=f"Scoring the explanations of {stack.name}",
         seconds=stack.size * stack.data.rows * stack.data.features**2 / 1e9,
         megabytes=stack.data.cost(20)["megabytes"],
@@ -142,18 +146,23 @@ def trace(
     fields["settings"]["top_k"] = top_k
     fields["seconds"] *= stack.model.options["epochs"]
     label = f"Explaining every epoch of {stack.name} with {explainer.kind}"
-    slug = f"{slug_of(stack.job)}-{explainer.kind}-epochs"
+    slug = f"{slug_of(stack.job)}-{short(explainer.kind)}-epochs"
     return planner.stored("explain", "explain:trace", slug, label=label, **fields)
 
 
-def evaluate(planner: Planner, base: Trained, updated: Trained, versions: Versions) -> Job:
+def evaluate(
+    planner: Planner, base: Trained, updated: Trained, versions: Versions, *, in_chain: bool
+) -> Job:
     """Plan the accuracy of both models of each pair, and how far apart they are."""
     return planner.stored(
         "score",
         "score:evaluate",
         slug_of(updated.job),
         inputs=_both(base, updated, versions),
-        settings={"side": versions.side},
+        settings={
+            "side": versions.side,
+            "training_rows": CHAIN_TRAINING_ROWS if in_chain else None,
+        },
         functions={"load_base": base.load, "load_updated": updated.load},
         label=f"Evaluating {updated.name}",
         seconds=updated.seconds(updated.data.rows),
@@ -176,6 +185,11 @@ def theory(
         seconds=updated.seconds(derivatives + 6 * updated.data.rows),
         megabytes=300 + updated.data.cost(60)["megabytes"],
     )
+
+
+def short(kind: str) -> str:
+    """For a file's name: of a user's code, only its NAME."""
+    return kind.rpartition(":")[2]
 
 
 def _both(base: Trained, updated: Trained, versions: Versions) -> dict[str, Job]:
@@ -209,7 +223,7 @@ def _explaining(
             "samples_of": samples_of,
             "seed": planner.config.seed,
         },
-        "functions": {"explain": explainer.function, "load": stack.load},
+        "functions": {**explainer.functions(stack.model), "load": stack.load},
         "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * explainer.row_by_row,
         "megabytes": 200 + stack.data.cost(20)["megabytes"],
     }

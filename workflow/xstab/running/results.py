@@ -23,9 +23,10 @@ class Recommendation:
     model: str | None
     update: str | None
     text: str
+    command: str | None = None  # that exports the model
 
     def __str__(self) -> str:
-        return self.text
+        return self.text + f" To export that model: {self.command}" * bool(self.command)
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class Results:
         """A row for each measured quantity, with its mean and its interval."""
         return read_frame(self.folder / self._manifest(study)["study"] / "summary.parquet")[0]
 
+    def periods(self, study: str | None = None) -> pd.DataFrame:
+        """As `summary`, for each link of a rolling shift, against the previous and first model."""
+        name = self._manifest(study)["study"]
+        if not (path := self.folder / name / "periods.parquet").exists():
+            raise XstabError(f"The study '{name}' has no rolling shift, and so no periods.")
+        return read_frame(path)[0]
+
     def recommendation(self, study: str | None = None) -> Recommendation:
         """The study's first choice, unless another is shown to be steadier or more accurate."""
         if "surrogates" in (manifest := self._manifest(study)):
@@ -63,7 +71,9 @@ class Results:
         advice = advise(load_study(self.folder, manifest))
         if advice.chosen is None:
             return Recommendation(None, None, advice.text)
-        return Recommendation(advice.chosen.model, advice.chosen.update, advice.text)
+        return Recommendation(
+            advice.chosen.model, advice.chosen.update, advice.text, advice.command
+        )
 
     def _manifest(self, study: str | None) -> dict[str, Any]:
         if study is None and len(self.studies) > 1:

@@ -1,5 +1,6 @@
 """Settle a study's rules for reasons, and audit each pair of models by them."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from xstab.audit.from_study import FIGURES, audit_figures
 from xstab.audit.rules import ReasonRules, adverse_class, codes_among, read_rules
+from xstab.config.code import blamed
 from xstab.errors import XstabError, about
 from xstab.metrics.tally import Tally
 from xstab.plan import digest
@@ -21,12 +23,15 @@ from xstab.updates.updating import Earlier
 
 def settle(job: Job) -> None:
     """Check the adverse class and the codes against the data, in a job that needs no model."""
-    rules, dataset = dict(job.settings["rules"]), open_table(job.inputs["table"])[1]
+    rules, dataset = dict(job.settings["rules"]), job.settings
+    if "table" in job.inputs:
+        dataset = open_table(job.inputs["table"])[1]
+        dataset["classes"] = dataset["label"].get("classes", {})
     used = list(Version(job.inputs["base"]).features.names)
     if "codes" in job.paths and digest.of_file(job.paths["codes"]) != job.settings["checksum"]:
         raise XstabError(f"{job.paths['codes']} was edited during the run. Run again.")
     with about("the study's `reasons`"):
-        rules["adverse"] = adverse_class(rules["adverse"], dataset["label"].get("classes", {}))
+        rules["adverse"] = adverse_class(rules["adverse"], dataset["classes"])
         given = job.paths.get("codes", rules["codes"])
         rules["codes"], notes = codes_among(given, dataset["features"], used)
     settled = ReasonRules(**rules)
@@ -47,15 +52,16 @@ def run(job: Job) -> None:
     for trial, draw in updated.stored:
         figures = dict.fromkeys(FIGURES, np.full(len(sample), np.nan))
         if not (updated.diverged(trial, draw) or base.diverged(trial)):
-            figures = audit_figures(
-                base.scorer(trial),
-                updated.scorer(trial, draw),
-                sample.values,
-                data.features,
-                rules,
-                seed=settings["seed"],
-                **settings["explaining"],
-            )
+            with blamed("The model") if data.features.are_raw else nullcontext():
+                figures = audit_figures(
+                    base.scorer(trial),
+                    updated.scorer(trial, draw),
+                    sample.values,
+                    data.features,
+                    rules,
+                    seed=settings["seed"],
+                    **settings["explaining"],
+                )
         for name, values in figures.items():
             tally.add((trial, draw), Quantity(name), values)
     write_scores(tally.margins(), job.output)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from xstab.metrics import performance
-from xstab.metrics.agreement import feature_movement, undefined
+from xstab.metrics.agreement import feature_movement, feature_shares, undefined
 from xstab.metrics.table import row_scores
 from xstab.metrics.tally import Tally, known_mean
 from xstab.models.scorer import sigmoid
@@ -30,7 +30,13 @@ def run(job: Job) -> None:
         movement = known_mean(feature_movement(old, new), axis=0)
         for feature, moved in zip(base.header["features"], movement, strict=True):
             tally.add(pair, Quantity("movement", feature=feature), moved)
-    write_scores(tally.margins(), job.output)
+        if job.settings["shares"]:
+            before, after = feature_shares(old), feature_shares(new)
+            for feature, was, now in zip(base.header["features"], before.T, after.T, strict=True):
+                tally.add(pair, Quantity("share", feature=feature), known_mean(now))
+                tally.add(pair, Quantity("share_change", feature=feature), now - was)
+    notes = [note for side in (base, updated) for note in side.header.get("notes", [])]
+    write_scores(tally.margins(), job.output, notes=list(dict.fromkeys(notes)))
 
 
 def evaluate(job: Job) -> None:
@@ -38,11 +44,14 @@ def evaluate(job: Job) -> None:
     stacks = {side: StoredModels(job.inputs[side]) for side in ("base", "updated")}
     base, updated = stacks.values()
     base_data, updated_data = (Version(job.inputs[f"{side}_data"]) for side in ("base", "updated"))
-    held_out = Version(job.inputs["held_out"]).held_out(job.settings["side"])
+    judged = Version(job.inputs["held_out"])
+    held_out = judged.held_out(job.settings["side"])
+    # A raw encoding gains levels from one version to the next, and the longest serves them all.
+    features = max(judged.features, updated_data.features, key=lambda each: len(each.owner))
 
     def measure(side: str, pair: Pair, training: Sample) -> tuple[np.ndarray, dict]:
         load, settings = job.function(f"load_{side}"), stacks[side].header["model"]
-        scorer = load(stacks[side][pair], base_data.features, model=settings, target="probability")
+        scorer = load(stacks[side][pair], features, model=settings, target="probability")
         raw = scorer.raw(held_out.values)
         probability = sigmoid(raw) if scorer.logistic else raw
         return raw, {
@@ -54,9 +63,12 @@ def evaluate(job: Job) -> None:
             "one_class": performance.predicts_one_class(probability, training.labels.mean()),
         }
 
+    most = job.settings["training_rows"]
+
     @lru_cache(maxsize=1)
     def training(data: Version, draw: int) -> Sample:
-        return data.training(draw)
+        rows = data.training(draw)
+        return rows[np.arange(0, len(rows), -(-len(rows) // (most or len(rows))))]
 
     dealt = base_data.header.get("dealt", False)  # then each trial has rows of its own
     before = [
@@ -85,4 +97,6 @@ def evaluate(job: Job) -> None:
                 tally.add(pair, Quantity(name), np.where(diverged, np.nan, values))
             tally.add(pair, Quantity("diverged"), diverged)
     diverged_models = {"base": sorted(base.diverged), "updated": sorted(updated.diverged)}
-    write_scores(tally.margins(), job.output, diverged=diverged_models)
+    write_scores(
+        tally.margins(), job.output, diverged=diverged_models, notes=updated.header["notes"]
+    )

@@ -13,6 +13,7 @@ from xstab.report.stability.advice import advise
 from xstab.report.stability.controls import controls_in_words
 from xstab.report.stability.findings import findings, warnings
 from xstab.report.stability.overview import overview, reasons_table
+from xstab.report.stability.periods import period_tables
 from xstab.report.stability.results import StudyResults, distinct
 
 CLOSE = 0.06  # to a published score
@@ -27,11 +28,13 @@ class Section:
     about: str
     findings: list[str]
     advice: str | None
+    command: str | None  # that exports the recommended model
     warnings: list[str]
     notes: list[str]
     table_title: str
     table: pd.DataFrame
     reasons: pd.DataFrame | None
+    periods: list[tuple[str, pd.DataFrame]]  # for each rolling chain, a title and a table
     nulls: list[str]  # the controls that its shifts were judged against
     figures: list[Shown]
 
@@ -45,14 +48,17 @@ class Section:
         tables = [wrapped(self.table_title), _plain(table)]
         if self.reasons is not None:
             tables += [wrapped(self.reasons_title), _plain(self.reasons)]
+        for title, periods in self.periods:
+            tables += [wrapped(title), _plain(periods)]
         after = [*self.findings, *([f"Recommendation: {self.advice}"] if self.advice else [])]
-        after += [f"Warning: {warning}" for warning in self.warnings]
         return "\n\n".join(
             [
                 f"== {self.name} ==",
                 *(wrapped(f"Note: {note}") for note in self.notes),
                 *tables,
                 *map(wrapped, after),
+                *([f"To export that model:\n  {self.command}"] if self.command else []),
+                *(wrapped(f"Warning: {warning}") for warning in self.warnings),
             ]
         )
 
@@ -70,20 +76,28 @@ def section(study: StudyResults, folder: Path) -> Section:
     fixed = {name: table[name].iloc[0] for name in names if table[name].nunique() == 1}
     title = capital(metric_name(metric, k)) + (f" ({', '.join(fixed.values())})" if fixed else "")
     title += " between base and updated models; 1 is no change."
+    if study.links:
+        title += (
+            " Along a rolling chain, each figure is the mean over its updates, and the agreement "
+            "is with the model before."
+        )
     if shown := [c for c in study.cells if f"control:{c.control}" in table]:
         title += f" The controls have no shift: {controls_in_words(shown)}."
     if "AUC gain" in table:
         title += " The AUC gain is over the base model left alone, with its 95% interval."
+    has_choice = len(advice.candidates) > 1 or len(settings["models"]) > 1
     return Section(
         name=study.name,
         about=" ".join(filter(None, [settings["description"], size, study.credit])),
         findings=findings(study),
-        advice=advice.text if len(advice.candidates) > 1 or len(settings["models"]) > 1 else None,
+        advice=advice.text if has_choice else None,
+        command=advice.command if has_choice else None,
         warnings=warnings(study),
         notes=study.notes,
         table_title=title,
         table=table.drop(columns=list(fixed)),
         reasons=reasons_table(study),
+        periods=list(period_tables(study)),
         nulls=distinct(c.null for c in study.where(control=None) if study.null_of(c)),
         figures=shown_figures(folder / "figures", f"-top{k}.png"),
     )
