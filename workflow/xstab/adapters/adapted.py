@@ -48,8 +48,21 @@ class Adapted:
         with self._blamed(matrix):
             return one_score_each(function(self.rows(matrix)), len(matrix))
 
+    def outputs(self, matrix: np.ndarray) -> np.ndarray:
+        """(rows, outputs) all that the model predicts. A module may be given fewer rows."""
+        with self._blamed(matrix):
+            if self.intake.kind == "module":
+                from xstab.adapters.libraries.torch import outputs_of
+
+                self._check_numbers()
+                found = as_array(outputs_of(self.intake.module, self.own(matrix)))
+            else:
+                found = as_array(self.intake.predict(self.rows(matrix)))
+                one_score_each(found[:, -1] if found.ndim == 2 else found, len(matrix))
+            return found.reshape(len(found), -1)
+
     def scorer(self, probe: np.ndarray, target: str = "probability") -> Scorer:
-        """The probability of the second class, or whatever a function returns.
+        """The probability of the second class, or the number that the model returns.
 
         It comes from the margin, which never saturates, where that agrees with the model's own
         prediction on the rows of `probe`.
@@ -121,10 +134,10 @@ class Adapted:
         if self.intake.forgets_missing:
             predict = partial(self._with_gaps, table)
             found += checks.codes_for_gaps(predict, self.own(table), self._numeric())
-        if self.intake.kind == "module":
+        if self.intake.kind == "module" and len(self.intake.classes):
             from xstab.adapters.libraries.torch import doubts
 
-            found += doubts(self.intake.module, self.own(table))
+            found += doubts(self.intake, self.own(table))
         return [f"The {self.name} {sign}" for sign in found]
 
     def _numeric(self) -> dict[int, str]:
@@ -136,17 +149,20 @@ class Adapted:
         matrix[:, self.positions] = np.where(gaps, np.nan, table[:, self.positions])
         return self.ask(self.intake.predict, matrix)
 
+    def _check_numbers(self) -> None:
+        if text := [self.columns[position] for position in self.codec.levels]:
+            raise XstabError(
+                f"A torch module takes numbers, but {listing(text)} hold categories. "
+                "Encode them first, or pass a function that does."
+            )
+
     def _by_module(self, probe: np.ndarray, target: str) -> Scorer | None:
         """None if the module is an estimator's, and does not give that estimator's scores."""
         from xstab.adapters.libraries.torch import module_scorer
 
         with self._blamed(probe):
-            if text := [self.columns[position] for position in self.codec.levels]:
-                raise XstabError(
-                    f"A torch module takes numbers, but {listing(text)} hold categories. "
-                    "Encode them first, or pass a function that does."
-                )
-            build = partial(module_scorer, self.intake.module, self.own(probe))
+            self._check_numbers()
+            build = partial(module_scorer, self.intake, self.own(probe))
             inner = build(target)
             if self.intake.kind != "module":
                 given = self.ask(self.intake.predict, probe)

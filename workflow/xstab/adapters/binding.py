@@ -139,6 +139,6 @@ def _in_a_form_that_it_takes(adapted: Adapted, form: str, some: np.ndarray) -> A
     choices = [replace(adapted, codec=each) for each in codecs]
     for choice in choices if len(choices) > 1 else ():
         with suppress(XstabError):
-            choice.ask(intake.predict, some)
+            choice.outputs(some)
             return choice
     return choices[0]

@@ -1,4 +1,4 @@
-"""A classifier made of a user's models: a blend of their scores, or new values for their leaves."""
+"""A model made of a user's models: a blend of their scores, or new values for their leaves."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,7 +12,16 @@ from xstab.adapters.binding import Claim, adapt_all
 from xstab.adapters.columns import columns_for
 from xstab.adapters.intake import Intake, Known, all_levels
 from xstab.adapters.recognise import take_in
+from xstab.adapters.views import (
+    of_classes,
+    probabilities,
+    recognised,
+    shared_out,
+    with_leaves,
+    with_ready_view,
+)
 from xstab.data.codec import Codec
+from xstab.data.levels import positions_among
 from xstab.data.rows import Rows, has_names, named
 from xstab.errors import XstabError
 from xstab.models.scorer import sigmoid
@@ -26,40 +35,50 @@ class Member:
     columns: list[str]  # the table's names for those that it takes
     labels: list[Any]  # and the caller's, which a model without names gets
     levels: dict[int, Known]
+    adverse: list[Any] | None = None  # the classes that its score is of, if it has more than two
 
 
 @dataclass(repr=False, eq=False)
 class Combined:
-    """A fitted classifier in scikit-learn's style, which takes the challenger's columns.
+    """A fitted estimator in scikit-learn's style, which takes the challenger's columns.
 
     On its `scale`, the score is `bias` plus the members' weighted scores. With `nodes` it is `bias`
     plus the sum of those trees, and the members only prepare the inputs that the trees test.
+
+    With more than two classes, the score is that of the adverse ones together. The first member is
+    then the challenger, which shares out the probability within those and within the rest.
     """
 
     members: list[Member]
     columns: list[str]
     by_name: bool  # False if it was made on an array
     pinned: pd.DataFrame  # one row: what a member gets for the columns that are not taken
-    classes_: np.ndarray
-    scale: str  # "log_odds", "probability", or "score" for a function's own
+    classes_: np.ndarray  # none for a regressor
+    scale: str  # "log_odds", "probability", or "score" for a number of any scale
     bias: float = 0.0
     weights: list[float] = field(default_factory=list)
     nodes: Nodes | None = None
 
     def predict_proba(self, rows: Rows) -> np.ndarray:
-        """(rows, 2) the probability of each of `classes_`."""
+        """(rows, classes) the probability of each of `classes_`."""
         if self.scale == "score":
-            raise XstabError("This blend's scores are no probabilities. Call decision_function.")
+            raise XstabError("This model's scores are no probabilities. Call decision_function.")
         scores = self.decision_function(rows)
-        second = sigmoid(scores) if self.scale == "log_odds" else scores.clip(0, 1)
-        return np.column_stack([1 - second, second])
+        odds = self.scale == "log_odds"
+        both = sigmoid(np.outer(scores, [-1, 1])) if odds else np.outer(scores, [-1, 1]) + [1, 0]
+        if len(self.classes_) == 2:
+            return both.clip(0, 1)
+        matrix, (challenger, *_) = self._adapted(rows)
+        return shared_out(both.clip(0, 1), probabilities(challenger, matrix), self._chosen)
 
     def predict(self, rows: Rows) -> np.ndarray:
-        """(rows,) the likelier class."""
+        """(rows,) the likeliest class, or the number."""
+        if not len(self.classes_):
+            return self.decision_function(rows)
         return self.classes_[self.predict_proba(rows).argmax(axis=1)]
 
     def decision_function(self, rows: Rows) -> np.ndarray:
-        """(rows,) the score of the second class, on the model's `scale`."""
+        """(rows,) the score of the second class, or of the adverse ones, on the model's `scale`."""
         if self.nodes is not None:
             from xstab.models.walking import leaf_sums
 
@@ -92,10 +111,11 @@ class Combined:
     def intake(self) -> Intake:
         """What `take_in` knows of it."""
         exact = self.nodes is not None or all(map(self._sums_leaves, self._intakes))
-        return Intake(
+        is_function = self.scale == "score" and len(self.classes_)
+        own = Intake(
             title=repr(self),
             predict=self.decision_function if self.scale == "score" else self.predict_proba,
-            kind="function" if self.scale == "score" else "estimator",
+            kind="function" if is_function else "estimator",
             classes=self.classes_.tolist(),
             names=self.columns if self.by_name else None,
             count=len(self.columns),
@@ -105,6 +125,9 @@ class Combined:
             transforms=True,
             opaque=any(intake.opaque for intake in self._intakes),
         )
+        if len(self.classes_) <= 2:
+            return own
+        return with_ready_view(own, self._chosen)
 
     def __repr__(self) -> str:
         titles = " and ".join(intake.title for intake in self._intakes)
@@ -119,6 +142,10 @@ class Combined:
             replace(take_in(member.model, member.missing), levels=partial(_given, member.levels))
             for member in self.members
         ]
+
+    @cached_property
+    def _chosen(self) -> tuple[int, ...]:
+        return positions_among(self.classes_.tolist(), self.members[0].adverse)
 
     @cached_property
     def _parsed(self) -> dict[int, Trees]:
@@ -137,14 +164,17 @@ class Combined:
             for each, intake in zip(self.members, self._intakes, strict=True)
         ]
         codec, members = adapt_all(claims, Codec.fit(table).in_container_of(rows), [table])
-        return codec.encode(table), members
+        matrix, number = codec.encode(table), not len(self.classes_)
+        members = [recognised(each, matrix[:8], number=number) for each in members]
+        views = zip(members, self.members, strict=True)
+        return matrix, [of_classes(m, each.adverse) if each.adverse else m for m, each in views]
 
     def _inputs(self, rows: Rows) -> np.ndarray:
         matrix, members = self._adapted(rows)
         inputs = []
         for at, member in enumerate(members):
             if at not in self._parsed:
-                read = member.uncalibrated(matrix).intake.trees
+                read = with_leaves(member, matrix).intake.trees
                 assert read
                 self._parsed[at] = read()
             inputs.append(self._parsed[at].inputs(member.rows(matrix)))
@@ -159,9 +189,9 @@ class Combined:
         return Trees(nodes, self.scale, self._inputs, int(nodes.column.max()) + 1, None)
 
     def _sums_leaves(self, member: Intake) -> bool:
-        return member.trees is not None and (member.margin is not None) == (
-            self.scale == "log_odds"
-        )
+        if member.trees is None or len(member.classes) > 2:
+            return False
+        return not member.classes or (member.margin is not None) == (self.scale == "log_odds")
 
     def _levels_of(self, member: Member) -> dict[int, Known]:
         by_name = {member.columns[own]: known for own, known in member.levels.items()}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.errors import XstabError, listing
+from xstab.models.scorer import as_array
 from xstab.models.trees import Trees
 
 Columns = Sequence[pd.Series | None]  # in the model's order; None where a Pipeline makes the column
@@ -25,7 +26,7 @@ class Known:
 
 @dataclass(frozen=True)
 class Linear:
-    """A model whose log-odds are `inputs(rows) @ estimator.coef_[0] + estimator.intercept_`."""
+    """A model whose log-odds, or number, are `inputs(rows)` x `coef_` + `intercept_`."""
 
     estimator: Any
     inputs: Callable[[Any], Any]
@@ -36,16 +37,17 @@ class Intake:
     """Its functions take rows as the model does. All but `predict` must be checked."""
 
     title: str
-    predict: Callable[[Any], Any]  # the probability of the second class, or a function's score
+    predict: Callable[[Any], Any]  # the probability of each class or of the second; or a number
     kind: str = "estimator"  # or "module" or "function"
-    classes: Sequence[Any] = (0, 1)
+    classes: Sequence[Any] = (0, 1)  # none for a regressor
+    undeclared: bool = False  # it does not say what it predicts, so `classes` is a guess
     names: list[str] | None = None  # of the columns that it was fitted on
     count: int | None = None
     hint: list[str] | None = None  # names that may be only labels, and count if a table has them
     levels: Callable[[Columns], dict[int, Known]] = lambda columns: {}
-    margin: Callable[[Any], Any] | None = None  # the log-odds
+    margin: Callable[[Any], Any] | None = None  # the log-odds, or what else goes into its link
     module: Any = None  # a torch module, for gradients
-    trees: Callable[[], Trees] | None = None
+    trees: Callable[..., Trees] | None = None  # with more than two classes, takes a weight for each
     linear: Linear | None = None
     # The trees behind a calibration, if on these rows it keeps their order.
     uncalibrated: Callable[[Any], "Intake | None"] = lambda rows: None
@@ -54,7 +56,9 @@ class Intake:
     opaque: bool = False  # code that xstab cannot read may take some columns as text
     forgets_missing: bool = False  # an XGBoost Booster, whose code for a gap was not given
     threshold: float | None = None  # its own, where it is not 0.5
-    objection: str | None = None  # why its score is no binary classifier's
+    whole: "Intake | None" = None  # the model that this is one of the `views` of
+    chosen: tuple[int, ...] = ()  # the positions of that model's classes that the view is of
+    ready: "Intake | None" = None  # a view that the model knows better than `views` could
     notes: tuple[str, ...] = ()  # these and `warnings` go on from the words "The model"
     warnings: tuple[str, ...] = ()
 
@@ -86,30 +90,34 @@ def given_names(names: Any) -> list[str] | None:
     return None if names == [f"Column_{i}" for i in range(len(names))] else names
 
 
-def two_classes(name: str, classes: Any) -> list[Any]:
-    """The classes as a list, if they are two."""
-    if len(classes) != 2:
-        kind = "a single class" if len(classes) == 1 else f"{len(classes)} classes (multi-class)"
-        raise XstabError(f"The {name} has {kind}: {listing(classes)}. xstab handles two classes.")
+def classes_of(name: str, classes: Any) -> list[Any]:
+    """The classes as a list, if there are at least two."""
+    if isinstance(classes, list) and len(classes) and np.ndim(classes[0]):
+        raise XstabError(f"The {name} predicts several labels. Wrap it in a function for one.")
+    if len(classes) < 2:
+        raise XstabError(f"The {name} has a single class: {listing(classes)}.")
     return np.asarray(classes).tolist()
+
+
+def columns_of(output: Any, count: int) -> np.ndarray:
+    """(rows, count) a model's answer, if it has a column for each class."""
+    if (columns := as_array(output)).shape[1:] != (count,):
+        raise XstabError(f"The model returned the shape {columns.shape} for {count} classes.")
+    return columns
+
+
+def last_output(predict: Callable[[Any], Any]) -> Callable[[Any], np.ndarray]:
+    """One score of any model, to tell whether two rows or two models are treated alike."""
+    return lambda rows: as_array(predict(rows)).reshape(np.shape(rows)[0], -1)[:, -1]
+
+
+def log_odds_if_two(margin: np.ndarray) -> np.ndarray:
+    """A booster may fit two classes as it fits many, with a margin for each."""
+    return margin[:, 1] - margin[:, 0] if margin.shape[1:] == (2,) else margin
 
 
 def not_fitted(name: str) -> XstabError:
     return XstabError(f"The {name} is not fitted. Call its fit method first.")
-
-
-def objection_to(name: str, objective: str, binary: bool) -> str | None:
-    """What speaks against auditing a boosted model of this objective."""
-    if objective.lower().startswith("multi"):
-        raise XstabError(
-            f"The {name} is multi-class (objective '{objective}'). xstab handles two classes."
-        )
-    return (
-        None
-        if binary
-        else f"The {name} is a regressor or gives no probability (objective '{objective}'), and "
-        "xstab needs a binary classifier. To audit its score anyway, wrap it in a function."
-    )
 
 
 def numbers_in(rows: Any, wanted: np.ndarray, dtype: type, absent: float = 0.0) -> np.ndarray:

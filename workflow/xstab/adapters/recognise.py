@@ -15,7 +15,7 @@ from xstab.errors import XstabError
 
 
 def take_in(model: Any, missing: float | None = None) -> Intake:
-    """Refuse a regressor, an unfitted or multi-class model, and what is no model at all.
+    """Refuse an unfitted model, and what is no model at all.
 
     `missing` is the code for a gap that an XGBoost Booster was trained with.
     """
@@ -40,9 +40,9 @@ def take_in(model: Any, missing: float | None = None) -> Intake:
     if not any(hasattr(model, method) for method in ("predict", "predict_proba", "fit")):
         if callable(model):
             title = f"function {getattr(model, '__name__', name)}"
-            return Intake(title=title, predict=model, kind="function", opaque=True)
+            return Intake(title=title, predict=model, kind="function", undeclared=True, opaque=True)
         raise XstabError(
-            f"A {name} is not a model. Pass a classifier, a torch module, or a function from rows "
+            f"A {name} is not a model. Pass an estimator, a torch module, or a function from rows "
             "to one score each."
             + " For a file, use the command `xstab compare`."
             * isinstance(model, str | PathLike)
@@ -56,7 +56,7 @@ def take_in(model: Any, missing: float | None = None) -> Intake:
         return _judged_by(model, _pipeline(model))
     if "catboost" in homes:
         return catboost.take_in(model)
-    sklearn.check_classifier(model)
+    sklearn.check_fitted(model)
     if "xgboost" in homes:
         return xgboost.take_in(model, missing)
     if "lightgbm" in homes:
@@ -66,8 +66,8 @@ def take_in(model: Any, missing: float | None = None) -> Intake:
 
 def _judged_by(wrapper: Any, inner: Intake) -> Intake:
     """The wrapper's own prediction stands, and what was found inside it is only a short cut."""
-    own = inner.predicts_itself and hasattr(wrapper, "predict_proba")
-    return replace(inner, predict=wrapper.predict_proba) if own else inner
+    own = getattr(wrapper, "predict_proba" if len(inner.classes) else "predict", None)
+    return replace(inner, predict=own) if own and inner.predicts_itself else inner
 
 
 def _thresholded(model: Any) -> Intake:
@@ -121,9 +121,10 @@ def behind(transform: Callable[[Any], Any], last: Intake) -> Intake:
         predict=lambda rows: last.predict(transform(rows)),
         margin=margin and (lambda rows: margin(transform(rows))),
         module=None,
-        trees=trees and (lambda: trees().behind(transform)),
+        trees=trees and (lambda *by_class: trees(*by_class).behind(transform)),
         linear=linear and replace(linear, inputs=lambda rows: linear.inputs(transform(rows))),
         uncalibrated=uncalibrated,
+        ready=last.ready and behind(transform, last.ready),
     )
 
 
@@ -133,15 +134,17 @@ def _with_members(intake: Intake, model: Any) -> Intake:
     inner = [fold.estimator for fold in folds]
     if hasattr(model, "named_estimators_") or type(model).__name__ == "OneVsRestClassifier":
         inner = model.estimators_
+    if hasattr(model, "regressor_"):  # a TransformedTargetRegressor
+        inner = [model.regressor_]
     try:
         members = [take_in(each) for each in inner]
-    except XstabError:  # such as a regressor in a stack; the wrapper's own prediction still stands
+    except XstabError:  # the wrapper's own prediction still stands
         return replace(intake, opaque=True)
     if not members:
         return intake
     # LightGBM turns spaces into underscores, and another member may insist on the spaces.
     spellings = [each.names for each in (intake, *members) if each.names]
-    if folds:
+    if folds and len(intake.classes) == 2:
         intake = replace(intake, uncalibrated=partial(trees_behind, folds, members))
     return replace(
         intake,

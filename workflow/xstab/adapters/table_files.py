@@ -16,6 +16,7 @@ import pandas as pd
 
 from xstab.adapters.binding import Claim, adapt_all, known_levels
 from xstab.adapters.columns import columns_for
+from xstab.adapters.intake import last_output
 from xstab.adapters.recognise import take_in
 from xstab.data.codec import Codec
 from xstab.data.levels import fold, tidy
@@ -126,7 +127,7 @@ def _scores(claim: Claim, rows: pd.DataFrame) -> np.ndarray | None:
     """None if the model fails on the rows."""
     try:
         codec, (model,) = adapt_all([claim], Codec.fit(rows), [rows])
-        return model.ask(model.intake.predict, codec.encode(rows))
+        return model.ask(last_output(model.intake.predict), codec.encode(rows))
     except XstabError:
         return None
 

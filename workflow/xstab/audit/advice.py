@@ -28,7 +28,7 @@ def advice_holds(
     """
     values, declined = old
     holds, works = np.zeros((2, len(declined)), dtype=bool)
-    if declined.any():
+    if declined.any() and policies[0].threshold is not None:
         reasons = reason_codes(values[declined], most)
         advised = (codes.of_feature[:, None] == reasons[:, None]).any(axis=2)
         followed = np.where(advised, typical_values(pair, group.rows), pair.rows[declined])

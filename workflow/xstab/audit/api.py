@@ -50,17 +50,19 @@ def compare(
     background: int | None = None,
     seed: int = 0,
     progress: bool = True,
+    task: str | None = None,
 ) -> Comparison:
     """Find the rows that a model update would give different reasons for a decline.
 
     Args:
-        old, new: Binary classifiers, Pipelines, Boosters, statsmodels' results, torch modules, or
-            functions from rows to one score each. Or two tables of attributions, and then `rows`
-            is optional.
+        old, new: Classifiers, regressors, Pipelines, Boosters, statsmodels' results, torch
+            modules, or functions from rows to scores. Or two tables of attributions, and then
+            `rows` is optional.
         rows: A pandas, polars or Arrow table, an array, or a sparse matrix.
-        adverse: Required. The class that leads to a decline; 1 or 0 for a model without labels;
-            "high" or "low" for a score that is no probability.
+        adverse: Required. The class that leads to a decline, or a list of them; its position for a
+            model without labels; "high" or "low" for a regressor or any other score.
         threshold: A row is declined from this probability of the adverse class, 0.5 by default.
+            A regressor's is in its target's units, and without one every row has reasons.
         reference: Whom a row is compared with: those "approved" by both models, those that the
             "old" one approves, those at its "cutoff", "all", or a table.
         id: The column that names a row. By default, the index.
@@ -80,9 +82,10 @@ def compare(
         max_reasons: The most reasons that a row is given.
         k: The number of largest attributions that the top-k metrics compare.
         explainer: By default `tree_shap` where it passes its checks, and else `kernel_shap`.
-        target: "log_odds" or "probability". By default, the log-odds if both models have them.
+        target: "log_odds", "probability" or "margin". By default, the log-odds if both have them.
         samples, background: The explainer's samples, and the reference rows that it uses.
         progress: Show a bar on standard error once a run has taken a few seconds.
+        task: "regression" says that a torch module or a function predicts a number.
 
     Example:
         result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)

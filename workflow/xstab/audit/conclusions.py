@@ -38,7 +38,11 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
 
     index = pd.Index(evidence.ids, name="id")
     old, new = (pd.DataFrame(part, index, evidence.reasons) for part in evidence.values)
-    rates = outcomes.outcome_rates(evidence.outcomes, sets)
+    rates = outcomes.outcome_rates(None if evidence.outcome.is_number else evidence.outcomes, sets)
+    figures_by_group = groups.as_table(by_group)
+    if evidence.policies and not evidence.decides:
+        sets, names = {}, {"declined_by_both": "with_reasons"}
+        twins, figures_by_group = (each.rename(columns=names) for each in (twins, figures_by_group))
     settings = {"k": k, "max_reasons": most, "label": options.label, "gate_on": options.gate_on}
     return Comparison(
         rows=rows,
@@ -46,7 +50,7 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
         summary=measures,
         replacements=reasons.replacements(codes[0][both], codes[1][both], evidence.reasons),
         reasons=reasons.frequencies(codes[0][both], codes[1][both], evidence.reasons),
-        groups=groups.as_table(by_group),
+        groups=figures_by_group,
         group_replacements=groups.replacements_by_group(evidence, codes),
         self_agreement=itself,
         old_attributions=old,

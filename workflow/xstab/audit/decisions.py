@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xstab.data.levels import Levels, key
+from xstab.data.levels import Levels, key, positions_among
 from xstab.errors import XstabError, listing
 
 DIRECTIONS = {"high": 1, "low": -1}
@@ -18,7 +18,7 @@ class Policy:
 
     adverse: str
     sign: int  # 1 if a higher score, or the second class, is adverse
-    threshold: float
+    threshold: float | None  # without one, every row has reasons and none is declined
     probability: bool  # False if the threshold is on the score as it is
 
     def shown(self, scores: np.ndarray) -> np.ndarray:
@@ -38,6 +38,9 @@ class Policy:
         return shown if self.probability else self.sign * shown
 
     def declines(self, shown: np.ndarray) -> np.ndarray:
+        """(rows,) whether each is declined, and so has reasons."""
+        if self.threshold is None:
+            return np.ones(len(shown), dtype=bool)
         low = self.sign < 0 and not self.probability
         return shown <= self.threshold if low else shown >= self.threshold
 
@@ -48,7 +51,7 @@ class Policy:
 
 
 def policy_for(classes: Sequence[Any], adverse: Any, threshold: float | None) -> Policy:
-    """`adverse` is one of the two `classes`, or else "high" or "low"."""
+    """`adverse` is one of the two `classes`, or else "high" or "low". A regressor has no classes."""
     position = _position(classes, adverse)
     if position is not None:
         threshold = 0.5 if threshold is None else float(threshold)
@@ -59,15 +62,18 @@ def policy_for(classes: Sequence[Any], adverse: Any, threshold: float | None) ->
             )
         return Policy(str(classes[position]), 2 * position - 1, threshold, probability=True)
     sign = direction(adverse, classes)
-    if threshold is None:
+    if threshold is None and len(classes):
         raise XstabError(f"With adverse '{adverse}', give the threshold: it has no default.")
-    return Policy(key(adverse), sign, float(threshold), probability=False)
+    limit = None if threshold is None else float(threshold)
+    return Policy(key(adverse), sign, limit, probability=False)
 
 
 def direction(adverse: Any, classes: Sequence[Any] = (0, 1)) -> int:
     """1 if higher values are adverse, and -1 if lower ones are."""
     if (position := _position(classes, adverse)) is not None:
         return 2 * position - 1
+    if key(adverse) not in DIRECTIONS and not len(classes):
+        raise XstabError(f"It is a regressor, so `adverse` must be high or low, not '{adverse}'.")
     if key(adverse) not in DIRECTIONS:
         raise XstabError(
             f"There is no class '{adverse}' to call adverse: the classes are {listing(classes)}. "
@@ -77,5 +83,7 @@ def direction(adverse: Any, classes: Sequence[Any] = (0, 1)) -> int:
 
 
 def _position(classes: Sequence[Any], adverse: Any) -> int | None:
+    if isinstance(adverse, list | tuple | set | frozenset) and len(classes):
+        return positions_among(classes, adverse)[0]
     found = Levels(classes).find(adverse)
     return None if found is None else list(classes).index(found)

@@ -26,7 +26,11 @@ def doubts(
 ) -> list[str]:
     """All the warnings."""
     found = [*_of_the_explainer(itself), *evidence.warnings, *_gaps(evidence, rows, codes)]
-    if len(quality) and quality[["old", "new"]].iloc[0].max() < 0.5:
+    if (
+        len(quality)
+        and not evidence.outcome.is_number
+        and quality[["old", "new"]].iloc[0].max() < 0.5
+    ):
         found.append(
             "Both models have an AUC under 0.5, as if the label were the wrong way round. Name "
             "its adverse value as `bad_label`."
@@ -37,16 +41,24 @@ def doubts(
 def _thin(evidence: Evidence, measures: dict[str, Measure], gates: list[Check]) -> Iterator[str]:
     """Figures that rest on little."""
     both, declined = measures["main_reason_changed"].rows, int(evidence.declined[0].sum())
-    if 0 < both < declined / 2:
+    if 0 < both < declined / 2 and evidence.decides:
         yield (
             f"Reasons are compared on only {both:,} of the {declined:,} rows that the old model "
             "declines, so those figures say little of the update as a whole."
         )
     counts = {
-        "The changes of reason rest": (both, "that both models decline"),
+        "The changes of reason rest": (
+            both,
+            "that both models decline" if evidence.decides else "given",
+        ),
         "advice_holds rests": (measures["advice_holds"].rows, "that the old advice works for"),
     }
-    if evidence.outcomes is not None:
+    if evidence.outcomes is not None and evidence.outcome.is_number:
+        counts["R², RMSE and MAE rest"] = (
+            int(np.isfinite(evidence.outcomes).sum()),
+            "with a label",
+        )
+    elif evidence.outcomes is not None:
         rarer = min(int((evidence.outcomes == outcome).sum()) for outcome in (0, 1))
         counts["AUC and KS rest"] = (rarer, "of the rarer outcome")
     for subject, (count, which) in counts.items():
@@ -97,7 +109,10 @@ def _gaps(evidence: Evidence, rows: pd.DataFrame, codes: list[np.ndarray]) -> li
             "all zero or not finite. The means leave them out."
         )
     lacking = [d & (c[:, 0] == reasons.NONE) for d, c in zip(evidence.declined, codes, strict=True)]
-    if count := int((lacking[0] | lacking[1]).sum()):
+    # Where every row has reasons, the best ones have nothing against them, as they should.
+    if (count := int((lacking[0] | lacking[1]).sum())) and (
+        evidence.decides or not evidence.policies
+    ):
         warnings.append(
             f"Under one model or both, no feature pushes towards the adverse outcome for {count:,} "
             "of the declined rows, so they get no reason."

@@ -1,7 +1,7 @@
 """What is known about each row, whether it came from models or from ready-made tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from xstab.audit.decisions import Policy
 from xstab.audit.options import AuditOptions, column_of
+from xstab.data.outcome import Outcome
 
 Judged = tuple[np.ndarray, np.ndarray]  # one model's values, and whom it declines
 
@@ -34,13 +35,20 @@ class Evidence:
     declined: list[np.ndarray]
     policies: list[Policy]  # empty without scores
     advice: Any  # (rows,) nullable booleans: whether the new model honours the old one's advice
-    outcomes: np.ndarray | None  # (rows,) 1 if adverse, and NaN without a label
+    outcomes: np.ndarray | None  # (rows,) 1 if adverse, or a regressor's risk; NaN without a label
+    outcome: Outcome = field(default_factory=Outcome)
+    by_class: list[np.ndarray] | None = None  # with more classes: both models' odds, and the labels
     twins: Sequence[Judged] = ()
     recheck: Recheck | None = None
     settings: dict[str, Any]  # for JSON
     statements: dict[str, str]  # the same, for people
     warnings: list[str]
     notes: list[str]
+
+    @property
+    def decides(self) -> bool:
+        """False where no threshold applies, so that every row has reasons."""
+        return bool(self.policies) and self.policies[0].threshold is not None
 
     @property
     def judged(self) -> list[Judged]:
@@ -59,7 +67,12 @@ def identify(table: pd.DataFrame, options: AuditOptions) -> tuple[pd.Series, pd.
     return ids.reset_index(drop=True), pd.DataFrame(groups, index=range(len(table)))
 
 
-def decision_rule(rules: list[str]) -> str:
+def decision_rule(policies: list[Policy]) -> str:
+    if policies[0].threshold is None:
+        return (
+            f"A {policies[0].adverse} prediction is adverse, and every row has reasons for its own."
+        )
+    rules = [str(policy) for policy in policies]
     if rules[0] == rules[1]:
         return f"A row is declined when {rules[0]}."
     return f"The old model declines when {rules[0]}, and the new one when {rules[1]}."

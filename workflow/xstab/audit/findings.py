@@ -37,6 +37,11 @@ class Findings:
     provenance: dict[str, Any]  # the date, versions and checksums
 
     @property
+    def decides(self) -> bool:
+        """False where no threshold applies, so that every row has reasons."""
+        return self.settings["old"]["threshold"] is not None
+
+    @property
     def beyond_noise(self) -> bool | None:
         """Whether reasons change more than under the twins. None if there are too few to tell."""
         return beyond_noise(self.noise)

@@ -14,7 +14,7 @@ from xstab.audit.decisions import Policy, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
 from xstab.audit.explaining import Explained, explain_both
 from xstab.audit.options import SIDES, AuditOptions
-from xstab.audit.outcomes import adverse_outcomes
+from xstab.audit.outcomes import model_outcomes, outcome_of, over_all_classes
 from xstab.audit.pairing import Pairing, pair_up
 from xstab.audit.reference import dominance, reference_group
 from xstab.audit.twins import Refits, refit_twins
@@ -40,11 +40,11 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     ids, groups = identify(table, options)
     pair = pair_up((old, new, *options.twins), rows, options)
     codes = reason_codes_for(options.reasons, [str(name) for name in pair.codec.columns])
-    policies = [policy_of(model, at, options) for at, model in enumerate(pair.models[:2])]
+    policies = policies_of(pair, options)
     outcomes, statements = outcomes_of(table, pair.models[0], policies[0], options)
     twins = Refits(options.twins, "given", [])
     if options.train is not None:  # last, since any mistake above should not wait for it
-        twins = refit_twins(old, pair.models[0].columns, policies[0], options)
+        twins = refit_twins(old, pair.models[0], policies[0], options)
         pair = pair_up((old, new, *twins.models), rows, options)
     policies += [policy_of(model, 0, options) for model in pair.models[2:]]
 
@@ -83,13 +83,15 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
             pair, policies, group, codes, (values[0], declined[0]), options.max_reasons
         ),
         outcomes=outcomes,
+        outcome=outcome_of(pair.models[0].intake),
+        by_class=None if outcomes is None else over_all_classes(pair, table, options),
         twins=list(zip(values[2:], declined[2:], strict=True)),
         recheck=replace(explained.recheck, values=adverse_up(explained.recheck.values)),
         settings=settings
         | {"reasons": codes.mapping, "twins": twins.how if twins.models else None},
         statements={
             "Models": f"Old: {pair.models[0].intake.title}. New: {pair.models[1].intake.title}.",
-            "Decision": decision_rule([str(policy) for policy in policies]),
+            "Decision": decision_rule(policies),
             "Reference group": f"Reasons are measured against {group.words}.",
             "Explainer": _describe(explained, len(group.rows), options.seed),
             **statements,
@@ -104,9 +106,21 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     )
 
 
+def policies_of(pair: Pairing, options: AuditOptions) -> list[Policy]:
+    """The old model's and the new one's."""
+    policies = [policy_of(model, side, options) for side, model in enumerate(pair.models[:2])]
+    if len({policy.threshold is None for policy in policies}) > 1:
+        raise XstabError("Only one model has a threshold. Give `threshold`, or leave out both.")
+    if options.label and len({bool(model.intake.classes) for model in pair.models[:2]}) > 1:
+        raise XstabError("Only one model is a regressor, so no one `label` can judge them both.")
+    return policies
+
+
 def policy_of(model: Adapted, side: int, options: AuditOptions) -> Policy:
+    classes = model.intake.classes
+    adverse = classes[1] if model.intake.chosen else options.adverse[side]
     with about(model.name):
-        return policy_for(model.intake.classes, options.adverse[side], options.thresholds[side])
+        return policy_for(classes, adverse, options.thresholds[side])
 
 
 def outcomes_of(
@@ -116,8 +130,7 @@ def outcomes_of(
         return None, {}
     if options.train is not None and options.label not in table:
         return None, {"Outcomes": f"The rows have no column '{options.label}', so none are judged."}
-    classes = old.intake.classes if policy.probability or old.intake.kind != "function" else None
-    outcomes, statement = adverse_outcomes(table, options, policy, classes)
+    outcomes, statement = model_outcomes(table, options, policy, old.intake)
     return outcomes, {"Outcomes": statement}
 
 
@@ -148,7 +161,7 @@ def scores_of(model: Adapted, policy: Policy, rows: np.ndarray) -> np.ndarray:
 
 def _describe(explained: Explained, group: int, seed: int) -> str:
     method = explained.method
-    scale = "log-odds" if method.target == "log_odds" else "score"
+    scale = {"log_odds": "log-odds", "margin": "margin"}.get(method.target, "score")
     text = f"{method.explainer} of the {scale}"
     if method.explainer in SLOPES:
         text += ", times the row's distance from the reference group's mean"
@@ -168,7 +181,7 @@ def _describe(explained: Explained, group: int, seed: int) -> str:
 def _settings(
     pair: Pairing, policies: list[Policy], explained: Explained, group: int, options: AuditOptions
 ) -> dict[str, Any]:
-    method = explained.method
+    method, number = explained.method, not pair.models[0].intake.classes
     models = {
         side: {
             "model": model.intake.title,
@@ -181,12 +194,13 @@ def _settings(
             SIDES, pair.models, policies, method.engines, strict=False
         )
     }
+    reference = "all" if policies[0].threshold is None else options.reference
     return models | {
-        "reference": options.reference if pair.reference is None else "table",
+        "reference": reference if pair.reference is None else "table",
         "reference_rows": group,
         "background": int(explained.background),
         "explainer": method.explainer,
-        "target": method.target,
+        "target": method.target.replace("probability", "prediction" if number else "probability"),
         "samples": method.samples,
         "sampled": explained.sampled,
         "exact": explained.exact,

@@ -71,10 +71,10 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         }
     ways = ["positive" if direction(adverse) > 0 else "negative" for adverse in options.adverse]
     way = ways[0] if ways[0] == ways[1] else f"{ways[0]} (old) or {ways[1]} (new)"
-    unscored = "No scores were given, so no threshold applies and every row counts as declined."
+    unscored = "No scores were given, so no threshold applies and every row has reasons."
     statements = {
         "Models": f"Two tables of attributions, in which a {way} value is adverse.",
-        "Decision": decision_rule(list(map(str, policies))) if policies else unscored,
+        "Decision": decision_rule(policies) if policies else unscored,
         "Reference group": "Whichever the tables were made with. It must be the same for both.",
         "Explainer": "Whichever the tables were made with.",
     }
@@ -114,6 +114,7 @@ def _refuse_model_options(options: AuditOptions) -> None:
         "reference": not isinstance(options.reference, str) or options.reference != "approved",
         "samples": options.samples is not None,
         "background": options.background is not None,
+        "task": options.task is not None,
         "old_columns": options.columns[0] is not None,
         "old_missing": options.missing[0] is not None,
         "new_missing": options.missing[1] is not None,

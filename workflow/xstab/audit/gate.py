@@ -112,6 +112,8 @@ def checked_limits(
                 raise XstabError(f"There is no metric '{name}' to gate on. {suggest(name, names)}")
             least = -1 if name in GAINS.values() else metric(name).low
             most = math.inf if name in CAPPED else 1
+            if name in ("rmse_gain", "mae_gain"):  # in the target's units
+                least, most = -math.inf, math.inf
             if not isinstance(limit, Real) or not least <= float(limit) <= most:
                 raise XstabError(
                     f"The limit for {name} must be from {least} to {most}, but is {limit!r}."

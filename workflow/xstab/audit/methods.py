@@ -2,13 +2,14 @@
 
 import pkgutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from xstab.adapters.adapted import Adapted
 from xstab.adapters.checks import mixtures
+from xstab.adapters.views import ONLY_MARGINS, hides_trees, on_margins
 from xstab.audit.contributions import by_explainer, used_features
 from xstab.audit.options import AuditOptions
 from xstab.audit.pairing import Pairing
@@ -56,7 +57,15 @@ def methods(
 ) -> Iterator[Method]:
     """The last one needs no check. The caller moves on when an earlier one is `Untrusted`."""
     probe = mixtures(pair.rows, group, stream(options.seed, "probe"))
-    name = options.explainer
+    name, hidden = options.explainer, any(map(hides_trees, pair.models))
+    if options.target == "margin" or (hidden and (name, options.target) == ("tree_shap", "auto")):
+        models, target = on_margins(pair.models)
+        inner = replace(options, target=target)
+        for method in methods(replace(pair, models=models), group, inner, notes):
+            yield replace(method, target="margin")
+        return
+    if hidden and name == "auto" and all(len(model.intake.chosen) < 2 for model in pair.models):
+        notes.append(f"The values are sampled, as {ONLY_MARGINS}.")
     if name in ("auto", "tree_shap"):
         try:
             by_trees = _by_trees(pair, group, probe, options.target)

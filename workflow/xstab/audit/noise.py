@@ -38,7 +38,10 @@ def noise_floor(evidence: Evidence, most: int) -> tuple[pd.DataFrame, dict[str, 
         f"twin {number}": twin for number, twin in enumerate(evidence.twins, start=1)
     }
     found = {
-        name: {figure: share(flags) for figure, flags in changes(old, other, most).items()}
+        name: {
+            figure: share(flags)
+            for figure, flags in changes(old, other, most, scored=evidence.decides).items()
+        }
         for name, other in others.items()
     }
     lines = [

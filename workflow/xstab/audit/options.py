@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from xstab.adapters.views import check_task
 from xstab.config.explainers import SLOPES
 from xstab.errors import XstabError, suggest
 
 EXPLAINERS = ("auto", "tree_shap", "kernel_shap", "integrated_gradients", *SLOPES)
-TARGETS = ("auto", "log_odds", "probability")
+TARGETS = ("auto", "log_odds", "probability", "margin")
 REFERENCES = ("approved", "old", "cutoff", "all")
 SIDES = ("old", "new")
 
@@ -45,9 +46,11 @@ class AuditOptions:
     refits: int
     gate_on: str
     page_rows: bool
+    task: str | None
 
     def __post_init__(self) -> None:
         check_adverse(self.adverse[0])
+        check_task(self.task)
         for name, least in {"k": 1, "max_reasons": 1, "seed": 0, "refits": 2}.items():
             _check_count(name, getattr(self, name), least)
         for name, least in {"samples": 2, "background": 1}.items():
@@ -73,7 +76,7 @@ def check_adverse(adverse: Any) -> None:
     if adverse is None:
         raise XstabError(
             "Say which class is adverse: give `adverse` the label that leads to a decline, "
-            "or 1 or 0 if the model has no labels."
+            "or 1 or 0 if the model has no labels. For a regressor, give high or low."
         )
 
 

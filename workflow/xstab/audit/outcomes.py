@@ -6,28 +6,79 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.adapters.intake import Intake
+from xstab.adapters.views import probabilities
 from xstab.audit.decisions import Policy
 from xstab.audit.evidence import Evidence
 from xstab.audit.options import AuditOptions, column_of
-from xstab.data.labels import YES, is_among, is_yes_or_no
+from xstab.audit.pairing import Pairing
+from xstab.data.labels import YES, is_among, is_yes_or_no, number_labels
 from xstab.data.levels import Levels, key
+from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, listing
 from xstab.metrics import performance
 from xstab.metrics.intervals import UNDEFINED, Measure, mean, resampled, share
 from xstab.seeds import stream
 
 COLUMNS = ["metric", "old", "new", "difference", "ci_low", "ci_high", "rows"]
-LOWER_IS_BETTER = ("log_loss", "calibration_error")
-GAINS = {"auc": "auc_gain", "ks": "ks_gain", "log_loss": "log_loss_gain"}
+LOWER_IS_BETTER = ("log_loss", "calibration_error", "multiclass_log_loss", "rmse", "mae")
+GAINS = {name: f"{name}_gain" for name in ("auc", "ks", "macro_auc", "r2", *LOWER_IS_BETTER)}
 GAINS |= {"calibration_error": "calibration_gain"}
 
 
-def _class_numbers(column: pd.Series, classes: Sequence[Any]) -> np.ndarray:
-    """(rows,) 0 or 1 for the model's first or second class, and NaN for a gap."""
+def outcome_of(view: Intake) -> Outcome:
+    return Outcome("binary" if len(view.classes) else "regression")
+
+
+def model_outcomes(
+    table: pd.DataFrame, options: AuditOptions, policy: Policy, view: Intake
+) -> tuple[np.ndarray, str]:
+    """As `adverse_outcomes`, for any model. A regressor's are numbers, with the adverse end up."""
+    assert options.label is not None
+    column = column_of(table, options.label, "the label")
+    if not len(view.classes):
+        if options.bad_label is not None:
+            raise XstabError("A regressor is judged by numbers, so leave out `bad_label`.")
+        text = f"The outcome is '{column.name}', which {column.count():,} rows have."
+        return policy.sign * numbers_or_gaps(column), text
+    if not view.chosen:
+        bare = view.kind == "function" and not policy.probability
+        return adverse_outcomes(table, options, policy, None if bare else view.classes)
+    assert view.whole
+    if options.bad_label is None:
+        flags = np.isin(class_numbers(column, view.whole.classes), view.chosen)
+    else:
+        named = options.bad_label
+        listed = named if isinstance(named, list) else str(named).split(",")
+        flags = is_among(column, listed).to_numpy()
+    return _stated(column, _flags(column, pd.Series(flags)))
+
+
+def over_all_classes(
+    pair: Pairing, table: pd.DataFrame, options: AuditOptions
+) -> list[np.ndarray] | None:
+    """Both models' probabilities of every class, and the labels, if they share several classes."""
+    wholes = [model.intake.whole for model in pair.models[:2] if model.intake.chosen]
+    classes = {tuple(whole.classes) for whole in wholes if whole}
+    if len(wholes) < 2 or len(classes) > 1 or options.bad_label is not None:
+        return None
+    labels = class_numbers(table[options.label], classes.pop())
+    return [*(probabilities(model, pair.rows) for model in pair.models[:2]), labels]
+
+
+def numbers_or_gaps(column: pd.Series) -> np.ndarray:
+    numbers = np.full(len(column), np.nan)
+    numbers[column.notna()] = number_labels(column.dropna())
+    return numbers
+
+
+def class_numbers(column: pd.Series, classes: Sequence[Any]) -> np.ndarray:
+    """(rows,) the position of each label among the model's classes, and NaN for a gap."""
     values, known = column.dropna().unique(), Levels(classes)
     found = {value: known.find(value) for value in values}
     if (
         None in found.values()
+        and len(classes) == 2
         and is_yes_or_no(classes)
         and len(values) == 2
         and is_yes_or_no(values)
@@ -38,7 +89,8 @@ def _class_numbers(column: pd.Series, classes: Sequence[Any]) -> np.ndarray:
             f"The label '{column.name}' holds {listing(unknown)}, but the model's classes are "
             f"{listing(classes)}. Recode it, or name the bad one as `bad_label`."
         )
-    return _flags(column, column.isin([v for v, level in found.items() if level == classes[1]]))
+    positions = {value: list(classes).index(level) for value, level in found.items()}
+    return column.astype(object).map(positions).to_numpy(dtype=np.float64, na_value=np.nan)
 
 
 def adverse_outcomes(
@@ -55,12 +107,17 @@ def adverse_outcomes(
             raise XstabError(f"The label '{column.name}' has {column.nunique():,} values, not two.")
         bad = _flags(column, is_among(column, [options.bad_label]))
     else:
-        second = _class_numbers(column, classes or (0, 1))
+        second = class_numbers(column, classes or (0, 1))
         bad = second if classes is None or policy.sign > 0 else 1 - second
+    return _stated(column, bad)
+
+
+def _stated(column: pd.Series, bad: np.ndarray) -> tuple[np.ndarray, str]:
     if len(np.unique(bad[~np.isnan(bad)])) < 2:
         raise XstabError(f"The label '{column.name}' needs rows of both outcomes, to judge by.")
+    values = "' or '".join(map(str, column[bad == 1].unique()))
     text = (
-        f"The outcome is adverse where '{column.name}' is '{column[bad == 1].iloc[0]}', as in "
+        f"The outcome is adverse where '{column.name}' is '{values}', as in "
         f"{np.nanmean(bad):.1%} of the {np.isfinite(bad).sum():,} rows with a label."
     )
     return bad, text
@@ -84,10 +141,19 @@ def quality(evidence: Evidence, seed: int) -> pd.DataFrame:
         change = resampled(lambda w: after(w) - before(w), len(bad), stream(seed, "outcomes"))
         return before(once), after(once), change
 
-    found = {"auc": by_rows(performance.auc), "ks": by_weights(performance.ks)}
+    if evidence.outcome.is_number:
+        found = {
+            f.__name__: by_rows(f) for f in (performance.r2, performance.rmse, performance.mae)
+        }
+    else:
+        found = {"auc": by_rows(performance.auc), "ks": by_weights(performance.ks)}
     if all(policy.probability for policy in evidence.policies):
         found["log_loss"] = by_rows(performance.log_loss)
         found["calibration_error"] = by_weights(performance.calibration_error)
+    if evidence.by_class:
+        old, new, bad = (each[~np.isnan(evidence.outcomes)] for each in evidence.by_class)
+        found["macro_auc"] = by_rows(performance.auc)
+        found["multiclass_log_loss"] = by_rows(performance.log_loss)
     lines = [(name, a, b, *vars(change).values()) for name, (a, b, change) in found.items()]
     return pd.DataFrame(lines, columns=COLUMNS)
 

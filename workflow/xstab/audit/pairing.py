@@ -11,8 +11,11 @@ from xstab.adapters.adapted import Adapted
 from xstab.adapters.binding import Claim, adapt_all
 from xstab.adapters.columns import columns_for
 from xstab.adapters.recognise import take_in
+from xstab.adapters.views import of_classes, recognised
+from xstab.audit.decisions import DIRECTIONS
 from xstab.audit.options import SIDES, AuditOptions
 from xstab.data.codec import Codec
+from xstab.data.levels import key
 from xstab.data.rows import Rows, as_frame, as_table, has_names, named
 from xstab.errors import XstabError, about, listing
 
@@ -39,8 +42,6 @@ def pair_up(models: Sequence[Any], rows: Rows, options: AuditOptions) -> Pairing
         given, told = options.columns[like], at < 2 or type(model).__name__ == "Booster"
         with about(name):
             intake = intakes[name] = take_in(model, options.missing[like] if told else None)
-            if intake.objection:
-                raise XstabError(intake.objection)
             if intake.names and given is None and not has_names(rows):
                 raise XstabError("It was fitted on named columns, so pass the rows as a DataFrame.")
             if options.label in (intake.names or ()):
@@ -72,7 +73,16 @@ def pair_up(models: Sequence[Any], rows: Rows, options: AuditOptions) -> Pairing
     ]
     codec, adapted = adapt_all(claims, Codec.fit(*tables).in_container_of(rows), tables)
     matrix, *reference = map(codec.encode, tables)
-    return Pairing(adapted, codec, matrix, next(iter(reference), None), notes)
+    views = [_view(model, matrix, options, int(at == 1)) for at, model in enumerate(adapted)]
+    return Pairing(views, codec, matrix, next(iter(reference), None), notes)
+
+
+def _view(model: Adapted, rows: np.ndarray, options: AuditOptions, side: int) -> Adapted:
+    """The model as one of two classes, or of a number."""
+    adverse = options.adverse[side]
+    undecided = key(adverse) in DIRECTIONS and options.thresholds[side] is None
+    model = recognised(model, rows, number=undecided or options.task is not None)
+    return of_classes(model, adverse) if len(model.intake.classes) > 2 else model
 
 
 def _reference(reference: Rows, features: list[str]) -> pd.DataFrame:

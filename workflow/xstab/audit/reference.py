@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from xstab.adapters.views import on_margins
 from xstab.audit.decisions import Policy
 from xstab.audit.methods import Method
 from xstab.audit.pairing import Pairing
@@ -36,7 +37,9 @@ def reference_group(
     if pair.reference is not None:
         words = f"the {count(pair.reference)} of the given reference table"
         return Reference(pair.reference, None, words)
-    if asked == "all":
+    if asked == "cutoff" and policy.threshold is None:
+        raise XstabError("The reference group 'cutoff' needs a `threshold`.")
+    if asked == "all" or policy.threshold is None:
         return Reference(pair.rows, np.arange(len(scores)), f"all {count(scores)}")
     who = "both models" if asked == "approved" else "the old model"
     chosen = np.flatnonzero(~(declined[0] | declined[1]) if asked == "approved" else ~declined[0])
@@ -59,7 +62,10 @@ def dominance(
     pair: Pairing, group: Reference, method: Method, ids: pd.Series | None
 ) -> Iterator[str]:
     """A warning for each column in which a few rows dominate. Without `ids` it names no cell."""
-    scorers = [model.scorer(group.rows, method.target) for model in pair.models[:2]]
+    models, target = pair.models[:2], method.target
+    if target == "margin":
+        models, target = on_margins(models)
+    scorers = [model.scorer(group.rows, target) for model in models]
     by_means = method.explainer not in ("tree_shap", "kernel_shap")
     for column, far in _dominant_cells(pair, group.rows, scorers, by_means=by_means):
         which = ""

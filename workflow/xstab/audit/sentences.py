@@ -21,16 +21,15 @@ def verdict(result: Findings) -> str:
             False: "Reasons change no more than retraining alone could change them.",
             None: "The share that is due to chance is unknown.",
         }[result.beyond_noise]
-        parts = [
-            f"The main reason changes for {share} of the rows that both models decline.",
-            noise,
-        ]
-    if gain := result.summary.get("auc_gain"):
+        rows = "the rows that both models decline" if result.decides else "the rows"
+        parts = [f"The main reason changes for {share} of {rows}.", noise]
+    if gain := result.summary.get("auc_gain") or result.summary.get("r2_gain"):
+        verb = "rank" if "auc_gain" in result.summary else "predict"
         quality = "better" if gain.ci_low > 0 else "worse" if gain.ci_high < 0 else None
         parts.append(
-            f"The new model ranks outcomes {quality}."
+            f"The new model {verb}s outcomes {quality}."
             if quality
-            else "The new model is not shown to rank outcomes better."
+            else f"The new model is not shown to {verb} outcomes better."
         )
     if result.gates:
         missed, count = sum(not gate.passed for gate in result.gates), len(result.gates)
@@ -84,7 +83,9 @@ def chance(result: Findings) -> str:
         return "Without twins of the old model, the share of the change due to chance is unknown."
     main, whole = (result.noise[figure] for figure in DECIDING)
     if math.isnan(main.mean):
-        return "No twin declines a row that the old model declines, so chance cannot be measured."
+        return (
+            "No twin gives reasons to a row that the old model does, so chance cannot be measured."
+        )
     count = len(result.twins) - 1
     text = (
         f"Chance alone changes {percent(main.mean)} of main reasons and {percent(whole.mean)} of "

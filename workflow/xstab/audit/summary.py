@@ -34,7 +34,7 @@ def changes(old: Judged, new: Judged, most: int, *, scored: bool = True) -> dict
 
 def row_table(evidence: Evidence, codes: list[np.ndarray], k: int) -> pd.DataFrame:
     names = np.array([*evidence.reasons, None], dtype=object)
-    scored = not np.isnan(evidence.scores[0]).all()
+    scored = evidence.decides
     columns = {f"{side}_score": part for side, part in zip(SIDES, evidence.scores, strict=True)}
     for side, declined in zip(SIDES, evidence.declined, strict=True):
         decisions = np.where(declined, "declined", "approved") if scored else [None] * len(declined)

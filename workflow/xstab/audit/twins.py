@@ -7,15 +7,18 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
+from xstab.adapters.adapted import Adapted
 from xstab.adapters.binding import Claim, adapt_all
 from xstab.adapters.columns import columns_for
+from xstab.adapters.intake import last_output
 from xstab.adapters.recognise import take_in
 from xstab.audit.decisions import Policy
 from xstab.audit.explaining import progress_bar
 from xstab.audit.options import AuditOptions
-from xstab.audit.outcomes import adverse_outcomes
+from xstab.audit.outcomes import class_numbers, model_outcomes
 from xstab.data.codec import Codec
 from xstab.data.rows import library_of, named
 from xstab.errors import XstabError, about, gist
@@ -33,26 +36,25 @@ class Refits:
     warnings: list[str]
 
 
-def refit_twins(old: Any, taken: list[str], policy: Policy, options: AuditOptions) -> Refits:
+def refit_twins(old: Any, view: Adapted, policy: Policy, options: AuditOptions) -> Refits:
     """Clones of the old estimator, fitted on the training rows with other seeds.
 
-    If another seed gives the same model, each gets a bootstrap sample of the rows instead. `taken`
-    are the columns that the old model takes from the audited rows.
+    If another seed gives the same model, each gets a bootstrap sample of the rows instead. `view` is
+    the old model as the audit has it.
     """
     _check_refittable(old)
     assert options.label is not None
     with about("training rows"):
         table, intake = named(options.train), take_in(old)
-        bad = adverse_outcomes(table, options, policy, intake.classes)[0]
-        classes = bad if policy.sign > 0 else 1 - bad
-        table, classes = table[~np.isnan(classes)], classes[~np.isnan(classes)].astype(int)
+        known, labels = _labels(table, view, policy, options)
+        table, taken = table[known], view.columns
         spare = [name for name in table if name != options.label]
         given = taken if not intake.names and set(taken) <= set(spare) else options.columns[0]
         columns = columns_for(intake, spare, given, options.id, options.groups)
         claim = Claim("old model", intake, list(range(len(columns))), columns)
         own = table[columns]
         codec, (model,) = adapt_all([claim], Codec.fit(own).in_container_of(options.train), [own])
-        matrix, labels = codec.encode(own), np.asarray(intake.classes)[classes]
+        matrix = codec.encode(own)
     probe = matrix[:: -(-len(matrix) // 2000)]
 
     def fit(number: int, resampled: bool, bar: tqdm) -> Any:
@@ -68,7 +70,7 @@ def refit_twins(old: Any, taken: list[str], policy: Policy, options: AuditOption
         return twin
 
     def apart(a: Any, b: Any) -> float:
-        first, second = (model.ask(take_in(each).predict, probe) for each in (a, b))
+        first, second = (model.ask(last_output(take_in(each).predict), probe) for each in (a, b))
         return float(np.abs(first - second).mean() / (first.std() or 1))
 
     with progress_bar("twins", options.refits, options.progress) as bar:
@@ -88,6 +90,22 @@ def refit_twins(old: Any, taken: list[str], policy: Policy, options: AuditOption
     )
     unlike = from_old > max(SAME, among * (0.25 if resampled else 1.5))
     return Refits(twins, "resampling" if resampled else "seeds", [doubt] * bool(unlike))
+
+
+def _labels(
+    table: pd.DataFrame, view: Adapted, policy: Policy, options: AuditOptions
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have a label, and their labels as the old model was fitted on them."""
+    found, classes = model_outcomes(table, options, policy, view.intake)[0], view.intake.classes
+    known = ~np.isnan(found)
+    if not len(classes):
+        return known, policy.sign * found[known]
+    if view.intake.whole:
+        classes = view.intake.whole.classes
+        found = class_numbers(table[options.label], classes)
+    elif policy.sign < 0:
+        found = 1 - found
+    return known, np.asarray(classes)[found[known].astype(int)]
 
 
 def _parts(estimator: Any) -> list[Any]:

@@ -17,7 +17,11 @@ def _names(text: str) -> list[str]:
 # The arguments of `compare` that are flags as they stand, by heading: (type, placeholder, help).
 OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
     "decisions": {
-        "adverse": (str, "CLASS", "required: the class that leads to a decline; or high or low"),
+        "adverse": (
+            str,
+            "CLASS",
+            "required: the class that leads to a decline, or A,B; or high or low",
+        ),
         "threshold": (float, "P", "decline from this probability of the adverse class (0.5)"),
         "new_adverse": (str, "CLASS", "the new model's, if it differs"),
         "new_threshold": (float, "P", "the new model's, if it differs"),
@@ -26,6 +30,7 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
             "GROUP",
             "approved (by both; the default), old, cutoff, all, or a table",
         ),
+        "task": (str, "regression", "the models are torch modules that predict a number"),
         "max_reasons": (int, "N", "the most reasons for a row (4)"),
     },
     "columns": {
@@ -47,7 +52,7 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
     },
     "explaining": {
         "explainer": (str, "NAME", "auto, tree_shap, kernel_shap, lime, or a gradient explainer"),
-        "target": (str, "SCALE", "auto, log_odds or probability"),
+        "target": (str, "SCALE", "auto, log_odds, probability or margin"),
         "samples": (int, "N", "for an explainer that samples"),
         "background": (int, "N", "how many rows of the reference group to use"),
         "k": (int, "K", "for the top-k metrics (4)"),
@@ -73,7 +78,7 @@ def audit_parser(
         for name, (kind, placeholder, purpose) in options.items():
             if name == "scores" and not tables:
                 continue
-            action = "append" if name in ("group", "twin") else "store"
+            action = "append" if name in ("group", "twin", "adverse") else "store"
             add(_flag(name), action=action, type=kind, metavar=placeholder, help=purpose)
     add = parser.add_argument_group("output").add_argument
     add(

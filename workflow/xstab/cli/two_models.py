@@ -5,7 +5,7 @@ import json
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -87,9 +87,20 @@ def read_inputs(
     given = {name: value for name in NAMES if (value := getattr(args, name, None)) is not None}
     twins = [loaded.pop(name) for name in paths if name.startswith("twin")]
     given.pop("twin", None)
+    given["adverse"] = _adverse(args.adverse, loaded["old"])
     given |= {"gate_on": args.gate_on, "page_rows": not args.no_page_rows, "twins": twins}
     given |= {"fail_under": under, "fail_over": over, "progress": not args.quiet}
     return Inputs(given | loaded, paths, notes, warnings)
+
+
+def _adverse(named: list[str], old: Any) -> Any:
+    """Several flags name several classes. With only two classes, the last flag stands."""
+    from xstab.adapters.recognise import take_in
+
+    with suppress(XstabError):
+        if len(named) > 1 and len(take_in(old).classes) > 2:
+            return named
+    return named[-1]
 
 
 def _paths(args: argparse.Namespace, tables: dict[str, str | None]) -> dict[str, Path]:

@@ -17,7 +17,7 @@ class Explainer(Kind):
     needs: ClassVar[str | None] = None  # one of `Model.offers`
 
     rows: Rows = 100
-    target: Literal["probability", "log_odds", "logit_sum"] = "probability"
+    target: Literal["probability", "log_odds", "margin", "logit_sum"] = "probability"
 
     @property
     def function(self) -> str:

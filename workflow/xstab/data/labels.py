@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from xstab.data.levels import Levels, key
@@ -69,6 +70,20 @@ def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, d
             rule["names"] = [int(n) if isinstance(n, float) and n % 1 == 0 else n for n in names]
             rule["names"] = [n if isinstance(n, int | float) else str(n) for n in rule["names"]]
     return labels, rule
+
+
+def number_labels(column: pd.Series) -> pd.Series:
+    """The labels of a regression, if they are finite numbers that vary."""
+    where = f"The label '{column.name}'"
+    if not pd.api.types.is_numeric_dtype(column):
+        text = column[pd.to_numeric(column, errors="coerce").isna()].unique()
+        raise XstabError(f"{where} must be a number, but it holds {listing(text, most=3)}.")
+    numbers = column.astype(np.float64)
+    if not np.isfinite(numbers).all():
+        raise XstabError(f"{where} is infinite in {np.isinf(numbers).sum():,} rows. Mend those.")
+    if not numbers.max() > numbers.min():
+        raise XstabError(f"{where} does not vary, so there is nothing to predict.")
+    return numbers
 
 
 def labels_like(column: pd.Series, rule: dict[str, Any]) -> pd.Series:

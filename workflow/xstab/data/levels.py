@@ -7,8 +7,10 @@ Files and configs lose types and vary in spelling, so the level 1 may arrive as 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from xstab.errors import XstabError, listing
 
 # NUL padding, zero-width spaces, direction marks, stray BOMs and terminal colour codes.
 _INVISIBLE = "[\x00\u200b\u200e\u200f\ufeff]|\x1b\\[[0-9;]*m"
@@ -66,3 +68,20 @@ def _number(value: Any) -> float | None:
         return float(key(value))
     except ValueError:
         return None
+
+
+def positions_among(classes: Sequence[Any], wanted: Any) -> tuple[int, ...]:
+    """Where one class or several stand. Text that is no class may list some, between commas."""
+    known, classes = Levels(classes), list(classes)
+    names = list(wanted) if isinstance(wanted, list | tuple | set | frozenset) else [wanted]
+    names = [
+        part
+        for name in names
+        for part in (name.split(",") if isinstance(name, str) and not known.alike(name) else [name])
+    ]
+    if unknown := [name for name in names if known.find(name) is None]:
+        raise XstabError(f"There is no class '{unknown[0]}': the classes are {listing(classes)}.")
+    found = tuple(sorted({classes.index(known.find(name)) for name in names}))
+    if not 0 < len(found) < len(classes):
+        raise XstabError(f"Name some of the classes, and not all: they are {listing(classes)}.")
+    return found

@@ -15,11 +15,20 @@ from xstab.adapters.binding import adapt
 from xstab.adapters.checks import mixtures
 from xstab.adapters.columns import columns_for
 from xstab.adapters.recognise import take_in
+from xstab.adapters.views import (
+    ONLY_MARGINS,
+    check_task,
+    hides_trees,
+    of_classes,
+    on_margins,
+    recognised,
+)
 from xstab.config.explainers import EXPLAINERS, SLOPES, Explainer, KernelShap
 from xstab.config.kinds import settings_for
 from xstab.data.codec import Codec
+from xstab.data.levels import positions_among
 from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of, named
-from xstab.errors import XstabError
+from xstab.errors import XstabError, listing
 from xstab.explainers.contract import attribute
 from xstab.models.scorer import Untrusted
 from xstab.seeds import stream
@@ -37,14 +46,22 @@ def explain(
     engine: str | None = None,
     sigma: float | None = None,
     missing: float | None = None,
+    output: Any = None,
+    task: str | None = None,
 ) -> pd.DataFrame:
     """Signed attributions, with the index and columns of `rows`.
 
-    `model` is anything that `xstab.compare` takes: a binary classifier or Pipeline, a Booster,
+    `model` is anything that `xstab.compare` takes: a classifier, a regressor or a Pipeline, a Booster,
     statsmodels' results, a torch module, or a function from rows (of the type passed in) to one
     score each. `method` is `saliency`, `smoothgrad`, `integrated_gradients`, `lime`,
     `kernel_shap`, `captum_lime` or `tree_shap`. `missing` is the code for a gap that an XGBoost
     Booster was trained with.
+
+    With more than two classes, `output` names the one to explain. A list stands for those classes
+    together, and an array or a Series gives each row its own, as `old.predict(rows)` does. The
+    `target` is their `probability`, their `log_odds` against all others, or one class's `margin`
+    before the softmax. A regressor's attributions are in its target's units. `task="regression"`
+    says that a torch module's one output is a number and not a logit.
 
     `background` gives the standard deviations that slopes are measured in, the frequencies of
     levels, and the rows that SHAP compares with. KernelSHAP's time grows with its length, so pass
@@ -59,6 +76,7 @@ def explain(
 
         xstab.explain(model, test, method="kernel_shap", background=train.sample(50))
     """
+    check_task(task)
     given = {"samples": samples, "target": target, "engine": engine, "sigma": sigma}
     settings = settings_for(EXPLAINERS, method, {k: v for k, v in given.items() if v is not None})
     intake = take_in(model, missing)
@@ -74,23 +92,21 @@ def explain(
     codec, adapted = adapt(intake, Codec.fit(*tables), *tables)
     matrix, reference = map(codec.encode, tables)
     both = np.vstack([matrix, reference])
+    adapted = recognised(adapted, both, number=task is not None)
 
-    notes, cautions, exact = [*adapted.notes, *adapted.warnings], adapted.cautions(both), False
+    views = _views(adapted, output, len(matrix))
+    notes, cautions = [*adapted.notes, *adapted.warnings], views[0][1].cautions(both)
     if len(reference) == 1 and method in SLOPES:
         cautions.append(
             "A background of one row has no spread, so slopes are per unit, not per standard "
             "deviation, and features in different units cannot be compared. Pass more rows."
         )
-    if method == "tree_shap":
-        try:
-            values, exact = by_trees(adapted, matrix, reference, target, cautions)
-        except Untrusted as error:
-            cautions.append(f"tree_shap cannot be trusted here, as {error}. It got kernel_shap.")
-            settings = KernelShap(kind="kernel_shap", target=settings.target)
-    if settings.kind != "tree_shap":
-        values = _by_scores(adapted, settings, codec, matrix, reference, seed)
-        if not (exact := settings.is_exact(len(codec.columns))):
-            notes.append(f"The values are estimates from {settings.options['samples']:,} samples.")
+    values, exact = np.empty(matrix.shape), True
+    for which, view, sign in views:
+        part = matrix[which]
+        found, is_exact = _explained(view, settings, codec, part, reference, seed, notes, cautions)
+        values[which], exact = sign * found + 0.0, exact and is_exact
+    notes, cautions = list(dict.fromkeys(notes)), list(dict.fromkeys(cautions))
 
     frame = as_frame(rows)
     if len(bad := frame.index[~np.isfinite(values).all(axis=1)]):
@@ -103,6 +119,55 @@ def explain(
     result = pd.DataFrame(values, index=frame.index, columns=frame.columns)
     result.attrs = {"exact": exact, "notes": [*cautions, *notes]}
     return result
+
+
+def _views(model: Adapted, output: Any, count: int) -> list[tuple[Any, Adapted, int]]:
+    """Which rows are explained by which score, and -1 where that is the first of two classes."""
+    classes = model.intake.classes
+    if output is None and len(classes) <= 2:
+        return [(slice(None), model, 1)]
+    if output is None or not len(classes):
+        raise XstabError(
+            f"The model has {len(classes)} classes: {listing(classes)}. Name one as `output`, or "
+            "give each row its own, as in output=model.predict(rows)."
+            if len(classes)
+            else "A regressor has no classes, so leave out `output`."
+        )
+    parts: list[tuple[Any, Any]] = [(slice(None), output)]
+    if np.ndim(output) and not isinstance(output, list | tuple):
+        if np.size(output) != count:
+            raise XstabError(f"`output` has {np.size(output):,} classes for {count:,} rows.")
+        codes, names = pd.factorize(np.asarray(output).ravel(), use_na_sentinel=False)
+        parts = [(codes == code, name) for code, name in enumerate(names)]
+    if len(classes) > 2:
+        return [(which, of_classes(model, wanted), 1) for which, wanted in parts]
+    return [(which, model, 2 * positions_among(classes, wanted)[0] - 1) for which, wanted in parts]
+
+
+def _explained(
+    model: Adapted,
+    settings: Explainer,
+    codec: Codec,
+    rows: np.ndarray,
+    background: np.ndarray,
+    seed: int,
+    notes: list[str],
+    cautions: list[str],
+) -> tuple[np.ndarray, bool]:
+    """One score's values, and whether they are exact."""
+    target: Any = settings.target
+    if target == "margin":
+        (model,), target = on_margins([model])
+    if settings.kind == "tree_shap":
+        try:
+            return by_trees(model, rows, background, target, cautions)
+        except Untrusted as error:
+            cautions.append(f"tree_shap cannot be trusted here, as {error}. It got kernel_shap.")
+            settings = KernelShap(kind="kernel_shap")
+    settings = settings.model_copy(update={"target": target})
+    if not (exact := settings.is_exact(len(codec.columns))):
+        notes.append(f"The values are estimates from {settings.options['samples']:,} samples.")
+    return _by_scores(model, settings, codec, rows, background, seed), exact
 
 
 def has_trees(model: Adapted, target: str) -> bool:
@@ -119,6 +184,8 @@ def by_trees(
     probe = mixtures(rows, background, stream(0, "probe"))
     inner = model.uncalibrated(probe)
     boosted = inner.intake.margin is not None
+    if hides_trees(model):
+        raise Untrusted(ONLY_MARGINS)
     if not has_trees(inner, target):
         raise XstabError(
             "tree_shap needs a tree model, and for the target 'log_odds' a boosted one, but this "

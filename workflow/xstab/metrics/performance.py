@@ -7,20 +7,67 @@ from collections.abc import Callable
 
 import numpy as np
 
+from xstab.data.outcome import Outcome
+
 LOSS_FLOOR = 1e-15  # a tree's leaf can give the true label a probability of 0
 Weighted = Callable[[np.ndarray], float]
 
 
+def quality(outcome: Outcome, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The outcome's own measure."""
+    return (r2 if outcome.is_number else auc)(predictions, labels)
+
+
+def figures(outcome: Outcome, predictions: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """Every measure that suits the outcome, by its name."""
+    wanted = (r2, rmse, mae) if outcome.is_number else (accuracy, auc, log_loss)
+    return {function.__name__: function(predictions, labels) for function in wanted}
+
+
+def predicted(probability: np.ndarray) -> np.ndarray:
+    """(rows,) the likeliest class, from the second one's probability or from (rows, classes)."""
+    return probability.argmax(axis=1) if probability.ndim == 2 else probability > 0.5
+
+
 def accuracy(probability: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return (probability > 0.5) == labels
+    return predicted(probability) == labels
 
 
 def log_loss(probability: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return -np.log(np.where(labels == 1, probability, 1 - probability).clip(min=LOSS_FLOOR))
+    if probability.ndim == 2:
+        right = probability[np.arange(len(labels)), labels.astype(int)]
+    else:
+        right = np.where(labels == 1, probability, 1 - probability)
+    return -np.log(right.clip(min=LOSS_FLOOR))
+
+
+def r2(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """R squared plus each row's influence on it, by the delta method."""
+    if not np.ptp(labels) > 0:
+        return np.full(len(labels), np.nan)
+    errors, spreads = (predictions - labels) ** 2, (labels - labels.mean()) ** 2
+    missed = errors.mean() / spreads.mean()
+    return 1 - missed - (errors - missed * spreads) / spreads.mean()
+
+
+def rmse(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The root mean square error plus each row's influence on it."""
+    errors = (predictions - labels) ** 2
+    root = np.sqrt(errors.mean())
+    return root + (errors - errors.mean()) / (2 * root or 1)
+
+
+def mae(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.abs(predictions - labels)
 
 
 def auc(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The AUC plus each row's influence on it, so that the rows' variance is DeLong's."""
+    """The AUC plus each row's influence on it, so that the rows' variance is DeLong's.
+
+    For (rows, classes) it is the mean, over the classes that occur, of each against the rest.
+    """
+    if scores.ndim == 2:
+        return np.mean([auc(scores[:, int(at)], labels == at) for at in np.unique(labels)], axis=0)
     positive = labels == 1
     if positive.all() or not positive.any():
         return np.full(len(labels), np.nan)

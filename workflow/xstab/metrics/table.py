@@ -22,7 +22,7 @@ class Metric:
 
     @property
     def is_distance(self) -> bool:
-        return self.high == math.inf
+        return (self.low, self.high) == (0, math.inf)
 
 
 def _distance(title: str, **how: Any) -> Metric:
@@ -58,12 +58,18 @@ METRICS = {
     "accuracy": Metric("held-out accuracy"),
     "train_accuracy": Metric("training accuracy"),
     "auc": Metric("AUC"),
+    "macro_auc": Metric("macro AUC"),
+    "r2": Metric("R²", low=-math.inf),
+    "rmse": _distance("RMSE"),
+    "mae": _distance("MAE"),
+    "multiclass_log_loss": _distance("log loss over all classes"),
     "ks": Metric("KS"),
     "calibration_error": Metric("calibration error"),
     "log_loss": _distance("log loss"),
     "predicted_positive": Metric("share predicted positive"),
     "prediction_flips": Metric("share of flipped predictions"),
     "auc_gain": Metric("AUC gain", low=-1),
+    "r2_gain": Metric("R² gain", low=-math.inf, high=math.inf),
     "score_change": _distance("change of the scores"),
     "one_class": Metric("share of models that predict one class"),
     "diverged": Metric("share of pairs that diverged"),

@@ -78,11 +78,9 @@ def one_score_each(output: Any, count: int) -> np.ndarray:
     if scores.shape in ((count, 1), (count, 2)):
         scores = scores[:, -1]
     if scores.shape != (count,):
-        several = scores.ndim == 2 and len(scores) == count
         raise XstabError(
             f"The model returned the shape {scores.shape} for {count} rows, where one score "
             "for each row was expected."
-            + (" It looks multi-class, and xstab handles two classes." if several else "")
         )
     if scores.dtype.kind not in "biuf":
         raise XstabError(

@@ -93,6 +93,13 @@ def joined(parts: Sequence[Nodes], weights: Any = 1.0) -> Nodes:
     return Nodes(*map(np.concatenate, zip(*moved, strict=True)))
 
 
+def weighted(nodes: Nodes, weights: np.ndarray) -> Nodes:
+    """Each tree's leaves times its weight. A tree of weight 0 is no longer walked."""
+    sizes = np.diff(nodes.roots, append=len(nodes.left))
+    value = nodes.value * np.repeat(weights, sizes)
+    return nodes._replace(value=value, roots=nodes.roots[weights != 0])
+
+
 def splits_by_depth(nodes: Nodes) -> list[np.ndarray]:
     """The splits that can be reached: those at the roots, then those below them, and so on."""
     found, layer = [], nodes.roots

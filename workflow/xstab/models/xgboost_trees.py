@@ -5,17 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from xstab.models.trees import Nodes, joined, tree
+from xstab.models.scorer import Untrusted
+from xstab.models.trees import Nodes, joined, tree, weighted
+
+OBJECTIVES = {
+    "binary": "binary:logistic",
+    "multiclass": "multi:softprob",
+    "regression": "reg:squarederror",
+}
 
 
-def xgboost_nodes(booster: Any, rounds: int | None = None) -> Nodes:
-    """The trees of an XGBoost Booster's first `rounds`, or of all. They test float32 inputs."""
+def xgboost_nodes(booster: Any, rounds: int | None = None, by_class: Any = (1.0,)) -> Nodes:
+    """The trees of an XGBoost Booster's first `rounds`, or of all. They test float32 inputs.
+
+    `by_class` has a weight for each class that has trees of its own.
+    """
     saved = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
     model = saved.get("gbtree", saved)["model"]
     trees = model["trees"][: model["iteration_indptr"][-1 if rounds is None else rounds]]
     # Dart weighs each tree. From XGBoost 3.4 it is saved as an ordinary booster with weights.
     weights = saved.get("weight_drop") or model.get("weight_drop") or [1.0] * len(trees)
-    return joined([_xgboost_tree(each) for each in trees], weights[: len(trees)])
+    if any(int(each["tree_param"]["size_leaf_vector"]) > 1 for each in trees):
+        raise Untrusted("its leaves hold vectors")
+    nodes = joined([_xgboost_tree(each) for each in trees], weights[: len(trees)])
+    return weighted(nodes, np.array(by_class)[model["tree_info"][: len(trees)]])
 
 
 def _xgboost_tree(saved: dict[str, Any]) -> Nodes:

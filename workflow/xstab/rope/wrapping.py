@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from xstab.adapters.binding import adapt
+from xstab.adapters.intake import Intake
 from xstab.adapters.recognise import take_in
+from xstab.adapters.views import recognised
 from xstab.data.codec import Codec
 from xstab.data.rows import Rows, has_names, select
-from xstab.errors import XstabError
+from xstab.errors import XstabError, listing
 from xstab.models.scorer import sigmoid
 from xstab.rope.problem import Problem
 
@@ -23,6 +25,7 @@ def pose(black_box: Any, rows: Rows) -> tuple[Problem, Codec, Link]:
     """The problem, the encoding of its rows, and what turns a score into a probability."""
     codec, model = adapt(take_in(black_box), Codec.fit(rows), rows)
     table = codec.encode(rows)
+    _check_binary(recognised(model, table).intake)
     scorer = model.scorer(table)
     for caution in model.cautions(table):
         warnings.warn(caution.replace("give it as `missing`", "make it NaN"), stacklevel=3)
@@ -34,7 +37,7 @@ def pose(black_box: Any, rows: Rows) -> tuple[Problem, Codec, Link]:
         column: tuple("missing" if pd.isna(value) else value for value in values)
         for column, values in codec.levels.items()
     }
-    negative, positive = model.intake.classes
+    negative, positive = model.intake.classes or (0, 1)
     features = replace(codec.features(table), names=names)
     problem = Problem(lambda x: link(scorer(x)), table, features, levels, (negative, positive))
     if (own := model.intake.threshold) is not None:
@@ -69,6 +72,21 @@ def with_new_levels(codec: Codec, rows: Rows) -> Codec:
         both = pd.concat([known, new.drop_duplicates()], ignore_index=True)
         levels[column] = both if len(new) else known
     return replace(codec, levels=levels)
+
+
+def _check_binary(intake: Intake) -> None:
+    """A booster's score that is no probability is taken for log-odds, as a function's is."""
+    if len(intake.classes) > 2:
+        raise XstabError(
+            f"ROPE imitates two classes, and this model has {len(intake.classes)}: "
+            f"{listing(intake.classes)}. Pass a function for the probability of one, as in "
+            "lambda rows: model.predict_proba(rows)[:, 2]."
+        )
+    if not len(intake.classes) and intake.predicts_itself:
+        raise XstabError(
+            f"ROPE imitates two classes, and a {intake.title} is a regressor. Pass a function "
+            "that decides, as in lambda rows: model.predict(rows) > 100."
+        )
 
 
 def _link(scores: np.ndarray) -> Link:

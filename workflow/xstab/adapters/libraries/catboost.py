@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.intake import Intake, Known, not_fitted, numbers_in, objection_to, two_classes
+from xstab.adapters.intake import Intake, Known, classes_of, log_odds_if_two, not_fitted, numbers_in
 from xstab.models.scorer import Untrusted
 from xstab.models.trees import LEAF, Nodes, Trees, joined, tree
 
@@ -24,29 +24,34 @@ def take_in(model: Any) -> Intake:
     if not model.is_fitted():
         raise not_fitted(name)
     loss = str(model.get_all_params().get("loss_function")).partition(":")[0]
-    classifier = hasattr(model, "predict_proba") or loss in LOGISTIC
+    classifier = hasattr(model, "predict_proba") or loss.startswith((*LOGISTIC, "MultiClass"))
     classes = model.classes_ if model.classes_ is not None and len(model.classes_) else (0, 1)
     names = list(model.feature_names_)
     numbered = names == [str(i) for i in range(len(names))]
-    threshold = model.get_probability_threshold() if hasattr(model, "predict_proba") else 0.5
-    margin = partial(model.predict, prediction_type="RawFormulaVal")
+    has_threshold = hasattr(model, "predict_proba") and loss in LOGISTIC
+    threshold = model.get_probability_threshold() if has_threshold else 0.5
+
+    def margin(rows: Any) -> np.ndarray:
+        return log_odds_if_two(model.predict(rows, prediction_type="RawFormulaVal"))
+
+    # CatBoostRegressor's own default, which a model from a file lacks.
+    number = "Exponent" if loss in ("Poisson", "Tweedie") else "RawFormulaVal"
     return Intake(
         title=name,
-        predict=partial(model.predict, prediction_type="Probability") if classifier else margin,
-        classes=two_classes(name, classes),
+        predict=partial(model.predict, prediction_type="Probability" if classifier else number),
+        classes=classes_of(name, classes) if classifier else (),
         names=None if numbered else names,
         hint=names,
         count=len(names),
         levels=lambda columns: dict.fromkeys(model.get_cat_feature_indices(), Known(None)),
-        margin=margin if classifier else None,
-        trees=partial(_trees, model) if loss in LOGISTIC else None,
+        margin=margin,
+        trees=partial(_trees, model),
         predicts_itself=hasattr(model, "predict_proba"),
         threshold=None if threshold == 0.5 else threshold,
-        objection=None if classifier else objection_to(name, loss, False),
     )
 
 
-def _trees(model: Any) -> Trees:
+def _trees(model: Any, by_class: Any = None) -> Trees:
     """The inputs are the numbers, and then 0 or 1 for each distinct test of a category."""
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         raise Untrusted("it has text or embedding features")
@@ -63,8 +68,10 @@ def _trees(model: Any) -> Trees:
         entry = (len(numbers) + len(categories), split)
         return categories.setdefault(split["split_index"], entry)[0], 0.5, True
 
-    parts = [_symmetric(each, test) for each in saved.get("oblivious_trees", ())]
-    parts += [_general(each, test) for each in saved.get("trees", ())]
+    if by_class is None:
+        by_class = (1.0,) if len(saved["scale_and_bias"][1]) < 2 else (-1.0, 1.0)
+    parts = [_symmetric(each, test, by_class) for each in saved.get("oblivious_trees", ())]
+    parts += [_general(each, test, by_class) for each in saved.get("trees", ())]
     splits = [split for _, split in categories.values()]
     columns = np.array([entry["flat_feature_index"] for entry in numbers], dtype=int)
     owners = np.array([*columns, *(_owner(split, saved["features_info"]) for split in splits)])
@@ -79,25 +86,25 @@ def _trees(model: Any) -> Trees:
     return Trees(joined(parts, saved["scale_and_bias"][0]), "log_odds", inputs, len(owners), owners)
 
 
-def _symmetric(saved: Json, test: Callable[[Json], Test]) -> Nodes:
+def _symmetric(saved: Json, test: Callable[[Json], Test], by_class: Any) -> Nodes:
     """Every node of a level has one split. The last split is the highest bit of a leaf's number."""
     tests = [test(split) for split in reversed(saved["splits"] or [])]
     by_level = zip(*tests, (0, 0.0, False), strict=True)
     column, limit, gap_left = (np.repeat(part, 2 ** np.arange(len(tests) + 1)) for part in by_level)
     splits, nodes = 2 ** len(tests) - 1, np.arange(len(column))
     left = np.where(nodes < splits, 2 * nodes + 1, LEAF)
-    value = [0.0] * splits + saved["leaf_values"]
+    value = np.pad(np.reshape(saved["leaf_values"], (-1, len(by_class))) @ by_class, (splits, 0))
     return tree(left, left + 1, column, np.float32(limit), value, gap_left=gap_left)
 
 
-def _general(root: Json, test: Callable[[Json], Test]) -> Nodes:
+def _general(root: Json, test: Callable[[Json], Test], by_class: Any) -> Nodes:
     nodes, fields = [root], []
     for node in nodes:  # the list grows by each split's children
         if "split" in node:
             fields.append((len(nodes), *test(node["split"]), 0.0))
             nodes += [node["left"], node["right"]]
         else:
-            fields.append((LEAF, 0, 0.0, False, node["value"]))
+            fields.append((LEAF, 0, 0.0, False, np.dot(np.ravel(node["value"]), by_class)))
     left, column, limit, gap_left, value = map(np.array, zip(*fields, strict=True))
     return tree(left, left + 1, column, np.float32(limit), value, gap_left=gap_left)
 
@@ -125,5 +132,8 @@ def _stumps(saved: Json, splits: list[Json]) -> Any:
     model = {key: part for key, part in saved.items() if key != "trees"}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "stumps.json")
-        path.write_text(json.dumps(model | {"oblivious_trees": stumps}), encoding="utf-8")
+        path.write_text(
+            json.dumps(model | {"oblivious_trees": stumps, "scale_and_bias": [1, [0]]}),
+            encoding="utf-8",
+        )
         return CatBoost().load_model(str(path), format="json")

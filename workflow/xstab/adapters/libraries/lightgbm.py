@@ -1,5 +1,6 @@
-"""LightGBM's classifiers and Boosters."""
+"""LightGBM's estimators and Boosters."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,11 +11,11 @@ from xstab.adapters.intake import (
     Columns,
     Intake,
     Known,
+    classes_of,
     given_names,
+    log_odds_if_two,
     not_fitted,
     numbers_in,
-    objection_to,
-    two_classes,
 )
 from xstab.data.levels import Levels
 from xstab.errors import XstabError
@@ -34,23 +35,28 @@ def take_in(model: Any) -> Intake:
     # The raw score is the trees' sum, even in a forest, whose prediction is from their mean.
     slope = float(dict(s.split(":") for s in settings if ":" in s).get("sigmoid", 1))
     if head["average_output"]:
-        slope /= booster.best_iteration if booster.best_iteration > 0 else booster.num_trees()
+        slope /= (
+            booster.best_iteration if booster.best_iteration > 0 else booster.current_iteration()
+        )
+    margins, is_classifier = head["num_class"], hasattr(model, "predict_proba")
+    classes: Sequence[Any] = range(margins if margins > 1 else 2 * (objective in LOGISTIC))
+    if not bare:
+        classes = classes_of(type(model).__name__, model.classes_) if is_classifier else ()
 
-    def trees() -> Trees:
-        nodes = lightgbm_nodes(booster, slope)
+    def trees(by_class: Any = (-1.0, 1.0) if margins > 1 else (1.0,)) -> Trees:
+        nodes = lightgbm_nodes(booster, slope * np.array(by_class))
         return Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float64))
 
     return Intake(
         title="lightgbm Booster" if bare else type(model).__name__,
-        predict=model.predict if bare else model.predict_proba,
-        classes=(0, 1) if bare else two_classes(type(model).__name__, model.classes_),
+        predict=model.predict_proba if is_classifier else model.predict,
+        classes=classes,
         names=given_names(booster.feature_name()),
         count=booster.num_feature(),
         levels=partial(_levels, booster),
-        margin=lambda rows: slope * model.predict(rows, raw_score=True),
+        margin=lambda rows: slope * log_odds_if_two(model.predict(rows, raw_score=True)),
         trees=trees,
         predicts_itself=not bare,
-        objection=objection_to("Booster", objective, objective in LOGISTIC or not bare),
     )
 
 

@@ -1,4 +1,4 @@
-"""Classifiers in scikit-learn's style, and the trees of its own."""
+"""Estimators in scikit-learn's style, and the trees of its own."""
 
 from functools import partial
 from typing import Any
@@ -13,60 +13,65 @@ from xstab.adapters.intake import (
     Intake,
     Known,
     Linear,
+    classes_of,
     not_fitted,
     numbers_in,
     recorded_names,
-    two_classes,
 )
 from xstab.data.rows import library_of
-from xstab.errors import XstabError
-from xstab.models.trees import LEAF, Nodes, Trees, joined, tree
+from xstab.models.trees import LEAF, Nodes, Trees, joined, tree, weighted
 
-FORESTS = {f"{n}Classifier" for n in ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees")}
-LINEAR = {"LogisticRegression", "SGDClassifier"}
+TASKS = ("Classifier", "Regressor")
+FORESTS = {
+    n + t for n in ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees") for t in TASKS
+}
+BOOSTED = {f"GradientBoosting{task}" for task in TASKS}
+HISTOGRAM = {f"Hist{name}" for name in BOOSTED}
+LINEAR = {"LogisticRegression", "SGDClassifier", "LinearModel", "SGDRegressor"}
+ONE = (1.0,)
 
 
-def check_classifier(model: Any) -> None:
-    """Refuse a regressor or an unfitted model, where scikit-learn can tell."""
+def check_fitted(model: Any) -> None:
+    """Refuse an unfitted model, where scikit-learn can tell."""
     if hasattr(model, "__sklearn_tags__"):
-        from sklearn.base import is_regressor
         from sklearn.exceptions import NotFittedError
         from sklearn.utils.validation import check_is_fitted
 
-        name = type(model).__name__
-        if is_regressor(model):
-            raise XstabError(f"The {name} is a regressor, and xstab needs a binary classifier.")
         try:
             check_is_fitted(model)
         except NotFittedError:
-            raise not_fitted(name) from None
+            raise not_fitted(type(model).__name__) from None
+
+
+def is_regressor(model: Any) -> bool:
+    tags = getattr(model, "__sklearn_tags__", None)
+    return tags is not None and tags().estimator_type == "regressor"
 
 
 def take_in(model: Any) -> Intake:
     """Anything with `predict_proba`, or at least `predict`."""
     name, kinds = type(model).__name__, {kind.__name__ for kind in type(model).__mro__}
-    classes = two_classes(name, getattr(model, "classes_", (0, 1)))
-    fields: dict[str, Any] = {}
-    if hasattr(model, "predict_proba"):
-        fields = {
-            "predict": model.predict_proba,
-            "margin": getattr(model, "decision_function", None),
-        }
-    elif hasattr(model, "classes_"):
-        fields["predict"] = lambda rows: np.asarray(model.predict(rows)) == classes[1]
+    number = is_regressor(model)
+    classes = [] if number else classes_of(name, getattr(model, "classes_", (0, 1)))
+    fields: dict[str, Any] = {"predict": getattr(model, "predict", None)}
+    if hasattr(model, "predict_proba") and not number:
+        fields["predict"] = model.predict_proba
+        fields["margin"] = getattr(model, "decision_function", None)
+    elif hasattr(model, "classes_") and not number:
+        fields["predict"] = lambda rows: np.asarray(model.predict(rows)).reshape(-1, 1) == classes
         fields["warnings"] = ("has no predict_proba, so its scores are 0 or 1.",)
-    else:
-        fields["predict"] = model.predict
 
     if kinds & FORESTS:
         fields["trees"] = partial(_forest, model)
-    elif "GradientBoostingClassifier" in kinds:
+    elif kinds & BOOSTED:
         slope = 2 if model.loss == "exponential" else 1  # that loss fits half the log-odds
-        fields["margin"] = lambda rows: slope * model.decision_function(rows)
+        fields["margin"] = None if number else lambda rows: slope * model.decision_function(rows)
         fields["trees"] = partial(_boosted, model, slope)
-    elif "HistGradientBoostingClassifier" in kinds:
+    elif kinds & HISTOGRAM:
         fields |= _histogram(model)
-    elif kinds & LINEAR and isinstance(model.coef_, np.ndarray):
+        if number and model.loss in ("poisson", "gamma"):
+            fields["margin"] = lambda rows: np.log(model.predict(rows))
+    elif kinds & LINEAR and isinstance(getattr(model, "coef_", None), np.ndarray):
         fields["linear"] = Linear(model, lambda rows: rows)
     return Intake(
         title=name,
@@ -74,23 +79,25 @@ def take_in(model: Any) -> Intake:
         names=recorded_names(model),
         hint=recorded_names(model, HINT_ATTRIBUTES),
         count=getattr(model, "n_features_in_", None),
-        predicts_itself=hasattr(model, "predict_proba"),
+        undeclared=not (number or hasattr(model, "classes_")),
+        predicts_itself=number or hasattr(model, "predict_proba"),
         opaque=library_of(model) - {"builtins", "abc"} != {"sklearn"},
         **fields,
     )
 
 
-def _forest(model: Any) -> Trees:
+def _forest(model: Any, by_class: Any = None) -> Trees:
     trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
-    nodes = joined([_tree(each, each.value[:, 0, 1]) for each in trees], 1 / len(trees))
+    values = [each.value[:, 0] for each in trees]
+    values = [each[:, -1] if by_class is None else each @ by_class for each in values]
+    nodes = joined(list(map(_tree, trees, values)), 1 / len(trees))
     return Trees.of(nodes, "probability", partial(numbers_in, dtype=np.float32))
 
 
-def _boosted(model: Any, slope: float) -> Trees:
-    trees = [member.tree_ for member in model.estimators_[:, 0]]
-    nodes = joined(
-        [_tree(each, each.value[:, 0, 0]) for each in trees], slope * model.learning_rate
-    )
+def _boosted(model: Any, slope: float, by_class: Any = ONE) -> Trees:
+    trees = [member.tree_ for member in model.estimators_.ravel()]
+    nodes = joined([_tree(each, each.value[:, 0, 0]) for each in trees])
+    nodes = weighted(nodes, slope * model.learning_rate * np.resize(by_class, len(trees)))
     return Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float32))
 
 
@@ -104,8 +111,9 @@ def _histogram(model: Any) -> dict[str, Any]:
     if not all(hasattr(model, name) for name in ("_predictors", "_preprocessor", "_preprocess_X")):
         return {}
 
-    def trees() -> Trees:
-        nodes = joined([_histogram_tree(predictor) for (predictor,) in model._predictors])
+    def trees(by_class: Any = ONE) -> Trees:
+        parts = [_histogram_tree(each) for predictors in model._predictors for each in predictors]
+        nodes = weighted(joined(parts), np.resize(by_class, len(parts)))
         plain = Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float64))
         encoded = model._preprocessor is not None  # which also puts the categories first
         return plain.behind(partial(model._preprocess_X, reset=False)) if encoded else plain

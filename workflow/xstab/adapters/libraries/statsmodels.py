@@ -28,6 +28,7 @@ def take_in(results: Any) -> Intake:
             levels=lambda columns: _by_position(known, columns),
             margin=partial(results.predict, **linear) if linear else None,
             opaque=True,
+            undeclared=True,
         )
 
     # statsmodels makes names up for an array, and `remove_data` can lose them.
@@ -49,6 +50,7 @@ def take_in(results: Any) -> Intake:
         names=own if recorded else None,
         count=len(own) if recorded else None,
         margin=partial(predict, **linear) if linear else None,
+        undeclared=True,
     )
 
 

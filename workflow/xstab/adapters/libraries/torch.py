@@ -1,4 +1,4 @@
-"""torch modules, `torch.export` programs and skorch's classifiers."""
+"""torch modules, `torch.export` programs and skorch's estimators."""
 
 import copy
 import warnings
@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from xstab.adapters.intake import HINT_ATTRIBUTES, Intake, not_fitted, recorded_names, two_classes
+from xstab.adapters.intake import HINT_ATTRIBUTES, Intake, classes_of, not_fitted, recorded_names
 from xstab.errors import XstabError
 from xstab.models.devices import from_logits, on_arrays
 from xstab.models.scorer import Scorer, one_score_each
@@ -36,12 +36,11 @@ def take_in(model: Any) -> Intake:
             hint=recorded_names(model, HINT_ATTRIBUTES),
             count=None if example is None else example.shape[-1],
             module=model,
+            undeclared=True,
         )
     name = type(model).__name__
     if not hasattr(model, "predict_proba"):
-        raise XstabError(f"A {name} is not a model. Pass a torch module, or a skorch classifier.")
-    if "Regressor" in name:
-        raise XstabError(f"The {name} is a regressor, and xstab needs a binary classifier.")
+        raise XstabError(f"A {name} is not a model. Pass a torch module, or a skorch estimator.")
     if not model.initialized_:
         raise not_fitted(name)
     dtype = next(model.module_.parameters()).dtype
@@ -51,7 +50,7 @@ def take_in(model: Any) -> Intake:
         predict=lambda rows: model.predict_proba(
             torch.tensor(np.asarray(rows, float), dtype=dtype)
         ),
-        classes=two_classes(name, getattr(model, "classes_", (0, 1))),
+        classes=() if "Regressor" in name else classes_of(name, getattr(model, "classes_", (0, 1))),
         names=recorded_names(model),
         hint=recorded_names(model, HINT_ATTRIBUTES),
         module=model.module_,
@@ -60,34 +59,34 @@ def take_in(model: Any) -> Intake:
     )
 
 
-def module_scorer(module: nn.Module, probe: np.ndarray, target: str) -> Scorer:
-    """A module's outputs are one or two logits, unless they are seen to be probabilities."""
-    return _scorer(*_probed(_for_inference(module), probe), target)
+def outputs_of(module: nn.Module, rows: np.ndarray) -> Tensor:
+    """The module's own outputs for some of the rows."""
+    return _probed(_without_dropout(module), rows)[1]
 
 
-def trainable(module: nn.Module, probe: np.ndarray) -> tuple[nn.Module, Scorer]:
-    """A copy to fine-tune, and a scorer of the copy's log-odds. Frozen weights stay frozen.
+def module_scorer(intake: Intake, probe: np.ndarray, target: str) -> Scorer:
+    """A classifier's outputs are logits, unless they are seen to be probabilities."""
+    return _scorer(*_probed(_for_inference(intake), probe), target, intake)
+
+
+def trainable(intake: Intake, probe: np.ndarray) -> tuple[nn.Module, Callable[[Tensor], Tensor]]:
+    """A copy to fine-tune, and the copy's logits or number. Frozen weights stay frozen.
 
     The copy's weights have the names that they have in the module.
     """
-    own = _for_inference(module)
-    scorer = _scorer(*_probed(own, probe), "log_odds")
-    free = {name for name, weights in module.named_parameters() if weights.requires_grad}
+    own = _for_inference(intake)
+    outputs, sample, like = _probed(own, probe)
+    free = {name for name, weights in intake.module.named_parameters() if weights.requires_grad}
     for name, weights in own.named_parameters():
         weights.requires_grad_(weights.is_floating_point() and (name in free or not free))
-    return own, scorer
+    logits = _logits(outputs, sample, number=not len(intake.classes))
+    return own, lambda rows: logits(rows.to(like.device))
 
 
-def log_odds_of(module: nn.Module, rows: Tensor) -> Callable[[Tensor], Tensor]:
-    """The log-odds of the module itself, to train it. Its outputs for `rows` show what they are."""
+def logits_of(module: nn.Module, rows: Tensor, *, number: bool) -> Callable[[Tensor], Tensor]:
+    """The module's own logits or number, to train it. Its outputs for `rows` show what they are."""
     with torch.enable_grad():
-        sample = module(rows)
-    if not isinstance(sample, Tensor):
-        raise XstabError(f"The module returned a {type(sample).__name__}. Return only the logits.")
-    one_score_each(sample, len(rows))
-    score = _scorer(module, sample, rows, "log_odds").module
-    assert score
-    return score
+        return _logits(module, _checked(module(rows), len(rows)), number=number)
 
 
 def export(model: Any, columns: int, path: Path) -> None:
@@ -101,30 +100,48 @@ def export(model: Any, columns: int, path: Path) -> None:
         torch.export.save(model, file)
 
 
-def _scorer(outputs: Callable, sample: Tensor, like: Tensor, target: str) -> Scorer:
-    squashed = _are_probabilities(sample)
-    if target == "logit_sum" and (squashed or sample.shape[1:] != (2,)):
-        raise XstabError("The target 'logit_sum' needs a torch module with two logits.")
+def _logits(outputs: Callable, sample: Tensor, *, number: bool) -> Callable[[Tensor], Tensor]:
+    squashed = not number and _are_probabilities(sample)
 
-    def score(rows: Tensor) -> Tensor:
+    def logits(rows: Tensor) -> Tensor:
         out = outputs(rows).reshape(len(rows), -1)
         if not squashed:
-            return from_logits(out, target)
-        return out[:, -1].logit(torch.finfo(out.dtype).eps) if target == "log_odds" else out[:, -1]
+            return out
+        limits = torch.finfo(out.dtype)
+        return (
+            out.clamp(min=limits.tiny).log() if out.shape[1] > 2 else out[:, -1:].logit(limits.eps)
+        )
+
+    return logits
+
+
+def _scorer(outputs: Callable, sample: Tensor, like: Tensor, target: str, view: Intake) -> Scorer:
+    number, chosen = not len(view.classes), view.chosen
+    squashed = (not number or bool(chosen)) and _are_probabilities(sample)
+    if target == "logit_sum" and (squashed or sample.shape[1:] != (2,)):
+        raise XstabError("The target 'logit_sum' needs a torch module with two logits.")
+    if not chosen:
+        one_score_each(sample, len(sample))
+    logits = _logits(outputs, sample, number=not squashed)
+
+    def score(rows: Tensor) -> Tensor:
+        if squashed and target == "probability" and not number:
+            return outputs(rows).reshape(len(rows), -1)[:, list(chosen or [-1])].sum(dim=1)
+        return from_logits(logits(rows), "margin" if number else target, chosen)
 
     run = on_arrays(score, like.dtype, str(like.device))
     return Scorer(
         raw=lambda rows: one_score_each(run(rows), len(rows)),
-        logistic=target == "probability" and not squashed,
+        logistic=target == "probability" and not (squashed or number),
         precision=torch.finfo(like.dtype).eps,
         module=score,
         device=str(like.device),
     )
 
 
-def doubts(module: nn.Module, rows: np.ndarray) -> Iterator[str]:
+def doubts(intake: Intake, rows: np.ndarray) -> Iterator[str]:
     """Outputs that were read as logits, though they stay within 0 to 1 and no layer gave them."""
-    sample = _probed(_for_inference(module), rows)[1]
+    sample = _probed(_for_inference(intake), rows)[1]
     last = sample.grad_fn
     while last is not None and last.name().startswith(RESHAPING):
         last = last.next_functions[0][0]
@@ -155,17 +172,21 @@ def _probed(module: nn.Module, rows: np.ndarray) -> tuple[Callable, Tensor, Tens
         raise XstabError(
             f"The module failed on rows of {rows.shape[1]} columns: {error}"
         ) from error
+    return outputs, _checked(sample, len(rows)), like
+
+
+def _checked(sample: Any, count: int) -> Tensor:
     if not isinstance(sample, Tensor):
         raise XstabError(f"The module returned a {type(sample).__name__}. Return only the logits.")
-    one_score_each(sample, len(rows))
-    return outputs, sample, like
+    one_score_each(sample[:, -1] if sample.ndim == 2 else sample, count)
+    return sample
 
 
 def _are_probabilities(output: Tensor) -> bool:
-    """True for two columns that sum to 1, or for what comes from sigmoids and softmaxes alone."""
+    """True for columns that sum to 1, or for what comes from sigmoids and softmaxes alone."""
     if not _within_0_and_1(output):
         return False
-    if output.shape[1:] == (2,) and (output.sum(1) - 1).abs().max() < 1e-4:
+    if output.shape[1:] >= (2,) and (output.sum(1) - 1).abs().max() < 1e-4:
         return True
     waiting, seen = [output.grad_fn], set()
     while waiting:
@@ -227,10 +248,10 @@ def _without_dropout(module: nn.Module) -> nn.Module:
     return module
 
 
-def _for_inference(module: nn.Module) -> nn.Module:
-    """A copy without dropout, and without a closing sigmoid, which would saturate."""
-    module = _without_dropout(module).requires_grad_(False)
-    if type(module) is nn.Sequential and len(module) > 1:
+def _for_inference(intake: Intake) -> nn.Module:
+    """A copy without dropout, and without a classifier's closing sigmoid, which would saturate."""
+    module = _without_dropout(intake.module).requires_grad_(False)
+    if type(module) is nn.Sequential and len(module) > 1 and (intake.classes or intake.chosen):
         last = module[-1]
         if isinstance(last, nn.Softmax | nn.LogSoftmax):
             return module[:-1]

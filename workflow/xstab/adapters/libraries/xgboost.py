@@ -1,27 +1,30 @@
-"""XGBoost's classifiers and Boosters."""
+"""XGBoost's estimators and Boosters."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from xstab.adapters.intake import (
     Columns,
     Intake,
     Known,
+    classes_of,
+    log_odds_if_two,
     not_fitted,
     numbers_in,
-    objection_to,
-    two_classes,
 )
 from xstab.models.scorer import sigmoid
 from xstab.models.trees import Trees
 from xstab.models.xgboost_trees import xgboost_nodes
 
 RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
+HARD = "multi:softmax"  # a Booster's `predict` gives the class
 AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `load` sets
 LOGISTIC = ("binary:logistic", "reg:logistic", RAW)
 
@@ -52,9 +55,20 @@ def take_in(model: Any, missing: float | None) -> Intake:
     stops = not bare or booster.attr(AS_CLASSIFIER) is not None
     rounds = _best_rounds(booster) if stops else None
 
+    count_of_classes = int(learner["learner_model_param"]["num_class"])
+    classes: Sequence[Any] = range(count_of_classes or 2 * (objective in LOGISTIC))
+    if not bare:
+        is_classifier = hasattr(model, "predict_proba")
+        classes = classes_of(type(model).__name__, model.classes_) if is_classifier else ()
+
     def predict(rows: Any, margin: bool = False) -> np.ndarray:
         if not bare:
-            return model.predict(rows, output_margin=True) if margin else model.predict_proba(rows)
+            by_class = len(classes) and not margin
+            return (
+                model.predict_proba(rows) if by_class else model.predict(rows, output_margin=margin)
+            )
+        if objective == HARD and not margin:
+            return softmax(predict(rows, margin=True), axis=1)
         if linear:
             from xgboost import DMatrix
 
@@ -68,22 +82,25 @@ def take_in(model: Any, missing: float | None) -> Intake:
         values[values == np.float32(code)] = np.nan
         return values
 
+    def trees(by_class: Any = (-1.0, 1.0) if count_of_classes else (1.0,)) -> Trees:
+        return Trees.of(xgboost_nodes(booster, rounds, by_class), "log_odds", inputs)
+
+    def margin(rows: Any) -> np.ndarray:
+        return log_odds_if_two(predict(rows if linear else _plain(rows, booster), margin=True))
+
     intake = Intake(
         title="xgboost Booster" if bare else type(model).__name__,
         predict=predict,
-        classes=(0, 1) if bare else two_classes(type(model).__name__, model.classes_),
+        classes=classes,
         names=booster.feature_names and list(booster.feature_names),
         count=count,
         levels=partial(_levels, booster),
-        margin=lambda rows: predict(rows if linear else _plain(rows, booster), margin=True),
-        trees=None
-        if linear
-        else lambda: Trees.of(xgboost_nodes(booster, rounds), "log_odds", inputs),
+        margin=margin,
+        trees=None if linear else trees,
         predicts_itself=not bare and objective != RAW,
         forgets_missing=bare and missing is None,
-        objection=objection_to("Booster", objective, objective in LOGISTIC or not bare),
     )
-    if objective == RAW:
+    if objective == RAW and len(classes):
         note = f"gives log-odds ({RAW}), so its probability is their sigmoid."
         intake = replace(intake, predict=lambda rows: sigmoid(predict(rows, True)), notes=(note,))
     if not stops and (best := _best_rounds(booster)) and best < booster.num_boosted_rounds():

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import matplotlib as mpl
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from xstab.audit.findings import Findings
 from xstab.audit.options import SIDES
 from xstab.report.shared import theme
 
@@ -30,9 +30,10 @@ def drawn(title: str, height: float, draw: Callable[[Axes], dict[str, dict]]) ->
     return buffer.getvalue()
 
 
-def reason_chart(reasons: pd.DataFrame, kind: str, title: str) -> bytes:
+def reason_chart(result: Findings, kind: str, title: str) -> bytes:
+    rows = "Share of the rows" + " that both decline" * result.decides
     columns = [f"{side}_{kind}" for side in SIDES]
-    cited = reasons.set_index("feature")[columns]
+    cited = result.reasons.set_index("feature")[columns]
     cited = cited.loc[cited.max(axis=1).loc[lambda most: most > 0].nlargest(MOST_BARS).index]
 
     def draw(axis: Axes) -> dict[str, dict]:
@@ -40,7 +41,7 @@ def reason_chart(reasons: pd.DataFrame, kind: str, title: str) -> bytes:
         for offset, column, look in zip((-0.2, 0.2), columns, looks.values(), strict=True):
             axis.barh(places + offset, cited[column], 0.4, color=look["color"])
         axis.set_yticks(places, [_label(name) for name in cited.index])
-        axis.set(xlabel="Share of the rows that both decline", ylim=(len(cited) - 0.4, -0.6))
+        axis.set(xlabel=rows, ylim=(len(cited) - 0.4, -0.6))
         axis.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axis.grid(False, axis="y")
         return {name: look | {"marker": "s", "ls": ""} for name, look in looks.items()}

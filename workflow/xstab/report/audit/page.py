@@ -18,7 +18,7 @@ from xstab.report.shared.page import render
 MOST_LINES, MOST_GROUPS = 15, 50
 CHARTS = {"main": "How often each is the main reason", "any": "How often each is among the reasons"}
 TILES = dict.fromkeys(("main_reason_changed", "decision_changed", "advice_holds"), "%")
-TILES["auc_gain"] = "+z.3f"
+TILES |= dict.fromkeys(("auc_gain", "r2_gain"), "+z.3f")
 SWAP_COLUMNS = {"group": "Group", "old_reason": "Old", "new_reason": "New"}
 SWAP_COLUMNS |= {"rows": "Rows", "share": "Share"}
 
@@ -42,10 +42,11 @@ def parts(result: Findings) -> dict[str, Any]:
         "group_tests": _group_tests(result),
         "lookup": lookup(result) if with_rows else None,
         "trust": trust(result),
-        "charts": {t: reason_chart(result.reasons, kind, t) for kind, t in CHARTS.items() if cited},
+        "charts": {t: reason_chart(result, kind, t) for kind, t in CHARTS.items() if cited},
         "swaps": {kind: _swaps(part) for kind, part in result.replacements.groupby("kind")},
         "groups": {
-            name: _groups(part) for name, part in result.groups.groupby("column", sort=False)
+            name: _groups(result, part)
+            for name, part in result.groups.groupby("column", sort=False)
         },
         "group_swaps": _group_swaps(result),
         "examples": _examples(result.rows) if with_rows else (),
@@ -62,7 +63,7 @@ def _tiles(result: Findings) -> list[tuple[str, str, str]]:
     for name, form in TILES.items():
         if (figure := result.summary.get(name, UNDEFINED)).rows:
             value, _, ends = with_interval(figure, form, "ends").partition(" ")
-            title = "AUC gain" if name == "auc_gain" else capital(metric_name(name))
+            title = capital(metric_name(name))
             tiles.append((title, value, f"{ends} on {figure.rows:,} rows"))
     floor = result.noise.get("main_reason_changed")
     if floor is None or np.isnan(floor.mean):
@@ -84,7 +85,11 @@ def _twins(result: Findings) -> pd.DataFrame:
     if result.noise:
         lines.append(("Limit of chance", "", *(shown(f.limit) for f in result.noise.values())))
     heads = [capital(metric_name(name)) for name in result.twins.columns[2:]]
-    return pd.DataFrame(lines, columns=["Against the old model", "Both decline", *heads])
+    return pd.DataFrame(lines, columns=["Against the old model", _with_reasons(result), *heads])
+
+
+def _with_reasons(result: Findings) -> str:
+    return "Both decline" if result.decides else "With reasons"
 
 
 def _outcomes(result: Findings) -> pd.DataFrame:
@@ -128,7 +133,7 @@ def _group_swaps(result: Findings) -> dict[str, pd.DataFrame]:
     return {str(column): _swaps(part) for column, part in commonest.groupby("column")}
 
 
-def _groups(part: pd.DataFrame) -> pd.DataFrame:
+def _groups(result: Findings, part: pd.DataFrame) -> pd.DataFrame:
     def shown(name: str) -> list[str]:
         ends = part[[name, f"{name}_ci_low", f"{name}_ci_high"]].to_numpy()
         return [_shown(name, Measure(v, low, high, 0)) for v, low, high in ends]
@@ -138,12 +143,14 @@ def _groups(part: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "Group": part["group"],
         "Rows": part["rows"],
-        "Both decline": part["declined_by_both"],
+        _with_reasons(result): part.iloc[:, 3],
         "Main reason changed": shown("main_reason_changed"),
         "Set changed": shown("reasons_changed"),
         "Decision changed": shown("decision_changed"),
         "sa": shown("sa"),
     }
+    if not result.decides:
+        del columns["Decision changed"]
     if part["advice_holds"].notna().any():
         columns["Advice holds"] = shown("advice_holds")
     return pd.DataFrame(columns)

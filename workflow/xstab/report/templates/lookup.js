@@ -32,7 +32,8 @@ async function allRows() {
 function decisions({ at, block }) {
   const sides = Object.entries(SIDES).map(([side, name]) => {
     const score = block[`${side}_score`][at];
-    const decision = score && `: ${block[`${side}_decision`][at]}, with a score of ${score}`;
+    const made = block[`${side}_decision`][at];
+    const decision = score && `: ${made ? `${made}, with ` : ""}a score of ${score}`;
     const reasons = block[`${side}_reasons`].map(rank => rank[at]).filter(n => n >= 0);
     const list = element("ol", "", ...reasons.map(n => element("li", "", data.reasons[n])));
     return element("div", "", element("strong", "", name), decision, list);
@@ -71,7 +72,7 @@ function chart(detail, at) {
 
 async function card(row) {
   const made = element("section", "card", element("h3", "", `Row ${row.id}`), decisions(row));
-  const holds = { True: "would approve it too", False: "would still decline it" }[row.block.advice[row.at]];
+  const holds = { True: "would approve it too", False: "would not" }[row.block.advice[row.at]];
   if (holds) {
     const advice = `With its reasons at typical values the old model would approve this row, and the new one ${holds}.`;
     made.append(element("p", "", advice));

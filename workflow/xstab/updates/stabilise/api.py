@@ -65,15 +65,21 @@ def stabilise(
     if rows is None or form_of(old) or form_of(new):
         raise XstabError("Give two models and a table of rows. Attributions cannot be stabilised.")
 
+    if settings.target == "margin":
+        raise XstabError("The reasons that are kept are the score's own, so leave out `target`.")
     whole = Setting.of(old, new, rows, settings)
+    if len({min(len((m.intake.whole or m.intake).classes), 3) for m in whole.pair.models}) > 1:
+        raise XstabError("Both models must have two classes, or both more, or both be regressors.")
     labels = outcomes(whole)
     parts = split(whole, labels, fit_on)
-    gains, auc_gain = gains_beyond_noise(whole, labels)
+    gains, quality_gain = gains_beyond_noise(whole, labels)
     # A share of a gain that these rows cannot tell from nothing would be noise.
-    by_auc = (
+    is_shown = (
         labels is not None and gains_beyond_noise(parts[CHOOSE].setting, parts[CHOOSE].adverse)[0]
     )
-    judge = Judge(parts[CHOOSE].setting, parts[CHOOSE].adverse, by_closeness=not (gains and by_auc))
+    judge = Judge(
+        parts[CHOOSE].setting, parts[CHOOSE].adverse, by_closeness=not (gains and is_shown)
+    )
 
     notes: list[str] = []
     kept, challenger = ends(judge)
@@ -97,12 +103,13 @@ def stabilise(
         threshold=audit.settings["old" if chosen is kept else "new"]["threshold"]
         if chosen
         else None,
-        frontier=as_table([kept, challenger, *points], chosen),
+        frontier=as_table([kept, challenger, *points], chosen, whole),
         audit=audit,
         review=reviewed(parts[REPORT], audited if is_new else None, audit, judge.by_closeness),
         aim=aim,
-        auc_gain=auc_gain,
-        gain_by="closeness" if judge.by_closeness else "auc",
+        quality=whole.outcome.quality,
+        quality_gain=quality_gain,
+        gain_by="closeness" if judge.by_closeness else whole.outcome.quality,
         parts={name: len(parts[name].setting.pair.rows) for name in (FIT, CHOOSE, REPORT)},
         notes=notes,
     )

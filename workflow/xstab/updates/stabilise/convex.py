@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.special import expit
 
 from xstab.explainers.shapley.trees import Shares
 from xstab.updates.stabilise.problem import Course, Problem
@@ -46,17 +45,19 @@ class Solution:
 def solutions(
     problem: Problem, wholes: Sequence[Whole], terms: Terms, courses: Sequence[Course]
 ) -> Iterator[tuple[str, float, Solution]]:
-    """Minimise cross-entropy + strength x penalty. Each solution has its method and strength.
+    """Minimise the outcome's loss + strength x penalty. Each solution has its method and strength.
 
     The search starts at the first of `wholes`, which is the challenger. Every term is centred, so
     that none of them shares a direction with the intercept.
     """
-    count, curvature = len(wholes), problem.wanted * (1 - problem.wanted) + 1e-6
+    outcome, unit, count = problem.setting.outcome, problem.unit, len(wholes)
+    curvature = 1e-6 + problem.wanted * (1 - problem.wanted) * (not outcome.is_number)
+    ridge = RIDGE / unit**2
     curvature /= curvature.sum()
     scores = np.stack([whole.scores for whole in wholes])
     values = np.stack([whole.values for whole in wholes]).astype(np.float32)
     centres = np.concatenate([scores @ curvature, curvature @ terms.on_rows])
-    scale = np.concatenate([[1.0], np.full(count, 0.3), 0.3 / terms.spread])
+    scale = np.concatenate([[unit], np.full(count, 0.3), 0.3 * unit / terms.spread])
     signs = np.concatenate([[0], np.ones(count), terms.signs])
     bounds = Bounds(np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf))
 
@@ -70,15 +71,15 @@ def solutions(
         at = solution(point)
         free = at.terms.astype(np.float32)
         margin = at.bias + at.weights @ scores + terms.on_rows @ free
-        error = (expit(margin) - wanted) / len(wanted)
-        loss = np.mean(np.logaddexp(0, margin) - wanted * margin) + RIDGE / 2 * at.terms @ at.terms
+        error = outcome.slope(margin, wanted) / len(wanted)
+        loss = outcome.loss(margin, wanted).mean() + ridge / 2 * at.terms @ at.terms
 
         attributions = np.tensordot(at.weights.astype(np.float32), values, 1)
         attributions += np.array([free[which] @ block for which, block in terms.shares]).T
         cost, pull = problem.penalty(attributions, slice(None))
         pull = (strength * pull).astype(np.float32)
 
-        of_terms = error.astype(np.float32) @ terms.on_rows + RIDGE * at.terms
+        of_terms = error.astype(np.float32) @ terms.on_rows + ridge * at.terms
         for (which, block), line in zip(terms.shares, np.ascontiguousarray(pull.T), strict=True):
             of_terms[which] += block @ line
         gradient = np.concatenate([scores @ error + np.tensordot(values, pull), of_terms])
@@ -88,7 +89,7 @@ def solutions(
     solve = partial(minimize, objective, method="L-BFGS-B", jac=True, bounds=bounds)
     for course in courses:
         point, before, wanted = np.zeros(len(scale)), 0.0, problem.targets(course)
-        point[:2] = centres[0], 1 / scale[1]
+        point[:2] = centres[0] / unit, 1 / scale[1]
         for strength in course.strengths:
             steps = ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS
             options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}

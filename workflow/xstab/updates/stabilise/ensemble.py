@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.adapters.adapted import Adapted
+from xstab.adapters.views import with_leaves
 from xstab.adapters.writers import lightgbm, xgboost
 from xstab.data.levels import Levels
 from xstab.data.rows import library_of
@@ -50,8 +51,9 @@ class Ensemble:
         """A plain model of the challenger's library if that can hold these trees."""
         setting = self.problem.setting
         sides = [1] if self.old is None else [1, 0]
+        scale = "score" if setting.outcome.is_number else "log_odds"
         if (library := _shared_library(setting, sides)) is None:
-            return combined(setting, sides, scale="log_odds", nodes=nodes, bias=bias)
+            return combined(setting, sides, scale=scale, nodes=nodes, bias=bias)
         counts = self._counts if nodes.left is self.trees.nodes.left else self._covers(nodes)
         first = np.zeros(len(nodes.left))
         first[nodes.roots[0] : np.append(nodes.roots, len(first))[1]] = bias - self.constants[1]
@@ -113,15 +115,20 @@ def gather(problem: Problem) -> Ensemble:
     )
 
 
+def can_be_refitted(setting: Setting, model: Adapted) -> bool:
+    """True for trees that sum to a number or to log-odds. A forest's sum to a probability."""
+    inner = with_leaves(model, setting.probe)
+    on_scale = not inner.intake.classes or inner.scorer(setting.probe).logistic
+    return on_scale and inner.intake.trees is not None
+
+
 def _boosted(setting: Setting, model: Adapted) -> tuple[Trees, float]:
-    """The trees, and the constant that makes their sum the log-odds."""
+    """The trees, and the constant that makes their sum the log-odds or the number."""
     probe = setting.probe
-    model = model.uncalibrated(probe)
-    if not (model.intake.trees and model.scorer(probe).logistic):
-        raise Untrusted("its log-odds are not a sum of leaves")
-    scorer = model.tree_scorer(
-        np.vstack([setting.pair.rows, setting.group.rows]), probe, "log_odds"
-    )
+    if not can_be_refitted(setting, model):
+        raise Untrusted("its score is not a sum of leaves")
+    model, table = with_leaves(model, probe), np.vstack([setting.pair.rows, setting.group.rows])
+    scorer = model.tree_scorer(table, probe, "log_odds" if model.intake.classes else "probability")
     assert scorer.trees
     trees = scorer.trees()
     return trees, float(np.mean(scorer.raw(probe) - leaf_sums(trees.nodes, trees.inputs(probe))))
@@ -152,7 +159,9 @@ def _without(trees: Trees, barred: np.ndarray, is_old: np.ndarray, inputs: np.nd
 
 
 def _shared_library(setting: Setting, sides: list[int]) -> str | None:
-    """The library, if these models are all its own classifiers or Boosters, with no wrapper."""
+    """The library, if these models are all its own estimators or Boosters, with no wrapper."""
+    if setting.new.intake.chosen:  # a file has no place for trees that several classes share
+        return None
     homes = [library_of(setting.models[side]) for side in sides]
     return next((name for name in WRITERS if all(name in each for each in homes)), None)
 

@@ -11,6 +11,7 @@ from xstab.audit.explaining import progress_bar
 from xstab.errors import XstabError
 from xstab.updates.stabilise.judge import Judge, Marks
 from xstab.updates.stabilise.remedies import KEEP, RECALIBRATE, RETRAIN, Candidate
+from xstab.updates.stabilise.setting import Setting
 
 USUAL_CANDIDATES = 30  # for the progress bar
 OVERLAP = 0.5  # of the rows that the two models both decline, which a point must decline too
@@ -83,8 +84,8 @@ def choose(challenger: Point, points: list[Point], aim: Aim) -> Point | None:
     return None if best is challenger and challenger.marks.kept.value < 1 else best
 
 
-def as_table(points: list[Point], chosen: Point | None) -> pd.DataFrame:
-    lines = []
+def as_table(points: list[Point], chosen: Point | None, setting: Setting) -> pd.DataFrame:
+    lines, outcome = [], setting.outcome
     for point in points:
         line = {"method": point.candidate.method, "setting": float(point.candidate.setting)}
         marks = point.marks
@@ -92,7 +93,8 @@ def as_table(points: list[Point], chosen: Point | None) -> pd.DataFrame:
             line[name] = figure.value
             line |= {f"{name}_ci_low": figure.ci_low, f"{name}_ci_high": figure.ci_high}
         line |= {"kept_main": marks.kept_main.value, "rows": marks.kept.rows}
-        line |= {"auc": marks.auc.value, "log_loss": marks.log_loss}
+        line |= {outcome.quality: marks.quality.value, "log_loss": marks.log_loss}
         line |= {"declined": marks.declined, "chosen": point is chosen}
         lines.append(line)
-    return pd.DataFrame(lines)
+    idle = ["log_loss"] * outcome.is_number + ["declined"] * (setting.policies[0].threshold is None)
+    return pd.DataFrame(lines).drop(columns=idle)

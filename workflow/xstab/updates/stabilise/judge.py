@@ -9,11 +9,12 @@ from scipy.stats import rankdata
 
 from xstab.audit.advice import advice_holds
 from xstab.audit.explaining import by_first_method
-from xstab.audit.methods import Method
+from xstab.audit.methods import Method, methods
 from xstab.audit.options import AuditOptions
 from xstab.audit.summary import changes
 from xstab.metrics import performance
 from xstab.metrics.intervals import UNDEFINED, Measure, mean, share
+from xstab.metrics.table import metric
 from xstab.seeds import stream
 from xstab.updates.stabilise.remedies import Candidate
 from xstab.updates.stabilise.setting import Setting
@@ -27,7 +28,7 @@ class Marks:
     gain: Measure
     kept: Measure  # the share of rows that both decline whose set of reasons is unchanged
     kept_main: Measure
-    auc: Measure
+    quality: Measure  # the AUC, or R squared
     log_loss: float
     declined: float  # the share of all rows
 
@@ -41,23 +42,28 @@ def in_place_of_challenger(setting: Setting, model: Any, threshold: float | None
 
 
 def gains_beyond_noise(setting: Setting, adverse: np.ndarray | None) -> tuple[bool, Measure]:
-    """Whether the challenger's AUC is the higher by a one-sided 5% test, and by how much.
+    """Whether the challenger's quality is the higher by a one-sided 5% test, and by how much.
 
     Without outcomes it is taken to gain, unless it ranks the rows just as the old model does.
     """
     if adverse is None:
-        return bool((rankdata(setting.risks[0]) != rankdata(setting.risks[1])).any()), UNDEFINED
+        old, new = setting.risks if setting.outcome.is_number else map(rankdata, setting.risks)
+        return bool((old != new).any()), UNDEFINED
+    old, new = (_quality(setting, risks, adverse) for risks in setting.risks)
+    error = np.std(new - old, ddof=1) / np.sqrt(len(old))
+    return bool(np.mean(new - old) > ONE_SIDED * error), mean(new - old, -np.inf, np.inf)
+
+
+def _quality(setting: Setting, risks: np.ndarray, adverse: np.ndarray) -> np.ndarray:
     known = ~np.isnan(adverse)
-    old, new = (performance.auc(risks[known], adverse[known]) for risks in setting.risks)
-    error = np.std(new - old, ddof=1) / np.sqrt(known.sum())
-    return bool(np.mean(new - old) > ONE_SIDED * error), mean(new - old, -1, 1)
+    return performance.quality(setting.outcome, risks[known], adverse[known])
 
 
 class Judge:
     """Every model is explained as an audit would, against the setting's one reference group.
 
-    Gain is the share of the challenger's gain in AUC. With `by_closeness`, it is the same as if the
-    challenger's probabilities were the true ones, which needs no outcomes.
+    Gain is the share of the challenger's gain in AUC or R squared. With `by_closeness`, it is the same as if the
+    challenger's scores were the truth, which needs no outcomes.
     """
 
     def __init__(self, setting: Setting, adverse: np.ndarray | None, *, by_closeness: bool) -> None:
@@ -82,6 +88,13 @@ class Judge:
         if is_linear and candidate.plain_blend == method.target:  # attributions blend as scores do
             old, new = self._values
             return self._marks(setting, [old, old + candidate.setting * (new - old)])
+        if setting.new.intake.chosen and setting.new.intake.trees and method.target == "log_odds":
+            # Its own values are exact and quick, where those of the old model had to be sampled.
+            alone = replace(setting.pair, models=[setting.new])
+            exact = next(methods(alone, self._background, setting.options, []))
+            rows = setting.pair.rows[self._declined[: len(self._values[0])]]
+            own = setting.codes.totals(exact.engines[0](rows, self._background))
+            return self._marks(setting, [self._values[0], own])
         return self._marks(setting, self._explained(setting)[1])
 
     def beside_old(self, candidate: Candidate) -> Setting:
@@ -107,7 +120,7 @@ class Judge:
                 len(setting.group.rows), 1000
             )
             rows = setting.pair.rows[self._declined[: SAMPLED_ROWS if slow else EXACT_ROWS]]
-            old, new = method.engines
+            (old, new), self._background = method.engines, background
             key = (method.explainer, method.target, old.name, len(rows), background.tobytes())
             if key not in self._old:
                 self._old[key] = old(rows, background)
@@ -126,13 +139,13 @@ class Judge:
             known = ~np.isnan(self.adverse)
             log_loss = performance.log_loss(risks[known], self.adverse[known]).mean()
         declined = setting.declined[1].mean()
-        return Marks(self.gain(risks), kept[0], kept[1], self.auc(risks), log_loss, declined)
+        return Marks(self.gain(risks), kept[0], kept[1], self.quality(risks), log_loss, declined)
 
-    def auc(self, risks: np.ndarray) -> Measure:
+    def quality(self, risks: np.ndarray) -> Measure:
         if self.adverse is None:
             return UNDEFINED
-        known = ~np.isnan(self.adverse)
-        return mean(performance.auc(risks[known], self.adverse[known]), 0, 1)
+        lowest = metric(self.setting.outcome.quality).low
+        return mean(_quality(self.setting, risks, self.adverse), lowest, 1)
 
     def gain(self, risks: np.ndarray) -> Measure:
         """0 for the old model's ranking and 1 for the challenger's. The interval is a ratio's."""
@@ -140,10 +153,11 @@ class Judge:
         if self.by_closeness or self.adverse is None:
             truth = every[1] if self.setting.policies[1].probability else rankdata(every[1])
             old, new, own = (truth @ rankdata(each) for each in every)
+            if self.setting.outcome.is_number:
+                old, new, own = (-((each - every[1]) ** 2).sum() for each in every)
             value = (own - old) / (new - old) if new > old else np.nan
             return Measure(value, np.nan, np.nan, len(risks))
-        known = ~np.isnan(self.adverse)
-        old, new, own = (performance.auc(each[known], self.adverse[known]) for each in every)
+        old, new, own = (_quality(self.setting, each, self.adverse) for each in every)
         if not (whole := np.mean(new - old)) > 0:
             return UNDEFINED
         value = np.mean(own - old) / whole

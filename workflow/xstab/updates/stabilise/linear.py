@@ -1,4 +1,4 @@
-"""Logistic regression: the same convex refit, with the challenger's coefficients as its terms."""
+"""Linear models: the same convex refit, with the challenger's coefficients as its terms."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -21,9 +21,9 @@ MOST_INPUTS = 2000
 def refits(problem: Problem, courses: Sequence[Course]) -> Iterator[Candidate]:
     """Raises `Untrusted` unless each input is made from one column."""
     setting, new = problem.setting, problem.setting.new
-    linear, scorer = new.intake.linear, new.scorer(setting.probe, "log_odds")
+    linear, scorer = new.intake.linear, new.scorer(setting.probe, setting.target)
     assert linear is not None
-    start, intercept = linear.estimator.coef_[0], float(np.sum(linear.estimator.intercept_))
+    start, intercept = np.ravel(linear.estimator.coef_), float(np.sum(linear.estimator.intercept_))
     if len(start) > MOST_INPUTS:
         raise Untrusted(f"it has more than {MOST_INPUTS:,} coefficients")
 
@@ -32,7 +32,7 @@ def refits(problem: Problem, courses: Sequence[Course]) -> Iterator[Candidate]:
 
     probe = setting.probe
     if not np.allclose(start @ inputs(probe) + intercept, scorer.raw(probe), 1e-4, 1e-4):
-        raise Untrusted("its coefficients do not give its log-odds")
+        raise Untrusted("its coefficients do not give its score")
     owners = trace_owners(inputs, np.vstack([problem.real, probe]), new.positions)
     on_rows = inputs(problem.rows)
     centre, spread = on_rows.mean(axis=1), on_rows.std(axis=1)
@@ -58,5 +58,7 @@ def _with_line(model: Any, coefficients: np.ndarray, intercept: float) -> Any:
     twin = copy.deepcopy(model)
     linear = take_in(twin).linear
     assert linear is not None
-    linear.estimator.coef_, linear.estimator.intercept_ = coefficients[None], np.array([intercept])
+    fitted = linear.estimator
+    fitted.coef_ = coefficients.reshape(fitted.coef_.shape)
+    fitted.intercept_ = np.full(np.shape(fitted.intercept_), intercept)[()]
     return twin

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from xstab.adapters.adapted import Adapted
 from xstab.errors import listing
 from xstab.models.scorer import Untrusted
 from xstab.updates.stabilise import linear, monotone, trees
-from xstab.updates.stabilise.ensemble import Ensemble, gather
+from xstab.updates.stabilise.ensemble import Ensemble, can_be_refitted, gather
 from xstab.updates.stabilise.problem import Course, pose
 from xstab.updates.stabilise.remedies import (
     Candidate,
@@ -44,28 +45,29 @@ def candidates(
             "Where it uses the old model, each is held at a typical value."
         )
     refits, tunings = (_tried(each, setting, adverse, strength) for each in (REFITS, TUNINGS))
-    inner = new.uncalibrated(setting.probe)
-    has_odds = inner.scorer(setting.probe).logistic
     try:
         if new.intake.module is not None and new.scorer(setting.probe).module is not None:
             from xstab.updates.stabilise import networks
 
             problem = pose(setting, adverse)
             for course in tunings:
-                yield from networks.tuned(problem, networks.network_of(problem), course)
+                network, start = (networks.network_of(problem) for _ in range(2))
+                yield from networks.tuned(problem, network, start, course)
             yield from networks.more_epochs(problem)
-        elif has_odds and new.intake.linear:
+        elif new.intake.linear and _is_on_scale(setting, new):
             yield from linear.refits(pose(setting, adverse), refits)
-        elif has_odds and inner.intake.trees:
+        elif can_be_refitted(setting, new):
             ensemble = gather(pose(setting, adverse))
             notes += _about_constraints(ensemble)
             yield from trees.refits(ensemble, refits, ensemble.model)
         else:
-            raise Untrusted("it is not boosted trees, a logistic regression or a torch module")
+            raise Untrusted(
+                "it is not boosted trees, a linear model of one output or a torch module"
+            )
     except Untrusted as error:
         notes.append(f"The challenger cannot be refitted, since {error}. It can only be blended.")
 
-    if ensemble is not None and ensemble.old is not None:
+    if ensemble is not None and ensemble.old is not None and not setting.old.intake.chosen:
         yield from trees.remedies(ensemble, ensemble.model)
     elif broken := _broken_constraints(setting, ensemble):
         notes.append(
@@ -75,10 +77,10 @@ def candidates(
     else:
         scale = scale_of(setting)
         mix = partial(mixed, setting, scale)
-        if scale == "log_odds" and adverse is not None:
-            old = setting.old.scorer(setting.probe, scale).raw(pinned(setting, setting.pair.rows))
-            labels = adverse if setting.policies[1].sign > 0 else 1 - adverse
-            yield from recalibrated(mix, setting.turn * old, labels)
+        if adverse is not None and (scale == "log_odds" or setting.outcome.is_number):
+            scorer = setting.old.scorer(setting.probe, setting.target)
+            old = setting.turn * scorer.raw(pinned(setting, setting.pair.rows))
+            yield from recalibrated(setting, mix, old, setting.labels(adverse))
         yield from blends(setting, mix, scale, plain=not setting.dropped)
 
 
@@ -87,8 +89,12 @@ def _tried(
 ) -> Sequence[Course]:
     if strength:
         return [Course([strength])]
-    has_odds = setting.old.scorer(setting.probe).logistic
-    return courses[:1] if adverse is None else [c for c in courses if has_odds or not c.old]
+    blends = _is_on_scale(setting, setting.old)
+    return courses[:1] if adverse is None else [c for c in courses if blends or not c.old]
+
+
+def _is_on_scale(setting: Setting, model: Adapted) -> bool:
+    return setting.outcome.is_number or model.scorer(setting.probe).logistic
 
 
 def _about_constraints(ensemble: Ensemble) -> list[str]:

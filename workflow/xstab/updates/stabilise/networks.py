@@ -2,25 +2,23 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import cross_entropy
 
 from xstab.adapters.adapted import Adapted
+from xstab.adapters.intake import Intake
 from xstab.adapters.libraries.torch import copied, trainable
 from xstab.adapters.recognise import take_in
-from xstab.models import network as stored
+from xstab.adapters.views import probabilities, shared_out
 from xstab.models.devices import from_logits
 from xstab.models.scorer import Untrusted
-from xstab.models.task import Task
-from xstab.own import modules
 from xstab.seeds import stream
-from xstab.store.weights import Arrays
 from xstab.updates.stabilise.problem import Course, Problem, contributions
 from xstab.updates.stabilise.remedies import EPOCHS, TUNE, Candidate
 
@@ -38,99 +36,61 @@ class Network:
 
     model: Adapted  # the one that it starts as
     weights: Sequence[Tensor]
-    log_odds: Callable[[np.ndarray], Tensor]  # (rows, features) -> (rows,)
-    start: Callable[[np.ndarray], np.ndarray]  # the same, before any change
+    logits: Callable[[np.ndarray], Tensor]  # (rows, features) -> (rows, outputs)
     saved: Callable[[], Callable[[], Any]]  # takes a snapshot, which can build a model later
+
+    def scores(self, logits: Tensor) -> Tensor:
+        """(rows,) the log-odds, or the number."""
+        return from_logits(logits, "log_odds", self.model.intake.chosen)
 
 
 def network_of(problem: Problem) -> Network:
     """The old module if it has the challenger's columns and classes, and else the challenger."""
     setting = problem.setting
     old, new = setting.pair.models
-    alike = old.columns == new.columns and list(old.intake.classes) == list(new.intake.classes)
-    side = 0 if old.intake.module is not None and alike and setting.turn > 0 else 1
-    model, probe = setting.pair.models[side], setting.probe
-    module, scorer = trainable(model.intake.module, model.own(probe))
-    weights = [each for each in module.parameters() if each.requires_grad]
-    if not weights:
-        raise Untrusted("it has no weights to change")
-
-    def log_odds(rows: np.ndarray) -> Tensor:
-        assert scorer.module is not None
-        return scorer.module(torch.as_tensor(model.own(rows), device=scorer.device))
-
-    def saved() -> Callable[[], Any]:
-        return partial(_with_weights, setting.models[side], copy.deepcopy(module.state_dict()))
-
-    return Network(model, weights, log_odds, model.scorer(probe, "log_odds").raw, saved)
-
-
-def stored_network(
-    problem: Problem,
-    arrays: Arrays,
-    model: dict[str, Any],
-    task: Task,
-    encode: Callable[[np.ndarray], np.ndarray],
-) -> Network:
-    """A study's base network. `encode` turns the problem's rows into the study's."""
-    start = stored.scorer(arrays, task.features, model=model, target="log_odds", device=task.device)
-    weights, biases = stored.tensors(arrays, task.device)
-    named = {f"weight{i}": each for i, each in enumerate(weights)}
-    named |= {f"bias{i}": each for i, each in enumerate(biases)}
-
-    def log_odds(rows: np.ndarray) -> Tensor:
-        inputs = torch.as_tensor(task.features.one_hot(encode(rows)), device=task.device)
-        return from_logits(stored.logits(weights, biases, model.get("beta"), inputs), "log_odds")
-
-    def saved() -> Callable[[], Arrays]:
-        return {name: each.detach().cpu().numpy().copy() for name, each in named.items()}.copy
-
-    free = [each.requires_grad_() for each in named.values()]
-    return Network(problem.setting.old, free, log_odds, lambda rows: start.raw(encode(rows)), saved)
-
-
-def stored_module(
-    problem: Problem,
-    arrays: Arrays,
-    model: dict[str, Any],
-    task: Task,
-    encode: Callable[[np.ndarray], np.ndarray],
-) -> Network:
-    """As `stored_network`, for a user's own module."""
-    start = modules.scorer(
-        arrays, task.features, model=model, target="log_odds", device=task.device
+    classes = [list((each.intake.whole or each.intake).classes) for each in (old, new)]
+    alike = (old.columns, classes[0]) == (new.columns, classes[1]) and setting.turn > 0
+    side = 0 if old.intake.module is not None and alike else 1
+    model = setting.pair.models[side]
+    network = of_module(model, model.intake, model.own(setting.probe), model.own)
+    return replace(
+        network, saved=lambda: partial(with_weights, setting.models[side], network.saved()())
     )
-    whole = modules.read(arrays).to(task.device)
-    module, scorer = trainable(whole, task.features.one_hot(encode(problem.setting.probe)))
-
-    def log_odds(rows: np.ndarray) -> Tensor:
-        assert scorer.module is not None
-        inputs = task.features.one_hot(encode(rows))
-        return scorer.module(torch.as_tensor(inputs, device=task.device))
-
-    def saved() -> Callable[[], Arrays]:
-        return modules.as_arrays(_with_weights(whole, module.state_dict())).copy
-
-    free = [each for each in module.parameters() if each.requires_grad]
-    return Network(problem.setting.old, free, log_odds, lambda rows: start.raw(encode(rows)), saved)
 
 
-def tuned(problem: Problem, network: Network, course: Course) -> Iterator[Candidate]:
+def of_module(
+    model: Adapted, intake: Intake, probe: np.ndarray, inputs: Callable[[np.ndarray], np.ndarray]
+) -> Network:
+    """A copy of the intake's module, whose snapshots are its weights."""
+    module, logits = trainable(intake, probe)
+    if not (weights := [each for each in module.parameters() if each.requires_grad]):
+        raise Untrusted("it has no weights to change")
+    return Network(
+        model,
+        weights,
+        lambda rows: logits(torch.as_tensor(inputs(rows))),
+        lambda: copy.deepcopy(module.state_dict()).copy,
+    )
+
+
+def tuned(
+    problem: Problem, network: Network, start: Network, course: Course
+) -> Iterator[Candidate]:
     """Each strength goes on from the one before, and they lead away from where the network starts.
 
-    A step estimates only how far its anchors' attributions have moved since the start, and adds
-    that to values which were computed once, accurately.
+    A step estimates only how far its anchors' attributions have moved from those of `start`, which
+    is a copy that stays. It adds that to values which were computed once, accurately.
     """
     setting = problem.setting
     accurate = contributions(setting, network.model, problem.anchors, problem.background)
-    rng, wanted = stream(setting.options.seed, "fine-tune"), problem.targets(course)
+    rng = stream(setting.options.seed, "fine-tune")
+    fit = _fit(problem, network, problem.rows, problem.targets(course), rng)
 
     def loss(strength: float) -> Tensor:
         which = rng.integers(len(problem.anchors), size=ANCHORS)
-        moved = _moved(network, problem.anchors[which], problem.background, rng)
+        moved = _moved(network, start, problem.anchors[which], problem.background, rng)
         pull = problem.penalty(accurate[which] + moved.detach().cpu().numpy(), which)[1]
-        keep = (moved * moved.new_tensor(pull)).sum()  # which has the penalty's gradient
-        return _cross_entropy(network, problem.rows, wanted, rng) + strength * keep
+        return fit() + strength * _with_gradient(moved, pull)
 
     for at, strength in enumerate(sorted(course.strengths, reverse=network.model is setting.old)):
         _descend(network, partial(loss, strength), STEPS if at else FIRST_STEPS)
@@ -143,15 +103,19 @@ def more_epochs(problem: Problem) -> Iterator[Candidate]:
         network, rng = network_of(problem), stream(problem.setting.options.seed, "more epochs")
         if network.model is problem.setting.old and problem.labels is not None:
             known = ~np.isnan(problem.labels)
-            loss = partial(_cross_entropy, network, problem.real[known], problem.labels[known], rng)
+            loss = _fit(problem, network, problem.real[known], problem.labels[known], rng)
             _descend(network, loss, -(-epochs * known.sum() // BATCH))
             yield Candidate(EPOCHS, epochs, network.saved())
 
 
 def _moved(
-    network: Network, rows: np.ndarray, background: np.ndarray, rng: np.random.Generator
+    network: Network,
+    start: Network,
+    rows: np.ndarray,
+    background: np.ndarray,
+    rng: np.random.Generator,
 ) -> Tensor:
-    """(rows, features) an unbiased estimate of the Shapley values of the change in log-odds.
+    """(rows, features) an unbiased estimate of the Shapley values of the change in the score.
 
     Each pass turns a background row into the row, a feature at a time, in a random order and then
     in the reverse order (Strumbelj and Kononenko, 2014).
@@ -163,17 +127,40 @@ def _moved(
     others = background[rng.integers(len(background), size=shape)][:, :, None, None]
     present = turn[..., None, :] < np.arange(count + 1)[:, None]
     mixed = np.where(present, rows[:, None, None, None], others).reshape(-1, count)
-    scores = network.log_odds(mixed)
-    steps = (scores - scores.new_tensor(network.start(mixed))).view(*turn.shape[:3], -1).diff()
+    with torch.no_grad():
+        before = start.scores(start.logits(mixed))
+    steps = (network.scores(network.logits(mixed)) - before).view(*turn.shape[:3], -1).diff()
     return steps.gather(3, torch.as_tensor(turn, device=steps.device)).mean(dim=(1, 2))
 
 
-def _cross_entropy(
-    network: Network, rows: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
-) -> Tensor:
-    batch = rng.integers(len(rows), size=BATCH)
-    log_odds = network.log_odds(rows[batch])
-    return binary_cross_entropy_with_logits(log_odds, log_odds.new_tensor(wanted[batch]))
+def _fit(
+    problem: Problem,
+    network: Network,
+    rows: np.ndarray,
+    wanted: np.ndarray,
+    rng: np.random.Generator,
+) -> Callable[[], Tensor]:
+    """A batch's loss. Several classes share out each side's probability as the challenger's do."""
+    setting, chosen = problem.setting, network.model.intake.chosen
+    if chosen:
+        both = np.column_stack([1 - wanted, wanted])
+        wanted = shared_out(both, probabilities(setting.new, rows), chosen)
+
+    def loss() -> Tensor:
+        batch = rng.integers(len(rows), size=BATCH)
+        logits = network.logits(rows[batch])
+        if chosen:
+            return cross_entropy(logits, logits.new_tensor(wanted[batch]))
+        scores = network.scores(logits)
+        slope = setting.outcome.slope(scores.detach().cpu().numpy(), wanted[batch])
+        return _with_gradient(scores, slope / BATCH)
+
+    return loss
+
+
+def _with_gradient(values: Tensor, gradient: np.ndarray) -> Tensor:
+    """A stand-in for a loss whose gradient is known."""
+    return (values * values.new_tensor(gradient)).sum()
 
 
 def _descend(network: Network, loss: Callable[[], Tensor], steps: int) -> None:
@@ -193,7 +180,7 @@ def _descend(network: Network, loss: Callable[[], Tensor], steps: int) -> None:
             schedule.step()
 
 
-def _with_weights(model: Any, weights: dict[str, Tensor]) -> Any:
+def with_weights(model: Any, weights: dict[str, Tensor]) -> Any:
     is_program = isinstance(model, torch.export.ExportedProgram)
     twin = copied(model.module() if is_program else model)
     take_in(twin).module.load_state_dict(weights)

@@ -37,14 +37,14 @@ def split(whole: Setting, adverse: np.ndarray | None, fit_on: Rows | None) -> di
         own = None if adverse is None else adverse[at]
         if both[at].sum() < FEWEST_DECLINED:
             raise XstabError(
-                f"Both models decline only {both.sum():,} of the {len(both):,} rows, which is too "
-                "few to fit, choose and report on separately. Give more rows, or check `adverse` "
-                "and `threshold`."
+                f"Both models give reasons to only {both.sum():,} of the {len(both):,} rows, which "
+                "is too few to fit, choose and report on separately. Give more rows, or check "
+                "`adverse` and `threshold`."
             )
-        if own is not None and not ((own == 0).any() and (own == 1).any()):
+        if own is not None and len(np.unique(own[~np.isnan(own)])) < 2:
             raise XstabError(
-                "One of the two outcomes has too few rows to fit, choose and report on "
-                "separately. Give more rows, or leave out `label`."
+                "Too few rows differ in their outcome to fit, choose and report on separately. "
+                "Give more rows, or leave out `label`."
             )
         parts[name] = Part(
             Setting.of(*whole.models, taken(whole.given, at), whole.options), own, at

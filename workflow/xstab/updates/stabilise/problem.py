@@ -13,7 +13,6 @@ from xstab.audit.background import sample_background
 from xstab.audit.explaining import by_first_method
 from xstab.audit.methods import Method
 from xstab.errors import XstabError
-from xstab.models.scorer import sigmoid
 from xstab.seeds import stream
 from xstab.updates.stabilise.penalties import PENALTIES, Penalty
 from xstab.updates.stabilise.remedies import OF_A_BLEND, WITH_LABELS, pinned
@@ -25,6 +24,7 @@ ANCHORED_CELLS = 400_000  # anchors x features, which the penalty's memory goes 
 NEARLY = 1.1  # times a model's decline rate: the rows that it declines, or nearly does
 BACKGROUND, SAMPLED_BACKGROUND = 2000, 96
 NEIGHBOURS, SWAPPED = 10, 0.4  # a made-up row takes this share of its cells from a neighbour
+SPREAD_OF_LOG_ODDS = 2  # a usual one, so that a strength means much the same for a regressor
 ODDS_PER_PROBABILITY = 4  # the slope of the log-odds at one half
 
 
@@ -48,20 +48,24 @@ class Problem:
 
     setting: Setting
     real: np.ndarray  # (rows, features) the caller's own rows
-    labels: np.ndarray | None  # theirs: 1 for the second class, and NaN for none
+    labels: np.ndarray | None  # theirs: 1 for the second class, or the number; and NaN for none
     rows: np.ndarray  # the real rows, and then any that are made up
-    wanted: np.ndarray  # the challenger's probabilities for them
+    wanted: np.ndarray  # the challenger's probabilities, or numbers, for them
     anchors: np.ndarray
     background: np.ndarray
     penalty: Penalty
+    unit: float  # of the score that counts as one of log-odds
 
     def targets(self, course: Course) -> np.ndarray:
         """(rows,) the probabilities that a course fits to."""
         setting, targets, count = self.setting, self.wanted.copy(), len(self.real)
         if course.old:
             rows = pinned(setting, self.rows)
-            old, new = (m.scorer(setting.probe, "log_odds").raw(rows) for m in setting.pair.models)
-            targets = sigmoid(course.old * setting.turn * old + (1 - course.old) * new)
+            old, new = (
+                m.scorer(setting.probe, setting.target).raw(rows) for m in setting.pair.models
+            )
+            blend = course.old * setting.turn * old + (1 - course.old) * new
+            targets = setting.outcome.predictions(blend)
         if self.labels is not None:
             targets[:count] += course.labels * np.nan_to_num(self.labels - targets[:count])
         return targets
@@ -81,15 +85,16 @@ def pose(setting: Setting, adverse: np.ndarray | None, penalty: str = "hinge") -
     anchors = _anchors(setting, real, count, rng)
     old = setting.policies[0].sign * contributions(setting, setting.old, anchors, background)
     old[:, np.setdiff1d(setting.old.positions, setting.new.positions)] = 0  # cannot be kept
-    by_reason = PENALTIES[penalty](codes.totals(old), int(options.max_reasons))
+    unit = setting.outcome.scale / SPREAD_OF_LOG_ODDS if setting.outcome.is_number else 1.0
+    by_reason = PENALTIES[penalty](codes.totals(old / unit), int(options.max_reasons))
 
     def by_feature(values: np.ndarray, which: Any) -> tuple[float, np.ndarray]:
-        loss, gradient = by_reason(codes.totals(sign * values), which)
-        return loss, sign * gradient[:, codes.of_feature]
+        loss, gradient = by_reason(codes.totals(sign / unit * values), which)
+        return loss, sign / unit * gradient[:, codes.of_feature]
 
-    labels = None if adverse is None else (adverse if sign > 0 else 1 - adverse)[some]
+    labels = None if adverse is None else setting.labels(adverse)[some]
     wanted = setting.new.scorer(setting.probe)(rows)
-    return Problem(setting, real, labels, rows, wanted, anchors, background, by_feature)
+    return Problem(setting, real, labels, rows, wanted, anchors, background, by_feature, unit)
 
 
 def contributions(
@@ -107,7 +112,9 @@ def contributions(
             drawn = sample_background(
                 background, SAMPLED_BACKGROUND, stream(options.seed, "anchors")
             )
-        return engine(rows, drawn) * (1 if method.target == "log_odds" else ODDS_PER_PROBABILITY)
+        return engine(rows, drawn) * (
+            1 if method.target == setting.target else ODDS_PER_PROBABILITY
+        )
 
     return by_first_method(replace(setting.pair, models=[model]), background, options, work)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from xstab.adapters.binding import Claim, known_levels
 from xstab.adapters.combined import Combined, Member
@@ -40,6 +40,8 @@ class Candidate:
 
 def scale_of(setting: Setting) -> str:
     """The best scale that both models' scores share, as `Combined` names it."""
+    if setting.outcome.is_number:
+        return "score"
     if all(model.scorer(setting.probe).logistic for model in setting.pair.models):
         return "log_odds"
     within = [((shown >= 0) & (shown <= 1)).all() for shown in setting.scores]
@@ -60,29 +62,35 @@ def blends(setting: Setting, mix: Mix, scale: str, *, plain: bool) -> Iterator[C
     old = setting.turn * old + (scale == "probability" and setting.turn < 0)
     for share in BLENDS:
         threshold = None
-        if not np.isclose(old, new, rtol=1e-9, atol=0):
+        if not np.isnan(old) and not np.isclose(old, new, rtol=1e-9, atol=0):
             threshold = _threshold(setting.policies[1], (1 - share) * old + share * new, scale)
         build = partial(mix, 1 - share, share, 0.0)
-        yield Candidate(BLEND, share, build, threshold, scale if plain else None)
+        yield Candidate(
+            BLEND, share, build, threshold, scale.replace("score", "probability") if plain else None
+        )
 
 
-def recalibrated(mix: Mix, log_odds: np.ndarray, labels: np.ndarray | None) -> Iterator[Candidate]:
+def recalibrated(
+    setting: Setting, mix: Mix, scores: np.ndarray, labels: np.ndarray | None
+) -> Iterator[Candidate]:
     """The old model with a new slope and intercept, which changes no rank and no reason."""
-    if labels is not None and len(np.unique(labels[known := ~np.isnan(labels)])) == 2:
-        fitted = LogisticRegression().fit(log_odds[known, None], labels[known])
-        if (slope := fitted.coef_.item()) > 0:
-            yield Candidate(RECALIBRATE, np.nan, partial(mix, slope, 0.0, fitted.intercept_.item()))
+    if labels is not None and len(np.unique(labels[known := ~np.isnan(labels)])) > 1:
+        line = LinearRegression() if setting.outcome.is_number else LogisticRegression()
+        line.fit(scores[known, None], labels[known])
+        if (slope := line.coef_.item()) > 0:
+            yield Candidate(RECALIBRATE, np.nan, partial(mix, slope, 0.0, line.intercept_.item()))
 
 
 def mixed(setting: Setting, scale: str, old: float, new: float, bias: float) -> Combined:
     """A `Mix` of any two models."""
     bias += old * (scale == "probability" and setting.turn < 0)
-    weights = {side: w for side, w in ((1, new), (0, setting.turn * old)) if w}
+    weights = {1: new} if new or setting.new.intake.chosen else {}
+    weights |= {0: setting.turn * old} if old else {}
     return combined(setting, list(weights), scale=scale, weights=list(weights.values()), bias=bias)
 
 
 def combined(setting: Setting, sides: list[int], **fields: Any) -> Combined:
-    """A classifier of the challenger's columns, whose members are these of the two models."""
+    """An estimator of the challenger's columns, whose members are these of the two models."""
     pair, table = setting.pair, named(setting.given)
     label_of = dict(zip(table.columns, as_frame(setting.given).columns, strict=True))
     table = table[list(pair.codec.columns)]
@@ -92,11 +100,15 @@ def combined(setting: Setting, sides: list[int], **fields: Any) -> Combined:
         labels = [label_of[name] for name in model.columns]
         claim = Claim(model.name, model.intake, model.positions.tolist(), labels)
         missing, levels = setting.options.missing[side], known_levels(claim, table)
-        members.append(Member(setting.models[side], missing, model.columns, labels, levels))
+        whole = model.intake.whole or model.intake
+        adverse = [whole.classes[at] for at in model.intake.chosen] or None
+        members.append(
+            Member(setting.models[side], missing, model.columns, labels, levels, adverse)
+        )
     typical = pd.DataFrame(pair.codec.decode(pinned(setting, pair.rows[:1])))
     typical = typical.set_axis(list(pair.codec.columns), axis=1).infer_objects()
     held = typical[setting.dropped if 0 in sides else []]
-    classes = np.asarray(setting.new.intake.classes)
+    classes = np.asarray((setting.new.intake.whole or setting.new.intake).classes)
     return Combined(members, setting.new.columns, has_names(setting.given), held, classes, **fields)
 
 
@@ -112,6 +124,8 @@ def pinned(setting: Setting, rows: np.ndarray) -> np.ndarray:
 
 def _cut(policy: Policy, scale: str) -> float:
     """The threshold on the model's own score of its second class."""
+    if policy.threshold is None:
+        return np.nan
     cut = 1 - policy.threshold if policy.probability and policy.sign < 0 else policy.threshold
     return float(logit(np.clip(cut, 0, 1))) if scale == "log_odds" else cut
 

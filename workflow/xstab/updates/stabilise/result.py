@@ -25,7 +25,15 @@ class Stabilised(Search):
 
     def to_dict(self) -> dict[str, Any]:
         """The audit's `to_dict`, with all that is particular to the search under "stabilise"."""
-        names = ("method", "setting", "threshold", "model_file", "gain_by", "auc_gain", "review")
+        names = (
+            "method",
+            "setting",
+            "threshold",
+            "model_file",
+            "gain_by",
+            "quality_gain",
+            "review",
+        )
         own = {name: getattr(self, name) for name in (*names, "parts", "notes")}
         own |= {"aim": asdict(self.aim), "frontier": self.frontier.to_dict("records")}
         whole = {"passed": self.passed, "verdict": verdict(self), "stabilise": plain(own)}

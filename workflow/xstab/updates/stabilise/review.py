@@ -25,7 +25,7 @@ def reviewed(part: Part, result: Candidate | None, audit: Comparison, by_closene
     marks = judge.challenger()
     challenger = {
         "gain": marks.gain,
-        "auc": marks.auc,
+        setting.outcome.quality: marks.quality,
         "same_reasons": marks.kept,
         "same_main_reason": marks.kept_main,
         "advice_holds": judge.advice(),
@@ -34,6 +34,6 @@ def reviewed(part: Part, result: Candidate | None, audit: Comparison, by_closene
     if result is None:
         return {"challenger": challenger | audited}
     risks = judge.beside_old(result).risks[1]
-    own = {"gain": judge.gain(risks), "auc": judge.auc(risks)} | audited
+    own = {"gain": judge.gain(risks), setting.outcome.quality: judge.quality(risks)} | audited
     own["same_reasons_by_lime"] = second.candidate(result).kept
     return {"challenger": challenger, "result": own}

@@ -22,8 +22,9 @@ class Search:
     audit: Comparison  # of the old model and `model`; of the challenger if there is no new model
     review: Review  # on the audit's rows
     aim: Aim
-    auc_gain: Measure  # the challenger's over the old model, on all rows with a label
-    gain_by: str  # "auc" or "closeness"
+    quality: str  # "auc" or "r2"
+    quality_gain: Measure  # the challenger's over the old model, on all rows with a label
+    gain_by: str  # `quality`, or "closeness"
     parts: dict[str, int]  # how many rows there were to "fit", "choose" and "report" on
     notes: list[str]
 

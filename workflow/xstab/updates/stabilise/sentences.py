@@ -7,7 +7,7 @@ import pandas as pd
 
 from xstab.audit import sentences as audit
 from xstab.metrics.intervals import Measure
-from xstab.metrics.words import capital, percent, with_interval
+from xstab.metrics.words import capital, metric_name, percent, with_interval
 from xstab.updates.stabilise import remedies
 from xstab.updates.stabilise.search import Search
 
@@ -39,11 +39,11 @@ def verdict(search: Search) -> str:
     if search.method is None:
         return _nothing_found(search)
     if not search.is_new:
-        gain = search.auc_gain
-        why = "ranks the rows just as it does"
+        gain = search.quality_gain
+        why = "scores the rows just as it does"
         if gain.rows:
             change = with_interval(gain, "+z.3f", "ends")
-            why = f"is not shown to rank outcomes better: it changes the AUC by {change}"
+            why = f"is not shown to be better: it changes the {metric_name(search.quality)} by {change}"
         return f"Keep the old model. The challenger {why}."
     before = search.review["challenger"]
     if "result" not in search.review:
@@ -85,14 +85,18 @@ def review_table(search: Search) -> pd.DataFrame:
     explainer = search.audit.settings["explainer"]
     titles = {
         "gain": "Share of the gain",
-        **({"auc": "AUC"} if search.review["challenger"]["auc"].rows else {}),
+        search.quality: metric_name(search.quality),
         "same_reasons": f"Same set of reasons ({explainer})",
         "same_main_reason": f"Same main reason ({explainer})",
         "same_reasons_by_lime": "Same set by lime, which no fit sees",
         "advice_holds": "The old model's advice holds",
     }
+    if not search.quality_gain.rows:
+        del titles[search.quality]
+    if not search.audit.decides:
+        del titles["advice_holds"]
     columns = {
-        capital(side): [_cell(figures[n], ".3f" if n == "auc" else "z.1%") for n in titles]
+        capital(side): [_cell(figures[n], ".3f" if n == search.quality else "z.1%") for n in titles]
         for side, figures in search.review.items()
     }
     return pd.DataFrame({"Figure": list(titles.values())} | columns)
@@ -119,9 +123,10 @@ def frontier_table(search: Search) -> pd.DataFrame:
         "Same main": "kept_main",
         "Declined": "declined",
     }.items():
-        columns[title] = ["" if math.isnan(share) else f"{share:z.0%}" for share in points[name]]
-    if points["auc"].notna().any():
-        columns["AUC"] = points["auc"].map("{:.3f}".format).tolist()
+        if name in points:
+            columns[title] = ["" if math.isnan(part) else f"{part:z.0%}" for part in points[name]]
+    if points[search.quality].notna().any():
+        columns[metric_name(search.quality)] = points[search.quality].map("{:.3f}".format).tolist()
     return pd.DataFrame(columns)
 
 
@@ -142,17 +147,20 @@ def statements(search: Search) -> Iterator[str]:
         f"{choose:,}. The audit is of {'the result' if search.is_new else 'the challenger'}, on a "
         f"further {report:,}."
     )
-    if search.gain_by == "auc":
-        yield "Gain is the share of the challenger's gain in AUC over the old model."
+    quality = metric_name(search.quality)
+    if search.gain_by == search.quality:
+        yield f"Gain is the share of the challenger's gain in {quality} over the old model."
     elif len(search.frontier) > 2:
-        why = " The rows that choose do not show a gain in AUC." * bool(search.auc_gain.rows)
+        why = f" The rows that choose do not show a gain in {quality}." * bool(
+            search.quality_gain.rows
+        )
         yield (
-            "Gain is closeness to the challenger: the share of its gain in AUC if its own scores "
+            f"Gain is closeness to the challenger: the share of its gain in {quality} if its scores "
             f"were the truth.{why}"
         )
-    if search.method == remedies.KEEP and search.auc_gain.rows:
+    if search.method == remedies.KEEP and search.quality_gain.rows:
         yield "More rows may show a gain. To stabilise the challenger anyway, leave out the label."
-    if search.is_new:
+    if search.is_new and search.threshold is not None:
         yield f"With the result, decline from a score of {search.threshold:g}."
     yield from search.notes
 

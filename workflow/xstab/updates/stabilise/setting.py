@@ -1,6 +1,7 @@
 """The old model and the challenger on some rows: their decisions, and the reference group."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from xstab.adapters.adapted import Adapted
 from xstab.adapters.checks import mixtures
 from xstab.audit.codes import ReasonCodes, reason_codes_for
 from xstab.audit.decisions import Policy
-from xstab.audit.from_models import policy_of, scores_of
+from xstab.audit.from_models import policies_of, scores_of
 from xstab.audit.options import AuditOptions
+from xstab.audit.outcomes import outcome_of
 from xstab.audit.pairing import Pairing, pair_up
 from xstab.audit.reference import Reference, reference_group
+from xstab.data.outcome import Outcome
 from xstab.data.rows import Rows
 from xstab.seeds import stream
 
@@ -38,7 +41,7 @@ class Setting:
         """`like` is another setting on the same rows, whose reference group is then kept."""
         pair = pair_up((old, new), rows, options)
         codes = reason_codes_for(options.reasons, [str(name) for name in pair.codec.columns])
-        policies = [policy_of(model, side, options) for side, model in enumerate(pair.models)]
+        policies = policies_of(pair, options)
         scores = [scores_of(m, p, pair.rows) for m, p in zip(pair.models, policies, strict=True)]
         declined = [p.declines(shown) for p, shown in zip(policies, scores, strict=True)]
         if like is None or like.group.positions is None:
@@ -54,6 +57,23 @@ class Setting:
     @property
     def new(self) -> Adapted:
         return self.pair.models[1]
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """Two classes, or a number with the spread of the challenger's predictions."""
+        outcome = outcome_of(self.new.intake)
+        return replace(outcome, scale=self.scores[1].std() or 1.0) if outcome.is_number else outcome
+
+    @property
+    def target(self) -> str:
+        """The scale that scores are fitted on: the log-odds, or a regressor's number as it is."""
+        return "probability" if self.outcome.is_number else "log_odds"
+
+    def labels(self, adverse: np.ndarray) -> np.ndarray:
+        """Outcomes on the scale of the challenger's own score, from those with the adverse end up."""
+        if self.policies[1].sign > 0:
+            return adverse
+        return -adverse if self.outcome.is_number else 1 - adverse
 
     @property
     def risks(self) -> list[np.ndarray]:

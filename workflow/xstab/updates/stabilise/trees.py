@@ -54,8 +54,9 @@ def remedies(ensemble: Ensemble, write: Write) -> Iterator[Candidate]:
         return write(ensemble.with_leaves(values), bias + np.dot((old, new), ensemble.constants))
 
     margin = (ensemble.scores(leaves) + ensemble.constants[0])[: len(problem.real)]
-    yield from recalibrated(mix, margin, problem.labels)
-    yield from blends(problem.setting, mix, "log_odds", plain=ensemble.is_whole)
+    yield from recalibrated(problem.setting, mix, margin, problem.labels)
+    scale = "score" if problem.setting.outcome.is_number else "log_odds"
+    yield from blends(problem.setting, mix, scale, plain=ensemble.is_whole)
     for rounds, rate in MORE_ROUNDS if problem.labels is not None else ():
         grown = joined([ensemble.with_leaves(leaves), _more_rounds(ensemble, margin, rounds, rate)])
         yield Candidate(ROUNDS, rounds, partial(write, grown, ensemble.constants[0]))
@@ -124,7 +125,7 @@ def _more_rounds(ensemble: Ensemble, margin: np.ndarray, rounds: int, rate: floa
     """Trees that XGBoost grows from the old model's scores, on the challenger's inputs."""
     import xgboost
 
-    from xstab.models.xgboost_trees import xgboost_nodes
+    from xstab.models.xgboost_trees import OBJECTIVES, xgboost_nodes
 
     labels, nodes, count = ensemble.problem.labels, ensemble.trees.nodes, ensemble.new_inputs
     assert labels is not None and ensemble.trees.owners is not None
@@ -142,7 +143,7 @@ def _more_rounds(ensemble: Ensemble, margin: np.ndarray, rounds: int, rate: floa
     )
     rules = zip(ensemble.constraints[ensemble.trees.owners[:count]], ensemble.moves, strict=False)
     settings = {
-        "objective": "binary:logistic",
+        "objective": OBJECTIVES[ensemble.problem.setting.outcome.task],
         "max_depth": min(len(splits_by_depth(nodes)), MOST_DEPTH),
         "learning_rate": rate,
         "monotone_constraints": tuple((0, 1, -1, 0)[monotone.through(*rule)] for rule in rules),
