@@ -204,3 +204,32 @@ def test_cuda_graphs_give_the_weights_of_the_cpu(beta):
     on_cpu = fitted(**settings)
     for pair, arrays in fitted(replace(TASK, device="cuda"), **settings).items():
         np.testing.assert_allclose(arrays["weight0"], on_cpu[pair]["weight0"], atol=1e-4)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
+def test_a_users_module_trains_on_its_device_as_the_built_in_network_does(device):
+    settings = {"epochs": 3, "learning_rate": 0.1, "batch_size": 32, "weight_decay": 0.01}
+    sizes, seen = [len(TASK.features.owner), 6, 2], set()
+
+    def own(inputs, outputs):
+        layers = [torch.nn.Linear(inputs, 6), torch.nn.Softplus(5), torch.nn.Linear(6, outputs)]
+        start = mlp.initial_layers(sizes, TASK.rng("init", 0))
+        for layer, (weight, bias) in zip(layers[::2], start, strict=True):
+            layer.weight.data, layer.bias.data = torch.tensor(weight), torch.tensor(bias)
+        return torch.nn.Sequential(*layers)
+
+    task = replace(TASK, trials=1, draws=range(1))
+    hook = torch.nn.modules.module.register_module_forward_hook
+    with hook(lambda module, rows, out: seen.add(out.device.type)):
+        ((_, found),) = modules.fit(
+            replace(task, device=device), own=own, kind="own", arguments={}, **settings
+        )
+    ((_, wanted),) = mlp.fit(task, depth=1, width=6, beta=5.0, members=1, **settings)
+    assert seen == {device}
+
+    rows, given = task.rows(0)[0], {"model": {"kind": "own", "beta": 5.0}, "target": "log_odds"}
+    ours = modules.scorer(found, task.features, device=device, **given)
+    theirs = network.scorer(wanted, task.features, **given)
+    np.testing.assert_allclose(ours(rows), theirs(rows), atol=1e-4)
+    slopes = [saliency(scorer, rows, task.features) for scorer in (ours, theirs)]
+    np.testing.assert_allclose(*slopes, atol=1e-4)

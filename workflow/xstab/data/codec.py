@@ -101,10 +101,11 @@ def _fits(values: np.ndarray, kind: Any) -> bool:
 
 
 def _level_numbers(column: pd.Series, levels: pd.Series) -> np.ndarray:
-    both = pd.concat([levels.astype(object), column.astype(object)])
-    codes, _ = pd.factorize(both)  # every kind of gap is -1
+    cells, values = pd.factorize(column)  # every kind of gap is -1, and so takes the None below
+    both = np.concatenate([levels.to_numpy(object), values.to_numpy(object), [None]])
+    codes = pd.factorize(both)[0].tolist()
     number = {code: level for level, code in enumerate(codes[: len(levels)])}
-    found = pd.Series(codes[len(levels) :]).map(number).to_numpy(dtype=np.float64)
+    found = np.array([number.get(code, np.nan) for code in codes[len(levels) :]], float)[cells]
     if np.isnan(found).any():
         unknown = column[np.isnan(found)].unique()
         raise XstabError(f"Column '{column.name}' has levels not seen before: {listing(unknown)}.")

@@ -57,7 +57,13 @@ class Comparing:
     ) -> Cells:
         """A cell for the models' quality and reasons, and then one for each explainer."""
         planner, versions, asked = self.planner, change.versions, self.study.settings
-        scores = [models.evaluate(planner, base, updated, versions, in_chain=bool(change.link))]
+        scores = []
+        if not (
+            change.control and (change.link or {}).get("against") == "first"
+        ):  # nothing shows it
+            scores.append(
+                models.evaluate(planner, base, updated, versions, in_chain=bool(change.link))
+            )
         single = all(is_single_network(each.model) for each in (base, updated))
         if asked.theory and change.shift and not change.link and single:
             scores.append(models.theory(planner, base, updated, versions, asked.theory))

@@ -1,12 +1,17 @@
 """`stabilise` of a user's own estimator in a study. Its kind decides the method."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from xstab.adapters.combined import Combined
 from xstab.config.code import blamed
-from xstab.models.scorer import Untrusted
+from xstab.models.scorer import Scorer, Untrusted
 from xstab.models.task import Fitted
+from xstab.models.trees import Nodes
+from xstab.own.column_trees import ColumnTrees, on_columns
 from xstab.updates.stabilise import linear, trees
 from xstab.updates.stabilise.ensemble import gather
 from xstab.updates.stabilise.problem import Course, pose
@@ -19,7 +24,7 @@ from xstab.updates.updating import Updating
 def refit(updating: Updating, *, strength: float, labels: float, penalty: str) -> Fitted:
     """Boosted trees and logistic regressions are refitted, and anything else is blended."""
     for pair in pairs_of(updating):
-        if not (found := strength and setting_of(updating, pair)):
+        if not (found := strength and setting_of(updating, pair, _without_pipelines)):
             yield pair, updating.models["challenger"].arrays(*pair)
             continue
         setting, adverse = found
@@ -46,4 +51,20 @@ def _refitted(setting: Setting, adverse: Any, course: Course, penalty: str) -> A
     if inner.intake.linear:
         return next(linear.refits(problem, [course])).build()
     ensemble = gather(problem)
-    return next(trees.refits(ensemble, [course], ensemble.model)).build()
+
+    def write(nodes: Nodes, bias: float) -> Any:
+        if not isinstance(new := setting.models[1], ColumnTrees):
+            return ensemble.model(nodes, bias)
+        return replace(new, nodes=nodes._replace(column=nodes.column % len(new.columns)), bias=bias)
+
+    return next(trees.refits(ensemble, [course], write)).build()
+
+
+def _without_pipelines(scorers: list[Scorer], rows: np.ndarray) -> list[Scorer]:
+    """Both models as trees of the columns themselves, if one has a Pipeline and both allow it."""
+    both = [scorer.held for scorer in scorers]
+    if any(each.adapted.intake.transforms or isinstance(each.model, ColumnTrees) for each in both):
+        with suppress(Untrusted):
+            flat = [replace(each, model=on_columns(each, rows)) for each in both]
+            return [replace(scorer, held=held) for scorer, held in zip(scorers, flat, strict=True)]
+    return scorers

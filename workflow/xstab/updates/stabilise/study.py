@@ -76,8 +76,15 @@ def _problem(updating: Updating, pair: Pair, penalty: str) -> Problem | None:
     return (found := setting_of(updating, pair)) and pose(*found, penalty)
 
 
-def setting_of(updating: Updating, pair: Pair) -> tuple[Setting, np.ndarray] | None:
-    """With each row's outcome. None if there are no reasons to keep, so the challenger will do."""
+def setting_of(
+    updating: Updating,
+    pair: Pair,
+    recast: Callable[[list[Scorer], np.ndarray], list[Scorer]] | None = None,
+) -> tuple[Setting, np.ndarray] | None:
+    """With each row's outcome. None if there are no reasons to keep, so the challenger will do.
+
+    `recast` gives the two models in another form, which scores the rows alike.
+    """
     task, rules, scorers = updating.task, updating.reasons, _scorers(updating, pair)
     assert rules
     rng = task.rng("stabilise", pair[0])
@@ -88,6 +95,7 @@ def setting_of(updating: Updating, pair: Pair) -> tuple[Setting, np.ndarray] | N
     if (declined[0] & declined[1]).sum() < FEWEST_ANCHORS or not len(group):
         print(f"No reasons to keep: trial {pair[0]}, draw {pair[1]}")
         return None
+    scorers = recast(scorers, rows) if recast else scorers
     old, new, table = as_models(scorers[0], scorers[1], rows, task.features)
     given = rules.keywords(policies, table.iloc[group]) | {"seed": int(rng.integers(2**31))}
     return Setting.of(old, new, table, settled(given)[0]), adverse
