@@ -10,9 +10,11 @@ from torch.utils._pytree import tree_leaves
 
 from xstab.data.features import Features
 from xstab.errors import XstabError
+from xstab.explainers.gradients import saliency
 from xstab.models import mlp, network
 from xstab.models.task import Task
 from xstab.models.training import Schedule, train
+from xstab.own import modules as own_modules
 from xstab.store.weights import by_epoch
 
 FEATURES = Features.standardised(
@@ -221,14 +223,14 @@ def test_a_users_module_trains_on_its_device_as_the_built_in_network_does(device
     task = replace(TASK, trials=1, draws=range(1))
     hook = torch.nn.modules.module.register_module_forward_hook
     with hook(lambda module, rows, out: seen.add(out.device.type)):
-        ((_, found),) = modules.fit(
+        ((_, found),) = own_modules.fit(
             replace(task, device=device), own=own, kind="own", arguments={}, **settings
         )
     ((_, wanted),) = mlp.fit(task, depth=1, width=6, beta=5.0, members=1, **settings)
     assert seen == {device}
 
     rows, given = task.rows(0)[0], {"model": {"kind": "own", "beta": 5.0}, "target": "log_odds"}
-    ours = modules.scorer(found, task.features, device=device, **given)
+    ours = own_modules.scorer(found, task.features, device=device, **given)
     theirs = network.scorer(wanted, task.features, **given)
     np.testing.assert_allclose(ours(rows), theirs(rows), atol=1e-4)
     slopes = [saliency(scorer, rows, task.features) for scorer in (ours, theirs)]

@@ -43,7 +43,7 @@ class Lever:
 
 
 def _more(key: str, sign: int = 1) -> Lever:
-    return Lever("model", (key,), lambda model: sign * model.get(key, 0))
+    return Lever("model", (key,), lambda model: sign * (model.get(key) or 0))
 
 
 def _smoothgrad(cells: list[Cell]) -> Iterator[Contrast]:
