@@ -103,6 +103,40 @@ def test_muse_objective_equals_its_definition_and_caps_subgroups():
         np.testing.assert_allclose(objective.values_with(chosen, others), expected, atol=1e-12)
 
 
+def wide(features):
+    """Conditions, points, and labels that are positive where the last two features both are."""
+    rows = np.random.default_rng(0).normal(size=(640, features))
+    measured = Features.measure(tuple(map(str, range(features))), rows, {})
+    tests = Problem(None, rows, measured, {}).conditions(7)
+    return tests, rows[None], (tests[-11].holds(rows) & tests[-25].holds(rows))[None]
+
+
+def test_the_pairs_are_those_that_beat_both_their_parts():
+    tests, points, labels = wide(3)
+    expected = {(test,): labels[test.holds(points)].mean() for test in tests}
+    for pair in combinations(tests, 2):
+        if (covered := all_hold(pair, points)).mean() >= 0.05:
+            share, parts = labels[covered].mean(), [expected[(test,)] for test in pair]
+            if share > max(parts) if share > 0.5 else share < min(parts):
+                expected[pair] = share
+    mined = mine(tests, points, labels, max_width=2, min_support=0.05, most=5000)
+    shares = np.where(mined.positive, mined.accuracy, 1 - mined.accuracy)
+    assert dict(zip(mined.conditions, shares, strict=True)) == pytest.approx(expected)
+
+
+def test_ten_times_the_features_take_about_ten_times_the_masks(monkeypatch):
+    count, masks = bits.count, []
+    monkeypatch.setattr(bits, "count", lambda sets: masks.append(len(sets)) or count(sets))
+    work = []
+    for features in (50, 500):
+        tests, points, labels = wide(features)
+        masks.clear()
+        mined = mine(tests, points, labels, max_width=2, min_support=0.01, most=5000)
+        work.append(sum(masks))
+        assert (tests[-25], tests[-11]) in mined.conditions
+    assert work[1] < 15 * work[0]  # all the pairs would be 100 times as many
+
+
 def test_masks_count_rows_beyond_a_whole_word():
     members = np.random.default_rng(0).random((3, 130)) < 0.5
     assert bits.count(bits.pack(members)).tolist() == members.sum(axis=1).tolist()
