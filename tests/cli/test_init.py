@@ -154,10 +154,12 @@ def test_an_identifier_that_repeats_becomes_the_entity(init, name, prefix, optio
     ("table", "doubted"),
     [
         (snapshots().rename(columns={"customer": "kunde"}), "kunde"),
+        (snapshots().assign(ref=lambda t: t.pop("customer").factorize()[0] ** 3), "ref"),
         (loans().assign(branch_id=np.arange(600) % 37), "branch_id"),
         (loans().assign(customer_age=years(20, 70)), None),
+        (loans().assign(amount=years(1, 70) * 5000), None),
     ],
-    ids=range(3),
+    ids=range(5),
 )
 def test_a_column_that_may_be_the_entity_is_warned_of(init, table, doubted):
     _, said, config = init(table)

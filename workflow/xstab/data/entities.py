@@ -72,7 +72,9 @@ def likely_entity(table: pd.DataFrame, columns: list[Column]) -> Repeated | None
 
 def _could_identify(values: pd.Series, column: Column) -> bool:
     if column.type == "number" and not column.left_out:
-        return is_code(values.dropna(), column.distinct)
+        known = values.dropna()
+        scattered = known.max() - known.min() > 1000 * column.distinct and (known % 1 == 0).all()
+        return bool(scattered) or is_code(known, column.distinct)
     return column.type != "date"
 
 
