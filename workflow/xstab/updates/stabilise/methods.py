@@ -9,7 +9,7 @@ from xstab.errors import listing
 from xstab.models.scorer import Untrusted
 from xstab.updates.stabilise import linear, monotone, trees
 from xstab.updates.stabilise.ensemble import Ensemble, gather
-from xstab.updates.stabilise.problem import pose
+from xstab.updates.stabilise.problem import Course, pose
 from xstab.updates.stabilise.remedies import (
     Candidate,
     blends,
@@ -20,14 +20,20 @@ from xstab.updates.stabilise.remedies import (
 )
 from xstab.updates.stabilise.setting import Setting
 
-STRENGTHS = (0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0)
-NETWORK_STRENGTHS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
+# Labels, or a blend that averages out both models' noise, can take a fit past the challenger. They
+# can also hold it back, so the rows that choose decide. Without labels only the first is tried.
+REFITS = (
+    Course((0.1, 0.25, 0.5, 0.8, 1.3, 2.5, 6, 15, 40)),
+    Course((3, 9, 25, 75, 200), labels=0.3),
+    Course((0.3, 0.8, 2, 6, 15), old=0.35),
+)
+TUNINGS = (Course((0.1, 0.3, 1, 3, 10)), Course((0.5, 1, 2, 4), labels=1.0))
 
 
 def candidates(
     setting: Setting,
     adverse: np.ndarray | None,
-    strengths: Sequence[float] | None,
+    strength: float | None,
     notes: list[str],
 ) -> Iterator[Candidate]:
     """Those that keep reasons by design, and then the simple remedies. `notes` is added to."""
@@ -37,6 +43,7 @@ def candidates(
             f"The result does not read {listing(setting.dropped)}, which the challenger dropped. "
             "Where it uses the old model, each is held at a typical value."
         )
+    refits, tunings = (_tried(each, setting, adverse, strength) for each in (REFITS, TUNINGS))
     inner = new.uncalibrated(setting.probe)
     has_odds = inner.scorer(setting.probe).logistic
     try:
@@ -44,17 +51,15 @@ def candidates(
             from xstab.updates.stabilise import networks
 
             problem = pose(setting, adverse)
-            network = networks.network_of(problem)
-            if not network.weights:
-                raise Untrusted("it has no weights to change")
-            yield from networks.tuned(problem, network, strengths or NETWORK_STRENGTHS)
+            for course in tunings:
+                yield from networks.tuned(problem, networks.network_of(problem), course)
             yield from networks.more_epochs(problem)
         elif has_odds and new.intake.linear:
-            yield from linear.refits(pose(setting, adverse), strengths or STRENGTHS)
+            yield from linear.refits(pose(setting, adverse), refits)
         elif has_odds and inner.intake.trees:
             ensemble = gather(pose(setting, adverse))
             notes += _about_constraints(ensemble)
-            yield from trees.refits(ensemble, strengths or STRENGTHS, ensemble.model)
+            yield from trees.refits(ensemble, refits, ensemble.model)
         else:
             raise Untrusted("it is not boosted trees, a logistic regression or a torch module")
     except Untrusted as error:
@@ -75,6 +80,15 @@ def candidates(
             labels = adverse if setting.policies[1].sign > 0 else 1 - adverse
             yield from recalibrated(mix, setting.turn * old, labels)
         yield from blends(setting, mix, scale, plain=not setting.dropped)
+
+
+def _tried(
+    courses: Sequence[Course], setting: Setting, adverse: np.ndarray | None, strength: float | None
+) -> Sequence[Course]:
+    if strength:
+        return [Course([strength])]
+    has_odds = setting.old.scorer(setting.probe).logistic
+    return courses[:1] if adverse is None else [c for c in courses if has_odds or not c.old]
 
 
 def _about_constraints(ensemble: Ensemble) -> list[str]:
