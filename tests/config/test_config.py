@@ -60,6 +60,7 @@ def test_a_mistake_is_named_in_a_short_message(config, message, tmp_path):
         ("trials: 3".encode("utf-16"), "Save it as UTF-8"),
         (b"a,b\n1,2\n", "run `xstab init`"),
         (b"a: [1", "not valid YAML"),
+        (b"seed: 0\na: {cutoff: 2021-02-30}", "line 2: '2021-02-30' cannot be read"),
         *((empty, "is empty") for empty in (b"", b"\xef\xbb\xbf\n", b"# to do\n", b"---\n", b"{}")),
     ],
 )

@@ -24,6 +24,9 @@ FILES = {
     "a circle": "studies: &a {s: *a}",
     "brackets": "studies: " + "[" * 5000 + "]" * 5000,
     "a large table": "a,b\n" + "1,2\n" * 1_000_000,
+    "sweeps that need too many jobs": yaml.safe_dump(
+        study(shifts={"gaussian": {"sigma": HUNDRED}}, models={"mlp": {"width": HUNDRED}})
+    ),
     "a sweep": yaml.safe_dump(
         study(models={"mlp": dict.fromkeys(("depth", "width", "epochs"), HUNDRED)})
     ),
@@ -42,6 +45,12 @@ def test_plain_snakemake_refuses_aliases_of_lists_too(tmp_path):
     (space := Workspace(tmp_path)).config.write_text(FILES["lists"])
     status, said = capped(*space.command("--dry-run")[1:], cwd=tmp_path)
     assert status == 1 and "limit of 100,000 values" in said, said
+
+
+def test_a_dict_that_names_one_list_many_times_is_refused(tmp_path):
+    code = "import xstab, yaml, sys; xstab.run(yaml.safe_load(sys.argv[1]))"
+    status, said = capped("-c", code, FILES["lists"], cwd=tmp_path)
+    assert status == 1 and "above the limit of 1 MB" in said, said
 
 
 SWEPT = {"shifts": {"gaussian": {"sigma": HUNDRED}}, "models": {"mlp": {"width": HUNDRED}}}

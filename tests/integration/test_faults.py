@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -143,6 +144,17 @@ def test_a_run_makes_deleted_results_anew_and_names_those_that_are_cut_short(spa
     assert f"Error: results/_store/train/{weights.name} is damaged" in failed.stdout
     weights.unlink()
     space.run()
+
+
+def test_a_deleted_figure_is_noticed_and_the_advice_restores_it(space):
+    space.write(study()).run()
+    (figure := space.results / "s/figures/tradeoff.png").unlink()
+    assert "'results/s/figures'. Delete them" in space.run().stdout
+    (space.results / "report.html").unlink()
+    assert "Error: results/s/figures has lost some" in space.run(check=False).stdout
+    shutil.rmtree(figure.parent)
+    assert "Warning: Stored" not in space.run().stdout
+    assert figure.exists()
 
 
 def test_a_mistake_in_the_config_stops_the_run_with_one_line(space):

@@ -12,7 +12,7 @@ from xstab.report.stability.tables import summary
 from xstab.store import header
 from xstab.store.manifest import read_manifest
 from xstab.store.versions import Version
-from xstab.store.weights import StoredModels
+from xstab.store.weights import StoredModels, write_models
 
 
 @pytest.fixture(params=range(1, header.FORMAT_VERSION + 1))
@@ -41,6 +41,15 @@ def test_the_weights_still_give_the_scores_that_the_attributions_sum_to(stored, 
     rows = data.held_out()[np.isin(data.held_out().ids, values["_row"])].values
     expected = score(rows) - score(data.features.reference[None])
     np.testing.assert_allclose(values.iloc[:, 3:].sum(axis=1), expected, atol=1e-6)
+
+
+def test_weights_that_were_overwritten_are_refused_by_name(tmp_path):
+    path, weights = tmp_path / "m.safetensors", np.arange(6.0).reshape(2, 3).T
+    write_models({(0, 0): {"w": weights, "b": np.array(1)}}, path, trials=1, draws=1, diverged=[])
+    np.testing.assert_array_equal(StoredModels(path)[0, 0]["w"], weights)
+    path.write_bytes(path.read_bytes()[:-8] + bytes(8))
+    with pytest.raises(xstab.XstabError, match=r"m\.safetensors is damaged.*Delete it"):
+        StoredModels(path)[0, 0]
 
 
 def test_a_later_version_is_refused():

@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from xstab.config.limits import MOST_BYTES, MOST_DEPTH, MOST_VALUES
-from xstab.errors import XstabError
+from xstab.errors import XstabError, gist
 
 _IF_A_TABLE = "If it is a table, run `xstab init` on it first."
 
@@ -32,7 +32,7 @@ def check_file(path: Path) -> None:
 
 
 def check_keys(root: yaml.MappingNode, path: Path, advice: str) -> None:
-    """Refuse two equal keys, of which YAML keeps only the last, and aliases that multiply."""
+    """Refuse equal keys, of which YAML keeps the last, aliases that multiply, and 30 February."""
     waiting: list[tuple[yaml.Node, int]] = [(root, 0)]
     count = 0
     while waiting:
@@ -41,6 +41,8 @@ def check_keys(root: yaml.MappingNode, path: Path, advice: str) -> None:
         if isinstance(node, yaml.MappingNode):
             _check_unique(node, path, advice)
             inside = [part for pair in node.value for part in pair]
+        elif node.tag.endswith((":timestamp", ":int")):
+            _check_value(node, path)
         waiting += [(part, depth + 1) for part in inside]
         if (count := count + len(inside)) > MOST_VALUES or depth > MOST_DEPTH:
             raise XstabError(
@@ -58,6 +60,16 @@ def _check_depth(text: str, path: Path) -> None:
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MOST_DEPTH:
             raise XstabError(f"{path.name} is nested beyond the limit of {MOST_DEPTH} levels.")
+
+
+def _check_value(node: yaml.Node, path: Path) -> None:
+    try:
+        yaml.SafeLoader("").construct_object(node)
+    except ValueError as error:
+        raise XstabError(
+            f"{path.name}, line {node.start_mark.line + 1}: '{node.value:.40}' cannot be read "
+            f"({gist(error)}). Correct it, or put it in quotes if it is text."
+        ) from None
 
 
 def _check_unique(mapping: yaml.MappingNode, path: Path, advice: str) -> None:

@@ -12,6 +12,7 @@ MOST_DEPTH = 50  # of its nesting
 MOST_POINTS = 1000  # on one axis of a study, with its sweeps written out
 MOST_COMBINATIONS = 10_000  # of the axes' points, in all the studies together
 MOST_PAIRS = 100_000  # trials times draws
+MOST_JOBS = 20_000  # Snakemake takes about a minute to order so many
 MOST_JOB_MB = 1_000_000
 # By a setting's name, wherever it stands. Sizes that the data bounds, such as `rows`, need none.
 MOST = {

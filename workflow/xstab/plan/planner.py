@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from xstab.config.limits import MOST_JOBS
 from xstab.config.load import Config
+from xstab.errors import XstabError
 from xstab.plan import digest
 from xstab.plan.job import RESULTS, STORE, Job, Plan, code_digest
 
@@ -85,6 +87,11 @@ class Planner:
     ) -> Job:
         """Add a job, unless it is there. `details` are `Job.label` and the fields after it."""
         if name not in self.plan.jobs:
+            if len(self.plan.jobs) == MOST_JOBS:
+                raise XstabError(
+                    f"the studies need more than the limit of {MOST_JOBS:,} jobs. Shorten the "
+                    "sweeps, or split the config."
+                )
             identity = _identity(stage, inputs, settings, functions)
             job = Job(name=name, output=output, **identity, **details)
             self.plan.jobs[name] = self._by_output[output] = job

@@ -1,5 +1,6 @@
 """`xstab.run`: a study from a script or a notebook."""
 
+import io
 import json
 import os
 import signal
@@ -13,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from xstab.config.limits import MOST_BYTES
 from xstab.errors import XstabError
 from xstab.plan.job import RESULTS
 from xstab.plan.run import plan_file
@@ -64,7 +66,7 @@ def _as_file(config: Any, directory: Path) -> Iterator[Path]:
         plan_file(_read(file), file)
         yield file
     elif isinstance(config, Mapping):
-        text = json.dumps(config, default=_plain)
+        text = _as_json(config)
         plan_file(json.loads(text), directory / "config")
         directory.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=directory, prefix=".", suffix=".json") as stream:
@@ -80,6 +82,18 @@ def _read(file: Path) -> Any:
         return json.loads(file.read_bytes())
     except ValueError:
         return yaml.safe_load(file.read_bytes())
+
+
+def _as_json(config: Mapping[str, Any]) -> str:
+    """Piece by piece, since a list that is named many times is written out each time."""
+    text = io.StringIO()
+    for piece in json.JSONEncoder(default=_plain).iterencode(config):
+        text.write(piece)
+        if text.tell() > MOST_BYTES:
+            raise XstabError(
+                f"Written out, the config is above the limit of {MOST_BYTES / 1e6:g} MB."
+            )
+    return text.getvalue()
 
 
 def _plain(value: Any) -> Any:

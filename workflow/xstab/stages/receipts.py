@@ -89,7 +89,7 @@ def damage(plan: Plan) -> str:
     """What to tell the user if stored files are no longer of the size that their jobs wrote."""
     sizes = ((job, _size(job)) for job in plan.jobs.values())
     changed = [
-        j.output for j, size in sizes if size is not None and of(j).get("bytes", size) != size
+        j.output for j, size in sizes if size is not None and of(j).get("bytes") not in (None, size)
     ]
     if not changed:
         return ""
@@ -101,6 +101,8 @@ def damage(plan: Plan) -> str:
 
 def _size(job: Job) -> int | None:
     path = Path(job.output)
+    if path.is_dir():  # Snakemake does not look into a folder of figures
+        return sum(file.stat().st_size for file in path.glob("[!.]*"))
     return path.stat().st_size if job.output.startswith(STORE) and path.is_file() else None
 
 

@@ -1,5 +1,6 @@
 """A stack of fitted models in one safetensors file, under `trial<t>/draw<d>/<array>`."""
 
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -24,8 +25,9 @@ def write_models(models: dict[Pair, Arrays], path: str | Path, **header: Any) ->
         for name, array in arrays.items()
     }
     names = sorted({name for arrays in models.values() for name in arrays})
+    checksums = {"{}/{}".format(*pair): _checksum(arrays) for pair, arrays in models.items()}
     with atomic(path) as temporary:
-        metadata = {headers.KEY: headers.encode({**header, "arrays": names})}
+        metadata = {headers.KEY: headers.encode({**header, "arrays": names, "crc32": checksums})}
         temporary.write_bytes(save(tensors, metadata=metadata))
 
 
@@ -33,6 +35,7 @@ class StoredModels:
     """Reads one model at a time."""
 
     def __init__(self, path: str | Path) -> None:
+        self._path = path
         with headers.naming(path, SafetensorError):
             self._file = safe_open(path, framework="numpy")
         self.header = headers.decode((self._file.metadata() or {}).get(headers.KEY), path)
@@ -45,7 +48,20 @@ class StoredModels:
 
     def __getitem__(self, pair: Pair) -> Arrays:
         prefix = "trial{}/draw{}/".format(*pair)
-        return {name: self._file.get_tensor(prefix + name) for name in self.header["arrays"]}
+        arrays = {name: self._file.get_tensor(prefix + name) for name in self.header["arrays"]}
+        written = self.header.get("crc32", {}).get("{}/{}".format(*pair))  # older files have none
+        with headers.naming(self._path):
+            if written not in (None, _checksum(arrays)):
+                raise ValueError("its weights are not those that were written")
+        return arrays
+
+
+def _checksum(arrays: Arrays) -> int:
+    """safetensors itself notices only a wrong length."""
+    value = 0
+    for name in sorted(arrays):
+        value = zlib.crc32(arrays[name].tobytes(), value)
+    return value
 
 
 def by_epoch(arrays: Arrays) -> list[Arrays]:

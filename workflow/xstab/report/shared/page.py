@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from xstab.errors import XstabError
 from xstab.report.shared.captions import CAPTIONS, FIGURE_INDEX
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -51,8 +52,17 @@ class Shown:
 
 def shown_figures(folder: Path, leading_suffix: str = "") -> list[Shown]:
     """The figures of a folder. Stability at other values of k, and details, are folded away."""
+    try:
+        index = json.loads((folder / FIGURE_INDEX).read_bytes())
+        for name, _, _ in index:
+            (folder / name).stat()
+    except (FileNotFoundError, ValueError):
+        raise XstabError(
+            f"{folder} has lost some of its files. Delete that folder and run xstab again, which "
+            "makes it anew."
+        ) from None
     shown = []
-    for name, title, label in json.loads((folder / FIGURE_INDEX).read_bytes()):
+    for name, title, label in index:
         kind = Path(name).stem.partition("-")[0]
         folded = kind in ("distance", "accuracy") or (
             kind == "stability" and not name.endswith(leading_suffix)
