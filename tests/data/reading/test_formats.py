@@ -160,6 +160,13 @@ def test_signs_in_a_western_file(read, amount):
     assert read(text.encode("cp1252"))["city"].tolist() == [5.5, 12.5, 700.5]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("padding", [1, 10])
+def test_cells_padded_with_nul_are_not_taken_for_utf_16(read, encoding, padding):
+    text = customers(["Leeds", "Zürich" + "\0" * padding, "Genève"])
+    assert read(text.encode(encoding))["city"].tolist() == ["Leeds", "Zürich", "Genève"]
+
+
 def test_a_guess_is_shown_so_that_a_wrong_one_is_seen(read):
     notes = read(customers(["Łódź", "Kraków"]).encode("cp1250")).attrs["notes"]
     assert "as cp1250" in notes[0] and "'Łódź'" in notes[0]

@@ -58,7 +58,7 @@ def _sample(data: bytes) -> bytes:
         return b""
     first = re.search(rb"[\x80-\xff]", data)
     start = max(first.start() - 100, 0) if first else 0
-    cells = re.split(rb"[,;\t\r\n]", data[start : start + _SAMPLE_BYTES])
+    cells = re.split(rb"[,;\t\r\n\0]", data[start : start + _SAMPLE_BYTES])
     if len(cells) > 1 and start + _SAMPLE_BYTES < len(data):
         cells.pop()  # it may end within a character
     return b"".join(b",%s," % cell for cell in dict.fromkeys(cells) if _WORD.search(cell))
