@@ -63,6 +63,17 @@ def test_same_table(read, way):
     assert_frame_equal(read(WRITERS[way](table.astype({"city": "category"}))), table)
 
 
+@pytest.mark.parametrize("version", [114, 117])
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-8"])
+def test_old_stata_files_name_no_encoding(read, version, encoding):
+    towns = ["Łódź", "Kraków", "Wrocław", "Leeds"]
+    raw = [town.encode(encoding).decode("latin-1") for town in towns]
+    table = pd.DataFrame({"text": raw, "n": range(4), "label": pd.Categorical(raw)})
+    content = saved(table, "to_stata", version=version, write_index=False)
+    for frame in (read(content), read(content, encoding=encoding)):
+        assert frame.to_dict("list") == {"text": towns, "n": [0, 1, 2, 3], "label": towns}
+
+
 @pytest.mark.parametrize("name", ["loans.sas7bdat.gz", "loans.xpt.gz"])
 def test_sas_keeps_its_zeros_and_its_last_row(name):
     assert_frame_equal(read_table(SAS / name), LOANS, check_exact=True)

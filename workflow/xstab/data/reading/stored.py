@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ from xstab.errors import XstabError, gist
 
 # What pandas makes of a zero, and of a number's worth of padding, in a SAS transport file.
 _TRANSPORT_ZERO, _TRANSPORT_PADDING = 16.0**-65, (3.6e-40, 3.7e-40)
+_BETWEEN = "\n\t\r"  # parts cells, which may hold line ends
 
 
 def read_stored(data: bytes, form: str, encoding: str | None, notes: list[str]) -> Grid:
@@ -62,7 +64,9 @@ def _feather(data: bytes, encoding: str | None, notes: list[str]) -> pa.Table:
 
 
 def _stata(data: bytes, encoding: str | None, notes: list[str]) -> pd.DataFrame:
-    return pd.read_stata(io.BytesIO(data))
+    frame = pd.read_stata(io.BytesIO(data))
+    is_unicode = re.match(rb"<stata_dta><header><release>(?!117)", data)  # from Stata 14 on
+    return frame if is_unicode else _recoded(frame, encoding, notes)
 
 
 def _sas(data: bytes, encoding: str | None, notes: list[str]) -> pd.DataFrame:
@@ -78,10 +82,19 @@ def _sas_transport(data: bytes, encoding: str | None, notes: list[str]) -> pd.Da
     numbers, words = frame.select_dtypes("number"), frame.select_dtypes(exclude="number")
     blank = numbers.gt(_TRANSPORT_PADDING[0]) & numbers.lt(_TRANSPORT_PADDING[1])
     frame = frame[~(blank.all(axis=1) & words.eq("").all(axis=1))].replace(_TRANSPORT_ZERO, 0.0)
-    # The file names no encoding. Latin-1 has kept its bytes.
-    written = list({cell for name in words for cell in words[name] if not cell.isascii()})
-    text = to_utf8("\n".join(sorted(written)).encode("latin-1"), encoding, notes).decode()
-    return frame.replace(dict(zip(sorted(written), text.split("\n"), strict=False)))
+    return _recoded(frame, encoding, notes)
+
+
+def _recoded(frame: pd.DataFrame, encoding: str | None, notes: list[str]) -> pd.DataFrame:
+    """For a format that names no encoding. pandas took it for Latin-1, which keeps the bytes."""
+    words = frame.select_dtypes(exclude=["number", "datetime"]).astype(object)
+    cells = {*frame.columns, *(cell for name in words for cell in words[name].unique())}
+    if written := sorted(cell for cell in cells if isinstance(cell, str) and not cell.isascii()):
+        text = to_utf8(_BETWEEN.join(written).encode("latin-1"), encoding, notes).decode()
+        meant = dict(zip(written, text.split(_BETWEEN), strict=True))
+        words = words.map(lambda cell: meant.get(cell, cell))
+        frame = pd.DataFrame({**frame, **words}).rename(columns=meant)
+    return frame
 
 
 def _json_lines(data: bytes, encoding: str | None, notes: list[str]) -> pd.DataFrame:
