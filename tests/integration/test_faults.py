@@ -148,7 +148,7 @@ def test_a_run_makes_deleted_results_anew_and_names_those_that_are_cut_short(spa
 
 def test_a_deleted_figure_is_noticed_and_the_advice_restores_it(space):
     space.write(study()).run()
-    (figure := space.results / "s/figures/tradeoff.png").unlink()
+    (figure := min(space.results.glob("s/figures/*.png"))).unlink()
     assert "'results/s/figures'. Delete them" in space.run().stdout
     (space.results / "report.html").unlink()
     assert "Error: results/s/figures has lost some" in space.run(check=False).stdout
