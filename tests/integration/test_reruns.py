@@ -39,8 +39,9 @@ def edit(space, module, old, new):
 def test_a_run_shows_progress_and_ends_with_its_table_and_report(first):
     space, output = first
     sa = space.summary().query("metric == 'sa'")["mean"].item()
+    auc = space.summary().query("metric == 'auc'")["mean"].item()
     assert "steps (100%) done" in output
-    assert f"model gaussian 0.1 net {sa:.2f}" in " ".join(output.split())
+    assert f"model gaussian 0.1 AUC net {sa:.2f} {auc:.3f}" in " ".join(output.split())
     assert f"Report: {space.results / 'report.html'}" in output.splitlines()[-3:]
 
 

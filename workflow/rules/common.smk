@@ -116,6 +116,16 @@ def planned_resources(name="{job}"):
     }
 
 
+def prune_or_say_why_not():
+    from xstab.stages.prune import prune
+
+    try:
+        print(prune(plan=PLAN))
+    except XstabError as error:
+        record.leave_error(SESSION.frozen, str(error))
+        raise WorkflowError("Nothing was pruned.") from None
+
+
 wildcard_constraints:
     job="[^/]+",
     study="[^/_][^/]*",

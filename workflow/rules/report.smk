@@ -88,10 +88,4 @@ rule prune:
     conda:
         ENVIRONMENT
     run:
-        from xstab.stages.prune import prune
-
-        try:
-            print(prune(plan=PLAN))
-        except XstabError as error:
-            record.leave_error(SESSION.frozen, str(error))
-            raise WorkflowError("Nothing was pruned.") from None
+        prune_or_say_why_not()
