@@ -63,6 +63,17 @@ def test_same_table(read, way):
     assert_frame_equal(read(WRITERS[way](table.astype({"city": "category"}))), table)
 
 
+@pytest.mark.parametrize("version", [114, 117])
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-8"])
+def test_old_stata_files_name_no_encoding(read, version, encoding):
+    towns = ["Łódź", "Kraków", "Wrocław", "Leeds"]
+    raw = [town.encode(encoding).decode("latin-1") for town in towns]
+    table = pd.DataFrame({"text": raw, "n": range(4), "label": pd.Categorical(raw)})
+    content = saved(table, "to_stata", version=version, write_index=False)
+    for frame in (read(content), read(content, encoding=encoding)):
+        assert frame.to_dict("list") == {"text": towns, "n": [0, 1, 2, 3], "label": towns}
+
+
 @pytest.mark.parametrize("name", ["loans.sas7bdat.gz", "loans.xpt.gz"])
 def test_sas_keeps_its_zeros_and_its_last_row(name):
     assert_frame_equal(read_table(SAS / name), LOANS, check_exact=True)
@@ -158,6 +169,13 @@ def test_one_accent_after_a_megabyte_of_plain_letters(read, encoding, last):
 def test_signs_in_a_western_file(read, amount):
     text = customers([amount.format(n) for n in (5, 12, 700)])
     assert read(text.encode("cp1252"))["city"].tolist() == [5.5, 12.5, 700.5]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("padding", [1, 10])
+def test_cells_padded_with_nul_are_not_taken_for_utf_16(read, encoding, padding):
+    text = customers(["Leeds", "Zürich" + "\0" * padding, "Genève"])
+    assert read(text.encode(encoding))["city"].tolist() == ["Leeds", "Zürich", "Genève"]
 
 
 def test_a_guess_is_shown_so_that_a_wrong_one_is_seen(read):
