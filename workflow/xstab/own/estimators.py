@@ -117,7 +117,9 @@ def _tuned(
         total = len(model.estimators_) + n_estimators
         return model.set_params(warm_start=True, n_estimators=total, **rate).fit(rows, labels)
     counts = ("n_estimators", "iterations", "num_boost_round", "num_iterations", "num_trees")
-    settings = {key: value for key, value in model.get_params(False).items() if key not in counts}
+    settings = {
+        key: value for key, value in model.get_params(deep=False).items() if key not in counts
+    }
     fresh = type(model)(**settings | rate | {"n_estimators": n_estimators})
     start = {"xgb_model": model.get_booster()} if library == "xgboost" else {"init_model": model}
     return fresh.fit(rows, labels, **start)
