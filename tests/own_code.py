@@ -57,7 +57,8 @@ def spy(seed):
 
 def occlusion(score, rows, background, scale=1):
     typical = background.iloc[0]
-    return pd.DataFrame({c: scale * (score(rows) - score(rows.assign(**{c: typical[c]}))) for c in rows})
+    without = {name: score(rows.assign(**{name: typical[name]})) for name in rows}
+    return scale * pd.DataFrame(without).rsub(score(rows), axis=0)
 
 
 def tilt(model, rows, labels, by=1):

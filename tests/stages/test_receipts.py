@@ -45,7 +45,7 @@ def test_a_library_that_computes_nothing_or_a_lost_receipt_raises_no_notice(plan
 
 
 def test_under_conda_every_library_has_its_pin():
-    for packages in receipts.LIBRARIES.values():
+    for packages in digest.LIBRARIES.values():
         assert receipts.pinned_version(packages[0]).replace(".", "").isdecimal()
 
 

@@ -61,7 +61,9 @@ def planned_inputs(name="{job}"):
         job = planned(name)(wildcards)
         paths = job.inputs.values()
         # A download is fixed by its checksum, so fetching it again changes nothing.
-        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths] + sources(job)
+        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths] + sources(
+            job
+        )
 
     return of_job
 

@@ -144,7 +144,7 @@ def _responses(held: Held, rows: np.ndarray, trees: Trees) -> tuple[list[np.ndar
         ]
     ).T
     usual = np.where(seen, every, rows[0])
-    for at in np.flatnonzero(~seen.all(axis=0)):
+    for at in np.flatnonzero(~seen.all(axis=0)).tolist():
         with suppress(Exception):
             tried = np.where(np.arange(len(values)) == at, every, usual)
             inputs_of(model.rows(tried[~seen[:, at]]))

@@ -57,6 +57,9 @@ class Comparing:
     ) -> Cells:
         """A cell for the models' quality and reasons, and then one for each explainer."""
         planner, versions, asked = self.planner, change.versions, self.study.settings
+        olds = [
+            models.explain(planner, base, e.settings, versions, "trial") for e in self.explainers
+        ]
         scores = []
         if not (
             change.control and (change.link or {}).get("against") == "first"
@@ -76,9 +79,8 @@ class Comparing:
         loading["data"] = in_results(versions.held_out.job.output)
         yield self._cell(change, update, None, scores, base.job, updated.job) | {"loading": loading}
 
-        for e in self.explainers:
+        for e, old in zip(self.explainers, olds, strict=True):
             samples = "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
-            old = models.explain(planner, base, e.settings, versions, "trial")
             new = models.explain(planner, explained, e.settings, versions, samples)
             shares = bool(change.link)
             scores = [models.score(planner, old, new, self.top_k, updated, shares=shares)]

@@ -15,7 +15,6 @@ NOT_RESULTS = ("xstab.config", "xstab.plan")
 # The libraries whose version can change a stored number, and the packages that each comes in.
 LIBRARIES = {
     "captum": ["captum"],
-    "catboost": ["catboost"],
     "lightgbm": ["lightgbm"],
     "lime": ["lime"],
     "numba": ["numba"],

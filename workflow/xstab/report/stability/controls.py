@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from xstab.config.models import MODELS
+from xstab.config.own_models import OwnEstimator, OwnModule
 from xstab.metrics.intervals import (
     FEWEST_TRIALS,
     Estimate,
@@ -20,8 +22,9 @@ UNSHIFTED = ("rounding", "order", "init")
 def control_words(cell: Cell) -> str:
     """What a control's cell changed, for its kind of model."""
     model = cell.settings["model"]
-    network = "batch_size" in model
-    trees = not network and model["kind"] != "logistic"  # or a user's estimator, which may be trees
+    own = OwnModule if "batch_size" in model else OwnEstimator
+    offers = MODELS.get(model["kind"], own).offers
+    network, trees = "epochs" in offers, "trees" in offers
     return {
         "resample": "dealing the same rows at random into old and new",
         "rounding": "the unchanged data" if trees else "noise as small as a rounding error",
