@@ -78,7 +78,8 @@ def own_table(tmp_path_factory):
 
 def test_the_terminal_recommends_the_model_that_predicts_both_classes(own_table):
     _, said = own_table
-    assert "Recommendation: Train =a $b$ {c} <script>, and update it with retrain." in said
+    # The dates are random, so an update has nothing to gain.
+    assert "Recommendation: Keep the base model, =a $b$ {c} <script>, as it is." in said
     assert "flat with retrain is ruled out, as it predicts one class." in said
 
 
