@@ -3,6 +3,7 @@ from importlib import metadata
 import pytest
 from workspace import Workspace, study
 
+from xstab.plan import digest
 from xstab.stages import receipts
 from xstab.stages.prune import prune
 

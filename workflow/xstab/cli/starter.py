@@ -8,6 +8,11 @@ from xstab.cli.starter_models import Recipe
 from xstab.shifts.suggest import Suggestion, chosen
 
 MOST_ALTERNATIVES = 3
+CONTROLS = {
+    "rolling": "[init] # the noise of another seed. Add resample for a verdict on the shift",
+    "natural": "[resample, order] # the same update with no shift: how much is noise?",
+    "synthetic": "[rounding, order] # the same update with no shift: how much is noise?",
+}
 
 TEMPLATE = """\
 # Written by `xstab init`. Check it, then start it with `xstab run`.
@@ -33,7 +38,7 @@ studies:
 {explainers}
     # reasons: {{ adverse: positive, decline_rate: 0.3 }} # measure reason codes, and rank by them
     top_k: [{k}]
-    controls: [{controls}] # the same update with no shift: how much is noise?
+    controls: {controls}
     recommend: {{ tolerance: 0.01 }} # the AUC that you would give up for stability
 """
 
@@ -65,7 +70,7 @@ def starter(
         dataset="\n".join(f"    {line}" for line in keys),
         **{axis: "\n".join(f"      {line}" for line in each) for axis, each in axes.items()},
         k=max(1, min(3, features - 1)),
-        controls="order" if rolling else "resample, order" if active else "rounding, order",
+        controls=CONTROLS["rolling" if rolling else "natural" if active else "synthetic"],
     )
 
 
