@@ -61,7 +61,9 @@ def planned_inputs(name="{job}"):
         job = planned(name)(wildcards)
         paths = job.inputs.values()
         # A download is fixed by its checksum, so fetching it again changes nothing.
-        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths] + sources(job)
+        return [ancient(path) if path.startswith(DOWNLOADS) else path for path in paths] + sources(
+            job
+        )
 
     return of_job
 
@@ -123,6 +125,16 @@ def planned_resources(name="{job}"):
         "runtime": lambda wildcards, attempt: job(wildcards).runtime_minutes(attempt),
         "gpu": 0,
     }
+
+
+def prune_or_say_why_not():
+    from xstab.stages.prune import prune
+
+    try:
+        print(prune(plan=PLAN))
+    except XstabError as error:
+        record.leave_error(SESSION.frozen, str(error))
+        raise WorkflowError("Nothing was pruned.") from None
 
 
 wildcard_constraints:
