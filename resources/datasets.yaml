@@ -86,7 +86,7 @@ bank:
       sha256: d7872ede7e2e89ef41f98027c976e8dfc8f6fc402e20208ce31adbdc6f092030
       urls:
         - https://raw.githubusercontent.com/dsrscientist/Dataset2/c121c1fb0faed6ccfa9eb38dbd990df56deb3890/bank-additional.zip
-bike:
+bike: &bike
   recipe: xstab.data.builtin:bike
   rows: 17379
   features: 11
@@ -97,6 +97,22 @@ bike:
       sha256: e03de4ee4ef4dc376ac6e04bf829673c6269e8eba5c60fa121640fa2f829504f
       urls:
         - https://raw.githubusercontent.com/udacity/deep-learning/6d8bdf6596a1243cf95981ccc815e4ab49bf5cc8/first-neural-network/Bike-Sharing-Dataset/hour.csv
+bike_rentals:
+  <<: *bike
+  recipe: xstab.data.builtin:bike_rentals
+  task: regression
+birdstrikes:
+  recipe: xstab.data.builtin:birdstrikes
+  task: multiclass
+  rows: 9985
+  features: 9
+  held_out: 0.25
+  credit: Wildlife strikes, as reported to the US Federal Aviation Administration. It is in the public domain.
+  files:
+    birdstrikes.csv:
+      sha256: 45777edf69984b37599e73dbfb34dbc976055243547407214261a4fcb9466462
+      urls:
+        - https://raw.githubusercontent.com/vega/vega-datasets/cad85578e232704bb0453544742440038038c6a2/data/birdstrikes.csv
 normal:
   recipe: xstab.data.builtin:normal
   rows: 2000

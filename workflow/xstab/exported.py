@@ -1,7 +1,7 @@
-"""A study's model as a classifier of the table's own columns. Pickles name this module."""
+"""A study's model as an estimator of the table's own columns. Pickles name this module."""
 
 import pkgutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from xstab.audit.from_study import as_intake
 from xstab.data.conforming import conformed
 from xstab.data.encoding import Encoding
 from xstab.data.features import Features
+from xstab.data.outcome import Outcome
 from xstab.data.raw import extended, matrix_of
 from xstab.data.rows import Rows, has_names, named
 from xstab.errors import XstabError
@@ -24,18 +25,19 @@ from xstab.store.weights import Arrays
 
 @dataclass(repr=False, eq=False)
 class StudyModel:
-    """A fitted classifier in scikit-learn's style. It needs xstab, and no file of the study.
+    """A fitted estimator in scikit-learn's style. It needs xstab, and no file of the study.
 
     It picks its columns by name, and ignores any others.
     """
 
     about: str  # which model of which study it is
-    classes_: np.ndarray  # the negative class and the positive one
+    classes_: np.ndarray  # of two, the positive one is the second; a regressor has none
     arrays: Arrays
     load: str  # the function that makes a Scorer of the arrays
     settings: dict[str, Any]  # that it was fitted with
     encoding: Encoding
     missing: dict[str, list[Any]]  # by column, the codes that the study read as gaps
+    outcome: Outcome = field(default_factory=Outcome)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -43,29 +45,31 @@ class StudyModel:
 
     @property
     def estimator(self) -> Any:
-        """The user's own estimator inside, with the classes 0 and 1. None for other kinds."""
+        """The user's own estimator inside, with its classes numbered from 0. None for other kinds."""
         return self._scorer.held and self._scorer.held.model
 
     def predict_proba(self, rows: Rows) -> np.ndarray:
-        """(rows, 2) the probability of each of `classes_`."""
-        table = self._table(rows)
-        encoding = extended(self.encoding, table)
-        scorer = self._scorer if encoding == self.encoding else self._loaded(encoding)
-        positive = scorer(matrix_of(table, encoding))
-        return np.column_stack([1 - positive, positive])
+        """(rows, classes) the probability of each of `classes_`."""
+        if self.outcome.is_number:
+            raise XstabError("This model is a regressor, and has no probabilities. Call predict.")
+        found = self._predictions(rows)
+        return found if self.outcome.is_multiclass else np.column_stack([1 - found, found])
 
     def predict(self, rows: Rows) -> np.ndarray:
-        """(rows,) the likelier class."""
+        """(rows,) the likeliest class, or the number."""
+        if self.outcome.is_number:
+            return self._predictions(rows)
         return self.classes_[self.predict_proba(rows).argmax(axis=1)]
 
     def intake(self) -> Intake:
         """What `take_in` knows of it."""
         names = self.feature_names_in_.tolist()
-        if self._scorer.held:
-            inner = behind(self._as_it_takes, self._scorer.held.adapted.intake)
+        held, features = self._scorer.held, Features.standardised(self.encoding, self.outcome)
+        if held and len(held.adapted.intake.classes) == len(self.classes_):
+            inner = behind(self._as_it_takes, held.adapted.intake)
         else:
             inner = as_intake(
-                self._scorer, names, lambda t: matrix_of(self._table(t), self.encoding)
+                self._scorer, features, lambda t: matrix_of(self._table(t), self.encoding)
             )
         known = {at: Known(e["levels"]) for at, e in enumerate(self.encoding) if "levels" in e}
 
@@ -77,6 +81,7 @@ class StudyModel:
             return found and replace(found, classes=self.classes_.tolist())
 
         fields = {"names": names, "count": len(names), "levels": levels, "linear": None}
+        fields |= {"whole": None, "ready": inner.ready and replace(inner.ready, **fields)}
         fields |= {"title": repr(self), "classes": self.classes_.tolist(), "opaque": False}
         return replace(inner, transforms=True, uncalibrated=uncalibrated, **fields)  # type: ignore[arg-type]
 
@@ -90,8 +95,15 @@ class StudyModel:
     def _scorer(self) -> Scorer:
         return self._loaded(self.encoding)
 
+    def _predictions(self, rows: Rows) -> np.ndarray:
+        table = self._table(rows)
+        encoding = extended(self.encoding, table)
+        scorer = self._scorer if encoding == self.encoding else self._loaded(encoding)
+        return scorer(matrix_of(table, encoding))
+
     def _loaded(self, encoding: Encoding) -> Scorer:
-        load, features = pkgutil.resolve_name(self.load), Features.standardised(encoding)
+        load = pkgutil.resolve_name(self.load)
+        features = Features.standardised(encoding, self.outcome)
         return load(self.arrays, features, model=self.settings, target="probability")
 
     def _table(self, rows: Rows) -> pd.DataFrame:

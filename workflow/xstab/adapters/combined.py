@@ -65,7 +65,7 @@ class Combined:
             raise XstabError("This model's scores are no probabilities. Call decision_function.")
         scores = self.decision_function(rows)
         odds = self.scale == "log_odds"
-        both = sigmoid(np.outer(scores, [-1, 1])) if odds else np.outer(scores, [-1, 1]) + [1, 0]
+        both = sigmoid(np.outer(scores, [-1, 1])) if odds else np.column_stack([1 - scores, scores])
         if len(self.classes_) == 2:
             return both.clip(0, 1)
         matrix, (challenger, *_) = self._adapted(rows)

@@ -9,13 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from xstab.adapters.adapted import Adapted
 from xstab.adapters.intake import Intake, columns_of
 from xstab.data.levels import positions_among
 from xstab.errors import XstabError, about
-from xstab.models.scorer import as_array
+from xstab.models.scorer import as_array, class_log_odds
 
 PROBED = 200  # rows
 OTHERS = "any other"
@@ -61,7 +60,7 @@ def of_classes(model: Adapted, wanted: Any) -> Adapted:
         logits = as_array(whole.margin(rows)).astype(np.float64)
         if logits.shape[1:] != inside.shape:  # then it is no margin, as its check will find
             return logits
-        return logsumexp(logits[:, inside], axis=1) - logsumexp(logits[:, ~inside], axis=1)
+        return class_log_odds(logits, chosen)
 
     trees = whole.trees if whole.margin is None else None  # a forest's, which sum to probabilities
     view = replace(

@@ -28,12 +28,13 @@ def audit_figures(
 ) -> dict[str, np.ndarray]:
     """Each of `FIGURES` for each row: 1, 0, or NaN where it does not apply.
 
-    The scorers give probabilities. Only the rows that the old model declines have reasons to keep,
+    The scorers give predictions. Only the rows that the old model declines have reasons to keep,
     so only those are explained, against the reference group of all the rows.
     """
     policies, (before, after), group = rules.decide(rows, [old(rows), new(rows)])
     decisions = {"same_decision": before == after, "base_declined": before, "declined": after}
     decisions["declined_by_both"] = before & after
+    decisions = decisions if rules.decides else {}
     figures = {name: np.full(len(rows), decisions.get(name, np.nan), float) for name in FIGURES}
     if before.any() and len(group):
         *models, table = as_models(old, new, rows, features)
@@ -60,7 +61,7 @@ def as_models(
     if new.held:
         return old.held.model, new.held.model, new.held.table(rows)
     table = as_table(rows, features)
-    return as_intake(old, list(table)), as_intake(new, list(table)), table
+    return as_intake(old, features), as_intake(new, features), table
 
 
 def as_table(rows: np.ndarray, features: Features) -> pd.DataFrame:
@@ -73,9 +74,10 @@ def as_table(rows: np.ndarray, features: Features) -> pd.DataFrame:
 
 
 def as_intake(
-    scorer: Scorer, names: list[str], encode: Callable[[pd.DataFrame], np.ndarray] | None = None
+    scorer: Scorer, features: Features, encode: Callable[[pd.DataFrame], np.ndarray] | None = None
 ) -> Intake:
-    """A study's model, as a classifier of the tables that `encode` takes or `as_table` makes."""
+    """A study's model, as an estimator of the tables that `encode` takes or `as_table` makes."""
+    names, outcome = list(features.names), features.outcome
     dtype = np.float32 if scorer.precision == FLOAT32 else np.float64  # the audit reads it off this
 
     def matrix(table: pd.DataFrame) -> np.ndarray:
@@ -84,14 +86,15 @@ def as_intake(
         codes = {n: table[n].cat.codes for n in table.select_dtypes("category")}
         return pd.DataFrame({n: codes.get(n, table[n]) for n in names}).to_numpy(np.float64)
 
-    def trees() -> Trees:
+    def trees(*by_class: Any) -> Trees:
         assert scorer.trees
-        own = scorer.trees()
+        own = scorer.trees(*by_class)
         return replace(own, inputs=lambda table: own.inputs(matrix(table)))
 
     return Intake(
         title="study's model",
         predict=lambda table: scorer(matrix(table)).astype(dtype),
+        classes=() if outcome.is_number else range(outcome.outputs),
         names=names,
         count=len(names),
         margin=(lambda table: scorer.raw(matrix(table))) if scorer.logistic else None,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.codes import ReasonCodes, reason_codes_for
-from xstab.audit.decisions import Policy, policy_for
+from xstab.audit.decisions import DIRECTIONS, Policy, policy_for
 from xstab.audit.pairing import Pairing
 from xstab.audit.reference import reference_group
 from xstab.data.codec import Codec
@@ -16,44 +16,65 @@ from xstab.data.levels import Levels, key
 from xstab.errors import XstabError, listing
 from xstab.store.tables import open_table
 
-CLASSES = (0, 1)  # of a study's models
+CLASSES = (0, 1)  # of a study's binary models
 SIDES = {"positive": 1, "negative": 0}
 
 
 @dataclass(frozen=True)
 class ReasonRules:
-    adverse: int  # one of `CLASSES`
+    adverse: Any  # one of `CLASSES`, the positions of several classes, or "high" or "low"
     threshold: float | None
     decline_rate: float | None  # in place of the threshold
     codes: dict[str, list[str]] | None  # each reason's features
     max_reasons: int
     reference: str
 
-    def policy(self, probability: np.ndarray) -> Policy:
-        """How a model declines, given its probabilities of class 1 for the rows to be judged.
+    @property
+    def decides(self) -> bool:
+        """False where no row is declined, and every row has reasons."""
+        return (self.threshold, self.decline_rate) != (None, None)
+
+    def policy(self, scores: np.ndarray) -> Policy:
+        """How a model declines, given its `score` of the rows to be judged.
 
         A decline rate gives each model its own threshold. It lies halfway to the next score, so
         that rounding moves no row across it. Rows that tie with the last declined one join it.
         """
-        threshold = self.threshold
+        classes = () if isinstance(self.adverse, str) else CLASSES
+        adverse, threshold = 1 if isinstance(self.adverse, list) else self.adverse, self.threshold
         if self.decline_rate is not None:
-            risks = np.sort(policy_for(CLASSES, self.adverse, None).shown(probability))
+            free = policy_for(classes, adverse, None)
+            risks = np.sort(free.risk(free.shown(scores)))
             last = risks[-max(1, round(self.decline_rate * len(risks)))]
-            threshold = (last + risks[risks < last].max(initial=0)) / 2
-        return policy_for(CLASSES, self.adverse, threshold)
+            below = risks[risks < last].max(initial=0 if classes else risks[0] - 1)
+            threshold = float(free.risk((last + below) / 2))
+        return policy_for(classes, adverse, threshold)
+
+    def score(self, predictions: np.ndarray) -> np.ndarray:
+        """(rows,) from a model's predictions. Several adverse classes count together."""
+        if isinstance(self.adverse, list):
+            return predictions[:, self.adverse].sum(axis=1).clip(max=1)
+        return predictions
+
+    def outcomes(self, labels: np.ndarray) -> np.ndarray:
+        """(rows,) 1 for an adverse class, or the numbers with their adverse end up."""
+        if isinstance(self.adverse, str):
+            return DIRECTIONS[self.adverse] * labels
+        return np.isin(labels, self.adverse).astype(np.float64)
 
     def reason_codes(self, features: list[str]) -> ReasonCodes:
         return reason_codes_for(self.codes, features)
 
     def decide(
-        self, rows: np.ndarray, probabilities: list[np.ndarray]
+        self, rows: np.ndarray, predictions: list[np.ndarray]
     ) -> tuple[list[Policy], list[np.ndarray], np.ndarray]:
         """Two models' policies, whom each declines, and the reference group's positions, if any."""
-        policies = [self.policy(each) for each in probabilities]
-        scores = [policy.shown(each) for policy, each in zip(policies, probabilities, strict=True)]
+        raw = list(map(self.score, predictions))
+        policies = [self.policy(each) for each in raw]
+        scores = [policy.shown(each) for policy, each in zip(policies, raw, strict=True)]
         declined = [policy.declines(each) for policy, each in zip(policies, scores, strict=True)]
         approved = ~np.logical_or.reduce(declined[: 1 + (self.reference == "approved")])
-        if self.reference != "all" and not approved.any():
+        if self.decides and self.reference != "all" and not approved.any():
             return policies, declined, np.flatnonzero(approved)
         pair = Pairing([], Codec.fit(pd.DataFrame(rows)), rows, None, [])
         group = reference_group(pair, self.reference, policies[0], scores[0], declined).positions
@@ -69,6 +90,7 @@ class ReasonRules:
             "reference": reference,
             "reasons": self.codes,
             "max_reasons": self.max_reasons,
+            "task": "regression" if isinstance(self.adverse, str) else None,
         }
 
 

@@ -27,16 +27,17 @@ def main(arguments: list[str]) -> int:
             temporary.write_bytes(pickled(model.estimator))
         else:
             save_model(model, temporary, len(model.encoding))
-    classes = [0, 1] if args.plain else model.classes_
+    classes = range(len(model.classes_)) if args.plain else model.classes_
     print(f"Wrote {args.out}: {model}.")
-    print(f"It takes {len(model.encoding):,} columns, and its classes are {listing(classes)}.")
+    gives = f"its classes are {listing(classes)}" if len(classes) else "predicts a number"
+    print(f"It takes {len(model.encoding):,} columns, and {gives}.")
     return 0
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="xstab export",
-        description="Save a study's model as a classifier that takes the table's raw columns.",
+        description="Save a study's model as an estimator that takes the table's raw columns.",
     )
     add = parser.add_argument
     add("STUDY", help="the study's name in the config")
@@ -49,7 +50,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--draw", type=int, default=0, metavar="N", help="of a synthetic shift; default: 0")
     add("--period", metavar="NAME", help="that a rolling update adds; default: the last")
     add("--base", action="store_true", help="the model that the update was made from")
-    add("--plain", action="store_true", help="your own estimator alone, with the classes 0 and 1")
+    add(
+        "--plain",
+        action="store_true",
+        help="your own estimator alone, with its classes numbered from 0",
+    )
     add("--results", type=Path, default=Path("results"), metavar="FOLDER", help="default: results")
     add("--force", action="store_true", help="replace FILE if it exists")
     return parser

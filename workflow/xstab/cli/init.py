@@ -4,26 +4,27 @@ import argparse
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
-import numpy as np
 import pandas as pd
 
+from xstab.cli.init_label import OTHER_TASKS, described, halves, label_rule
 from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_flags
 from xstab.cli.starter import flow, starter
 from xstab.cli.starter_models import built_in, own
-from xstab.config.datasets import Table
+from xstab.config.datasets import Table, Task
 from xstab.config.models import Model
 from xstab.config.own_models import OwnModel
 from xstab.data.dataset import ENTITY, labelled
 from xstab.data.encoding import MOST_FEATURES
 from xstab.data.entities import entity_codes, likely_entity
 from xstab.data.extremes import huge_cells
-from xstab.data.labels import binary_labels, is_yes_or_no
+from xstab.data.labels import labels_of
+from xstab.data.outcome import Outcome, variety
 from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
 from xstab.data.reading import read_table
 from xstab.data.user import check_entity, check_finite, require_columns
-from xstab.errors import XstabError, listing
+from xstab.errors import XstabError
 from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_shifts
 from xstab.shifts.suggest_rolling import as_rolling
 
@@ -68,13 +69,13 @@ def _config(
         raise XstabError(f"'{args.time}' cannot be the --time, and the label or entity as well.")
     unlabelled = table[args.label].isna()
     whole, table = table, table[~unlabelled]
-    rule, remarks = _label_rule(table[args.label], args)
-    labels = binary_labels(table[args.label], rule)[0].to_numpy()
-    if min(labels.sum(), (~labels).sum()) < FEWEST_OF_A_CLASS:
-        raise XstabError(
-            f"the label has {labels.sum():,} positive and {(~labels).sum():,} negative rows, and "
-            f"needs {FEWEST_OF_A_CLASS} of each."
-        )
+    rule, remarks = label_rule(table[args.label], args)
+    found, applied = labels_of(table[args.label], rule)
+    labels, outcome = found.to_numpy(), Outcome.of(applied)
+    if variety(labels) < FEWEST_OF_A_CLASS:
+        needs = "of each" if outcome.task == "binary" else "rows besides its commonest value"
+        has = described(labels, outcome)
+        raise XstabError(f"the label has {has}, and needs {FEWEST_OF_A_CLASS} {needs}.")
 
     columns = profile(table.drop(columns=args.label))
     if args.new:
@@ -99,13 +100,14 @@ def _config(
             raise XstabError("it has no number to add noise to, and no group to shift. Use --new.")
         shifts[0] = replace(shifts[0], likely=True)
 
-    rolling = _rolling(shifts, table, labels, entity)
+    rolling = _rolling(shifts, labelled(table, found, applied), entity)
     if rolling:  # the others would be averaged with it, so they become comments
         shifts = [rolling, *(replace(shift, likely=False) for shift in shifts)]
 
     print(f"\n{_overview(columns, left_out)}\n")
-    counts = f"{labels.sum():,} positive ({labels.mean():.1%}), {(~labels).sum():,} negative"
-    print(f"Label {flow(rule)}: {counts}.")
+    print(f"Label {flow(rule)}: {described(labels, outcome)}.")
+    if outcome.task != "binary" and not args.task:
+        print(f"So the task is {outcome.task}. {OTHER_TASKS}")
     if unlabelled.any():
         print(f"Warning: {unlabelled.sum():,} rows have a missing label, and will be left out.")
     if on_entity:
@@ -115,7 +117,11 @@ def _config(
         print(f"Warning: {huge} If that is a code for no value, add {flags} or set `missing`.")
     remarks["entity"] = "the rows of one of these are held out together"
     remarks["drop"] = "not features, but a shift can still use them"
-    if leaks := [name for name in features if gives_label_away(table[name], labels)]:
+    if leaks := [
+        name
+        for name in features
+        if all(gives_label_away(table[name], side) for side in halves(labels, outcome))
+    ]:
         remarks["drop"] += f". Add {flow(leaks)}? Each alone gives the label away"
     for name in leaks:
         print(
@@ -129,10 +135,12 @@ def _config(
     dataset |= {"entity": entity} if entity else {}
     name = args.DATA.name.partition(".")[0]
     if model:
-        recipe = own(flow(model[0]), model[1], len(table))
+        recipe = own(flow(model[0]), model[1], len(table), outcome.task)
     else:
-        recipe = built_in(len(table), rolling=bool(rolling))
-    return starter(name, dataset | reading, remarks, shifts, recipe, features=len(features))
+        recipe = built_in(len(table), outcome.task, rolling=bool(rolling))
+    return starter(
+        name, dataset | reading, remarks, shifts, recipe, features=len(features), outcome=outcome
+    )
 
 
 def _own_model(args: argparse.Namespace) -> tuple[str, Model]:
@@ -147,12 +155,9 @@ def _own_model(args: argparse.Namespace) -> tuple[str, Model]:
     return args.model, settings
 
 
-def _rolling(
-    shifts: list[Suggestion], table: pd.DataFrame, labels: np.ndarray, entity: str | None
-) -> Suggestion | None:
+def _rolling(shifts: list[Suggestion], rows: pd.DataFrame, entity: str | None) -> Suggestion | None:
     if not (in_time := [shift for shift in chosen(shifts) if shift.in_time]):
         return None
-    rows = labelled(table, pd.Series(labels))
     rows = rows.assign(**{ENTITY: entity_codes(rows[entity])}) if entity else rows
     return as_rolling(in_time[0], rows, Table.model_fields["held_out"].default)
 
@@ -187,28 +192,6 @@ def _file_shift(
     return Suggestion(settings, 0, 0, likely=True)
 
 
-def _label_rule(column: pd.Series, args: argparse.Namespace) -> tuple[dict, dict[str, str]]:
-    """The label's settings, and a remark if its positive class was our choice."""
-    rule: dict[str, Any] = {"column": args.label}
-    if args.above is not None:
-        return rule | {"above": args.above}, {}
-    if args.positive:
-        alone = len(args.positive) == 1 and column.nunique() <= 2
-        return rule | {"positive": args.positive[0] if alone else args.positive}, {}
-    counts = column.value_counts().sort_index().sort_values(kind="stable")
-    if len(counts) > 2:
-        raise XstabError(
-            f"the label '{args.label}' has more than two classes: {len(counts):,}, such as "
-            f"{listing(counts.index[::-1])}. Name the positive ones with --positive, or cut a "
-            "number with --above."
-        )
-    if len(counts) < 2 or is_yes_or_no(counts.index):
-        return rule, {}
-    return rule | {"positive": counts.index.tolist()[0]}, {
-        "label": "the rarer class; change it if you like"
-    }
-
-
 def _overview(columns: list[Column], left_out: dict[str, str]) -> str:
     rows = [("column", "type", "missing", "distinct", "use")]
     for c in columns:
@@ -235,6 +218,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("DATA", type=Path, help="a CSV, Excel, Parquet, Feather, Stata, SAS or JSON Lines file")
     add("--label", required=True, metavar="COLUMN", help="the column to predict")
+    add("--task", choices=get_args(Task), help="by default it is worked out from the label")
     rule = parser.add_mutually_exclusive_group().add_argument
     rule("--positive", action="append", metavar="VALUE", help="a positive class; may be repeated")
     rule(

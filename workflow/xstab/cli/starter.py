@@ -5,6 +5,8 @@ import re
 from typing import Any
 
 from xstab.cli.starter_models import Recipe
+from xstab.data.outcome import Outcome
+from xstab.metrics.words import metric_name
 from xstab.shifts.suggest import Suggestion, chosen
 
 MOST_ALTERNATIVES = 3
@@ -33,13 +35,13 @@ studies:
 {models}
     updates:
 {updates}
-      # stabilise: {{ strength: 3 }} # refits to keep the reasons for a decline; needs `reasons`
+      # stabilise: {{ strength: 3 }} # refits to keep each row's reasons; needs `reasons`
     explainers:
 {explainers}
-    # reasons: {{ adverse: positive, decline_rate: 0.3 }} # measure reason codes, and rank by them
+    # reasons: {reasons} # measure reason codes, and rank by them
     top_k: [{k}]
     controls: {controls}
-    recommend: {{ tolerance: 0.01 }} # the AUC that you would give up for stability
+    recommend: {{ tolerance: 0.01 }} # the {quality} that you would give up for stability
 """
 
 
@@ -51,6 +53,7 @@ def starter(
     recipe: Recipe,
     *,
     features: int,
+    outcome: Outcome,
 ) -> str:
     """`remarks` are comments on keys of `dataset`. Shifts that are not chosen are comments."""
     active = chosen(shifts)
@@ -65,7 +68,13 @@ def starter(
         f"{key}: {flow(value)}" + (f" # {remarks[key]}" if key in remarks else "")
         for key, value in dataset.items()
     ]
+    adverse = list(outcome.classes[-1:]) or "positive"
+    reasons = (
+        {"adverse": "high"} if outcome.is_number else {"adverse": adverse, "decline_rate": 0.3}
+    )
     return TEMPLATE.format(
+        reasons=flow(reasons),
+        quality=metric_name(outcome.quality),
         name=flow(_slug(name)),
         dataset="\n".join(f"    {line}" for line in keys),
         **{axis: "\n".join(f"      {line}" for line in each) for axis, each in axes.items()},

@@ -6,7 +6,11 @@ from xstab.config.models import Model
 
 STEPS = 3000  # of SGD for each network: enough to converge, and a few seconds' work
 KERNEL_SHAP = "kernel_shap: { rows: 100 }"
-TREE_SHAP = "tree_shap: { rows: 500, target: log_odds, background: 100 }"
+TREE_SHAP = {
+    "binary": "tree_shap: { rows: 500, target: log_odds, background: 100 }",
+    "multiclass": "tree_shap: { rows: 500, target: margin, background: 100 }",
+    "regression": "tree_shap: { rows: 500, background: 100 }",
+}
 ROUNDS = "finetune: { rounds: 20, learning_rate: 0.02 }"
 
 
@@ -19,25 +23,26 @@ class Recipe:
     explainers: list[str]
 
 
-def built_in(rows: int, *, rolling: bool) -> Recipe:
+def built_in(rows: int, task: str, *, rolling: bool) -> Recipe:
     """Boosted trees come first. A chain multiplies the work, so it gets only those."""
     trees = [
         "boosted: &boosted { kind: xgboost, max_depth: 4, subsample: 0.8 }",
         "shallow: { <<: *boosted, max_depth: 2 }",
     ]
     if rolling:
-        return Recipe(trees, ["retrain: {}", ROUNDS], [TREE_SHAP])
+        return Recipe(trees, ["retrain: {}", ROUNDS], [TREE_SHAP[task]])
     batch, epochs = _schedule(rows)
     network = (
         f"network: {{ kind: mlp, depth: 3, epochs: {epochs}, batch_size: {batch}, "
         "learning_rate: 0.1, weight_decay: 0.001 }"
     )
-    models = [*trees, "ensemble: { <<: *boosted, members: 3 }", network, "logistic: {}"]
+    linear = "linear: {}" if task == "regression" else "logistic: {}"
+    models = [*trees, "ensemble: { <<: *boosted, members: 3 }", network, linear]
     tuning = f"finetune: {{ rounds: 20, epochs: {max(1, epochs // 4)}, learning_rate: 0.02 }}"
     return Recipe(models, ["retrain: {}", tuning], [KERNEL_SHAP])
 
 
-def own(kind: str, model: Model, rows: int) -> Recipe:
+def own(kind: str, model: Model, rows: int, task: str) -> Recipe:
     """`kind` is as the config is to spell it."""
     batch, epochs = _schedule(rows)
     training, updates = "", ["retrain: {}"]
@@ -48,7 +53,7 @@ def own(kind: str, model: Model, rows: int) -> Recipe:
         updates.append(ROUNDS)
     elif "epochs" in model.offers:
         updates.append("finetune: { epochs: 5 }")
-    explainer = TREE_SHAP if "rounds" in model.offers else KERNEL_SHAP
+    explainer = TREE_SHAP[task] if "rounds" in model.offers else KERNEL_SHAP
     return Recipe([f"production: {{ kind: {kind}{training} }}"], updates, [explainer])
 
 

@@ -13,12 +13,14 @@ from xstab.config.kinds import Settings, as_list, block
 from xstab.errors import suggest
 
 Code = int | float | str
+Task = Literal["binary", "multiclass", "regression"]
 
 
 class Label(Settings):
-    """With neither `positive` nor `above`, the values must be 0 and 1, or no and yes."""
+    """With no `task`, `positive` or `above`, the values must be 0 and 1, or no and yes."""
 
     column: str
+    task: Task = "binary"
     positive: bool | Code | list[bool | Code] | None = None
     above: float | Literal["median"] | None = None
 
@@ -26,6 +28,8 @@ class Label(Settings):
     def _one_rule(self) -> Self:
         if self.positive is not None and self.above is not None:
             raise ValueError("give positive or above, not both.")
+        if self.task != "binary" and (self.positive, self.above) != (None, None):
+            raise ValueError("positive and above cut a label in two, so leave out task.")
         return self
 
 
@@ -102,6 +106,10 @@ class Table(Reading):
     held_out: Annotated[float, Field(gt=0, lt=1)] = 0.2
 
     @property
+    def task(self) -> Task:
+        return self.label.task
+
+    @property
     def reading(self) -> dict[str, Any]:
         """The keyword arguments of `read_table` that are set."""
         return self.model_dump(include=set(Reading.model_fields), exclude_none=True)
@@ -114,6 +122,7 @@ class Download(Settings):
 
 class Builtin(Settings):
     recipe: str
+    task: Task = "binary"
     rows: int
     features: int
     held_out: float

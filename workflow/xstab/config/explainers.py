@@ -1,9 +1,10 @@
 """The settings of each kind of explainer."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
+from xstab.config.datasets import Code
 from xstab.config.kinds import Count, Kind, Size
 from xstab.config.models import Model
 
@@ -18,6 +19,7 @@ class Explainer(Kind):
 
     rows: Rows = 100
     target: Literal["probability", "log_odds", "margin", "logit_sum"] = "probability"
+    output: Code | None = None  # the class to explain; by default, the one that the base predicts
 
     @property
     def function(self) -> str:
@@ -25,14 +27,20 @@ class Explainer(Kind):
 
     def functions(self, model: Model) -> dict[str, str]:
         """What a job needs to explain this model."""
-        in_estimator = model.raw and self.needs == "trees"
-        return {"explain": "xstab.own.trees:tree_shap" if in_estimator else self.function}
+        may_lack_trees = self.needs == "trees" and (model.raw or self.target == "margin")
+        return {"explain": "xstab.own.trees:tree_shap" if may_lack_trees else self.function}
+
+    def suited_to(self, model: Model, task: str) -> Self:
+        """Of several boosted classes, only the margins are sums of leaves."""
+        if task == "multiclass" and self.needs == "trees" and "rounds" in model.offers:
+            return self.model_copy(update={"target": "margin"})
+        return self
 
     @property
     def options(self) -> dict[str, Any]:
         """The keyword arguments of `function`."""
         return self.model_dump(
-            exclude={"kind", "rows", "target", "engine", "sampling", "background"}
+            exclude={"kind", "rows", "target", "output", "engine", "sampling", "background"}
         )
 
     @property
@@ -50,6 +58,8 @@ class Explainer(Kind):
             return f"a model of kind {model.kind} has no {self.needs}"
         if self.target == "logit_sum" and "sgd" not in model.offers:
             return "only a network of kind mlp has two logits to sum"
+        if self.target == "margin" and not model.offers & {"gradients", "log_odds_trees"}:
+            return f"a {model.kind} has no margin"
         if (self.needs, self.target) == (
             "trees",
             "log_odds",

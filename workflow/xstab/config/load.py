@@ -11,6 +11,7 @@ from xstab.config.kinds import Count, Settings, Whole, validate
 from xstab.config.limits import MOST_PAIRS, check_sweeps
 from xstab.config.study import Study, parse_study
 from xstab.config.surrogates import SurrogateStudy, parse_surrogates
+from xstab.config.tasks import for_task
 from xstab.errors import XstabError, suggest
 
 WORK_KEYS = ("studies", "surrogates")
@@ -59,8 +60,9 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
         parse_study(name, entry, trials=top.trials, draws=top.draws, folder=folder)
         for name, entry in top.studies.items()
     ]
-    for study in studies:
+    for at, study in enumerate(studies):
         check_dataset(study.settings.dataset, datasets, f"studies.{study.name}.dataset")
+        studies[at] = for_task(study, datasets[study.settings.dataset].task)
         if study.trials * study.draws > MOST_PAIRS:
             raise XstabError(
                 f"studies.{study.name}: {study.trials:,} trials of {study.draws:,} draws are above "
@@ -70,6 +72,11 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
     for each in surrogates:
         if each.settings.dataset is not None:
             check_dataset(each.settings.dataset, datasets, f"surrogates.{each.name}.dataset")
+            if datasets[each.settings.dataset].task != "binary":
+                raise XstabError(
+                    f"surrogates.{each.name}: ROPE imitates two classes. For one class against the "
+                    "rest, give the label `positive: [CLASS]`, or for a number `above`."
+                )
     return Config(top.seed, folder, datasets, studies, surrogates)
 
 

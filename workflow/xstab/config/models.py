@@ -178,6 +178,7 @@ def _tree_work(levels: int, features: int) -> tuple[float, float]:
 MODELS: dict[str, type[Model]] = {
     "mlp": Mlp,
     "logistic": Logistic,
+    "linear": Logistic,
     "tree": Tree,
     "forest": Forest,
     "xgboost": XGBoost,

@@ -106,7 +106,7 @@ class OwnExplainer(Own, Explainer):
     engines = {None: "xstab.own.explainers:explain"}
     first = ("score", "rows", "background")
     offered = ("rng",)
-    reserved = ("rows", "target", "background", "sampling")
+    reserved = ("rows", "target", "output", "background", "sampling")
 
     background: Count = 100
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import Field
+
 from xstab.config.code import blamed
 from xstab.config.kinds import Count, Kind, Positive, validate
 from xstab.config.models import Model, Sgd
@@ -19,6 +21,8 @@ TREES = frozenset({"trees", "log_odds_trees"})  # where the adapter finds none, 
 class OwnModel(Own, Model):
     offered = ("seed", "inputs", "outputs")
     nested = "training"
+
+    regresses: bool | None = Field(None, exclude=True)  # if that is known before it is fitted
 
     @classmethod
     def parse(cls, kind: str, raw: dict[str, Any], folder: Path) -> Kind:
@@ -35,15 +39,17 @@ class OwnModel(Own, Model):
         kind, arguments = settings["kind"], settings["arguments"]
         if known := _open_keywords(function):
             refuse_unknown((key for key in arguments if "__" not in key), known, kind)
-        model = build(function, kind, arguments, seed=0, inputs=TRIAL_INPUTS)
+        model = build(function, kind, arguments, seed=0, inputs=TRIAL_INPUTS, outputs=2)
         if "torch.nn.modules.module" in (each.__module__ for each in type(model).__mro__):
             return validate(OwnModule, settings)
         names = {each.__name__ for each in type(last_step(model)).__mro__}
-        if not hasattr(model, "fit") or isinstance(model, type) or "RegressorMixin" in names:
+        if not hasattr(model, "fit") or isinstance(model, type):
             raise XstabError(
-                f"{kind} returned a {type(model).__name__}. Return an unfitted classifier with "
-                "`fit` and `predict_proba`, or a torch module."
+                f"{kind} returned a {type(model).__name__}. Return an unfitted estimator with "
+                "`fit`, or a torch module."
             )
+        if names & {"RegressorMixin", "ClassifierMixin"} and not taken(function, outputs=None):
+            settings = settings | {"regresses": "RegressorMixin" in names}
         by_epochs = hasattr(last_step(model), "partial_fit")
         tuned = OwnBooster if booster_of(model) else OwnLearner if by_epochs else OwnEstimator
         return validate(tuned, settings)
@@ -94,11 +100,11 @@ class OwnModule(OwnModel, Sgd):
 
 
 def build(
-    function: Callable[..., Any], kind: str, arguments: dict[str, Any], *, seed: int, inputs: int
+    function: Callable[..., Any], kind: str, arguments: dict[str, Any], **offered: int
 ) -> Any:
-    """The user's model, unfitted."""
+    """The user's model, unfitted. It may take a `seed`, and counts of `inputs` and `outputs`."""
     with blamed(kind):
-        return function(**taken(function, seed=seed, inputs=inputs, outputs=2) | arguments)
+        return function(**taken(function, **offered) | arguments)
 
 
 def last_step(model: Any) -> Any:
@@ -108,7 +114,7 @@ def last_step(model: Any) -> Any:
 def booster_of(model: Any) -> str | None:
     """The library of the last step, if more rounds of boosting can be added to that."""
     kinds = type(last_step(model)).__mro__
-    if any(each.__name__ == "GradientBoostingClassifier" for each in kinds):
+    if any(each.__name__.startswith("GradientBoosting") for each in kinds):
         return "sklearn"
     return next(iter(BOOSTERS & {each.__module__.partition(".")[0] for each in kinds}), None)
 

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from xstab.config.explainers import Rows, Samples
-from xstab.config.kinds import Count, Positive, Settings, Size, as_list
+from xstab.config.kinds import Count, Finite, Positive, Settings, as_list
 
 RULES = {"adverse", "threshold", "decline_rate", "codes", "max_reasons", "reference"}
+Class = bool | int | float | str
 Members = Annotated[list[str], BeforeValidator(as_list)]
 
 
@@ -20,8 +21,8 @@ def _mapping_or_file(codes: Any) -> Any:
 class Reasons(Settings):
     """The settings that `xstab.compare` also has mean the same here."""
 
-    adverse: bool | int | float | str  # a class of the label, or "positive" or "negative"
-    threshold: Annotated[Size, Field(le=1)] | None = None
+    adverse: Class | list[Class]  # or "positive" or "negative"; for a number, "high" or "low"
+    threshold: Finite | None = None
     decline_rate: Annotated[Positive, Field(lt=1)] | None = None
     codes: Annotated[dict[str, Members] | str | None, BeforeValidator(_mapping_or_file)] = None
     max_reasons: Count = 4
@@ -29,18 +30,20 @@ class Reasons(Settings):
 
     rows: Rows = 1000
     explainer: Literal["auto", "kernel_shap", "lime"] = "auto"
-    target: Literal["auto", "log_odds", "probability"] = "auto"
+    target: Literal["auto", "log_odds", "probability", "margin"] = "auto"
     samples: Samples | None = None
     background: Count | None = None
 
     @model_validator(mode="after")
     def _one_way_to_decline(self) -> Self:
-        if (self.threshold is None) == (self.decline_rate is None):
-            raise ValueError(
-                "give either `threshold`, the probability of the adverse class from which a row "
-                "is declined, or `decline_rate`, the share of rows that each model declines."
-            )
+        if self.threshold is not None and self.decline_rate is not None:
+            raise ValueError("give either `threshold` or `decline_rate`, and not both.")
         return self
+
+    @property
+    def decides(self) -> bool:
+        """False where no row is declined, and every row has reasons."""
+        return (self.threshold, self.decline_rate) != (None, None)
 
     @property
     def rules(self) -> dict[str, Any]:

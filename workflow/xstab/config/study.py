@@ -65,7 +65,7 @@ class Recommend(Settings):
     ] = "sa"
     k: Count | None = None
     explainer: str | None = None
-    tolerance: Size = 0.01  # of AUC
+    tolerance: Size = 0.01  # of AUC, or of R squared
 
 
 class Published(Settings):
@@ -118,6 +118,7 @@ class Study:
     updates: list[Choice[Update]]
     explainers: list[Choice[Explainer]]
     skipped: list[str]  # combinations that cannot work, and why
+    task: str = "binary"
 
     @property
     def deals(self) -> int:

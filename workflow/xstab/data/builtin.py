@@ -6,7 +6,8 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 
-from xstab.data.dataset import Dataset, labelled
+from xstab.data.dataset import LABEL, Dataset, labelled
+from xstab.data.labels import labels_of
 from xstab.data.levels import key
 from xstab.seeds import stream
 
@@ -14,6 +15,7 @@ Files = dict[str, str]
 
 ADULT = "age workclass fnlwgt education education-num marital-status occupation relationship race sex capital-gain capital-loss hours-per-week native-country income"  # noqa: E501
 HEART = "age sex cp trestbps chol fbs restecg thalach exang oldpeak slope ca thal num"
+DAMAGE = "Effect Amount of damage"
 BANK_MEMBER = "bank-additional/bank-full.csv"
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 YES_NO = {0: "no", 1: "yes"}
@@ -97,12 +99,29 @@ def bank(files: Files) -> Dataset:
     return Dataset(labelled(table, labels), _without(table, "date"), label=_classes("yes", "no"))
 
 
-def bike(files: Files) -> Dataset:
-    """Positive is an hour of more than 187 rentals. `casual` and `registered` sum to that count."""
+def bike_rentals(files: Files) -> Dataset:
+    """The number of rentals in an hour. `casual` and `registered` sum to it."""
     table = pd.read_csv(files["hour.csv"], parse_dates=["dteday"])
     table = table.drop(columns=["instant", "casual", "registered"])
-    labels = table.pop("cnt") > 187
-    return Dataset(labelled(table, labels), _without(table, "dteday", "yr"))
+    labels, rule = labels_of(table.pop("cnt"), {"task": "regression"})
+    return Dataset(labelled(table, labels, rule), _without(table, "dteday", "yr"), label=rule)
+
+
+def bike(files: Files) -> Dataset:
+    """Positive is an hour of more than 187 rentals."""
+    rentals = bike_rentals(files)
+    return Dataset(labelled(rentals.table, rentals.table[LABEL] > 187), rentals.features)
+
+
+def birdstrikes(files: Files) -> Dataset:
+    """The damage that a strike did. "None" is a class, and the costs are known only afterwards."""
+    table = pd.read_csv(
+        files["birdstrikes.csv"], keep_default_na=False, na_values="", parse_dates=["Flight Date"]
+    )
+    table = table.drop(columns=["Cost Other", "Cost Repair", "Cost Total $"])
+    table = table[table[DAMAGE].isin(["None", "Minor", "Medium", "Substantial"])]
+    labels, rule = labels_of(table.pop(DAMAGE), {"task": "multiclass"})
+    return Dataset(labelled(table, labels, rule), _without(table, "Flight Date"), label=rule)
 
 
 def normal(files: Files) -> Dataset:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.data.outcome import Outcome
+
 ROW, LABEL, HELD_OUT, ENTITY = "_row", "_label", "_held_out", "_entity"
 RESERVED = (ROW, LABEL, HELD_OUT, ENTITY, "_trial", "_draw", "_old", "_new")
 
@@ -19,25 +21,31 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # what the user should know was done
     label: dict[str, Any] = field(default_factory=dict)  # the rule, for a later extract
 
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.of(self.label)
 
-def labelled(table: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+
+def labelled(table: pd.DataFrame, labels: pd.Series, rule: dict | None = None) -> pd.DataFrame:
     """The table with `_label`, and with its index as `_row`."""
-    columns = {ROW: table.index.to_numpy(), LABEL: labels.to_numpy(dtype=np.int8)}
+    columns = {ROW: table.index.to_numpy(), LABEL: Outcome.of(rule or {}).typed(labels)}
     return table.assign(**columns).reset_index(drop=True)
 
 
 def hold_out(
-    labels: np.ndarray, share: float, rng: np.random.Generator, entities: np.ndarray | None = None
+    strata: np.ndarray, share: float, rng: np.random.Generator, entities: np.ndarray | None = None
 ) -> np.ndarray:
-    """(rows,) True for a random `share` of each class, so that a rare class is on both sides.
+    """(rows,) True for a random `share` of each stratum, so that a rare class is on both sides.
 
-    With `entities`, it is a share of those that have a row of the rarer class, and of the rest.
+    With `entities`, each of those counts as of the rarest stratum that it has a row of.
     """
-    entity = np.arange(len(labels)) if entities is None else pd.factorize(entities)[0]
-    has_rare = np.bincount(entity, labels == (labels.mean() < 0.5)) > 0
-    order = rng.permutation(len(has_rare))
-    held_out = np.zeros(len(has_rare), dtype=bool)
-    for members in (order[has_rare[order]], order[~has_rare[order]]):
+    entity = np.arange(len(strata)) if entities is None else pd.factorize(entities)[0]
+    _, stratum, counts = np.unique(strata, return_inverse=True, return_counts=True)
+    rarest = np.full(entity.max() + 1, len(counts))
+    np.minimum.at(rarest, entity, np.argsort(np.argsort(counts, kind="stable"))[stratum])
+    order = rng.permutation(len(rarest))
+    held_out = np.zeros(len(rarest), dtype=bool)
+    for members in (order[rarest[order] == each] for each in range(len(counts))):
         held_out[members[: round(share * len(members))]] = True
     return held_out[entity]
 

@@ -8,6 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from xstab.data.outcome import Outcome
+
 
 @dataclass(frozen=True)
 class Features:
@@ -18,6 +20,7 @@ class Features:
     reference: np.ndarray  # (features,) the mean, or the commonest level
     frequencies: dict[int, np.ndarray]  # for each categorical column, the share of each level
     encoding: list[dict] = field(default_factory=list)  # in a study, what the numbers stand for
+    outcome: Outcome = field(default_factory=Outcome)  # and what is predicted from them
 
     @classmethod
     def measure(
@@ -37,7 +40,7 @@ class Features:
         return cls(names, scale, reference, frequencies)
 
     @classmethod
-    def standardised(cls, encoding: list[dict]) -> "Features":
+    def standardised(cls, encoding: list[dict], outcome: Outcome | None = None) -> "Features":
         """The features that a study's encoding makes. Its commonest level is level 0."""
         frequencies = {
             position: np.array(column["frequencies"])
@@ -48,7 +51,7 @@ class Features:
         in_units = [column if column.get("raw") else {} for column in encoding]
         scale = np.array([column.get("scale", 1.0) for column in in_units])
         reference = np.array([column.get("mean", 0.0) for column in in_units])
-        return cls(names, scale, reference, frequencies, encoding)
+        return cls(names, scale, reference, frequencies, encoding, outcome or Outcome())
 
     @property
     def are_raw(self) -> bool:

@@ -1,4 +1,4 @@
-"""From a column of a user's table to two classes."""
+"""From a column of a user's table to the labels of an `Outcome`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.levels import Levels, key
+from xstab.data.outcome import MOST_CLASSES, MULTICLASS, REGRESSION, Outcome
 from xstab.errors import XstabError, listing, suggest
 
 YES, NO = ("1", "yes", "y", "t", "on"), ("0", "no", "n", "f", "off")
@@ -33,6 +34,25 @@ def is_among(column: pd.Series, wanted: list[Any]) -> pd.Series:
     return column.isin(found)
 
 
+def labels_of(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, dict[str, Any]]:
+    """The labels, and the rule as it was applied, for `labels_like` and `Outcome.of`."""
+    if rule.get("task") == REGRESSION:
+        return number_labels(column), rule | Outcome("regression").stored()
+    if rule.get("task") != MULTICLASS:
+        return binary_labels(column, rule)
+    names = sorted(column.unique().tolist())
+    if not 2 < len(names) <= MOST_CLASSES:
+        mend = "Leave out `task`" if len(names) < 3 else "For a number, set `task: regression`"
+        raise XstabError(
+            f"The label '{column.name}' has {len(names):,} classes, and `task: multiclass` takes 3 "
+            f"to {MOST_CLASSES}. {mend}."
+        )
+    names = [int(n) if isinstance(n, float) and n.is_integer() else n for n in names]
+    names = [n if isinstance(n, int | float) else str(n) for n in names]
+    rule = rule | Outcome("multiclass", tuple(names)).stored() | {"names": names}
+    return pd.Series(pd.factorize(column, sort=True)[0], column.index), rule
+
+
 def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, dict[str, Any]]:
     """True for the positive class, and the rule as it was applied, for `labels_like`."""
     where, levels = f"The label '{column.name}'", column.unique()
@@ -50,7 +70,8 @@ def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, d
     elif len(levels) > 2:
         raise XstabError(
             f"{where} has more than two classes: {len(levels):,}, namely {listing(levels)}. "
-            "List the positive ones, as in `positive: [a, b]`, or for a number give `above`."
+            "Set `task` to multiclass or regression. To cut it in two, list the positive classes, "
+            "as in `positive: [a, b]`, or for a number give `above`."
         )
     elif rule.get("positive") is not None:
         labels = is_among(column, [rule["positive"]])
@@ -88,6 +109,16 @@ def number_labels(column: pd.Series) -> pd.Series:
 
 def labels_like(column: pd.Series, rule: dict[str, Any]) -> pd.Series:
     """A later extract's labels. It may lack a class, but a new one has no known meaning."""
+    outcome = Outcome.of(rule)
+    if outcome.is_number:
+        return number_labels(column)
+    if outcome.is_multiclass:
+        levels, names = Levels(outcome.classes), list(outcome.classes)
+        if new := [value for value in column.unique() if levels.find(value) is None]:
+            raise XstabError(
+                f"The label '{column.name}' has classes that the old extract lacks: {listing(new)}."
+            )
+        return column.map({value: names.index(levels.find(value)) for value in column.unique()})
     if "classes" not in rule:
         if not pd.api.types.is_numeric_dtype(column):
             raise XstabError(f"The label '{column.name}' is not a number, as it was before.")

@@ -1,10 +1,11 @@
 """What a model predicts: one of two classes, one of several, or a number."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+MOST_CLASSES = 100
 BINARY, MULTICLASS, REGRESSION = "binary", "multiclass", "regression"
 
 
@@ -17,7 +18,7 @@ class Outcome:
     """
 
     task: Literal["binary", "multiclass", "regression"] = "binary"
-    classes: tuple[str, ...] = ()  # their names, where there are more than two
+    classes: tuple[Any, ...] = ()  # their names, where there are more than two
     centre: float = 0.0  # the mean of a number,
     scale: float = 1.0  # and its standard deviation, in which the loss is measured
 
@@ -44,10 +45,25 @@ class Outcome:
         """How many a network has."""
         return {BINARY: 2, MULTICLASS: len(self.classes), REGRESSION: 1}[self.task]
 
-    @property
-    def dtype(self) -> type:
-        """Of the labels."""
-        return {BINARY: np.int8, MULTICLASS: np.int16, REGRESSION: np.float64}[self.task]
+    def measured(self, labels: np.ndarray) -> "Outcome":
+        """With the centre and the scale of a base model's training labels."""
+        if not self.is_number:
+            return self
+        return replace(self, centre=float(labels.mean()), scale=float(labels.std()))
+
+    def typed(self, labels: Any) -> np.ndarray:
+        """The labels as they are stored."""
+        return np.asarray(labels, dtype=np.float64 if self.is_number else np.int8)
+
+    def wanted(self, labels: np.ndarray) -> np.ndarray:
+        """(rows, outputs) what a network is trained towards: indicators, or a standard score."""
+        if self.is_number:
+            return ((labels - self.centre) / self.scale).astype(np.float32)[:, None]
+        return np.eye(self.outputs, dtype=np.float32)[labels]
+
+    def strata(self, labels: np.ndarray) -> np.ndarray:
+        """(rows,) equal for the rows that a split must share out evenly."""
+        return np.zeros(len(labels), dtype=np.int8) if self.is_number else labels
 
     @property
     def quality(self) -> str:
@@ -62,10 +78,11 @@ class Outcome:
             return np.logaddexp.reduce(raw, axis=1) - raw[np.arange(len(raw)), labels]
         return np.logaddexp(0, raw) - labels * raw
 
-    @property
-    def blind_loss(self) -> float:
-        """The mean loss of equal odds, or of always predicting the mean."""
-        return 0.5 if self.is_number else float(np.log(self.outputs))
+    def blind_loss(self, labels: np.ndarray) -> float:
+        """The mean loss of equal odds, or of always predicting the centre."""
+        if self.is_number:
+            return max(0.5, float(self.loss(np.array(self.centre), labels).mean()))
+        return float(np.log(self.outputs))
 
     def predictions(self, raw: np.ndarray) -> np.ndarray:
         """The probability of the second class, those of all classes, or the number."""
@@ -76,3 +93,8 @@ class Outcome:
     def slope(self, raw: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """(rows,) the derivative of `loss`, where the raw output is one number."""
         return (self.predictions(raw) - labels) / self.scale**2
+
+
+def variety(labels: np.ndarray) -> int:
+    """How many rows differ from the commonest label. With two classes, those of the rarer one."""
+    return len(labels) - int(np.unique(labels, return_counts=True)[1].max(initial=0))

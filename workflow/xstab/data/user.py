@@ -11,7 +11,7 @@ import pandas as pd
 from xstab.data.dataset import ENTITY, RESERVED, Dataset, column_type, labelled
 from xstab.data.entities import entity_codes, likely_entity
 from xstab.data.extremes import huge_cells
-from xstab.data.labels import binary_labels, labels_like
+from xstab.data.labels import labels_like, labels_of
 from xstab.data.levels import Levels
 from xstab.data.profile import profile
 from xstab.data.reading import read_table
@@ -77,8 +77,8 @@ def _dataset(
             f"{found}, so a model may be tested on one that it was trained on, and look better "
             f"than it is. To hold their rows out together, set `entity: {_quoted(found.name)}`."
         )
-    labels, rule = (labels_like(column, rule), rule) if like else binary_labels(column, rule)
-    return Dataset(labelled(table, labels), features, notes, rule)
+    labels, rule = (labels_like(column, rule), rule) if like else labels_of(column, rule)
+    return Dataset(labelled(table, labels, rule), features, notes, rule)
 
 
 def _on_huge_cells(table: pd.DataFrame) -> Iterator[str]:

@@ -10,6 +10,9 @@ import numpy as np
 from xstab.data.outcome import Outcome
 
 LOSS_FLOOR = 1e-15  # a tree's leaf can give the true label a probability of 0
+FIT = {"binary": "accuracy", "multiclass": "accuracy", "regression": "r2"}  # as Meyer et al. judge
+LOSS = {"binary": "log_loss", "multiclass": "log_loss", "regression": "mae"}  # beside the quality
+CONSTANT = 0.01  # of the labels' spread: predictions that vary less have learnt nothing
 Weighted = Callable[[np.ndarray], float]
 
 
@@ -129,6 +132,16 @@ def _tenths(values: np.ndarray, of: np.ndarray) -> np.ndarray:
     return np.searchsorted(edges, values)
 
 
+def learnt_nothing(outcome: Outcome, predictions: np.ndarray, training: np.ndarray) -> bool:
+    """True for a model that gives every row one class, or much the same number."""
+    if outcome.is_number:
+        return bool(predictions.std() < CONSTANT * training.std())
+    if not outcome.is_multiclass:
+        return predicts_one_class(predictions, training.mean())
+    shares = outcome.wanted(training).mean(axis=0)
+    return all(map(predicts_one_class, predictions.T[shares > 0], shares[shares > 0]))
+
+
 def predicts_one_class(probability: np.ndarray, positive_rate: float) -> bool:
     """True if every row falls on one side of the threshold.
 
@@ -144,7 +157,7 @@ def score_change(old: np.ndarray, new: np.ndarray) -> float:
     """The scores' root mean square change, in standard deviations of the old ones."""
     with np.errstate(all="ignore"):
         moved = np.sqrt(np.mean((new - old) ** 2))
-        return float(moved / old.std()) if moved else 0.0
+        return float(moved / (old - old.mean(axis=0)).std()) if moved else 0.0
 
 
 def parameter_distance(old: dict[str, np.ndarray], new: dict[str, np.ndarray]) -> float:

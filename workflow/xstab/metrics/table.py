@@ -57,6 +57,7 @@ METRICS = {
     # Of a pair of models. With `base_` in front, a name is of the base model.
     "accuracy": Metric("held-out accuracy"),
     "train_accuracy": Metric("training accuracy"),
+    "train_r2": Metric("training R²", low=-math.inf),
     "auc": Metric("AUC"),
     "macro_auc": Metric("macro AUC"),
     "r2": Metric("R²", low=-math.inf),

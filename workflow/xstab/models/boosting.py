@@ -11,7 +11,7 @@ from xstab.data.features import Features
 from xstab.models.members import Member, fit_members, mean_scorer, saved_members
 from xstab.models.scorer import FLOAT32, Scorer
 from xstab.models.task import Fitted, Task
-from xstab.models.xgboost_trees import xgboost_nodes
+from xstab.models.xgboost_trees import OBJECTIVES, xgboost_nodes
 from xstab.store.weights import Arrays
 
 REFRESH: dict[str, Any] = {"process_type": "update", "updater": "refresh", "refresh_leaf": True}
@@ -25,7 +25,9 @@ def fit(task: Task, *, n_estimators: int, members: int = 1, **parameters: Any) -
 
     def boost(rows: np.ndarray, labels: np.ndarray, seed: int, start: bytes | None) -> bytes:
         data = xgboost.DMatrix(rows, labels, nthread=1)
-        fixed = {"objective": "binary:logistic", "nthread": 1, "seed": seed}
+        outcome = task.features.outcome
+        fixed = {"objective": OBJECTIVES[outcome.task], "nthread": 1, "seed": seed}
+        fixed |= {"num_class": outcome.outputs} if outcome.is_multiclass else {}
         earlier = _load(start) if start else None
         with warnings.catch_warnings():  # XGBoost warns of any `updater`, though it documents this
             warnings.filterwarnings("ignore", "(?s).*manually specified the `updater`")

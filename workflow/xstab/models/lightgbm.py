@@ -15,7 +15,6 @@ from xstab.store.weights import Arrays
 
 QUIET = {"num_threads": 1, "verbosity": -1}
 FIXED = QUIET | {
-    "objective": "binary",
     "deterministic": True,
     "force_col_wise": True,  # or it would choose by timing both ways
     "subsample_freq": 1,  # or it would ignore `subsample`
@@ -32,6 +31,9 @@ def fit(
 
     def boost(rows: np.ndarray, labels: np.ndarray, seed: int, start: bytes | None) -> bytes:
         given = FIXED | parameters | {"max_depth": max_depth or -1, "seed": seed}
+        outcome = task.features.outcome
+        given["objective"] = outcome.task  # LightGBM has the same three names
+        given |= {"num_class": outcome.outputs} if outcome.is_multiclass else {}
         data, earlier = lightgbm.Dataset(rows, labels), _load(start) if start else None
         return _save(lightgbm.train(given, data, n_estimators, init_model=earlier))
 

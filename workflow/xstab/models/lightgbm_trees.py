@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from xstab.models.scorer import Untrusted
-from xstab.models.trees import LEAF, Nodes, joined, tree, weighted
+from xstab.models.trees import LEAF, Nodes, tree, weighted
 
 ZERO = float(np.float32(1e-35))  # what `zero_as_missing` takes for zero
 
@@ -13,8 +13,8 @@ ZERO = float(np.float32(1e-35))  # what `zero_as_missing` takes for zero
 def lightgbm_nodes(booster: Any, by_class: Any = (1.0,)) -> Nodes:
     """They test float64 inputs. `by_class` has a weight for each class with trees of its own."""
     saved = booster.dump_model()["tree_info"]
-    nodes = joined([_tree(each["tree_structure"]) for each in saved])
-    return weighted(nodes, np.resize(by_class, len(saved)))  # the classes take turns
+    parts = [_tree(each["tree_structure"]) for each in saved]
+    return weighted(parts, np.resize(by_class, len(saved)))  # the classes take turns
 
 
 def _tree(root: dict[str, Any]) -> Nodes:

@@ -5,13 +5,13 @@ leaves, so it is explained exactly.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xstab.data.features import Features
 from xstab.models.ranks import rank_levels, ranked, ranked_trees
-from xstab.models.scorer import Scorer
+from xstab.models.scorer import Scorer, has_link
 from xstab.models.task import Fitted, Task
 from xstab.models.trees import Nodes, Trees, joined
 from xstab.seeds import stream
@@ -24,7 +24,7 @@ Boost = Callable[[np.ndarray, np.ndarray, int, bytes | None], bytes]
 
 class Member(NamedTuple):
     margin: Callable[[np.ndarray], np.ndarray]  # of `ranked` rows
-    nodes: Callable[[], Nodes]
+    nodes: Callable[..., Nodes]  # takes a weight for each class, as `by_class`
 
 
 def fit_members(task: Task, boost: Boost, members: int) -> Fitted:
@@ -50,17 +50,17 @@ def saved_members(arrays: Arrays) -> list[bytes]:
 def mean_scorer(
     members: list[Member], arrays: Arrays, features: Features, target: str, precision: float
 ) -> Scorer:
-    """The mean of the members' margins, which are log-odds."""
+    """The mean of the members' margins: log-odds, logits or a number."""
 
     def raw(rows: np.ndarray) -> np.ndarray:
         inputs = ranked(rows, arrays, features)
         return np.array([each.margin(inputs) for each in members], dtype=np.float64).mean(axis=0)
 
-    def trees() -> Trees:
-        nodes = joined([each.nodes() for each in members], 1 / len(members))
+    def trees(by_class: Any = (1.0,)) -> Trees:
+        nodes = joined([each.nodes(by_class=by_class) for each in members], 1 / len(members))
         return ranked_trees(nodes, "log_odds", arrays, features)
 
-    return Scorer(raw, target == "probability", precision, trees=trees)
+    return Scorer(raw, has_link(features.outcome, target), precision, trees=trees)
 
 
 def _name(member: int) -> str:

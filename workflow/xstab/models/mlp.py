@@ -1,4 +1,4 @@
-"""Fitting the paper's network: ReLU or softplus layers of one width, then two logits."""
+"""Fitting the paper's network: ReLU or softplus layers of one width, then the outputs."""
 
 from collections.abc import Sequence
 from itertools import pairwise, product
@@ -30,7 +30,7 @@ def fit(
     for the base model and for each update. Equal data then gives equal weights, to the bit.
     """
     require(task.device)
-    sizes = [len(task.features.owner), *[width] * depth, 2]
+    sizes = [len(task.features.owner), *[width] * depth, task.features.outcome.outputs]
     trials_at_once, draws_at_once = _stack_shape(task, members)
     for draws in _split(task.draws, draws_at_once):
         rows, labels = map(np.stack, zip(*map(task.rows, draws), strict=True))

@@ -1,6 +1,7 @@
-"""Categories for trees: each level becomes its rank by the share of positive labels.
+"""Categories for trees: each level becomes its rank by its mean label.
 
-For two classes the best split of a category is a cut in that order (Breiman et al., 1984).
+For two classes or a number, the best split of a category is a cut in that order (Breiman et al.,
+1984). More classes go by the first principal axis of the levels' shares (Coppersmith et al., 1999).
 It also keeps a category in one column, so that TreeSHAP treats it as one player.
 """
 
@@ -16,8 +17,13 @@ def rank_levels(rows: np.ndarray, labels: np.ndarray, features: Features) -> Arr
     ranks = {}
     for column, shares in features.frequencies.items():
         levels = rows[:, column].astype(int)
-        positives = np.bincount(levels, labels, len(shares)) + labels.mean()
-        rate = positives / (np.bincount(levels, minlength=len(shares)) + 1)
+        counts = np.bincount(levels, minlength=len(shares)) + 1
+        columns = features.outcome.wanted(labels).T if features.outcome.is_multiclass else [labels]
+        means = np.array([np.bincount(levels, c, len(shares)) + c.mean() for c in columns]) / counts
+        rate = means[0]
+        if len(means) > 1:
+            axis = np.linalg.eigh(np.cov(means, fweights=counts))[1][:, -1]
+            rate = np.sign(axis[np.abs(axis).argmax()]) * axis @ means
         ranks[f"ranks{column}"] = np.argsort(np.argsort(rate, kind="stable")).astype(np.float32)
     return ranks
 

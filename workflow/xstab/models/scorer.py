@@ -1,11 +1,12 @@
 """All that an explainer sees of a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ class Scorer:
 
     Where the score is a probability that comes from log-odds, `raw` gives the log-odds and
     `logistic` is set, so that explainers can keep their precision where it saturates.
+
+    A study's model of more than two classes has a column for each, of logits if `logistic` is set,
+    and its `trees` take a weight for each. `classes.of_class` makes one score of it.
     """
 
     raw: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows,) float64
@@ -34,12 +38,17 @@ class Scorer:
     precision: float = FLOAT64  # relative rounding error of the score
     module: "Callable[[Tensor], Tensor] | None" = None  # differentiable `raw`, of one-hot rows
     device: str = "cpu"
-    trees: "Callable[[], Trees] | None" = None  # `raw` as a sum of leaves, with known owners
+    trees: "Callable[..., Trees] | None" = None  # `raw` as a sum of leaves, with known owners
     held: Any = None  # in a study, a user's own estimator as `xstab.own.held` holds it
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(rows, features) -> (rows,) the score that is explained."""
-        raw = self.raw(rows)
+        return self.linked(self.raw(rows))
+
+    def linked(self, raw: np.ndarray) -> np.ndarray:
+        """The score, from `raw`."""
+        if self.logistic and raw.ndim == 2:
+            return np.exp(raw - np.logaddexp.reduce(raw, axis=1, keepdims=True))
         return sigmoid(raw) if self.logistic else raw
 
     def up_to_constant(self, rows: np.ndarray, anchor: np.ndarray) -> np.ndarray:
@@ -59,6 +68,18 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     """The logistic function, without importing SciPy."""
     with np.errstate(over="ignore"):
         return 1 / (1 + np.exp(-log_odds))
+
+
+def class_log_odds(logits: np.ndarray, chosen: Sequence[int]) -> np.ndarray:
+    """(rows, classes) -> (rows,) the log-odds of the chosen classes against all the others."""
+    inside = np.isin(np.arange(logits.shape[1]), chosen)
+    ours, others = (np.logaddexp.reduce(logits[:, side], axis=1) for side in (inside, ~inside))
+    return ours - others
+
+
+def has_link(outcome: Outcome, target: str) -> bool:
+    """`Scorer.logistic`, for a study's model whose raw outputs are logits or a number."""
+    return outcome.is_multiclass or (target == "probability" and not outcome.is_number)
 
 
 def logit(probability: np.ndarray, precision: float = FLOAT64) -> np.ndarray:

@@ -11,7 +11,7 @@ SOFTPLUS_FLOOR = -80.0  # beta * z below this would round the sigmoid to 0
 
 
 class Stack:
-    """Networks of one shape with two logits. `beta` is softplus's, or None for ReLU."""
+    """Networks of one shape. `beta` is softplus's, or None for ReLU."""
 
     def __init__(self, weights: list[Tensor], biases: list[Tensor], beta: float | None) -> None:
         self.weights = weights  # each (networks, inputs, outputs)
@@ -22,6 +22,7 @@ class Stack:
     def step(self, inputs: Tensor, labels: Tensor, rate: Tensor, weight_decay: float) -> None:
         """Descend the mean cross-entropy of (networks, inputs, batch) against one-hot labels.
 
+        With one output, it is half the squared error from a number.
         `rate` is a tensor, so that a CUDA graph of this step serves every learning rate.
         """
         batch = inputs.shape[-1]
@@ -36,7 +37,8 @@ class Stack:
             activations.append(output)
 
         # The error carries -rate / batch from here on, so each product below is the SGD update.
-        error = (labels - activations.pop().softmax(dim=1)).mul_(rate / batch)
+        last = activations.pop()
+        error = (labels - (last.softmax(dim=1) if last.shape[1] > 1 else last)).mul_(rate / batch)
         kept = 1 - rate * weight_decay
         for depth in reversed(range(len(layers))):
             weight, bias, _ = layers[depth]

@@ -56,7 +56,7 @@ def train(
         return torch.as_tensor(array, dtype=dtype, device=like.device)
 
     data = put(rows.reshape(-1, width))
-    targets = put(np.eye(2, dtype=np.float32)[labels.ravel()])
+    targets = put(features.outcome.wanted(labels.ravel()))
     offsets = put(np.arange(draws).reshape(-1, 1, 1) * count, torch.long)
     owner, level = put(features.owner, torch.long), put(features.level)
     numeric = put(features.numeric[features.owner], torch.bool)
@@ -70,7 +70,7 @@ def train(
         if features.frequencies:  # one-hot by the batch: the whole table might not fit
             batch = batch.index_select(2, owner)
             batch = torch.where(numeric, batch, batch == level)
-        wanted = targets.index_select(0, taken).view(networks, -1, 2)
+        wanted = targets.index_select(0, taken).view(networks, -1, targets.shape[1])
         stack.step(batch.mT, wanted.mT, rate, schedule.weight_decay)
 
     run = replayed(step, str(like.device))

@@ -93,11 +93,10 @@ def joined(parts: Sequence[Nodes], weights: Any = 1.0) -> Nodes:
     return Nodes(*map(np.concatenate, zip(*moved, strict=True)))
 
 
-def weighted(nodes: Nodes, weights: np.ndarray) -> Nodes:
-    """Each tree's leaves times its weight. A tree of weight 0 is no longer walked."""
-    sizes = np.diff(nodes.roots, append=len(nodes.left))
-    value = nodes.value * np.repeat(weights, sizes)
-    return nodes._replace(value=value, roots=nodes.roots[weights != 0])
+def weighted(parts: Sequence[Nodes], weights: np.ndarray) -> Nodes:
+    """As `joined`, but without the parts of weight 0, such as the trees of other classes."""
+    kept = np.flatnonzero(weights)
+    return joined([parts[at] for at in kept], weights[kept])
 
 
 def splits_by_depth(nodes: Nodes) -> list[np.ndarray]:

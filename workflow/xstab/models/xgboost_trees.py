@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from xstab.models.scorer import Untrusted
-from xstab.models.trees import Nodes, joined, tree, weighted
+from xstab.models.trees import Nodes, tree, weighted
 
 OBJECTIVES = {
     "binary": "binary:logistic",
@@ -27,8 +27,8 @@ def xgboost_nodes(booster: Any, rounds: int | None = None, by_class: Any = (1.0,
     weights = saved.get("weight_drop") or model.get("weight_drop") or [1.0] * len(trees)
     if any(int(each["tree_param"]["size_leaf_vector"]) > 1 for each in trees):
         raise Untrusted("its leaves hold vectors")
-    nodes = joined([_xgboost_tree(each) for each in trees], weights[: len(trees)])
-    return weighted(nodes, np.array(by_class)[model["tree_info"][: len(trees)]])
+    weights = np.array(by_class)[model["tree_info"][: len(trees)]] * weights[: len(trees)]
+    return weighted([_xgboost_tree(each) for each in trees], weights)
 
 
 def _xgboost_tree(saved: dict[str, Any]) -> Nodes:

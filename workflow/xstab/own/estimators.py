@@ -21,21 +21,20 @@ def fit(
     task: Task, *, own: Callable[..., Any], kind: str, arguments: dict[str, Any], **tuning: Any
 ) -> Fitted:
     """Fit a new estimator, or go on with the last step of the one that the task starts from."""
-    encoding = task.features.encoding
+    encoding, outcome = task.features.encoding, task.features.outcome
 
     def fitted(rows: np.ndarray, labels: np.ndarray, seed: int, categorical: bool) -> Held:
-        held = Held(
-            build(own, kind, arguments, seed=seed, inputs=len(encoding)), encoding, categorical
-        )
+        sizes = {"inputs": len(encoding), "outputs": outcome.outputs}
+        held = Held(build(own, kind, arguments, seed=seed, **sizes), encoding, categorical, outcome)
         _settle(held.model, seed, tuning.get("learning_rate"))
-        held.model.fit(held.table(rows), labels.astype(int))
+        held.model.fit(held.table(rows), _plain(labels))
         return held
 
     for pair, rows, labels, seed in task.pairs():
         with calling(kind, seed):
             if task.start:
-                held = Held.read(task.start(pair[0]), encoding)
-                model = _tuned(held.model, held.table(rows), labels.astype(int), **tuning)
+                held = Held.read(task.start(pair[0]), task.features)
+                model = _tuned(held.model, held.table(rows), _plain(labels), **tuning)
                 held = replace(held, model=model)
             else:
                 has_text = bool(task.features.frequencies)
@@ -47,10 +46,10 @@ def update(task: Task, own: Callable[..., Any], name: str, arguments: dict[str, 
     """Hand a copy of each starting model to the user's function."""
     assert task.start
     for pair, rows, labels, seed in task.pairs():
-        held = Held.read(task.start(pair[0]), task.features.encoding)
+        held = Held.read(task.start(pair[0]), task.features)
         with calling(name, seed):
             given = taken(own, seed=seed) | arguments
-            model = own(held.model, held.table(rows), pd.Series(labels, dtype=int), **given)
+            model = own(held.model, held.table(rows), pd.Series(_plain(labels)), **given)
         yield pair, _checked(replace(held, model=model), name).arrays()
 
 
@@ -65,11 +64,20 @@ def _as_text_or_categories(fitted: Callable[[bool], Held], has_text: bool) -> He
         raise
 
 
+def _plain(labels: np.ndarray) -> np.ndarray:
+    """In Python's own int or float, and not in the store's narrow type."""
+    return labels.astype(np.result_type(labels, int))
+
+
 def _checked(held: Held, name: str) -> Held:
-    if not hasattr(held.model, "predict_proba"):
+    method = "predict" if held.outcome.is_number else "predict_proba"
+    if not hasattr(held.model, method):
+        wanted = (
+            "a regressor" if held.outcome.is_number else "a classifier that gives probabilities"
+        )
         raise XstabError(
-            f"{name} returned a {type(held.model).__name__}, which has no `predict_proba`. "
-            "Return a classifier that gives probabilities."
+            f"{name} returned a {type(held.model).__name__}, which has no `{method}`. "
+            f"Return {wanted}."
         )
     return held
 

@@ -1,22 +1,24 @@
 """A user's torch module: trained by an ordinary autograd loop, on the encoded columns."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from xstab.adapters.libraries.torch import log_odds_of, module_scorer
+from xstab.adapters.intake import Intake
+from xstab.adapters.libraries.torch import logits_of, trainable
 from xstab.adapters.packing import pickled, unpack
 from xstab.config.code import blamed
 from xstab.config.own import taken
 from xstab.config.own_models import build
 from xstab.data.features import Features
+from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
-from xstab.models.devices import require
-from xstab.models.scorer import Scorer
+from xstab.models.devices import on_arrays, require
+from xstab.models.network import as_outcome, label_tensor, mean_loss
+from xstab.models.scorer import Scorer, has_link
 from xstab.models.task import Fitted, Task
 from xstab.models.training import Schedule
 from xstab.own.calling import calling, seed_from
@@ -36,7 +38,14 @@ def fit(
             if task.start:
                 module = read(task.start(trial))
             else:
-                module = build(own, kind, arguments, seed=seed, inputs=rows.shape[1])
+                module = build(
+                    own,
+                    kind,
+                    arguments,
+                    seed=seed,
+                    inputs=rows.shape[1],
+                    outputs=task.features.outcome.outputs,
+                )
         with calling(kind, seed_from(order)):  # for dropout
             train(module.to(task.device), rows, labels, task.features, Schedule(**sgd), order)
         yield (trial, draw), as_arrays(module)
@@ -63,9 +72,11 @@ def train(
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> None:
-    """Plain SGD on the cross-entropy, in place. `rows` are one-hot."""
+    """Plain SGD on the outcome's loss, in place. `rows` are one-hot."""
     rows = rows.to(next(module.parameters(), rows).dtype)
-    log_odds = log_odds_of(module.eval(), rows[:TRIED_ROWS])
+    outcome = features.outcome
+    logits = logits_of(module.eval(), rows[:TRIED_ROWS], number=outcome.is_number)
+    _check_width(logits(rows[:TRIED_ROWS]).shape[1], outcome)
     optimiser = torch.optim.SGD(module.train().parameters(), weight_decay=schedule.weight_decay)
     steps = -(-len(rows) // schedule.batch_size)
     normalises = any("BatchNorm" in type(part).__name__ for part in module.modules())
@@ -82,9 +93,21 @@ def train(
                 inputs = inputs + torch.as_tensor(noise).to(inputs)
             optimiser.param_groups[0]["lr"] = float(rate)
             optimiser.zero_grad()
-            wanted = labels[batch].to(rows.dtype)
-            nn.functional.binary_cross_entropy_with_logits(log_odds(inputs), wanted).backward()
+            mean_loss(logits(inputs), labels[batch], outcome).backward()
             optimiser.step()
+
+
+def _check_width(count: int, outcome: Outcome) -> None:
+    if count != outcome.outputs and (count, outcome.task) != (1, "binary"):
+        raise XstabError(
+            f"The module has {count} outputs, where the label needs {outcome.outputs}. Give its "
+            "function a parameter `outputs`, and it is told how many."
+        )
+
+
+def as_intake(module: nn.Module, outcome: Outcome) -> Intake:
+    classes = () if outcome.is_number else range(outcome.outputs)
+    return Intake(title="torch module", predict=module, classes=classes, module=module)
 
 
 def as_arrays(module: nn.Module) -> Arrays:
@@ -104,18 +127,25 @@ def scorer(
     arrays: Arrays, features: Features, *, model: dict, target: str, device: str = "cpu"
 ) -> Scorer:
     require(device)
+    outcome = features.outcome
     if not np.isfinite(arrays["size"]).all():
-        return Scorer(lambda rows: np.full(len(rows), np.nan))
+        columns = (outcome.outputs,) * outcome.is_multiclass
+        return Scorer(lambda rows: np.full((len(rows), *columns), np.nan))
     name = f"The module of {model['kind']}"
     probe = stream(0, "probe").standard_normal((TRIED_ROWS, len(features))) * features.numeric
     with blamed(name):
-        found = module_scorer(read(arrays).to(device), features.one_hot(probe), target)
+        intake = as_intake(read(arrays).to(device), outcome)
+        module, logits = trainable(intake, features.one_hot(probe))
+    dtype = next(module.requires_grad_(False).parameters(), torch.empty(0)).dtype
+
+    def score(rows: Tensor) -> Tensor:
+        return as_outcome(logits(rows), outcome, target)
 
     def raw(rows: np.ndarray) -> np.ndarray:
         with blamed(name):
-            return found.raw(features.one_hot(rows))
+            return on_arrays(score, dtype, device, features.one_hot)(rows)
 
-    return replace(found, raw=raw)
+    return Scorer(raw, has_link(outcome, target), torch.finfo(dtype).eps, score, device)
 
 
 def _tensors(task: Task) -> Iterator[tuple[Pair, Tensor, Tensor]]:
@@ -123,6 +153,6 @@ def _tensors(task: Task) -> Iterator[tuple[Pair, Tensor, Tensor]]:
     for draw in task.draws:
         values, classes = task.rows(draw)
         rows = torch.tensor(task.features.one_hot(values), dtype=torch.float32, device=task.device)
-        labels = torch.tensor(classes, dtype=torch.long, device=task.device)
+        labels = label_tensor(classes, task.features.outcome).to(task.device)
         for trial in range(task.trials):
             yield (trial, draw), rows, labels

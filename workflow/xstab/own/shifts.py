@@ -27,7 +27,9 @@ def shift(
     """
     name = f"The shift {getattr(own, '__name__', own)}"
     table = table.set_axis(table[ROW].to_numpy() + 1)
-    given = taken(own, labels=table[LABEL].astype(int)) | arguments
+    given = (
+        taken(own, labels=table[LABEL].astype(np.result_type(table[LABEL].dtype, int))) | arguments
+    )
     with calling(name, seed_from(rng)):
         rows = own(table[features], rng, **given)
     if not isinstance(rows, pd.DataFrame):

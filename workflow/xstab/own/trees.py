@@ -1,4 +1,4 @@
-"""`tree_shap` of a user's estimator, wherever the adapter finds trees in it."""
+"""`tree_shap` of a model that may have no trees, such as a user's estimator."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from xstab.config.explainers import KernelShap
 from xstab.data.features import Features
 from xstab.explainers.api import by_trees, has_trees
 from xstab.explainers.shapley.sampled import kernel_shap
+from xstab.explainers.shapley.trees import tree_shap as exact_values
 from xstab.models.scorer import Scorer, Untrusted
 
 SAMPLES = KernelShap(kind="kernel_shap").samples
@@ -22,12 +23,15 @@ def tree_shap(
     target: str,
     notes: list[str],
 ) -> np.ndarray:
-    """Any other estimator gets KernelSHAP, which estimates the same values, and a note."""
-    model = scorer.held.adapted
+    """Any other model gets KernelSHAP, which estimates the same values, and a note."""
     with blamed("The model"):
         try:
+            if not scorer.held:
+                return exact_values(scorer, rows, background=background)
+            model = scorer.held.adapted
+            target = "probability" if target == "margin" else target  # the view is of the margin
             if not has_trees(model.uncalibrated(rows), target):
-                raise Untrusted(f"the {target.replace('_', '-')} of its model is no sum of leaves")
+                raise Untrusted("its model's score is no sum of leaves")
             return by_trees(model, rows, background, target, notes)[0]
         except Untrusted as error:
             notes.append(f"KernelSHAP with {SAMPLES:,} samples stands in, as {error}.")

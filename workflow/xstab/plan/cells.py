@@ -1,7 +1,7 @@
 """The cells of a manifest. Each is one combination of names, with the files of its scores."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from xstab.config.explainers import Explainer, Sampler
@@ -31,7 +31,9 @@ class Comparing:
 
     @property
     def explainers(self) -> list[Choice[Explainer]]:
-        return [e for e in self.study.explainers if not e.settings.obstacle(self.model.settings)]
+        model, task = self.model.settings, self.study.task
+        suited = [e for e in self.study.explainers if not e.settings.obstacle(model)]
+        return [replace(e, settings=e.settings.suited_to(model, task)) for e in suited]
 
     @property
     def top_k(self) -> list[int]:
@@ -81,12 +83,16 @@ class Comparing:
 
         for e, old in zip(self.explainers, olds, strict=True):
             samples = "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
-            new = models.explain(planner, explained, e.settings, versions, samples)
+            picks = self.study.task == "multiclass" and e.settings.output is None
+            chooser = base if picks and explained is not base else None
+            new = models.explain(planner, explained, e.settings, versions, samples, chooser)
             shares = bool(change.link)
             scores = [models.score(planner, old, new, self.top_k, updated, shares=shares)]
             if traced:
                 scores.append(
-                    models.trace(planner, old, traced, e.settings, versions, samples, self.top_k)
+                    models.trace(
+                        planner, old, traced, e.settings, versions, samples, chooser, self.top_k
+                    )
                 )
             yield self._cell(change, update, e, scores, old, new)
 

@@ -104,10 +104,18 @@ def train(
 
 
 def explain(
-    planner: Planner, stack: Trained, explainer: Explainer, versions: Versions, samples_of: str
+    planner: Planner,
+    stack: Trained,
+    explainer: Explainer,
+    versions: Versions,
+    samples_of: str,
+    chooser: Trained | None = None,
 ) -> Job:
-    """Plan a stack's attributions. `samples_of` is that of `xstab.stages.explain.Explaining`."""
-    fields = _explaining(planner, stack, explainer, versions, samples_of)
+    """Plan a stack's attributions. `samples_of` is that of `xstab.stages.explain.Explaining`.
+
+    Among several classes, a row is explained for the one that `chooser` predicts.
+    """
+    fields = _explaining(planner, stack, explainer, versions, samples_of, chooser)
     label = f"Explaining {stack.name} with {explainer.kind}"
     rule = "explain" if "gradients" in stack.model.offers else "explain_on_cpu"
     return planner.stored(
@@ -138,10 +146,11 @@ def trace(
     explainer: Explainer,
     versions: Versions,
     samples_of: str,
+    chooser: Trained | None,
     top_k: list[int],
 ) -> Job:
     """Plan the agreement with `old` after each epoch of a stack that kept its history."""
-    fields = _explaining(planner, stack, explainer, versions, samples_of)
+    fields = _explaining(planner, stack, explainer, versions, samples_of, chooser)
     fields["inputs"]["attributions"] = old
     fields["settings"]["top_k"] = top_k
     fields["seconds"] *= stack.model.options["epochs"]
@@ -203,7 +212,12 @@ def _both(base: Trained, updated: Trained, versions: Versions) -> dict[str, Job]
 
 
 def _explaining(
-    planner: Planner, stack: Trained, explainer: Explainer, versions: Versions, samples_of: str
+    planner: Planner,
+    stack: Trained,
+    explainer: Explainer,
+    versions: Versions,
+    samples_of: str,
+    chooser: Trained | None,
 ) -> dict[str, Any]:
     background = getattr(explainer, "background", None)
     rows = stack.data.rows / 4 if explainer.rows == "all" else explainer.rows
@@ -213,8 +227,10 @@ def _explaining(
             "models": stack.job,
             "data": versions.base.job,
             "held_out": versions.held_out.job,
+            **({"base": chooser.job} if chooser else {}),
         },
         "settings": {
+            "output": explainer.output,
             "options": explainer.options,
             "rows": explainer.rows,
             "target": explainer.target,
@@ -223,7 +239,8 @@ def _explaining(
             "samples_of": samples_of,
             "seed": planner.config.seed,
         },
-        "functions": {**explainer.functions(stack.model), "load": stack.load},
+        "functions": {**explainer.functions(stack.model), "load": stack.load}
+        | ({"load_base": chooser.load} if chooser else {}),
         "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * explainer.row_by_row,
         "megabytes": 200 + stack.data.cost(20)["megabytes"],
     }

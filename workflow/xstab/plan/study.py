@@ -44,6 +44,7 @@ class StudyPlanner:
         return {
             "study": study.name,
             "settings": study.resolved(),
+            "task": study.task,
             "seed": self.planner.config.seed,
             "credit": getattr(dataset, "credit", ""),
             "entity": getattr(dataset, "entity", None),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, suggest
 from xstab.exported import StudyModel
 from xstab.report.stability.advice import advise
@@ -30,7 +31,7 @@ def load_model(
     draw: int = 0,
     base: bool = False,
 ) -> StudyModel:
-    """One model of a study, as a classifier that takes the table's raw columns.
+    """One model of a study, as an estimator that takes the table's raw columns.
 
     Names are those of `summary.csv`. By default it is the recommended model and update, after the
     first natural shift (or else the first shift), and in a rolling chain the last `period`.
@@ -68,18 +69,20 @@ def load_model(
     if (trial, draw) in stored.diverged:
         raise XstabError(f"Trial {trial} of {model} diverged. Choose another trial.")
 
-    encoding = open_table(folder / cell["loading"]["data"])[1]["encoding"]
+    data = open_table(folder / cell["loading"]["data"])[1]
+    encoding, outcome = data["encoding"], Outcome.of(data)
     names, codes = (
         open_table(folder / manifest["table"])[1]["label"].get("names"),
         manifest["missing"],
     )
     return StudyModel(
         about=f"{model} of the study {study}, trial {trial}, {_history(cell, side, alone)}",
-        classes_=np.array(names or [0, 1]),
+        classes_=np.array([] if outcome.is_number else names or [0, 1]),
         arrays=stored[trial, draw],
         load=cell["loading"][side],
         settings=stored.header["model"],
         encoding=encoding,
+        outcome=outcome,
         missing=codes if isinstance(codes, dict) else {e["name"]: codes or [] for e in encoding},
     )
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from xstab.data.dataset import ENTITY, LABEL
 from xstab.data.entities import entities_of
+from xstab.data.outcome import variety
 from xstab.errors import XstabError
 from xstab.seeds import stream
 from xstab.shifts.natural import column_of, edge_of
@@ -91,9 +92,8 @@ def chain(
 
 
 def _lack(labels: np.ndarray, min_rows: int) -> str | None:
-    counts = np.unique(labels, return_counts=True)[1]
     if len(labels) < min_rows:
         return f"only {len(labels):,} rows" if len(labels) else "no rows"
-    if len(counts) < 2:
+    if not (count := variety(labels)):
         return "only one class"
-    return f"only {counts.min()} rows of one class" if counts.min() < FEWEST_OF_A_CLASS else None
+    return f"only {count} rows outside its commonest class" if count < FEWEST_OF_A_CLASS else None

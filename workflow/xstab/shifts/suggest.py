@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.data.outcome import variety
 from xstab.data.profile import Column, words
 from xstab.errors import XstabError
 
@@ -105,7 +106,7 @@ def _along(
     else:
         return None
     new = values.notna() & ~old
-    counts = [np.bincount(labels[side.to_numpy()], minlength=2).min() for side in (old, new)]
+    counts = [variety(labels[side.to_numpy()]) for side in (old, new)]
     if min(counts) < FEWEST_OF_A_CLASS:
         return None
     named = words(column.name)

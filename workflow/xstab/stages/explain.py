@@ -4,9 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from xstab.data.levels import positions_among
+from xstab.errors import about
 from xstab.explainers.contract import attribute
 from xstab.metrics.table import row_scores
 from xstab.metrics.tally import Tally
+from xstab.models.classes import of_class
+from xstab.models.scorer import Scorer
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.attributions import StoredAttributions, write_attributions
@@ -38,26 +42,47 @@ class Explaining:
 
     def __call__(self, pair: Pair, arrays: Arrays) -> np.ndarray:
         """(rows, features) attributions; NaN for a model that diverged."""
-        job, settings, (trial, draw) = self.job, self.job.settings, pair
+        values, outcome = np.full(self.rows.values.shape, np.nan), self.features.outcome
         if pair in self.models.diverged:
-            return np.full(self.rows.values.shape, np.nan)
-        scorer = job.function("load")(
-            arrays,
-            self.features,
-            model=self.models.header["model"],
-            target=settings["target"],
-            device=job.device,
-        )
+            return values
+        target = self.job.settings["target"]
+        if not outcome.is_multiclass:  # then the margin is the log-odds, and a number is itself
+            target = "probability" if outcome.is_number else target.replace("margin", "log_odds")
+        scorer = self._loaded("load", self.models, arrays, target)
+        if not outcome.is_multiclass:
+            return self._explained(scorer, self.rows.values, pair, target)
+        classes = self._classes(pair[0])
+        for position in np.unique(classes).tolist():
+            one, which = of_class(scorer, position, outcome.outputs, target), classes == position
+            values[which] = self._explained(one, self.rows.values[which], pair, target)
+        return values
+
+    def _classes(self, trial: int) -> np.ndarray:
+        """(rows,) the class that is named, or else the one that the trial's base model predicts."""
+        if (named := self.job.settings["output"]) is not None:
+            with about("the explainer's `output`"):
+                position, *_ = positions_among(self.features.outcome.classes, named)
+            return np.full(len(self.rows), position)
+        role = "base" if "base" in self.job.inputs else "models"
+        base, load = StoredModels(self.job.inputs[role]), "load_base" if role == "base" else "load"
+        return self._loaded(load, base, base[trial, 0], "probability")(self.rows.values).argmax(1)
+
+    def _loaded(self, function: str, stack: StoredModels, arrays: Arrays, target: str) -> Scorer:
+        given = {"model": stack.header["model"], "target": target, "device": self.job.device}
+        return self.job.function(function)(arrays, self.features, **given)
+
+    def _explained(self, scorer: Scorer, rows: np.ndarray, pair: Pair, target: str) -> np.ndarray:
+        settings, (trial, draw) = self.job.settings, pair
         own = draw if settings["samples_of"] == "pair" else 0
         return attribute(
-            job.function("explain"),
+            self.job.function("explain"),
             scorer,
-            self.rows.values,
+            rows,
             self.features,
             background=self.background,
             rng=stream(settings["seed"], f"samples of {settings['samples_of']}", trial, own),
             options=settings["options"],
-            target=settings["target"],
+            target=target,
             notes=self.notes,
         )
 
@@ -72,8 +97,8 @@ def run(job: Job) -> None:
     explain = Explaining(job)
     models = explain.models
     values: Iterable = ((pair, explain(pair, models[pair])) for pair in models)
-    if explain.features.are_raw:  # its notes go in the header, which is written first
-        values = list(values)
+    if explain.features.are_raw or explain.features.outcome.is_multiclass:
+        values = list(values)  # these may make notes, which go in the header and so come first
     write_attributions(
         values,
         job.output,

@@ -70,12 +70,16 @@ def run(job: Job) -> None:
     table = dataset.table[wanted]
     notes: list[str] = []
     if "before" in job.inputs:
-        encoding = extended(Version(job.inputs["before"]).header["encoding"], table)
+        before = Version(job.inputs["before"])
+        encoding, outcome = extended(before.header["encoding"], table), before.outcome
     else:
         encoding, notes = fitted(table[dataset.features], settings["raw"])
+        outcome = dataset.outcome.measured(table[LABEL].to_numpy())
     is_new = np.full(len(table), settings["part"] == "judged")
     rows = sample_of(table, encoding, ~is_new, is_new)
-    write_version(rows[is_new], [rows[~is_new]], job.output, encoding=encoding, notes=notes)
+    write_version(
+        rows[is_new], [rows[~is_new]], job.output, outcome, encoding=encoding, notes=notes
+    )
 
 
 def _hashes(dataset: Dataset) -> np.ndarray:
@@ -85,4 +89,4 @@ def _hashes(dataset: Dataset) -> np.ndarray:
 
 def _content(dataset: Dataset, hashes: np.ndarray) -> str:
     columns = [(name, str(dataset.table[name].dtype)) for name in dataset.features]
-    return hashlib.sha256(repr(columns).encode() + hashes.tobytes()).hexdigest()
+    return hashlib.sha256(repr([columns, dataset.outcome]).encode() + hashes.tobytes()).hexdigest()

@@ -10,12 +10,20 @@ from xstab.report.stability.plot_changes import change_figures
 from xstab.report.stability.plot_periods import period_figures
 from xstab.report.stability.plot_sensitivity import sensitivity_figures
 from xstab.report.stability.plot_theory import theory_figures
+from xstab.report.stability.plot_verdict import verdict_figures
 from xstab.report.stability.results import load_study
 from xstab.report.surrogates.plots import surrogate_figures
 from xstab.report.surrogates.results import load_surrogates
 from xstab.store.manifest import read_manifest
 
-DRAWERS = (period_figures, change_figures, sensitivity_figures, theory_figures, advice_figures)
+DRAWERS = (
+    verdict_figures,
+    period_figures,
+    change_figures,
+    sensitivity_figures,
+    theory_figures,
+    advice_figures,
+)
 
 
 def run(job: Job) -> None:

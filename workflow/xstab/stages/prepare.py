@@ -25,5 +25,6 @@ def dataset_of(job: Job) -> Dataset:
     dataset = job.function("load")(job.paths, **job.settings.get("options", {}), **like)
     rng = stream(job.settings["seed"], "split", len(like))
     table, share = dataset.table, job.settings["held_out"]
-    table[HELD_OUT] = hold_out(table[LABEL].to_numpy(), share, rng, entities_of(table))
+    strata = dataset.outcome.strata(table[LABEL].to_numpy())
+    table[HELD_OUT] = hold_out(strata, share, rng, entities_of(table))
     return dataset

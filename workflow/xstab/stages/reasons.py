@@ -9,6 +9,7 @@ import pandas as pd
 from xstab.audit.from_study import FIGURES, audit_figures
 from xstab.audit.rules import ReasonRules, adverse_class, codes_among, read_rules
 from xstab.config.code import blamed
+from xstab.data.levels import positions_among
 from xstab.errors import XstabError, about
 from xstab.metrics.tally import Tally
 from xstab.plan import digest
@@ -27,11 +28,15 @@ def settle(job: Job) -> None:
     if "table" in job.inputs:
         dataset = open_table(job.inputs["table"])[1]
         dataset["classes"] = dataset["label"].get("classes", {})
-    used = list(Version(job.inputs["base"]).features.names)
+    base = Version(job.inputs["base"])
+    used, outcome = list(base.features.names), base.outcome
     if "codes" in job.paths and digest.of_file(job.paths["codes"]) != job.settings["checksum"]:
         raise XstabError(f"{job.paths['codes']} was edited during the run. Run again.")
     with about("the study's `reasons`"):
-        rules["adverse"] = adverse_class(rules["adverse"], dataset["classes"])
+        if outcome.is_multiclass:
+            rules["adverse"] = list(positions_among(outcome.classes, rules["adverse"]))
+        elif not outcome.is_number:
+            rules["adverse"] = adverse_class(rules["adverse"], dataset["classes"])
         given = job.paths.get("codes", rules["codes"])
         rules["codes"], notes = codes_among(given, dataset["features"], used)
     settled = ReasonRules(**rules)

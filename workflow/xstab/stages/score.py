@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from xstab.metrics import performance
 from xstab.metrics.agreement import feature_movement, feature_shares, undefined
 from xstab.metrics.table import row_scores
 from xstab.metrics.tally import Tally, known_mean
-from xstab.models.scorer import sigmoid
 from xstab.plan.job import Job
 from xstab.store.attributions import StoredAttributions
 from xstab.store.scores import Quantity, write_scores
@@ -49,19 +49,22 @@ def evaluate(job: Job) -> None:
     # A raw encoding gains levels from one version to the next, and the longest serves them all.
     features = max(judged.features, updated_data.features, key=lambda each: len(each.owner))
 
-    def measure(side: str, pair: Pair, training: Sample) -> tuple[np.ndarray, dict]:
+    outcome = features.outcome
+
+    def measure(side: str, pair: Pair, training: Sample) -> tuple[Any, Any, dict]:
         load, settings = job.function(f"load_{side}"), stacks[side].header["model"]
         scorer = load(stacks[side][pair], features, model=settings, target="probability")
         raw = scorer.raw(held_out.values)
-        probability = sigmoid(raw) if scorer.logistic else raw
-        return raw, {
-            "accuracy": performance.accuracy(probability, held_out.labels),
-            "train_accuracy": performance.accuracy(scorer(training.values), training.labels).mean(),
-            "auc": performance.auc(raw, held_out.labels),
-            "log_loss": performance.log_loss(probability, held_out.labels),
-            "predicted_positive": probability > 0.5,
-            "one_class": performance.predicts_one_class(probability, training.labels.mean()),
-        }
+        predictions, fit = scorer.linked(raw), performance.FIT[outcome.task]
+        found = performance.figures(outcome, predictions, held_out.labels)
+        found[f"train_{fit}"] = getattr(performance, fit)(
+            scorer(training.values), training.labels
+        ).mean()
+        if outcome.task == "binary":
+            found["auc"] = performance.auc(raw, held_out.labels)  # which no rounding to 1 can tie
+            found["predicted_positive"] = predictions > 0.5
+        found["one_class"] = performance.learnt_nothing(outcome, predictions, training.labels)
+        return raw, predictions, found
 
     most = job.settings["training_rows"]
 
@@ -79,14 +82,16 @@ def evaluate(job: Job) -> None:
     same_network = len(shapes) == 2 and shapes[0] == shapes[1]  # an update may add members
     tally = Tally(updated.trials, updated.draws, held_out.entities)
     for draw in range(updated.draws):
-        for trial, (old_raw, old_scores) in enumerate(before):
+        for trial, (old_raw, old_predictions, old_scores) in enumerate(before):
             pair = (trial, draw)
-            raw, scores = measure("updated", pair, training(updated_data, trial if dealt else draw))
+            rows = training(updated_data, trial if dealt else draw)
+            raw, predictions, scores = measure("updated", pair, rows)
             scores |= {f"base_{name}": values for name, values in old_scores.items()}
-            scores["prediction_flips"] = (
-                scores["predicted_positive"] != old_scores["predicted_positive"]
-            )
-            scores["auc_gain"] = scores["auc"] - old_scores["auc"]
+            if not outcome.is_number:
+                old, new = map(performance.predicted, (old_predictions, predictions))
+                scores["prediction_flips"] = old != new
+            quality = outcome.quality
+            scores[f"{quality}_gain"] = scores[quality] - old_scores[quality]
             scores["score_change"] = performance.score_change(old_raw, raw)
             if same_network:
                 scores["parameter_distance"] = performance.parameter_distance(

@@ -8,6 +8,7 @@ import pandas as pd
 from xstab.data.dataset import HELD_OUT, LABEL, ROW
 from xstab.data.encoding import Encoding, fit_encoding
 from xstab.data.entities import entities_of
+from xstab.data.outcome import Outcome
 from xstab.data.raw import extended, fit_raw, matrix_of
 from xstab.errors import XstabError, listing
 from xstab.plan.job import Job
@@ -33,7 +34,8 @@ def encode(job: Job) -> None:
 
     features = [name for name in dataset.features if name != job.settings.get("ignore")]
     encoding, notes = fitted(table.loc[~table[HELD_OUT], features], job.settings.get("raw", False))
-    _write(sides, everything, encoding, job.output, dataset.notes + notes)
+    outcome = dataset.outcome.measured(table.loc[~table[HELD_OUT], LABEL].to_numpy())
+    _write(sides, everything, encoding, outcome, job.output, dataset.notes + notes)
 
 
 def fitted(training: pd.DataFrame, raw: bool) -> tuple[Encoding, list[str]]:
@@ -58,7 +60,8 @@ def divide(job: Job) -> None:
     sides = job.function("sides")(table, *extract, **job.settings["shift"])
     used = sides.new if job.settings["mode"] == "replace" else sides.old | sides.new
     _check_trainable(sides, used, "new")
-    _write(sides, used, Version(job.inputs["base"]).header["encoding"], job.output, sides.notes)
+    base = Version(job.inputs["base"])
+    _write(sides, used, base.header["encoding"], base.outcome, job.output, sides.notes)
 
 
 def perturb(job: Job) -> None:
@@ -85,7 +88,14 @@ def perturb(job: Job) -> None:
         return replace(rows, values=values)
 
     draws = map(shifted, range(job.settings["draws"]))
-    write_version(base.unshifted(), draws, job.output, encoding=base.header["encoding"], notes=[])
+    write_version(
+        base.unshifted(),
+        draws,
+        job.output,
+        base.outcome,
+        encoding=base.header["encoding"],
+        notes=[],
+    )
 
 
 def transform(job: Job) -> None:
@@ -100,7 +110,7 @@ def transform(job: Job) -> None:
         _check_trainable(Sides(table, old, ~old), old, "shifted")
         encoding = extended(encoding, table)
         draws.append(sample_of(table, encoding, old, ~old))
-    write_version(base.unshifted(), draws, job.output, encoding=encoding, notes=[])
+    write_version(base.unshifted(), draws, job.output, base.outcome, encoding=encoding, notes=[])
 
 
 def resample(job: Job) -> None:
@@ -119,7 +129,7 @@ def resample(job: Job) -> None:
 
     draws = map(dealt, range(settings["deals"]))
     header = {"encoding": shifted.header["encoding"], "notes": [], "dealt": True}
-    write_version(shifted.unshifted(), draws, job.output, **header)
+    write_version(shifted.unshifted(), draws, job.output, base.outcome, **header)
 
 
 def simulate(job: Job) -> None:
@@ -138,7 +148,7 @@ def simulate(job: Job) -> None:
     ]
     nothing = drawn(0)[np.arange(0)]  # fidelity needs no labels, so it uses fresh rows
     draws = map(drawn, range(settings["draws"]))
-    write_version(nothing, draws, job.output, encoding=encoding, notes=[])
+    write_version(nothing, draws, job.output, Outcome(), encoding=encoding, notes=[])
 
 
 def sample_of(table: pd.DataFrame, encoding: Encoding, old: np.ndarray, new: np.ndarray) -> Sample:
@@ -153,14 +163,28 @@ def _check_trainable(sides: Sides, used: np.ndarray, side: str) -> None:
             f"The {side} data has {len(labels)} rows to train on, and needs {FEWEST_ROWS} or more."
         )
     if labels.nunique() < 2:
-        raise XstabError(f"The {side} training rows have only one class. Choose another shift.")
+        raise XstabError(
+            f"The {side} training rows have only one class or value. Choose another shift."
+        )
 
 
-def _write(sides: Sides, used: np.ndarray, encoding: Encoding, path: str, notes: list[str]) -> None:
+def _write(
+    sides: Sides,
+    used: np.ndarray,
+    encoding: Encoding,
+    outcome: Outcome,
+    path: str,
+    notes: list[str],
+) -> None:
     """Write the held-out rows of either side, and the other `used` rows to train on."""
     table, encoding = sides.table, extended(encoding, sides.table)
     rows, held_out = sample_of(table, encoding, sides.old, sides.new), table[HELD_OUT].to_numpy()
     either = sides.old | sides.new
     write_version(
-        rows[held_out & either], [rows[used & ~held_out]], path, encoding=encoding, notes=notes
+        rows[held_out & either],
+        [rows[used & ~held_out]],
+        path,
+        outcome,
+        encoding=encoding,
+        notes=notes,
     )

@@ -1,11 +1,14 @@
 """Measure both sides of Theorem 1, Lemma 1 and Theorem 2 for each pair of networks."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from xstab.data.features import Features
 from xstab.metrics.tally import Tally
+from xstab.models.network import label_tensor
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.scores import Quantity, write_scores
@@ -24,7 +27,9 @@ def run(job: Job) -> None:
     gamma = model["weight_decay"] / 2  # PyTorch's weight decay is the gradient of gamma |theta|^2
 
     def tensors(sample: Sample) -> tuple[Tensor, Tensor]:
-        return torch.tensor(features.one_hot(sample.values)), torch.tensor(sample.labels)
+        return torch.tensor(features.one_hot(sample.values)), label_tensor(
+            sample.labels, features.outcome
+        )
 
     rng = stream(settings["seed"], "theory")
     held_out = Version(job.inputs["held_out"]).held_out(settings["side"])
@@ -33,8 +38,8 @@ def run(job: Job) -> None:
 
     old_rows = base_data.training()
     olds = [Net.of(base[trial, 0], model["beta"]) for trial in range(base.trials)]
-    lipschitz = [input_lipschitz(net, *tensors(old_rows)) for net in olds]
-    old_loss = [regularised_loss(net, *tensors(old_rows), gamma) for net in olds]
+    lipschitz = [input_lipschitz(net, *tensors(old_rows), features.outcome) for net in olds]
+    old_loss = [regularised_loss(net, *tensors(old_rows), gamma, features.outcome) for net in olds]
 
     tally = Tally(updated.trials, updated.draws)
     for draw in range(updated.draws):
@@ -44,7 +49,7 @@ def run(job: Job) -> None:
             pair, scores = (trial, draw), dict(distances)
             if pair not in updated.diverged and (trial, 0) not in base.diverged:
                 new = Net.of(updated[pair], model["beta"])
-                new_loss = regularised_loss(new, *tensors(new_rows), gamma)
+                new_loss = regularised_loss(new, *tensors(new_rows), gamma, features.outcome)
                 scores["input_lipschitz"] = lipschitz[trial]
                 scores["theorem1_bound"] = theorem1_bound(
                     lipschitz[trial], scores["hungarian_distance"], old_loss[trial], new_loss, gamma
@@ -59,9 +64,14 @@ def _distances(old: Sample, new: Sample, features: Features, settings: dict) -> 
     rng = stream(settings["seed"], "matching")
 
     def between(a: Sample, b: Sample, aligned: bool) -> float:
-        i, j = equal_subsamples(a.labels, b.labels, settings["matched_rows"], rng, aligned=aligned)
-        left, right = features.one_hot(a.values[i]), features.one_hot(b.values[j])
-        return hungarian_distance(left, a.labels[i], right, b.labels[j])
+        outcome = features.outcome
+        ours, theirs = outcome.strata(a.labels), outcome.strata(b.labels)
+        i, j = equal_subsamples(ours, theirs, settings["matched_rows"], rng, aligned=aligned)
+        left, right = (features.one_hot(side.values) for side in (a[i], b[j]))
+        if outcome.is_number:  # which is matched as one more coordinate
+            left = np.hstack([left, outcome.wanted(a.labels[i])])
+            right = np.hstack([right, outcome.wanted(b.labels[j])])
+        return hungarian_distance(left, ours[i], right, theirs[j])
 
     if np.array_equal(old.ids, new.ids) and np.array_equal(old.labels, new.labels):
         return {"hungarian_distance": between(old, new, True)}
@@ -75,15 +85,24 @@ def _distances(old: Sample, new: Sample, features: Features, settings: dict) -> 
 def _along_the_line(
     old: Net, new: Net, rows: Tensor, normal: Tensor, points: int
 ) -> dict[str, float]:
-    line = old.towards(new, points)
-    distance, constant = float((old.theta - new.theta).norm()), gradient_lipschitz(line, rows)
+    line, distance = old.towards(new, points), float((old.theta - new.theta).norm())
+    outputs, moved, constant = old.outputs(rows), 0.0, 0.0
+    several = outputs.shape[1] > 2  # then each row is explained for the class that `old` predicts
+    classes = outputs.argmax(dim=1) * several
+    for position in classes.unique().tolist():
+        own, share = rows[classes == position], float((classes == position).double().mean())
+        first, last, *nets = (replace(n, chosen=(position,) * several) for n in (old, new, *line))
+        moved += share * float((first.gradient(own) - last.gradient(own)).norm(dim=1).mean())
+        constant += share * gradient_lipschitz(nets, own)
     scores = {
         "theta_distance": distance,
-        "gradient_distance": float((old.gradient(rows) - new.gradient(rows)).norm(dim=1).mean()),
+        "gradient_distance": moved,
         "gradient_lipschitz": constant,
         "lemma1_bound": constant * distance,
-        "path_norm": path_norm(one_output(old)),
     }
+    if several:  # Theorem 2 is about a network of one output
+        return scores
+    scores["path_norm"] = path_norm(one_output(old))
     if old.beta is not None and len(old.layers()[0]) == 2:  # smooth, with one hidden layer
         line = [one_output(net) for net in line]
         scores["theorem2_constant"] = gradient_lipschitz(line, normal)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from xstab.models.classes import PURE
 from xstab.models.task import Fitted, Task
 from xstab.plan.job import Job
 from xstab.seeds import stream
@@ -12,7 +13,7 @@ from xstab.store.versions import Sample, Version
 from xstab.store.weights import Arrays, Pair, StoredModels, write_models
 from xstab.updates.updating import Earlier, Updating
 
-DIVERGED_LOSS = 10 * np.log(2)  # ten times a coin's
+DIVERGED = 10  # times the loss of a model that knows nothing
 CHECKED_ROWS = 2000
 
 
@@ -97,6 +98,10 @@ def _diverged(job: Job, data: Version, arrays: Arrays, rows: Sample) -> bool:
     scorer = job.function("load")(
         arrays, data.features, model=job.settings["model"], target="log_odds"
     )
-    with np.errstate(invalid="ignore"):
-        loss = np.logaddexp(0, scorer.raw(rows.values) * (1 - 2 * rows.labels)).mean()
-    return not loss < DIVERGED_LOSS
+    outcome = data.outcome
+    with np.errstate(invalid="ignore", over="ignore"):
+        raw = scorer.raw(rows.values)
+        if outcome.is_multiclass and not scorer.logistic:
+            raw = np.log(raw.clip(min=PURE))
+        loss = outcome.loss(raw, rows.labels).mean()
+    return not loss < DIVERGED * outcome.blind_loss(rows.labels)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from xstab.data.features import Features
+from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
 from xstab.store.header import naming
 from xstab.store.tables import from_matrix, open_table, to_matrix, to_numpy, write_groups
@@ -21,7 +22,7 @@ class Sample:
     """Encoded rows."""
 
     values: np.ndarray  # (rows, features) float32: standardised numbers and level numbers
-    labels: np.ndarray  # (rows,) 0 or 1
+    labels: np.ndarray  # (rows,) as the `Outcome` has them
     ids: np.ndarray  # (rows,) position in the source table
     old: np.ndarray  # (rows,) True if the row is in the data before the shift
     new: np.ndarray  # (rows,) True if it is among the rows that the shift brings
@@ -35,7 +36,7 @@ class Sample:
 
 
 def write_version(
-    held_out: Sample, draws: Iterable[Sample], path: str | Path, **header: Any
+    held_out: Sample, draws: Iterable[Sample], path: str | Path, outcome: Outcome, **header: Any
 ) -> None:
     """Write a version. The header must give `encoding` and `notes`."""
     names = [column["name"] for column in header["encoding"]]
@@ -44,7 +45,7 @@ def write_version(
             {
                 "_draw": np.full(len(sample), draw, dtype=np.int32),
                 "_row": sample.ids.astype(np.int64),
-                "_label": sample.labels.astype(np.int8),
+                "_label": outcome.typed(sample.labels),
                 "_old": sample.old.astype(np.int8),
                 "_new": sample.new.astype(np.int8),
                 "_entity": sample.entities.astype(np.int64),
@@ -54,7 +55,7 @@ def write_version(
         )
         for draw, sample in enumerate(chain([held_out], draws), start=HELD_OUT)
     )
-    write_groups(groups, path, **header)
+    write_groups(groups, path, **header, **outcome.stored())
 
 
 class Version:
@@ -64,7 +65,8 @@ class Version:
         self._path = path
         file, self.header = open_table(path)
         self.draws: int = file.num_row_groups - 1
-        self.features = Features.standardised(self.header["encoding"])
+        self.outcome = Outcome.of(self.header)
+        self.features = Features.standardised(self.header["encoding"], self.outcome)
 
     def training(self, draw: int = 0) -> Sample:
         """The rows that a model trains on."""

@@ -20,6 +20,8 @@ def theorem1_bound(
 def one_output(net: Net) -> Net:
     """The same log-odds from a single output unit, which is the network that Theorem 2 is about."""
     weights, biases = net.layers()
+    if weights[-1].shape[1] == 1:
+        return net
     parts = [*weights[:-1], weights[-1].diff(dim=1), *biases[:-1], biases[-1].diff(dim=1)]
     return Net(torch.cat([p.ravel() for p in parts]), [p.shape for p in parts], net.beta)
 

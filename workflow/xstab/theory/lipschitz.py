@@ -1,13 +1,13 @@
-"""Lipschitz constants of a network's log-odds and loss. Rows are one-hot tensors."""
+"""Lipschitz constants of a network's score and loss. Rows are one-hot tensors."""
 
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, func
-from torch.nn import functional
 
+from xstab.data.outcome import Outcome
 from xstab.models.devices import from_logits
-from xstab.models.network import logits, tensors
+from xstab.models.network import logits, mean_loss, tensors
 from xstab.store.weights import Arrays
 
 ROWS_AT_ONCE = 4096
@@ -20,6 +20,7 @@ class Net:
     theta: Tensor
     shapes: list[torch.Size]  # of each weight matrix, then of each bias
     beta: float | None
+    chosen: tuple[int, ...] = ()  # the class to explain, among more than two
 
     @classmethod
     def of(cls, arrays: Arrays, beta: float | None) -> "Net":
@@ -32,8 +33,12 @@ class Net:
         parts = [piece.view(shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
         return parts[: len(parts) // 2], parts[len(parts) // 2 :]
 
+    def outputs(self, rows: Tensor) -> Tensor:
+        return logits(*self.layers(), self.beta, rows)
+
     def log_odds(self, rows: Tensor) -> Tensor:
-        return from_logits(logits(*self.layers(), self.beta, rows), "log_odds")
+        """Or a number's standard score."""
+        return from_logits(self.outputs(rows), "log_odds", self.chosen)
 
     def gradient(self, rows: Tensor) -> Tensor:
         """(rows, inputs) of the log-odds."""
@@ -45,19 +50,27 @@ class Net:
         return [replace(self, theta=self.theta.lerp(other.theta, share)) for share in shares]
 
 
-def regularised_loss(net: Net, rows: Tensor, labels: Tensor, gamma: float) -> float:
-    """Mean cross-entropy + gamma |theta|^2."""
-    log_odds = torch.cat([net.log_odds(chunk) for chunk in rows.split(ROWS_AT_ONCE)])
-    loss = functional.binary_cross_entropy_with_logits(log_odds, labels.double())
-    return float(loss + gamma * net.theta.square().sum())
+def regularised_loss(
+    net: Net, rows: Tensor, labels: Tensor, gamma: float, outcome: Outcome
+) -> float:
+    """The mean loss + gamma |theta|^2."""
+    outputs = torch.cat([net.outputs(chunk) for chunk in rows.split(ROWS_AT_ONCE)])
+    return float(mean_loss(outputs, labels, outcome) + gamma * net.theta.square().sum())
 
 
-def input_lipschitz(net: Net, rows: Tensor, labels: Tensor) -> float:
-    """The steepest slope of the loss at any of the rows: an estimate from below."""
+def input_lipschitz(net: Net, rows: Tensor, labels: Tensor, outcome: Outcome) -> float:
+    """The steepest slope of the loss at any of the rows: an estimate from below.
+
+    A number is one more coordinate of its row, as it is in the distance between datasets.
+    """
+
+    def total(x: Tensor, y: Tensor) -> Tensor:
+        return len(x) * mean_loss(net.outputs(x), y, outcome)
+
     steepest = 0.0
     for x, y in zip(rows.split(ROWS_AT_ONCE), labels.split(ROWS_AT_ONCE), strict=True):
-        slopes = (net.log_odds(x).sigmoid() - y).abs() * net.gradient(x.double()).norm(dim=1)
-        steepest = max(steepest, float(slopes.max()))
+        slopes = func.grad(total, (0, 1) if outcome.is_number else (0,))(x.double(), y)
+        steepest = max(steepest, float(torch.column_stack(slopes).norm(dim=1).max()))
     return steepest
 
 

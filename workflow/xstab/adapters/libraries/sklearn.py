@@ -96,8 +96,8 @@ def _forest(model: Any, by_class: Any = None) -> Trees:
 
 def _boosted(model: Any, slope: float, by_class: Any = ONE) -> Trees:
     trees = [member.tree_ for member in model.estimators_.ravel()]
-    nodes = joined([_tree(each, each.value[:, 0, 0]) for each in trees])
-    nodes = weighted(nodes, slope * model.learning_rate * np.resize(by_class, len(trees)))
+    parts = [_tree(each, each.value[:, 0, 0]) for each in trees]
+    nodes = weighted(parts, slope * model.learning_rate * np.resize(by_class, len(trees)))
     return Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float32))
 
 
@@ -113,7 +113,7 @@ def _histogram(model: Any) -> dict[str, Any]:
 
     def trees(by_class: Any = ONE) -> Trees:
         parts = [_histogram_tree(each) for predictors in model._predictors for each in predictors]
-        nodes = weighted(joined(parts), np.resize(by_class, len(parts)))
+        nodes = weighted(parts, np.resize(by_class, len(parts)))
         plain = Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float64))
         encoded = model._preprocessor is not None  # which also puts the categories first
         return plain.behind(partial(model._preprocess_X, reset=False)) if encoded else plain

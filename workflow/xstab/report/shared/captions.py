@@ -8,6 +8,10 @@ FIGURE_INDEX = "index.json"  # in a folder of figures: each one's file name, tit
 _MARKS = "Points are means over pairs of a base and an updated model, and bars span the middle 50%."
 
 CAPTIONS = {
+    "verdict": (
+        "Each bar is a share of the held-out rows, with its 95% interval. Any grey bars show how "
+        "much changes with no shift at all."
+    ),
     "stability": (
         "How far the explanations of the same held-out rows agree before and after an update; 1 is "
         f"no change. {_MARKS} The last column shows the predictions of the same models."
@@ -21,7 +25,7 @@ CAPTIONS = {
     ),
     "tradeoff": (
         "Each model and update, averaged over the study's shifts, with 95% intervals. Any "
-        "shaded range of AUC is within the tolerance of the best. Inside it, a higher point is "
+        "shaded range of quality is within the tolerance of the best. Inside it, a higher point is "
         "recommended over the study's first choice only if it is shown to beat that."
     ),
     "features": (

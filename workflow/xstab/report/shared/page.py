@@ -14,6 +14,7 @@ from xstab.errors import XstabError
 from xstab.report.shared.captions import CAPTIONS, FIGURE_INDEX
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
+FOLDED = ("stability", "distance", "accuracy", "shares", "sensitivity", "theory")
 
 
 def render(template: str, **context: Any) -> str:
@@ -50,8 +51,8 @@ class Shown:
     leading: bool  # shown at once, rather than folded away
 
 
-def shown_figures(folder: Path, leading_suffix: str = "") -> list[Shown]:
-    """The figures of a folder. Stability at other values of k, and details, are folded away."""
+def shown_figures(folder: Path) -> list[Shown]:
+    """The figures of a folder. The grids and the details are folded away."""
     try:
         index = json.loads((folder / FIGURE_INDEX).read_bytes())
         for name, _, _ in index:
@@ -64,10 +65,9 @@ def shown_figures(folder: Path, leading_suffix: str = "") -> list[Shown]:
     shown = []
     for name, title, label in index:
         kind = Path(name).stem.partition("-")[0]
-        folded = kind in ("distance", "accuracy") or (
-            kind == "stability" and not name.endswith(leading_suffix)
+        shown.append(
+            Shown(folder / name, title, f"{CAPTIONS[kind]} {label}".strip(), kind not in FOLDED)
         )
-        shown.append(Shown(folder / name, title, f"{CAPTIONS[kind]} {label}".strip(), not folded))
     return shown
 
 

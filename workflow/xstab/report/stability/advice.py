@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xstab.metrics.intervals import FEWEST_TRIALS, difference, estimate
-from xstab.metrics.words import with_interval
+from xstab.metrics.performance import LOSS
+from xstab.metrics.words import metric_name, with_interval
 from xstab.report.stability.candidates import Candidate, candidates
-from xstab.report.stability.choosing import Decision, auc_of, decide, stability_of
+from xstab.report.stability.choosing import Decision, decide, quality_of, stability_of
 from xstab.report.stability.results import StudyResults, distinct
 from xstab.store.scores import Margins
 
@@ -18,7 +19,7 @@ class Advice:
     candidates: list[Candidate]
     remarks: dict[Candidate, str]  # on those that could not be chosen
     chosen: Candidate | None
-    lowest_auc: float  # that is still within the tolerance
+    lowest_quality: float  # that is still within the tolerance
     text: str
     command: str | None = None  # that exports the chosen model
 
@@ -36,18 +37,18 @@ def advise(study: StudyResults) -> Advice:
     why = _to_keep if decision.chosen.kept else _to_update
     sentences = [
         *why(study, decision, tolerance),
-        *_trade(decision),
+        *_trade(study, decision),
         *([f"These leave the model as it was, and so are no update: {idle}."] if idle else []),
         *_cautions(study, decision.chosen),
         *ruled_out,
     ]
     remarks |= dict.fromkeys(decision.futile, "no gain shown")
-    lowest_auc = auc_of(decision.best) - tolerance
+    lowest_quality = quality_of(decision.best) - tolerance
     return Advice(
         every,
         remarks,
         decision.chosen,
-        lowest_auc,
+        lowest_quality,
         " ".join(sentences),
         _command(study, decision.chosen),
     )
@@ -65,10 +66,10 @@ def _to_update(study: StudyResults, decision: Decision, tolerance: float) -> Ite
     yield f"Train {chosen.model}, and update it with {chosen.update}."
     if chosen is first and len(decision.eligible) > 1:
         yield "No other choice is shown to beat it, so stay with it."
-    yield f"Its {study.ranking_in_words} is {stability_of(chosen):.2f}, and {_standing(decision)}."
-    if chosen.auc_gain:
-        yield f"Against the base model left alone, {_gains(chosen, decision)}."
-    yield from _on_auc(decision, tolerance)
+    yield f"Its {study.ranking_in_words} is {stability_of(chosen):.2f}, and {_standing(study, decision)}."
+    if chosen.gain:
+        yield f"Against the base model left alone, {_gains(study, chosen, decision)}."
+    yield from _on_quality(study, decision, tolerance)
     rivals = [c for c in decision.accurate if c is not chosen and not c.kept]
     for other in distinct([first, max(rivals, key=stability_of, default=None)]):
         if other in rivals or stability_of(other) < stability_of(chosen):
@@ -85,71 +86,82 @@ def _to_keep(study: StudyResults, decision: Decision, tolerance: float) -> Itera
         yield f"Keep the base model, {chosen.model}, as it is."
     else:
         yield f"Train {chosen.model}, and then keep it as it is."
-    yield f"That changes no explanation, and {_standing(decision)}."
-    yield from _on_auc(decision, tolerance)
+    yield f"That changes no explanation, and {_standing(study, decision)}."
+    yield from _on_quality(study, decision, tolerance)
 
-    own = [c for c in decision.eligible + decision.futile if c.model == chosen.model and c.auc_gain]
+    own = [c for c in decision.eligible + decision.futile if c.model == chosen.model and c.gain]
     gaining = [c for c in own if c in decision.gaining]
-    if (top := max(gaining or own, key=auc_of, default=None)) is None or not top.auc_gain:
+    if (top := max(gaining or own, key=quality_of, default=None)) is None or not top.gain:
         return
     if all(c in decision.futile for c in own):
         yield "No update of it gains beyond noise."
     yield (
-        f"With {top.update}, {_gains(top, decision)}. Its {study.ranking_in_words} would be "
+        f"With {top.update}, {_gains(study, top, decision)}. Its {study.ranking_in_words} would be "
         f"{stability_of(top):.2f}."
     )
     if gaining and chosen in decision.accurate:
         yield (
-            f"That is within the `tolerance` of {tolerance:g} of AUC. Take the update if you want "
-            "that gain, or if the probabilities themselves matter."
+            f"That is within the `tolerance` of {tolerance:g} of {study.quality_name}. Take the update if you want "
+            f"that gain{', or if the probabilities themselves matter' * (not study.outcome.is_number)}."
         )
-    elif top in decision.futile and estimate(top.auc_gain).ci_high > tolerance:
+    elif top in decision.futile and estimate(top.gain).ci_high > tolerance:
         yield "So few rows cannot rule out a gain that matters: to be sure, hold out more new rows."
 
 
-def _standing(decision: Decision) -> str:
+def _standing(study: StudyResults, decision: Decision) -> str:
     chosen, best = decision.chosen, decision.best
-    beside = f", against {auc_of(best):.3f} for {best.name}" * (auc_of(best) > auc_of(chosen))
-    return f"its AUC is {auc_of(chosen):.3f}{beside}"
+    beside = f", against {quality_of(best):.3f} for {best.name}" * (
+        quality_of(best) > quality_of(chosen)
+    )
+    return f"its {study.quality_name} is {quality_of(chosen):.3f}{beside}"
 
 
-def _gains(update: Candidate, decision: Decision) -> str:
-    assert update.auc_gain and update.loss_gain
-    text = f"it gains an AUC of {_judged(update.auc_gain, decision)}"
+def _gains(study: StudyResults, update: Candidate, decision: Decision) -> str:
+    assert update.gain and update.loss_gain
+    text = f"it gains {'a' if study.outcome.is_multiclass else 'an'} {study.quality_name} of {_judged(update.gain, decision)}"
     if estimate(update.loss_gain, among=decision.comparisons).sign > 0:
-        text += f", and its log loss falls by {with_interval(estimate(update.loss_gain), '.3f')}"
+        fall = with_interval(
+            estimate(update.loss_gain), ".3g" if study.outcome.is_number else ".3f"
+        )
+        text += f", and its {metric_name(LOSS[study.outcome.task])} falls by {fall}"
     return text
 
 
-def _on_auc(decision: Decision, tolerance: float) -> Iterator[str]:
-    """Where the first choice falls short of the best AUC: why it was left, or why it stays."""
+def _on_quality(study: StudyResults, decision: Decision, tolerance: float) -> Iterator[str]:
+    """Where the first choice falls short of the best quality: why it was left, or why it stays."""
     chosen, first, best = decision.chosen, decision.first, decision.best
     if first not in decision.accurate:
-        lead = _judged(difference(best.auc, first.auc), decision)
-        yield f"The AUC of {best.name} exceeds that of {first.name} by {lead}."
-    elif chosen is not first and auc_of(chosen) < auc_of(first):
-        cost = with_interval(estimate(difference(first.auc, chosen.auc)), ".3f")
-        yield f"It has {cost} less AUC than {first.name}, within the `tolerance` of {tolerance:g}."
+        lead = _judged(difference(best.quality, first.quality), decision)
+        yield f"The {study.quality_name} of {best.name} exceeds that of {first.name} by {lead}."
+    elif chosen is not first and quality_of(chosen) < quality_of(first):
+        cost = with_interval(estimate(difference(first.quality, chosen.quality)), ".3f")
+        yield (
+            f"It has {cost} less {study.quality_name} than {first.name}, within the `tolerance` of "
+            f"{tolerance:g}."
+        )
 
 
-def _trade(decision: Decision) -> Iterator[str]:
-    """The steadiest update that lost on AUC, and what it would take to choose it."""
+def _trade(study: StudyResults, decision: Decision) -> Iterator[str]:
+    """The steadiest update that lost on quality, and what it would take to choose it."""
     chosen = decision.chosen
     lost = [c for c in decision.eligible if c not in decision.accurate and not c.kept]
     other = max(lost, key=stability_of, default=chosen)
     if stability_of(other) > stability_of(chosen):
         gain = _judged(difference(other.stability, chosen.stability), decision)
-        change = with_interval(estimate(difference(other.auc, chosen.auc)), "+.3f")
-        needed = math.ceil(1000 * (auc_of(decision.best) - auc_of(other))) / 1000
+        change = with_interval(estimate(difference(other.quality, chosen.quality)), "+.3f")
+        needed = math.ceil(1000 * (quality_of(decision.best) - quality_of(other))) / 1000
         yield (
-            f"{other.name} is steadier by {gain}, but changes the AUC by {change}. To allow that "
-            f"trade, raise `tolerance` to {needed:g}."
+            f"{other.name} is steadier by {gain}, but changes the {study.quality_name} by {change}. "
+            f"To allow that trade, raise `tolerance` to {needed:g}."
         )
 
 
 def _cautions(study: StudyResults, chosen: Candidate) -> Iterator[str]:
-    if estimate(chosen.auc).ci_low <= 0.5:
-        yield "Its AUC cannot be told from chance, so its explanations may mean little."
+    if estimate(chosen.quality).ci_low <= (0 if study.outcome.is_number else 0.5):
+        yield (
+            f"Its {study.quality_name} cannot be told from chance, so its explanations may mean "
+            "little."
+        )
     if chosen.one_sided:
         yield (
             "With so rare a class, it can put every row on one side of 0.5, so decide at a "

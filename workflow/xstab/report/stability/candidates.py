@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xstab.metrics.intervals import average, combine, estimate
+from xstab.metrics.performance import LOSS
 from xstab.report.stability.results import Cell, StudyResults, distinct
 from xstab.store.scores import Margins
 
@@ -16,13 +17,13 @@ class Candidate:
     model: str
     update: str
     stability: Margins
-    auc: Margins
+    quality: Margins
     flaw: str | None  # why it can never be recommended
     one_sided: bool  # at a threshold of 0.5, as a sound model of a rare class can be
     kept: bool = False  # it is the base model, left alone
     idle: bool = False  # it is meant as an update, and leaves the model as it was
     # Over the base model, under the natural shifts. Noise holds nothing to learn.
-    auc_gain: Margins | None = None
+    gain: Margins | None = None
     loss_gain: Margins | None = None
 
     @property
@@ -42,7 +43,7 @@ def candidates(study: StudyResults) -> list[Candidate]:
     return found
 
 
-def gain(models: list[Cell], metric: str = "auc", sign: int = 1) -> Margins | None:
+def gain(models: list[Cell], metric: str, sign: int = 1) -> Margins | None:
     """The updated models' figure less the base models', over the natural shifts among them.
 
     `sign` is -1 where lower is better.
@@ -51,9 +52,12 @@ def gain(models: list[Cell], metric: str = "auc", sign: int = 1) -> Margins | No
     return average(gains) if gains else None
 
 
-def base_auc(models: list[Cell]) -> Margins:
+def base_quality(study: StudyResults, models: list[Cell]) -> Margins:
     """Over the shifts. A diverged update has no figures, so each shift's fullest cell is used."""
-    by_shift = {m.change: m["base_auc"] for m in sorted(models, key=_known_pairs)}
+    name = f"base_{study.quality}"
+    by_shift = {
+        m.change: m[name] for m in sorted(models, key=lambda m: np.isfinite(m[name].pairs).mean())
+    }
     return average(list(by_shift.values()))
 
 
@@ -65,41 +69,45 @@ def name_for_keeping(study: StudyResults) -> str:
 def _updated(study: StudyResults, cells: list[Cell]) -> Candidate:
     first, models = cells[0], [study.models_of(cell) for cell in cells]
     stability = average([study.stability(cell) for cell in cells])
-    auc = average([each["auc"] for each in models])
+    quality = average([each[study.quality] for each in models])
     diverged = any(each["diverged"].pairs.any() for each in models)
     return Candidate(
         first.model,
         str(first.update),
         stability,
-        auc,
-        _flaw(diverged, any(map(study.predicts_one_class, cells)), stability, auc),
+        quality,
+        _flaw(study, diverged, any(map(study.predicts_one_class, cells)), stability, quality),
         _one_sided(models, "predicted_positive"),
         kept=first.kept,
         idle=study.leaves_as_it_was(first),
-        auc_gain=None if first.kept else gain(models),
-        loss_gain=None if first.kept else gain(models, "log_loss", -1),
+        gain=None if first.kept else gain(models, study.quality),
+        loss_gain=None if first.kept else gain(models, LOSS[study.outcome.task], -1),
     )
 
 
 def _left_alone(study: StudyResults, models: list[Cell]) -> Candidate:
     """Every update's cell has its base model's figures, and a model agrees with itself."""
-    auc = base_auc(models)
-    stability = Margins(np.ones((len(auc.pairs), 1)), np.zeros(0))
+    quality = base_quality(study, models)
+    stability = Margins(np.ones((len(quality.pairs), 1)), np.zeros(0))
     diverged = any(each.diverged.get("base") for each in models)
     one_class = any((each["base_one_class"].pairs > 0).any() for each in models)
-    flaw = _flaw(diverged, one_class, stability, auc)
+    flaw = _flaw(study, diverged, one_class, stability, quality)
     one_sided = _one_sided(models, "base_predicted_positive")
     return Candidate(
-        models[0].model, name_for_keeping(study), stability, auc, flaw, one_sided, True
+        models[0].model, name_for_keeping(study), stability, quality, flaw, one_sided, True
     )
 
 
-def _flaw(diverged: bool, one_class: bool, stability: Margins, auc: Margins) -> str | None:
+def _flaw(
+    study: StudyResults, diverged: bool, one_class: bool, stability: Margins, quality: Margins
+) -> str | None:
     flaws = {
         "some of its models diverged": diverged,
-        "it predicts one class": one_class,
+        f"it {study.learnt_nothing}": one_class,
         "its agreement is undefined": not estimate(stability).pairs,
-        "the held-out rows have one class, and so no AUC": not estimate(auc).pairs,
+        f"the held-out rows all have one label, and so no {study.quality_name}": not estimate(
+            quality
+        ).pairs,
     }
     return next((why for why, found in flaws.items() if found), None)
 
@@ -107,7 +115,3 @@ def _flaw(diverged: bool, one_class: bool, stability: Margins, auc: Margins) -> 
 def _one_sided(models: list[Cell], metric: str) -> bool:
     shares = filter(None, (each.get(metric) for each in models))
     return any(np.isin(share.pairs, (0, 1)).any() for share in shares)
-
-
-def _known_pairs(models: Cell) -> float:
-    return np.isfinite(models["base_auc"].pairs).mean()

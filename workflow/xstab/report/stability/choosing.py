@@ -11,9 +11,9 @@ from xstab.store.scores import Margins
 class Decision:
     chosen: Candidate
     first: Candidate  # what the user does now, or its base model if that update is of no use
-    best: Candidate  # by AUC
+    best: Candidate  # by quality
     eligible: list[Candidate]
-    accurate: list[Candidate]  # those whose AUC is within the tolerance of the best
+    accurate: list[Candidate]  # those whose quality is within the tolerance of the best
     gaining: list[Candidate]  # updates that are shown to predict better than their base model
     futile: list[Candidate]  # updates that are not, though there were trials enough
     comparisons: int  # that share the risk of a false verdict
@@ -31,17 +31,19 @@ def decide(sound: list[Candidate], tolerance: float) -> Decision:
         return shown(difference(a.stability, b.stability))
 
     # The log loss counts too, since it often shows a real gain that few rows hide in the AUC.
-    gaining = [c for c in updates if any(map(shown, filter(None, (c.auc_gain, c.loss_gain))))]
-    judged = [c for c in updates if c.auc_gain and estimate(c.auc_gain).trials >= FEWEST_TRIALS]
+    gaining = [c for c in updates if any(map(shown, filter(None, (c.gain, c.loss_gain))))]
+    judged = [c for c in updates if c.gain and estimate(c.gain).trials >= FEWEST_TRIALS]
     futile = [c for c in judged if c not in gaining]
     eligible = [c for c in sound if not c.idle and c not in futile] or sound
     instead = [c for c in eligible if c.kept and c.model == sound[0].model]
     first = sound[0] if sound[0] in eligible else [*instead, *eligible][0]
 
-    best = max(eligible, key=auc_of)
-    accurate = [c for c in eligible if auc_of(c) >= auc_of(best) - tolerance]
+    best = max(eligible, key=quality_of)
+    accurate = [c for c in eligible if quality_of(c) >= quality_of(best) - tolerance]
     overtaken = first.kept and any(c.model == first.model and c in gaining for c in accurate)
-    outclassed = first not in accurate and (overtaken or shown(difference(best.auc, first.auc)))
+    outclassed = first not in accurate and (
+        overtaken or shown(difference(best.quality, first.quality))
+    )
     better = accurate if outclassed else [c for c in accurate if steadier(c, first)]
     # Among those too, an earlier choice stands unless the steadiest is shown to beat it.
     steadiest = max(better, key=stability_of, default=first)
@@ -49,8 +51,8 @@ def decide(sound: list[Candidate], tolerance: float) -> Decision:
     return Decision(chosen, first, best, eligible, accurate, gaining, futile, comparisons)
 
 
-def auc_of(candidate: Candidate) -> float:
-    return estimate(candidate.auc).mean
+def quality_of(candidate: Candidate) -> float:
+    return estimate(candidate.quality).mean
 
 
 def stability_of(candidate: Candidate) -> float:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from xstab.metrics.intervals import FEWEST_TRIALS, Estimate, average, difference, estimate
+from xstab.metrics.performance import FIT
 from xstab.report.stability.results import Cell, StudyResults
 from xstab.report.stability.tables import STATISTICS, statistics
 from xstab.store.scores import Margins
@@ -128,8 +129,9 @@ def _gains(study: StudyResults) -> Iterator[tuple[tuple[str, ...], Cell, Cell, M
             yield (claim, dataset, part, f"top-{k} sa"), steadier, other, gain
     for name, lever in (("weight decay", WEIGHT_DECAY), ("curvature", CURVATURE)):
         for _, steadier, other in lever.contrasts([c for c in cells if not c.explainer]):
-            gain = difference(steadier["accuracy"], other["accuracy"])
-            yield (ACCURACY_CLAIM, dataset, name, "accuracy"), steadier, other, gain
+            fit = FIT[study.outcome.task]
+            gain = difference(steadier[fit], other[fit])
+            yield (ACCURACY_CLAIM, dataset, name, fit), steadier, other, gain
 
 
 def _groups(cells: list[Cell], axis: str, keys: tuple[str, ...] | None) -> list[list[Cell]]:

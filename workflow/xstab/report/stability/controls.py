@@ -16,6 +16,13 @@ from xstab.metrics.words import with_interval
 from xstab.report.stability.results import Cell, StudyResults, distinct
 from xstab.store.scores import Quantity
 
+SHORT = {
+    "resample": "random old and new",
+    "rounding": "rounding",
+    "order": "rows reordered",
+    "init": "another seed",
+    "explainer": "explained again",
+}
 UNSHIFTED = ("rounding", "order", "init")
 
 

@@ -41,12 +41,25 @@ def findings(study: StudyResults) -> list[str]:
     return found or ["No agreement could be measured: every model diverged or had no attributions."]
 
 
-def _leading(study: StudyResults, explainer: str | None, quantity: Quantity) -> list[Cell]:
-    """The first update that changes its model leads, if there is one."""
+def first_update(study: StudyResults, explainer: str | None, quantity: Quantity) -> list[Cell]:
+    """The shifts' cells of the first update that changes its model, or else of the first one."""
     cells = study.where(control=None, explainer=explainer)
     cells = [c for c in cells if quantity in c.scores and estimate(c.scores[quantity]).pairs]
     cells = [c for c in cells if not (c.kept or study.leaves_as_it_was(c))] or cells
-    cells = [c for c in cells if (c.model, c.update) == (cells[0].model, cells[0].update)]
+    return [c for c in cells if (c.model, c.update) == (cells[0].model, cells[0].update)]
+
+
+def update_words(cell: Cell) -> str:
+    return VERBS.get(cell.settings["update"]["kind"], f"updated with {cell.update}")
+
+
+def change_words(cell: Cell) -> str:
+    shift = cell.settings["shift"]
+    return SHIFTS.get(shift["kind"], "after the shift {kind}").format(**shift)
+
+
+def _leading(study: StudyResults, explainer: str | None, quantity: Quantity) -> list[Cell]:
+    cells = first_update(study, explainer, quantity)
     return [
         max((c for c in cells if c.shift == shift), key=lambda c: c.magnitude or 0)
         for shift in distinct(c.shift for c in cells)
@@ -54,29 +67,37 @@ def _leading(study: StudyResults, explainer: str | None, quantity: Quantity) -> 
 
 
 def _when(study: StudyResults, cell: Cell) -> str:
-    shift = cell.settings["shift"]
-    verb = VERBS.get(cell.settings["update"]["kind"], f"updated with {cell.update}")
-    data = SHIFTS.get(shift["kind"], "after the shift {kind}").format(**shift)
-    each = " then at the average update" * (shift["kind"] == "rolling")
-    return f"When {cell.model} is {verb} on {study.settings['dataset']} data {data},{each}"
+    data = f"{study.settings['dataset']} data {change_words(cell)}"
+    each = " then at the average update" * (cell.settings["shift"]["kind"] == "rolling")
+    return f"When {cell.model} is {update_words(cell)} on {data},{each}"
 
 
 def _top(study: StudyResults, cell: Cell, k: int) -> str:
     changed = 1 - estimate(cell["ssa", k]).mean
-    flips = estimate(study.models_of(cell)["prediction_flips"]).mean
+    models = study.models_of(cell)
+    if study.outcome.is_number:
+        moved = estimate(models["score_change"]).mean
+        predictions = f"predictions move by {moved:.0%} of their standard deviation"
+    else:
+        predictions = f"prediction changes for {estimate(models['prediction_flips']).mean:.1%}"
     return (
         f"the top {k} {cell.explainer} features or their signs change for {changed:.0%} of "
-        f"held-out rows, and the prediction changes for {flips:.1%}. The {metric_name('sa', k)} is "
+        f"held-out rows, and the {predictions}. The {metric_name('sa', k)} is "
         f"{with_interval(bounded('sa', cell['sa', k]))}."
     )
 
 
 def _reasons(study: StudyResults, cell: Cell) -> str:
     decision, main = (1 - estimate(cell[n]).mean for n in ("same_decision", "same_main_reason"))
+    changes = f"the main reason changes for {percent(main)} of held-out rows"
+    if study.decides:
+        changes = (
+            f"the decision changes for {percent(decision)} of held-out rows, and the main reason "
+            f"for {percent(main)} of those that both models decline"
+        )
     return (
-        f"the decision changes for {percent(decision)} of held-out rows, and the main reason for "
-        f"{percent(main)} of those that both models decline. The share of these that keep their "
-        f"set of up to {study.settings['reasons']['max_reasons']} reasons is "
+        f"{changes}. The share of these that keep their set of up to "
+        f"{study.settings['reasons']['max_reasons']} reasons is "
         f"{with_interval(bounded('same_reasons', cell['same_reasons']))}."
     )
 
@@ -103,7 +124,7 @@ def warnings(study: StudyResults) -> list[str]:
     for model in distinct(cell.model for cell in study.cells):
         shares = [estimate(c["one_class"]).mean for c in study.where(model=model, explainer=None)]
         if any(share > 0 for share in shares):
-            found.append(f"{model} predicts one class for every row in some runs.")
+            found.append(f"{model} {study.learnt_nothing} for every row in some runs.")
         for explainer in distinct(cell.explainer for cell in study.where(model=model)):
             shares = [
                 estimate(c["undefined"]).mean for c in study.where(model=model, explainer=explainer)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from xstab.metrics.intervals import average, estimate
 from xstab.metrics.words import with_interval
-from xstab.report.stability.candidates import base_auc, gain, name_for_keeping
+from xstab.report.stability.candidates import base_quality, gain, name_for_keeping
 from xstab.report.stability.results import Cell, StudyResults, distinct
 from xstab.report.stability.tables import main_cells, main_table
 
@@ -13,7 +13,7 @@ REASONS = ("same_reasons", "same_main_reason", "same_decision", "advice_holds", 
 
 
 def overview(study: StudyResults) -> pd.DataFrame:
-    """The main table with each row's AUC.
+    """The main table with each row's quality.
 
     Under a natural shift it also has each update's gain, and a row for the base model left alone.
     """
@@ -31,7 +31,7 @@ def overview(study: StudyResults) -> pd.DataFrame:
             names = {name: line[name] for name in ("model", "change") if name in line}
             alone = {
                 "update": name_for_keeping(study),
-                "AUC": _auc(estimate(base_auc(models)).mean),
+                study.quality_name: _as_text(estimate(base_quality(study, models)).mean),
             }
             lines.append(names | alone | dict.fromkeys(shifted, 1.0))
     return pd.DataFrame(lines, columns=distinct([*table, *(key for line in lines for key in line)]))
@@ -41,7 +41,7 @@ def reasons_table(study: StudyResults) -> pd.DataFrame | None:
     """The audit's figures for each model, update and shift, if the study measured them."""
     lines = [
         {"model": cell.model, "update": cell.update, "change": cell.change}
-        | {name: estimate(cell[name]).mean for name in REASONS}
+        | {name: estimate(cell[name]).mean for name in REASONS[: None if study.decides else 2]}
         for cell in study.where(control=None, explainer=None)
         if cell.get(REASONS[0])
     ]
@@ -52,14 +52,15 @@ def reasons_table(study: StudyResults) -> pd.DataFrame | None:
 
 
 def _quality(study: StudyResults, models: list[Cell]) -> dict[str, str | None]:
-    figures = {"AUC": _auc(estimate(average([each["auc"] for each in models])).mean)}
+    name = study.quality_name
+    figures = {name: _as_text(estimate(average([each[study.quality] for each in models])).mean)}
     if study.leaves_as_it_was(models[0]) and models[0].natural:
-        figures["AUC gain"] = "left as it was"
-    elif not models[0].kept and (found := gain(models)):
-        figures["AUC gain"] = with_interval(estimate(found), "+z.3f", "half")
+        figures[f"{name} gain"] = "left as it was"
+    elif not models[0].kept and (found := gain(models, study.quality)):
+        figures[f"{name} gain"] = with_interval(estimate(found), "+z.3f", "half")
     return figures
 
 
-def _auc(value: float) -> str | None:
+def _as_text(value: float) -> str | None:
     """As text, since it needs one more digit than the table's other numbers."""
     return None if np.isnan(value) else f"{value:.3f}"

@@ -88,14 +88,17 @@ def period_tables(study: StudyResults) -> Iterator[tuple[str, pd.DataFrame]]:
                 line.links, line.along(update, None, "first"), *sides, strict=False
             ):
                 previous, first = (estimate(cell.scores[quantity]).mean for cell in cells)
-                auc, kept = (f"{estimate(models[name]).mean:.3f}" for name in ("auc", "base_auc"))
-                rows.append([update, link["period"], link["judged_on"], previous, first, auc, kept])
+                both = (
+                    f"{estimate(models[side + study.quality]).mean:.3f}" for side in ("", "base_")
+                )
+                rows.append([update, link["period"], link["judged_on"], previous, first, *both])
         title = (
             f"{capital(study.ranking_in_words)} of {line.model} along {line.shift}, with the "
             f"previous model and with the first, which was trained on {line.links[0]['first']}. "
             "Each update adds one period, and is judged on the next."
         )
-        columns = ["update", "adds", "judged on", "previous", "first", "AUC", "first's AUC"]
+        columns = ["update", "adds", "judged on", "previous", "first", study.quality_name]
+        columns.append(f"first's {study.quality_name}")
         if rows:
             yield title, pd.DataFrame(rows, columns=columns)
 

@@ -37,7 +37,7 @@ def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
         for c in advice.candidates
     }
     for candidate, look in zip(advice.candidates, looks.values(), strict=True):
-        x, y = bounded("auc", candidate.auc), bounded(metric, candidate.stability)
+        x, y = bounded(study.quality, candidate.quality), bounded(metric, candidate.stability)
         ax.errorbar(
             x.mean, y.mean, _arms(y), _arms(x), ecolor=(*look["color"], 0.4), markersize=7, **look
         )
@@ -51,9 +51,9 @@ def _tradeoff(study: StudyResults, advice: Advice) -> Figure:
             )
     if advice.chosen:
         left, right = ax.get_xlim()
-        ax.axvspan(advice.lowest_auc, right, color=theme.SHADE, zorder=0)
-        ax.set_xlim(min(left, advice.lowest_auc - 0.002), right)
-    ax.set(xlabel="Held-out AUC", ylabel=label)
+        ax.axvspan(advice.lowest_quality, right, color=theme.SHADE, zorder=0)
+        ax.set_xlim(min(left, advice.lowest_quality - 0.002), right)
+    ax.set(xlabel=f"Held-out {study.quality_name}", ylabel=label)
     theme.legend(figure, looks)
     return figure
 

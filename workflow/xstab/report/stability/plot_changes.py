@@ -13,7 +13,9 @@ from xstab.report.stability.controls import controls_in_words
 from xstab.report.stability.results import Cell, StudyResults, distinct
 
 STABILITY = ("sa", "cdc", "ssa")
-BESIDE = ("accuracy", "auc", "prediction_flips")
+# For classes and for a number: what stands beside the agreement, and what shows the fit.
+BESIDE = {False: ("accuracy", "auc", "prediction_flips"), True: ("r2", "rmse", "score_change")}
+FITS = {False: ("train_accuracy", "accuracy", "auc"), True: ("train_r2", "r2", "mae")}
 X_LABELS = {"gaussian": "noise (sigma)", "zero": "share zeroed"}
 LEAST_SPAN = 0.02  # of an axis of shares, so that a trifle does not look like an effect
 
@@ -37,7 +39,7 @@ def change_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
 
 class _Panels:
     def __init__(self, study: StudyResults, cells: list[Cell], subject: str) -> None:
-        self.cells, self.subject = cells, subject
+        self.study, self.cells, self.subject = study, cells, subject
         self.drawn: list[Cell] = []  # in the figure that is being made
         self.explainers = distinct(cell.explainer for cell in cells)
         self.looks = theme.styles(distinct(cell.model for cell in study.where(varied=None)))
@@ -64,7 +66,9 @@ class _Panels:
     def stability(self, k: int) -> Figure:
         title = f"Do the top {k} features survive the update? ({self.subject})"
         figure, axes = theme.grid(3, len(self.explainers) + 1, title, self.size)
-        for row, metric, beside in zip(axes, STABILITY, BESIDE, strict=True):
+        for row, metric, beside in zip(
+            axes, STABILITY, BESIDE[self.study.outcome.is_number], strict=True
+        ):
             for ax, explainer in zip(row, self.explainers, strict=False):
                 self._draw(ax, explainer, metric, k)
             low = min(ax.get_ylim()[0] for ax in row[:-1])
@@ -72,7 +76,7 @@ class _Panels:
                 ax.set_ylim(low - 0.03 * (1 - low), 1 + 0.04 * (1 - low))
             row[0].set_ylabel(f"{capital(metric_name(metric))} ({metric})")
             self._draw(row[-1], None, beside)
-            row[-1].set_ylabel(capital(metric_name(beside)))
+            row[-1].set_ylabel(capital(self.study.name_of(beside)))
         for ax, name in zip(axes[0], [*self.explainers, "predictions"], strict=True):
             ax.set_title(name)
         return self._finish(figure, axes)
@@ -93,8 +97,8 @@ class _Panels:
     def accuracy(self) -> Figure:
         title = f"How well do the updated models predict? ({self.subject})"
         figure, axes = theme.grid(1, 3, title, (self.size[0], 3))
-        for ax, metric in zip(axes[0], ("train_accuracy", "accuracy", "auc"), strict=True):
-            ax.set_ylabel(capital(metric_name(metric)))
+        for ax, metric in zip(axes[0], FITS[self.study.outcome.is_number], strict=True):
+            ax.set_ylabel(capital(self.study.name_of(metric)))
             for cell in self.cells:
                 if not cell.control and not cell.explainer:
                     level = estimate(cell[f"base_{metric}"]).mean
@@ -127,7 +131,7 @@ class _Panels:
         ax.set_xticks(range(len(place)), [""] * len(place))
         ax.set_xlim(-0.5, len(place) - 0.5)
         ax.grid(False, axis="x")
-        if metric in (*STABILITY, *BESIDE, "train_accuracy"):
+        if metric in (*STABILITY, *BESIDE[False], "train_accuracy"):
             _widen(ax)
 
     def _finish(self, figure: Figure, axes: np.ndarray) -> Figure:

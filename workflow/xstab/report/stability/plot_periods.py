@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from xstab.metrics.words import capital, metric_name
 from xstab.report.shared import theme
-from xstab.report.stability.controls import controls_in_words
+from xstab.report.stability.controls import SHORT
 from xstab.report.stability.periods import Timeline, leading, share_changes, timelines
 from xstab.report.stability.results import SIDES, Cell, StudyResults, distinct
 from xstab.report.stability.tables import bounded
@@ -31,19 +31,24 @@ def period_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
         shown = [leading(study)] * (study.by_reasons or explainer in own)
         shown += [(name, Quantity("sa", k)) for name in own if name not in dict(shown)]
         for name, quantity in shown:
-            yield f"periods-{stem}-{name or 'reasons'}", _agreement(line, name, quantity, subject)
+            yield (
+                f"periods-{stem}-{name or 'reasons'}",
+                _agreement(study, line, name, quantity, subject),
+            )
         yield f"shares-{stem}", _shares(line, explainer if explainer in own else own[0], subject)
 
 
-def _agreement(line: Timeline, explainer: str | None, quantity: Quantity, subject: str) -> Figure:
+def _agreement(
+    study: StudyResults, line: Timeline, explainer: str | None, quantity: Quantity, subject: str
+) -> Figure:
     what = capital(metric_name(quantity.metric, quantity.k)) + f", {explainer}" * bool(explainer)
     title = f"Do quality and explanations hold, period after period? ({subject}. {what})"
     figure, axes = theme.grid(3, len(line.updates), title, (3.3, 2.2))
     looks, controls = theme.styles(line.updates), []
     for column, update in zip(axes.T, line.updates, strict=True):
         models = line.along(update, None, "first")
-        _draw(column[0], models, Quantity("base_auc"), KEPT_LOOK, band=False)
-        _draw(column[0], models, Quantity("auc"), looks[update])
+        _draw(column[0], models, Quantity(f"base_{study.quality}"), KEPT_LOOK, band=False)
+        _draw(column[0], models, Quantity(study.quality), looks[update])
         column[0].set_title(update)
         for ax, against in zip(column[1:], SIDES, strict=True):
             for control, marker in CONTROL_MARKERS.items():
@@ -61,13 +66,15 @@ def _agreement(line: Timeline, explainer: str | None, quantity: Quantity, subjec
                         "linewidth": 0.8,
                         "linestyle": ":",
                     }
-                    looks[f"control: {control}"] = look
+                    looks[f"no shift: {SHORT[control]}"] = look
                     _draw(ax, cells, quantity, look, band=False)
                     controls.append(cells[0])
             _draw(ax, line.along(update, explainer, against), quantity, looks[update])
     low = min(ax.get_ylim()[0] for ax in axes[1:].flat)
     limits = np.array([ax.get_ylim() for ax in axes[0]])
-    for row, label in zip(axes, ("AUC on the next period", *SIDES), strict=True):
+    for row, label in zip(
+        axes, (f"{capital(study.quality_name)} on the next period", *SIDES), strict=True
+    ):
         for ax in row:
             agrees = label in SIDES
             ax.set_ylim((max(low, -0.02), 1.02) if agrees else (limits.min(), limits.max()))
@@ -76,8 +83,7 @@ def _agreement(line: Timeline, explainer: str | None, quantity: Quantity, subjec
     theme.legend(figure, looks | {NEVER: KEPT_LOOK})
     if controls:
         figure.set_label(
-            "The grey lines are the controls, each a single update without the new period's shift: "
-            f"{controls_in_words(controls)}."
+            "The grey lines are the controls. Each is a single update without the new period's shift."
         )
     return figure
 

@@ -1,12 +1,13 @@
 """A finished study in memory: its cells, each with its scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from xstab.config.study import BY_REASONS
+from xstab.data.outcome import Outcome
 from xstab.metrics.intervals import estimate, pooled
 from xstab.metrics.words import metric_name
 from xstab.store.scores import Margins, Quantity, read_scores
@@ -68,6 +69,34 @@ class StudyResults:
     notes: list[str]  # what was done to the data, and what was skipped
     units: str = "rows"  # or "entities": what the intervals take as independent
     links: tuple[Cell, ...] = ()  # of rolling chains, whose means over time are among `cells`
+    outcome: Outcome = field(default_factory=Outcome)  # of which only the task is known here
+
+    @property
+    def quality(self) -> str:
+        """The metric that its models are judged by."""
+        return self.outcome.quality
+
+    def name_of(self, metric: str) -> str:
+        """A metric of the models in words."""
+        return metric_name(
+            "macro_auc" if metric == "auc" and self.outcome.is_multiclass else metric
+        )
+
+    @property
+    def quality_name(self) -> str:
+        return self.name_of(self.quality)
+
+    @property
+    def decides(self) -> bool:
+        """False if its `reasons` decline no row, so that every row has them."""
+        return any(
+            self.settings["reasons"][key] is not None for key in ("threshold", "decline_rate")
+        )
+
+    @property
+    def learnt_nothing(self) -> str:
+        """What a model does for which `one_class` is set."""
+        return "predicts much the same number" if self.outcome.is_number else "predicts one class"
 
     def where(self, **labels: Any) -> list[Cell]:
         """The cells with these labels, in the config's order."""
@@ -144,7 +173,7 @@ class StudyResults:
 
 def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
     """Read all the scores that a manifest names."""
-    cells, remarks = [], []
+    cells, remarks, outcome = [], [], Outcome(manifest.get("task", "binary"))
     for entry in manifest["cells"]:
         scores: dict[Quantity, Margins] = {}
         diverged: dict[str, list] = {}
@@ -167,14 +196,14 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
         f"{cell.explainer} of {cell.model} is an estimate, since the probability of boosted trees "
         "is no sum of leaves. With `target: log_odds` it is exact."
         for cell in cells
-        if cell.target == "probability"
+        if (cell.target, outcome.task) == ("probability", "binary")
         and (cell.settings["model"]["kind"], cell.settings["explainer"]["kind"]) in RESCALED
     ]
     notes += remarks
     units = "entities" if manifest.get("entity") else "rows"
     links, cells = tuple(cell for cell in cells if cell.link), _over_time(cells, units)
     name, settings, credit = (manifest[key] for key in ("study", "settings", "credit"))
-    return StudyResults(name, settings, cells, credit, distinct(notes), units, links)
+    return StudyResults(name, settings, cells, credit, distinct(notes), units, links, outcome)
 
 
 def _over_time(cells: list[Cell], units: str) -> list[Cell]:
@@ -191,7 +220,7 @@ def _over_time(cells: list[Cell], units: str) -> list[Cell]:
         sides = {s: [c for c in chain if c.link and c.link["against"] == s] for s in SIDES}
         scores = {}
         for quantity in (q for q in chain[0].scores if q.metric not in ("share", "share_change")):
-            of_base = quantity.metric.startswith("base_") or quantity.metric == "auc_gain"
+            of_base = quantity.metric.startswith("base_") or quantity.metric.endswith("_gain")
             links = sides["first" if of_base and not chain[0].control else "previous"]
             parts = [link.scores[quantity] for link in links if quantity in link.scores]
             scores[quantity] = pooled(parts, related=units == "entities")

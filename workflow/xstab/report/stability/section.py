@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ from xstab.metrics.table import METRICS
 from xstab.metrics.words import capital, metric_name
 from xstab.report.shared.page import Shown, shown_figures, wrapped
 from xstab.report.stability.advice import advise
-from xstab.report.stability.controls import controls_in_words
+from xstab.report.stability.controls import SHORT, controls_in_words
 from xstab.report.stability.findings import findings, warnings
 from xstab.report.stability.overview import overview, reasons_table
 from xstab.report.stability.periods import period_tables
@@ -32,20 +32,25 @@ class Section:
     warnings: list[str]
     notes: list[str]
     table_title: str
+    controls: str  # what the terminal's names for them mean
     table: pd.DataFrame
+    reasons_title: str
     reasons: pd.DataFrame | None
     periods: list[tuple[str, pd.DataFrame]]  # for each rolling chain, a title and a table
     nulls: list[str]  # the controls that its shifts were judged against
     figures: list[Shown]
 
-    reasons_title: ClassVar[str] = (
-        "Reason codes, as shares of rows. Reasons count where both models decline a row."
-    )
+    @property
+    def worded_table(self) -> pd.DataFrame:
+        """For the page, which has room to say what each control is."""
+        return self.table.rename(
+            columns={f"control:{n}": f"No shift: {w}" for n, w in SHORT.items()}
+        )
 
     def text(self) -> str:
         """For the terminal."""
         table = self.table.rename(columns=lambda name: name.removeprefix("control:"))
-        tables = [wrapped(self.table_title), _plain(table)]
+        tables = [wrapped(self.table_title + self.controls), _plain(table)]
         if self.reasons is not None:
             tables += [wrapped(self.reasons_title), _plain(self.reasons)]
         for title, periods in self.periods:
@@ -69,7 +74,7 @@ def _plain(table: pd.DataFrame) -> str:
 
 def section(study: StudyResults, folder: Path) -> Section:
     settings, (metric, k, _), advice = study.settings, study.ranking, advise(study)
-    draws = max(cell["accuracy"].pairs.shape[1] for cell in study.where(explainer=None))
+    draws = max(cell[study.quality].pairs.shape[1] for cell in study.where(explainer=None))
     size = f"Trials: {settings['trials']}. Draws: {draws}."
     table = overview(study)
     names = [name for name in ("explainer", "update") if name in table]
@@ -81,10 +86,10 @@ def section(study: StudyResults, folder: Path) -> Section:
             " Along a rolling chain, each figure is the mean over its updates, and the agreement "
             "is with the model before."
         )
-    if shown := [c for c in study.cells if f"control:{c.control}" in table]:
-        title += f" The controls have no shift: {controls_in_words(shown)}."
-    if "AUC gain" in table:
-        title += " The AUC gain is over the base model left alone, with its 95% interval."
+    if f"{study.quality_name} gain" in table:
+        title += f" The {study.quality_name} gain is over the base model left alone, with its 95% interval."
+    shown = [c for c in study.cells if f"control:{c.control}" in table]
+    counted = settings.get("reasons") and study.decides
     has_choice = len(advice.candidates) > 1 or len(settings["models"]) > 1
     return Section(
         name=study.name,
@@ -95,11 +100,14 @@ def section(study: StudyResults, folder: Path) -> Section:
         warnings=warnings(study),
         notes=study.notes,
         table_title=title,
+        controls=f" The controls have no shift: {controls_in_words(shown)}." * bool(shown),
+        reasons_title="Reason codes, as shares of rows."
+        + " Reasons count where both models decline a row." * bool(counted),
         table=table.drop(columns=list(fixed)),
         reasons=reasons_table(study),
         periods=list(period_tables(study)),
         nulls=distinct(c.null for c in study.where(control=None) if study.null_of(c)),
-        figures=shown_figures(folder / "figures", f"-top{k}.png"),
+        figures=shown_figures(folder / "figures"),
     )
 
 

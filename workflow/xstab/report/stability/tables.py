@@ -95,7 +95,7 @@ def main_cells(study: StudyResults) -> tuple[list[str], dict[tuple, dict[str, Ce
     names = ["model", "update", *["explainer"] * (not study.by_reasons), *["change"] * apart]
     rows: dict[tuple, dict[str, Cell]] = {}
     for cell in shifted:
-        taken = cell.change in (*names, "change", "AUC", "AUC gain")
+        taken = cell.change in (*names, "change", study.quality_name, f"{study.quality_name} gain")
         column = "shifted" if apart else cell.change + " shift" * taken
         rows.setdefault(tuple(getattr(cell, name) for name in names), {})[column] = cell
     for row in rows.values():

@@ -13,7 +13,8 @@ from xstab.models.task import Fitted
 from xstab.models.trees import Nodes
 from xstab.own.column_trees import ColumnTrees, on_columns
 from xstab.updates.stabilise import linear, trees
-from xstab.updates.stabilise.ensemble import gather
+from xstab.updates.stabilise.ensemble import can_be_refitted, gather
+from xstab.updates.stabilise.methods import is_on_scale
 from xstab.updates.stabilise.problem import Course, pose
 from xstab.updates.stabilise.remedies import mixed, scale_of
 from xstab.updates.stabilise.setting import Setting
@@ -44,11 +45,11 @@ def refit(updating: Updating, *, strength: float, labels: float, penalty: str) -
 
 
 def _refitted(setting: Setting, adverse: Any, course: Course, penalty: str) -> Any:
-    inner = setting.new.uncalibrated(setting.probe)
-    if not (inner.scorer(setting.probe).logistic and (inner.intake.linear or inner.intake.trees)):
-        raise Untrusted("it is neither boosted trees nor a logistic regression")
+    is_linear = setting.new.intake.linear and is_on_scale(setting, setting.new)
+    if not (is_linear or can_be_refitted(setting, setting.new)):
+        raise Untrusted("it is neither boosted trees nor a linear model of one output")
     problem = pose(setting, adverse, penalty)
-    if inner.intake.linear:
+    if is_linear:
         return next(linear.refits(problem, [course])).build()
     ensemble = gather(problem)
 

@@ -54,7 +54,7 @@ def candidates(
                 network, start = (networks.network_of(problem) for _ in range(2))
                 yield from networks.tuned(problem, network, start, course)
             yield from networks.more_epochs(problem)
-        elif new.intake.linear and _is_on_scale(setting, new):
+        elif new.intake.linear and is_on_scale(setting, new):
             yield from linear.refits(pose(setting, adverse), refits)
         elif can_be_refitted(setting, new):
             ensemble = gather(pose(setting, adverse))
@@ -89,11 +89,11 @@ def _tried(
 ) -> Sequence[Course]:
     if strength:
         return [Course([strength])]
-    blends = _is_on_scale(setting, setting.old)
+    blends = is_on_scale(setting, setting.old)
     return courses[:1] if adverse is None else [c for c in courses if blends or not c.old]
 
 
-def _is_on_scale(setting: Setting, model: Adapted) -> bool:
+def is_on_scale(setting: Setting, model: Adapted) -> bool:
     return setting.outcome.is_number or model.scorer(setting.probe).logistic
 
 

@@ -8,12 +8,10 @@ import numpy as np
 
 from xstab.audit.api import settled
 from xstab.audit.from_study import as_models
-from xstab.data.features import Features
 from xstab.models import leaves
 from xstab.models.scorer import Scorer
 from xstab.models.task import Fitted
 from xstab.models.trees import Nodes, Trees, together
-from xstab.models.walking import leaf_sums
 from xstab.store.weights import Arrays, Pair
 from xstab.updates.stabilise import trees
 from xstab.updates.stabilise.ensemble import gather
@@ -26,34 +24,33 @@ def refit_trees(updating: Updating, *, strength: float, labels: float, penalty: 
     """New leaves for the trees of both models. `xstab.models.leaves` loads the result."""
     features = updating.task.features
     for pair in pairs_of(updating):
-        scorers = _scorers(updating, pair, "log_odds")
-        both = together([each.trees() for each in scorers[::-1] if each.trees])
+        base, challenger = _scorers(updating, pair, "log_odds")
+        every = [np.ones(features.outcome.outputs)] * features.outcome.is_multiclass
+        both = together([each.trees(*every) for each in (challenger, base) if each.trees])
 
         def write(nodes: Nodes, bias: float, both: Trees = both) -> Arrays:
             return leaves.as_arrays(replace(both, nodes=nodes), bias, features)
 
+        score = None
         if strength and (problem := _problem(updating, pair, penalty)):
             (found,) = trees.refits(gather(problem), [Course([strength], labels)], write)
-            yield pair, found.build()
-        else:
-            yield pair, _as_leaves(scorers[1], features)
+            score = found.build()
+        assert updating.reasons
+        yield pair, leaves.in_place_of(challenger, score, updating.reasons.adverse, features)
 
 
 def tune_network(updating: Updating, *, strength: float, labels: float, penalty: str) -> Fitted:
     """The base model's weights, trained on towards the challenger's scores."""
-    from xstab.updates.stabilise import networks
+    from xstab.updates.stabilise import networks, stored_networks
 
     base, challenger = updating.models["base"], updating.models["challenger"]
+    read = stored_networks.module if "arguments" in base.model else stored_networks.network
     for pair in pairs_of(updating):
         diverged = base.diverged(pair[0]) or challenger.diverged(*pair)
         if strength and not diverged and (problem := _problem(updating, pair, penalty)):
-            stored = (
-                networks.stored_module if "arguments" in base.model else networks.stored_network
-            )
-            network = stored(
-                problem, base.arrays(pair[0]), base.model, updating.task, _encoder(problem.setting)
-            )
-            (found,) = networks.tuned(problem, network, Course([strength], labels))
+            given = problem.setting, base.arrays(pair[0]), base.model, updating.task
+            course = Course([strength], labels)
+            (found,) = networks.tuned(problem, read(*given), read(*given), course)
             yield pair, found.build()
         else:
             yield pair, challenger.arrays(*pair)
@@ -90,7 +87,7 @@ def setting_of(
     rng = task.rng("stabilise", pair[0])
     rows, labels = task.rows(pair[1])
     some = rng.permutation(len(rows))[:MOST_ROWS]
-    rows, adverse = rows[some], (labels[some] == rules.adverse).astype(np.float64)
+    rows, adverse = rows[some], rules.outcomes(labels[some])
     policies, declined, group = rules.decide(rows, [scorer(rows) for scorer in scorers])
     if (declined[0] & declined[1]).sum() < FEWEST_ANCHORS or not len(group):
         print(f"No reasons to keep: trial {pair[0]}, draw {pair[1]}")
@@ -99,17 +96,3 @@ def setting_of(
     old, new, table = as_models(scorers[0], scorers[1], rows, task.features)
     given = rules.keywords(policies, table.iloc[group]) | {"seed": int(rng.integers(2**31))}
     return Setting.of(old, new, table, settled(given)[0]), adverse
-
-
-def _encoder(setting: Setting) -> Callable[[np.ndarray], np.ndarray]:
-    """From the setting's rows, whose columns and levels go by name, back to the study's."""
-    model = setting.old
-    codes = {at: values.cat.codes.to_numpy() for at, values in model.codec.levels.items()}
-    return replace(model, numbers=codes).own
-
-
-def _as_leaves(scorer: Scorer, features: Features) -> Arrays:
-    assert scorer.trees
-    row, own = features.reference[None], scorer.trees()
-    bias = scorer.raw(row) - leaf_sums(own.nodes, own.inputs(row))
-    return leaves.as_arrays(own, bias.item(), features)

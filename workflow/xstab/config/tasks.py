@@ -1,0 +1,58 @@
+"""What a study's settings must be for what its dataset predicts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from xstab.config.reasons import Reasons
+from xstab.config.study import Study
+from xstab.errors import XstabError
+
+WORDS = {"binary": "two classes", "multiclass": "several classes", "regression": "a number"}
+
+
+def for_task(study: Study, task: str) -> Study:
+    """The study with its task, if its settings suit that."""
+    for key, mistake in _mistakes(study, task):
+        raise XstabError(f"studies.{study.name}.{key}: the label is {WORDS[task]}, so {mistake}.")
+    margins = [
+        f"the target {e.settings.target} of {e.name} for {m.name}: among several classes, only the "
+        "margin is a sum of leaves, so that is what it explains."
+        for e in study.explainers
+        for m in study.models
+        if e.settings.suited_to(m.settings, task).target != e.settings.target
+    ]
+    return replace(study, task=task, skipped=study.skipped + margins)
+
+
+def _mistakes(study: Study, task: str) -> Iterator[tuple[str, str]]:
+    for each in study.explainers:
+        if each.settings.output is not None and task != "multiclass":
+            yield f"explainers.{each.name}", "leave out `output`"
+        if each.settings.target == "logit_sum" and task == "regression":
+            yield f"explainers.{each.name}", "there are no logits to sum"
+    for model in study.models:
+        regresses = getattr(model.settings, "regresses", None)
+        if regresses not in (None, task == "regression"):
+            yield f"models.{model.name}", f"it needs a {'classifier' if regresses else 'regressor'}"
+    if study.settings.reasons:
+        yield from (("reasons", each) for each in _of_reasons(study.settings.reasons, task))
+    if task == "regression" and study.settings.recommend.metric == "advice_holds":
+        if not (study.settings.reasons and study.settings.reasons.decides):
+            yield "recommend", "advice_holds needs a `threshold` or a `decline_rate`"
+
+
+def _of_reasons(reasons: Reasons, task: str) -> Iterator[str]:
+    if task == "regression":
+        if reasons.adverse not in ("high", "low"):
+            yield "`adverse` must be high or low"
+        if reasons.reference == "cutoff" and not reasons.decides:
+            yield "the reference `cutoff` needs a `threshold` or a `decline_rate`"
+    elif not reasons.decides:
+        yield (
+            "give either `threshold`, the probability of the adverse class from which a row is "
+            "declined, or `decline_rate`, the share of rows that each model declines"
+        )
+    elif not 0 <= (reasons.threshold or 0) <= 1:
+        yield "`threshold` is a probability, from 0 to 1"
+    elif task == "binary" and isinstance(reasons.adverse, list):
+        yield "`adverse` must be one of them"
