@@ -19,13 +19,13 @@ studies:
       averaged: { kind: retrain, members: 5 }
       finetune: { rounds: 20, epochs: 5 }
       refresh: {} # XGBoost's refresh, and LightGBM's refit
-      distance: { kind: stabilise, penalty: distance, strength: [0.03, 0.3] }
-      stabilise: { strength: [0.5, 3] }
+      distance: { kind: stabilise, penalty: distance, strength: 0.1 }
+      stabilise: { strength: 1 }
     explainers:
       lime: { target: log_odds } # no fit sees it
     top_k: [4]
     controls: []
-    reasons: { adverse: positive, decline_rate: 0.3, rows: 2000 }
+    reasons: { adverse: positive, decline_rate: 0.3 }
 
   bank:
     <<: *bike
@@ -40,7 +40,7 @@ studies:
     dataset: heloc
     shifts:
       sample: { share: 0.25 }
-    reasons: { adverse: negative, decline_rate: 0.3, rows: 2000 }
+    reasons: { adverse: negative, decline_rate: 0.3 }
 
   who:
     <<: *bike
@@ -48,7 +48,7 @@ studies:
     dataset: who
     shifts:
       temporal: { column: Year, cutoff: 2012 }
-    reasons: { adverse: negative, decline_rate: 0.3, rows: 2000 }
+    reasons: { adverse: negative, decline_rate: 0.3 }
 
   recidivism:
     <<: *bike
