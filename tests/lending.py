@@ -144,3 +144,14 @@ def before_and_after(make, form=lambda rows: rows[NUMBERS], count=1200, gaps=Fal
     *training, (rows, labels) = (applications(n, seed, gaps=gaps) for seed, n in enumerate(sizes))
     old, new = (make().fit(form(table), known) for table, known in training)
     return old, new, form(rows).assign(bad=labels)
+
+
+GRADES = ["good", "fair", "poor", "bad"]
+
+
+def graded(count, seed):
+    """Rows of `FEATURES`, each one's grade among `GRADES`, and its loss, which is above zero."""
+    rows = applications(count, seed)[0]
+    risk = 3 * rows["debt ratio"] + rows["late"] - 0.6 * rows["income"] + (rows["home"] == "rent")
+    risk = (risk + 0.4 * np.random.default_rng([seed, 1]).logistic(size=count)).to_numpy()
+    return rows, np.array(GRADES)[np.digitize(risk, [-1.2, 0, 1.2])], 1000 * np.exp(risk / 4)

@@ -11,7 +11,7 @@ from torch import nn
 import xstab
 
 TABLE, LABELS = applications(90, 0)
-ROWS, THREE = TABLE[NUMBERS], np.arange(90) % 3
+ROWS = TABLE[NUMBERS]
 GOOD = LogisticRegression().fit(ROWS, LABELS)
 
 
@@ -26,20 +26,14 @@ def random_scores(rows, rng=np.random.default_rng(0)):  # noqa: B008
 
 
 MODELS = {
-    "regressor": [
+    "regressor, so `adverse` must be high or low": [
         lambda: LinearRegression().fit(ROWS, LABELS),
         lambda: in_pipeline(LinearRegression()).fit(TABLE, LABELS),
         lambda: xgb.XGBRegressor(n_estimators=1).fit(ROWS, LABELS),
         lambda: xgb.XGBRegressor(n_estimators=1).fit(ROWS, LABELS).get_booster(),
         lambda: lgb.LGBMRegressor(n_estimators=1, verbose=-1).fit(ROWS, LABELS).booster_,
     ],
-    "multi-class": [
-        lambda: LogisticRegression().fit(ROWS, THREE),
-        lambda: xgboost().fit(ROWS, THREE).get_booster(),
-        lambda: lightgbm().fit(ROWS, THREE).booster_,
-        lambda: network(nn.Linear(6, 3)),
-        lambda: lambda rows: np.full((len(rows), 3), 1 / 3),
-    ],
+    "2 numbers for each row": [lambda: LinearRegression().fit(ROWS, ROWS.iloc[:, :2])],
     "not fitted": [
         LogisticRegression,
         lambda: in_pipeline(LogisticRegression()),

@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from xstab.data.features import Features
+from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
 from xstab.explainers.gradients import saliency
 from xstab.models import mlp, network
@@ -29,11 +30,14 @@ SHAPE = {"depth": 3, "width": 7, "beta": None, "members": 1}
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
-def rows_of(draw):
+def rows_of(draw, outputs=2):
     rng = np.random.default_rng(draw)
     rows = rng.standard_normal((75, 3)).astype(np.float32)  # the last batch has 11 rows
     rows[:, 1] = rng.integers(2, size=75)
-    return rows, (rows[:, 0] + rows[:, 1] > 0.5).astype(np.int8)
+    risk = rows[:, 0] + rows[:, 1]
+    if outputs == 1:
+        return rows, 40 + 20 * risk.astype(float)
+    return rows, np.digitize(risk, [0.5, 1, 2][: outputs - 1], right=True).astype(np.int8)
 
 
 TASK = Task(rows=rows_of, features=FEATURES, trials=3, draws=range(2), seed=5)
@@ -52,11 +56,11 @@ def sequential(layers, beta):
     return nn.Sequential(*modules[:-1])
 
 
-def plain_pytorch(layers, draw, rng, beta, unit="epoch", decay=1.0, noise=0.0):
+def plain_pytorch(layers, draw, rng, beta, unit="epoch", decay=1.0, noise=0.0, outputs=2):
     model = sequential(layers, beta)
     optimiser = torch.optim.SGD(model.parameters(), lr=0.2, weight_decay=0.01)
     scheduler = torch.optim.lr_scheduler.StepLR(optimiser, step_size=2, gamma=decay)
-    rows, labels = map(torch.tensor, rows_of(draw))
+    rows, labels = map(torch.tensor, rows_of(draw, outputs))
     for _ in range(3):
         for batch in torch.tensor(rng.permutation(75)).split(32):
             x = rows[batch]
@@ -64,7 +68,12 @@ def plain_pytorch(layers, draw, rng, beta, unit="epoch", decay=1.0, noise=0.0):
                 x[:, ::2] += noise * torch.tensor(rng.standard_normal(x.shape, dtype="f4"))[:, ::2]
             x = torch.cat([x[:, :1], nn.functional.one_hot(x[:, 1].long(), 3), x[:, 2:]], dim=1)
             optimiser.zero_grad()
-            nn.functional.cross_entropy(model(x), labels[batch].long()).backward()
+            if outputs == 1:
+                (
+                    nn.functional.mse_loss(model(x)[:, 0], (labels[batch].float() - 50) / 20) / 2
+                ).backward()
+            else:
+                nn.functional.cross_entropy(model(x), labels[batch].long()).backward()
             optimiser.step()
             if unit == "step":
                 scheduler.step()
@@ -92,6 +101,25 @@ def test_each_network_of_a_stack_matches_plain_pytorch(beta, unit, decay, noise)
             start = mlp.initial_layers([5, 7, 7, 7, 2], TASK.rng("init", trial, member))
             order = TASK.rng("order", trial, member)
             assert_same(arrays, plain_pytorch(start, draw, order, beta, unit, decay, noise), member)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=cuda)])
+@pytest.mark.parametrize("beta", [None, 5.0])
+@pytest.mark.parametrize(
+    "outcome", [Outcome("regression", centre=50, scale=20), Outcome("multiclass", tuple("abcd"))]
+)
+def test_training_for_a_number_or_several_classes_matches_plain_pytorch(outcome, beta, device):
+    count, features = outcome.outputs, replace(FEATURES, outcome=outcome)
+    task = replace(TASK, features=features, rows=lambda draw: rows_of(draw, count), device=device)
+    for (trial, draw), arrays in fitted(task, beta=beta).items():
+        start = mlp.initial_layers([5, 7, 7, 7, count], TASK.rng("init", trial))
+        plain = plain_pytorch(start, draw, TASK.rng("order", trial), beta, outputs=count)
+        assert_same(arrays, plain)
+    rows = rows_of(9)[0]
+    outputs = plain(torch.tensor(FEATURES.one_hot(rows))).detach()
+    expected = outputs.softmax(1) if count > 1 else 50 + 20 * outputs[:, 0]
+    found = network.scorer(arrays, features, model={"beta": beta}, target="probability")(rows)
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
 
 
 def test_a_stack_of_several_draws_gives_each_network_its_own(monkeypatch):

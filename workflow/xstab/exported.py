@@ -45,7 +45,7 @@ class StudyModel:
 
     @property
     def estimator(self) -> Any:
-        """The user's own estimator inside, with its classes numbered from 0. None for other kinds."""
+        """The user's own estimator inside, whose classes count from 0. None for other kinds."""
         return self._scorer.held and self._scorer.held.model
 
     def predict_proba(self, rows: Rows) -> np.ndarray:
@@ -80,10 +80,16 @@ class StudyModel:
             found = inner.uncalibrated(rows)
             return found and replace(found, classes=self.classes_.tolist())
 
-        fields = {"names": names, "count": len(names), "levels": levels, "linear": None}
-        fields |= {"whole": None, "ready": inner.ready and replace(inner.ready, **fields)}
+        fields: dict[str, Any] = {
+            "names": names,
+            "count": len(names),
+            "levels": levels,
+            "linear": None,
+        }
+        fields |= {"whole": inner.whole and behind(self._as_it_takes, inner.whole)}
+        fields |= {"ready": inner.ready and replace(inner.ready, levels=levels, names=names)}
         fields |= {"title": repr(self), "classes": self.classes_.tolist(), "opaque": False}
-        return replace(inner, transforms=True, uncalibrated=uncalibrated, **fields)  # type: ignore[arg-type]
+        return replace(inner, transforms=True, uncalibrated=uncalibrated, **fields)
 
     def __repr__(self) -> str:
         return self.about

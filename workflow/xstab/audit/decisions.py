@@ -51,7 +51,7 @@ class Policy:
 
 
 def policy_for(classes: Sequence[Any], adverse: Any, threshold: float | None) -> Policy:
-    """`adverse` is one of the two `classes`, or else "high" or "low". A regressor has no classes."""
+    """`adverse` is one of the two `classes`, or else "high" or "low". A regressor has none."""
     position = _position(classes, adverse)
     if position is not None:
         threshold = 0.5 if threshold is None else float(threshold)

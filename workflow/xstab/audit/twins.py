@@ -39,8 +39,8 @@ class Refits:
 def refit_twins(old: Any, view: Adapted, policy: Policy, options: AuditOptions) -> Refits:
     """Clones of the old estimator, fitted on the training rows with other seeds.
 
-    If another seed gives the same model, each gets a bootstrap sample of the rows instead. `view` is
-    the old model as the audit has it.
+    If another seed gives the same model, each gets a bootstrap sample of the rows instead.
+    `view` is the old model as the audit has it.
     """
     _check_refittable(old)
     assert options.label is not None

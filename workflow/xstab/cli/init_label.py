@@ -57,7 +57,8 @@ def _task_of(column: pd.Series) -> str:
 
 def described(labels: np.ndarray, outcome: Outcome) -> str:
     if outcome.is_number:
-        return f"a number from {labels.min():g} to {labels.max():g}, with a mean of {labels.mean():.4g}"
+        span = f"from {labels.min():g} to {labels.max():g}"
+        return f"a number {span}, with a mean of {labels.mean():.4g}"
     if not outcome.is_multiclass:
         return f"{labels.sum():,} positive ({labels.mean():.1%}), {(~labels).sum():,} negative"
     counts = pd.Series(np.bincount(labels), outcome.classes).nlargest(LISTED_CLASSES)

@@ -36,8 +36,7 @@ def _mistakes(study: Study, task: str) -> Iterator[tuple[str, str]]:
             yield f"models.{model.name}", f"it needs a {'classifier' if regresses else 'regressor'}"
     if study.settings.reasons:
         yield from (("reasons", each) for each in _of_reasons(study.settings.reasons, task))
-    if task == "regression" and study.settings.recommend.metric == "advice_holds":
-        if not (study.settings.reasons and study.settings.reasons.decides):
+        if study.settings.recommend.metric == "advice_holds" and not study.settings.reasons.decides:
             yield "recommend", "advice_holds needs a `threshold` or a `decline_rate`"
 
 

@@ -51,11 +51,11 @@ def explain(
 ) -> pd.DataFrame:
     """Signed attributions, with the index and columns of `rows`.
 
-    `model` is anything that `xstab.compare` takes: a classifier, a regressor or a Pipeline, a Booster,
-    statsmodels' results, a torch module, or a function from rows (of the type passed in) to one
-    score each. `method` is `saliency`, `smoothgrad`, `integrated_gradients`, `lime`,
-    `kernel_shap`, `captum_lime` or `tree_shap`. `missing` is the code for a gap that an XGBoost
-    Booster was trained with.
+    `model` is anything that `xstab.compare` takes: a classifier, a regressor, a Pipeline, a
+    Booster, statsmodels' results, a torch module, or a function from rows (of the type passed in)
+    to scores. `method` is `saliency`, `smoothgrad`, `integrated_gradients`, `lime`, `kernel_shap`,
+    `captum_lime` or `tree_shap`. `missing` is the code for a gap that an XGBoost Booster was
+    trained with.
 
     With more than two classes, `output` names the one to explain. A list stands for those classes
     together, and an array or a Series gives each row its own, as `old.predict(rows)` does. The

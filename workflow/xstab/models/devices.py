@@ -57,7 +57,7 @@ ROWS_AT_ONCE = {"cpu": 2048, "cuda": 262_144}
 def from_logits(logits: Tensor, target: str, chosen: Sequence[int] = ()) -> Tensor:
     """(rows, outputs) -> (rows,) the one output, or the log-odds of the `chosen` classes.
 
-    Without any, they are the second class's of two. "margin" and "logit_sum" ask for logits instead.
+    Without any, they are the second class's. "margin" and "logit_sum" ask for logits instead.
     """
     if logits.shape[1] == 1:
         return logits[:, 0]

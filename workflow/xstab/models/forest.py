@@ -58,13 +58,13 @@ def scorer(
     parts = (
         np.split(arrays[name], ends[:-1]) for name in ("left", "right", "feature", "threshold")
     )
-    nodes = joined([tree(*part, 0.0) for part in zip(*parts, strict=True)])
+    nodes = joined([tree(a, b, c, d, 0.0) for a, b, c, d in zip(*parts, strict=True)])
     whole, values = ranked_trees(nodes, "probability", arrays, features), arrays["probability"]
     as_odds = target == "log_odds" and outcome.task == "binary"
 
     def raw(rows: np.ndarray) -> np.ndarray:
         inputs = whole.inputs(rows)
-        mean = sum(values[leaves(nodes, root, inputs)] for root in nodes.roots) / len(ends)
+        mean: Any = sum(values[leaves(nodes, root, inputs)] for root in nodes.roots) / len(ends)
         return logit(mean, PURE) if as_odds else mean
 
     def trees(by_class: Any = None) -> Trees:

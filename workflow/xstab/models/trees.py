@@ -96,7 +96,7 @@ def joined(parts: Sequence[Nodes], weights: Any = 1.0) -> Nodes:
 def weighted(parts: Sequence[Nodes], weights: np.ndarray) -> Nodes:
     """As `joined`, but without the parts of weight 0, such as the trees of other classes."""
     kept = np.flatnonzero(weights)
-    return joined([parts[at] for at in kept], weights[kept])
+    return joined([parts[at] for at in kept.tolist()], weights[kept])
 
 
 def splits_by_depth(nodes: Nodes) -> list[np.ndarray]:

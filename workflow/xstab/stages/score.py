@@ -56,7 +56,7 @@ def evaluate(job: Job) -> None:
         scorer = load(stacks[side][pair], features, model=settings, target="probability")
         raw = scorer.raw(held_out.values)
         predictions, fit = scorer.linked(raw), performance.FIT[outcome.task]
-        found = performance.figures(outcome, predictions, held_out.labels)
+        found: dict[str, Any] = performance.figures(outcome, predictions, held_out.labels)
         found[f"train_{fit}"] = getattr(performance, fit)(
             scorer(training.values), training.labels
         ).mean()

@@ -66,7 +66,8 @@ def _to_update(study: StudyResults, decision: Decision, tolerance: float) -> Ite
     yield f"Train {chosen.model}, and update it with {chosen.update}."
     if chosen is first and len(decision.eligible) > 1:
         yield "No other choice is shown to beat it, so stay with it."
-    yield f"Its {study.ranking_in_words} is {stability_of(chosen):.2f}, and {_standing(study, decision)}."
+    standing = _standing(study, decision)
+    yield f"Its {study.ranking_in_words} is {stability_of(chosen):.2f}, and {standing}."
     if chosen.gain:
         yield f"Against the base model left alone, {_gains(study, chosen, decision)}."
     yield from _on_quality(study, decision, tolerance)
@@ -100,9 +101,10 @@ def _to_keep(study: StudyResults, decision: Decision, tolerance: float) -> Itera
         f"{stability_of(top):.2f}."
     )
     if gaining and chosen in decision.accurate:
+        or_else = ", or if the probabilities themselves matter" * (not study.outcome.is_number)
         yield (
-            f"That is within the `tolerance` of {tolerance:g} of {study.quality_name}. Take the update if you want "
-            f"that gain{', or if the probabilities themselves matter' * (not study.outcome.is_number)}."
+            f"That is within the `tolerance` of {tolerance:g} of {study.quality_name}. Take the "
+            f"update if you want that gain{or_else}."
         )
     elif top in decision.futile and estimate(top.gain).ci_high > tolerance:
         yield "So few rows cannot rule out a gain that matters: to be sure, hold out more new rows."
@@ -118,7 +120,8 @@ def _standing(study: StudyResults, decision: Decision) -> str:
 
 def _gains(study: StudyResults, update: Candidate, decision: Decision) -> str:
     assert update.gain and update.loss_gain
-    text = f"it gains {'a' if study.outcome.is_multiclass else 'an'} {study.quality_name} of {_judged(update.gain, decision)}"
+    article = "a" if study.outcome.is_multiclass else "an"
+    text = f"it gains {article} {study.quality_name} of {_judged(update.gain, decision)}"
     if estimate(update.loss_gain, among=decision.comparisons).sign > 0:
         fall = with_interval(
             estimate(update.loss_gain), ".3g" if study.outcome.is_number else ".3f"
@@ -151,8 +154,8 @@ def _trade(study: StudyResults, decision: Decision) -> Iterator[str]:
         change = with_interval(estimate(difference(other.quality, chosen.quality)), "+.3f")
         needed = math.ceil(1000 * (quality_of(decision.best) - quality_of(other))) / 1000
         yield (
-            f"{other.name} is steadier by {gain}, but changes the {study.quality_name} by {change}. "
-            f"To allow that trade, raise `tolerance` to {needed:g}."
+            f"{other.name} is steadier by {gain}, but changes the {study.quality_name} by "
+            f"{change}. To allow that trade, raise `tolerance` to {needed:g}."
         )
 
 

@@ -83,7 +83,7 @@ def _agreement(
     theme.legend(figure, looks | {NEVER: KEPT_LOOK})
     if controls:
         figure.set_label(
-            "The grey lines are the controls. Each is a single update without the new period's shift."
+            "Each grey line is a control: a single update without the new period's shift."
         )
     return figure
 

@@ -87,7 +87,10 @@ def section(study: StudyResults, folder: Path) -> Section:
             "is with the model before."
         )
     if f"{study.quality_name} gain" in table:
-        title += f" The {study.quality_name} gain is over the base model left alone, with its 95% interval."
+        title += (
+            f" The {study.quality_name} gain is over the base model left alone, with its 95% "
+            "interval."
+        )
     shown = [c for c in study.cells if f"control:{c.control}" in table]
     counted = settings.get("reasons") and study.decides
     has_choice = len(advice.candidates) > 1 or len(settings["models"]) > 1

@@ -62,8 +62,8 @@ def _quality(setting: Setting, risks: np.ndarray, adverse: np.ndarray) -> np.nda
 class Judge:
     """Every model is explained as an audit would, against the setting's one reference group.
 
-    Gain is the share of the challenger's gain in AUC or R squared. With `by_closeness`, it is the same as if the
-    challenger's scores were the truth, which needs no outcomes.
+    Gain is the share of the challenger's gain in AUC or R squared. With `by_closeness`, it is the
+    same as if the challenger's scores were the truth, which needs no outcomes.
     """
 
     def __init__(self, setting: Setting, adverse: np.ndarray | None, *, by_closeness: bool) -> None:

@@ -43,7 +43,8 @@ def verdict(search: Search) -> str:
         why = "scores the rows just as it does"
         if gain.rows:
             change = with_interval(gain, "+z.3f", "ends")
-            why = f"is not shown to be better: it changes the {metric_name(search.quality)} by {change}"
+            quality = metric_name(search.quality)
+            why = f"is not shown to be better: it changes the {quality} by {change}"
         return f"Keep the old model. The challenger {why}."
     before = search.review["challenger"]
     if "result" not in search.review:
@@ -155,8 +156,8 @@ def statements(search: Search) -> Iterator[str]:
             search.quality_gain.rows
         )
         yield (
-            f"Gain is closeness to the challenger: the share of its gain in {quality} if its scores "
-            f"were the truth.{why}"
+            f"Gain is closeness to the challenger: the share of its gain in {quality} if its "
+            f"scores were the truth.{why}"
         )
     if search.method == remedies.KEEP and search.quality_gain.rows:
         yield "More rows may show a gain. To stabilise the challenger anyway, leave out the label."

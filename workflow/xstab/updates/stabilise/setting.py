@@ -70,7 +70,7 @@ class Setting:
         return "probability" if self.outcome.is_number else "log_odds"
 
     def labels(self, adverse: np.ndarray) -> np.ndarray:
-        """Outcomes on the scale of the challenger's own score, from those with the adverse end up."""
+        """Outcomes as the challenger's own score has them, from those with the adverse end up."""
         if self.policies[1].sign > 0:
             return adverse
         return -adverse if self.outcome.is_number else 1 - adverse
