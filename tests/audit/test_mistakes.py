@@ -72,7 +72,7 @@ def test_a_missing_column_is_named_with_the_nearest_one():
 
 
 def test_gaps_that_a_model_cannot_take_are_traced_to_their_column():
-    rows = ROWS.assign(income=ROWS["income"].mask(THREE == 0))
+    rows = ROWS.assign(income=ROWS["income"].mask(ROWS.index % 3 == 0))
     assert "These columns have gaps: 'income'" in refusal(rows=rows)
     module = network(nn.Linear(6, 2))
     with pytest.raises(xstab.XstabError, match=r"NaN .* These columns have gaps: 'income'"):

@@ -24,7 +24,7 @@ from xstab.data.codec import Codec
 from xstab.data.levels import positions_among
 from xstab.data.rows import Rows, has_names, named
 from xstab.errors import XstabError
-from xstab.models.scorer import sigmoid
+from xstab.models.scorer import sigmoid, with_log_odds
 from xstab.models.trees import Nodes, Trees, together
 
 
@@ -127,7 +127,8 @@ class Combined:
         )
         if len(self.classes_) <= 2:
             return own
-        return with_ready_view(own, self._chosen)
+        has_margins = self.scale == "log_odds" and self._intakes[0].margin
+        return with_ready_view(own, self._chosen, self._margins if has_margins else None)
 
     def __repr__(self) -> str:
         titles = " and ".join(intake.title for intake in self._intakes)
@@ -168,6 +169,13 @@ class Combined:
         members = [recognised(each, matrix[:8], number=number) for each in members]
         views = zip(members, self.members, strict=True)
         return matrix, [of_classes(m, each.adverse) if each.adverse else m for m, each in views]
+
+    def _margins(self, rows: Rows) -> np.ndarray:
+        """(rows, classes) the challenger's, with the adverse classes moved to this model's score."""
+        matrix, (challenger, *_) = self._adapted(rows)
+        assert self._intakes[0].margin
+        margins = np.array(self._intakes[0].margin(challenger.rows(matrix)), dtype=np.float64)
+        return with_log_odds(margins, self._chosen, self.decision_function(rows))
 
     def _inputs(self, rows: Rows) -> np.ndarray:
         matrix, members = self._adapted(rows)

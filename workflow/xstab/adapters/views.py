@@ -4,7 +4,7 @@ Everything above the adapters sees either two classes or a number. With more cla
 ones are the second of two, and all the others are the first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -111,9 +111,9 @@ def shared_out(both: np.ndarray, like: np.ndarray, chosen: Sequence[int]) -> np.
     return like / (like @ (group[:, None] == group)) * both[:, group]
 
 
-def with_ready_view(own: Intake, chosen: tuple[int, ...]) -> Intake:
-    """A model of several classes, whose margin and trees are those of the chosen ones' score."""
-    return replace(own, margin=None, trees=None, ready=_against_the_rest(own, chosen))
+def with_ready_view(own: Intake, chosen: tuple[int, ...], margins: Callable | None) -> Intake:
+    """A model of several classes, from one whose margin and trees are the chosen ones' score."""
+    return replace(own, margin=margins, trees=None, ready=_against_the_rest(own, chosen))
 
 
 def hides_trees(model: Adapted) -> bool:

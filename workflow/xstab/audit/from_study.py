@@ -86,6 +86,10 @@ def as_intake(
         codes = {n: table[n].cat.codes for n in table.select_dtypes("category")}
         return pd.DataFrame({n: codes.get(n, table[n]) for n in names}).to_numpy(np.float64)
 
+    def margin(table: pd.DataFrame) -> np.ndarray:
+        raw = scorer.raw(matrix(table))
+        return raw.astype(dtype) if outcome.is_multiclass else raw  # one of those can be a score
+
     def trees(*by_class: Any) -> Trees:
         assert scorer.trees
         own = scorer.trees(*by_class)
@@ -97,6 +101,6 @@ def as_intake(
         classes=() if outcome.is_number else range(outcome.outputs),
         names=names,
         count=len(names),
-        margin=(lambda table: scorer.raw(matrix(table))) if scorer.logistic else None,
+        margin=margin if scorer.logistic else None,
         trees=trees if scorer.trees else None,
     )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from xstab.data.features import Features
-from xstab.models.scorer import Scorer, class_log_odds, has_link
+from xstab.models.scorer import Scorer, has_link, with_log_odds
 from xstab.models.trees import LEAF, Nodes, Trees, with_levels
 from xstab.models.walking import goes_left, leaf_sums
 from xstab.store.weights import Arrays
@@ -69,9 +69,8 @@ def scorer(
 
     def logits(rows: np.ndarray) -> np.ndarray:
         every = np.column_stack([total(f"{at}/", rows) for at in range(features.outcome.outputs)])
-        if chosen := arrays["chosen"].tolist():
-            every[:, chosen] += (total("", rows) - class_log_odds(every, chosen))[:, None]
-        return every
+        chosen = arrays["chosen"].tolist()
+        return with_log_odds(every, chosen, total("", rows)) if chosen else every
 
     if features.outcome.is_multiclass:
         return Scorer(logits, logistic=True)

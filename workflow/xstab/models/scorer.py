@@ -77,6 +77,12 @@ def class_log_odds(logits: np.ndarray, chosen: Sequence[int]) -> np.ndarray:
     return ours - others
 
 
+def with_log_odds(logits: np.ndarray, chosen: Sequence[int], log_odds: np.ndarray) -> np.ndarray:
+    """(rows, classes) the logits, with the chosen ones moved alike to these log-odds."""
+    inside = np.isin(np.arange(logits.shape[1]), chosen)
+    return logits + np.outer(log_odds - class_log_odds(logits, chosen), inside)
+
+
 def has_link(outcome: Outcome, target: str) -> bool:
     """`Scorer.logistic`, for a study's model whose raw outputs are logits or a number."""
     return outcome.is_multiclass or (target == "probability" and not outcome.is_number)
