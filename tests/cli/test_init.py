@@ -230,6 +230,44 @@ def test_a_table_of_categories_gets_a_group_shift_and_no_noise(init):
     assert list(init(table)[2]["studies"]["loans"]["shifts"]) == ["group"]
 
 
+def test_the_starter_puts_boosted_trees_first(init):
+    models = init(loans())[2]["studies"]["loans"]["models"]
+    assert next(iter(models.values()))["kind"] == "xgboost"
+
+
+@pytest.mark.parametrize(
+    ("rows", "days", "every", "start"),
+    [(3000, 1400, "quarter", "2021-07-01"), (3000, 300, "month", "2019-06-01")],
+)
+def test_a_date_with_enough_periods_gets_a_rolling_shift(init, tmp_path, rows, days, every, start):
+    dates = np.datetime64("2019-01-01") + np.arange(rows) * days // rows
+    shifts = init(loans(rows).assign(opened=dates))[2]["studies"]["loans"]["shifts"]
+    assert shifts == {"rolling": {"column": "opened", "every": every, "start": start}}
+    assert "report" in Workspace(tmp_path).plan().jobs
+
+
+@pytest.mark.parametrize(
+    ("body", "updates", "explainer"),
+    [
+        ("return __import__('lightgbm').LGBMClassifier()", 2, "tree_shap"),
+        ("return __import__('sklearn.ensemble').ensemble.BaggingClassifier()", 1, "kernel_shap"),
+        ("return __import__('torch').nn.Linear(inputs, 2)", 2, "kernel_shap"),
+    ],
+    ids=range(3),
+)
+def test_init_writes_a_study_of_the_users_model(init, tmp_path, body, updates, explainer):
+    (tmp_path / "my model.py").write_text(f"def make(inputs):\n    {body}\n")
+    assert init(loans(), "--model", "my model.py:make", "-o", "sub/config.yaml")[0] == 0
+    study = Workspace(tmp_path / "sub").plan().config["studies"]["loans"]
+    assert [model["kind"] for model in study["models"]] == ["../my model.py:make"]
+    assert (len(study["updates"]), study["explainers"][0]["kind"]) == (updates, explainer)
+
+
+def test_a_model_that_is_not_there_gets_a_message_and_no_config(init):
+    status, said, config = init(loans(), "--model", "mine.py:make")
+    assert (status, config, "--model: there is no file" in said) == (2, None, True)
+
+
 @given(st.text() | st.integers() | st.sampled_from(["No", "null", "1e3", "2021-01-01", "a: b #c"]))
 def test_any_name_survives_the_config(name):
     assert yaml.safe_load(flow({"drop": [name]})) == {"drop": [name]}

@@ -25,7 +25,7 @@ def space(tmp_path_factory):
         models={"m": LOGISTIC, "logistic": {}},
         updates={"retrain": {}, "tilt": {"kind": "mine.py:tilt", "by": 2}},
         explainers=OCCLUSION,
-    ).run_here(None)
+    ).run_here()
 
 
 def test_a_shift_changes_and_drops_training_rows_which_keep_their_labels(space):

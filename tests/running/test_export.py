@@ -15,6 +15,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 import xstab
 from xstab.cli.main import main
 from xstab.errors import XstabError
+from xstab.report.stability.section import section
 from xstab.running.results import Results
 
 MODELS = {
@@ -38,7 +39,7 @@ def space(tmp_path_factory):
         models=MODELS,
         updates={"retrain": {}, "finetune": {"rounds": 3}},
         explainers={"kernel_shap": {"rows": 4}},
-    ).run_here(None)
+    ).run_here()
 
 
 def export(space, *words):
@@ -80,8 +81,9 @@ def test_it_goes_straight_into_compare_with_exact_tree_values(space, model):
 def test_the_advice_ends_with_a_command_whose_files_need_nothing_of_the_study(space, tmp_path):
     advice = Results(space.results).recommendation()
     assert str(advice).endswith(advice.command)
-    assert advice.command in (space.results / "summary.txt").read_text()
-    assert "<code>xstab export s --model" in (space.results / "report.html").read_text()
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures/index.json").write_text("[]")
+    assert f"To export that model:\n  {advice.command}" in section(space.study(), tmp_path).text()
     assert export(space, *shlex.split(advice.command)[3:-1], tmp_path / "chosen.joblib") == 0
     assert str(joblib.load(tmp_path / "chosen.joblib")) == str(xstab.load_model(space.results, "s"))
 

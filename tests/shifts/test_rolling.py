@@ -11,6 +11,8 @@ import xstab
 from xstab.config.shifts import Rolling
 from xstab.errors import XstabError
 from xstab.metrics.intervals import estimate, pooled
+from xstab.report.stability.findings import findings
+from xstab.report.stability.plot_periods import period_figures
 from xstab.shifts.rolling import chain, roles
 from xstab.store.manifest import read_manifest
 from xstab.store.scores import Margins
@@ -89,8 +91,8 @@ def space(tmp_path_factory):
         shifts={"rolling": YEARS},
         models=TREES | {"m": {"kind": "mine.py:pipeline"}},
         updates={"keep": {}, "retrain": {}, "finetune": {"rounds": 3}},
-        controls=["order"],
-    ).run_here(None)
+        controls=["init"],
+    ).run_here()
 
 
 def rows_of(path, part):
@@ -197,12 +199,16 @@ def test_explanations_are_compared_with_the_previous_and_the_first_model(space):
 
 
 def test_the_report_goes_through_time(space):
-    figures = {path.stem for path in (space.results / "s" / "figures").glob("*.png")}
-    assert {"periods-m-tree-shap", "shares-m", "periods-xgboost-tree-shap"} <= figures
-    said = " ".join((space.results / "summary.txt").read_text().split())
-    assert "After 2 updates with retrain, up to 2021" in said
+    figure = dict(period_figures(space.study()))["periods-m-tree_shap"]
+    own = periods(space).query("model == 'm' and update == 'finetune'")
+    panels = [("auc", "first"), ("sa", "previous"), ("sa", "first")]
+    for ax, (metric, against) in zip(figure.axes[1::2], panels, strict=True):
+        wanted = own[(own["metric"] == metric) & (own["against"] == against)]["mean"]
+        assert ax.lines[-1].get_ydata().tolist() == wanted.tolist()
+        assert len(ax.lines) == 2  # beside the first model's AUC, or the control
+    assert "After 2 updates with retrain, up to 2021" in findings(space.study())[-1]
     assert read_manifest(space.results, "s")["cells"][0]["link"]["judged_on"] == "2021"
-    assert cell(space, control="order", period="2021")
+    assert cell(space, control="init", period="2021")
 
 
 def test_one_more_period_in_the_file_trains_only_the_new_link(tmp_path):
@@ -217,18 +223,18 @@ def test_one_more_period_in_the_file_trains_only_the_new_link(tmp_path):
         updates=["retrain", "stabilise"],
         reasons={"adverse": "late", "decline_rate": 0.3, "rows": 50},
     )
-    space.run(cores=1)
+    space.run("--until", "train_on_cpu", cores=1)
     before = space.stored("train*/*.*")
     table.to_csv(tmp_path / "loans.csv", index=False)
     (tmp_path / "mine.py").write_text(SOURCE + "\n# A comment.\n")
-    space.run(cores=1)
+    space.run("--until", "train_on_cpu", cores=1)
     after = space.stored("train*/*.*")
     assert (len(before), before.items() <= after.items()) == (3, True)
     labels = {tmp_path / job.output: job.label for job in space.plan().jobs.values()}
     assert sorted(labels[path] for path in after if path not in before) == [
         f"Training m after rolling 2021 ({update})" for update in ("retrain", "stabilise")
     ]
-    assert not space.pending()
+    assert not {"shift", "train_on_cpu"} & set(space.pending())
 
 
 def test_one_more_cutoff_trains_only_the_new_link(tmp_path):
