@@ -3,7 +3,6 @@
 import hashlib
 import importlib
 import re
-import site
 import sys
 import sysconfig
 import traceback
@@ -18,6 +17,7 @@ from xstab.config.bundle import PACKAGE
 from xstab.errors import XstabError, suggest
 
 REFERENCE = re.compile(r"(?P<where>.+\.py|[^\W\d]\w*(\.\w+)*):(?P<name>[^\W\d]\w*)")
+BASICS = ("numpy", "pandas", "scipy", "scikit_learn", "torch", "lightgbm", "xgboost", "catboost")
 OWN_MODULE = "_xstab_own_"  # and then a digest, so that `code.py` or `lightgbm.py` hides nothing
 
 
@@ -54,7 +54,7 @@ def file_of(reference: str, folder: Path) -> Path | None:
 def is_users(path: str | Path) -> bool:
     """False for a file of Python, of an installed package or of xstab."""
     path = Path(path)
-    return path.is_absolute() and not any(map(path.resolve().is_relative_to, _libraries()))
+    return path.is_absolute() and not any(map(_holds_libraries, path.resolve().parents))
 
 
 @contextmanager
@@ -78,10 +78,14 @@ def _is_machinery(file: str) -> bool:
 
 
 @cache
-def _libraries() -> list[Path]:
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    folders += [*site.getsitepackages(), site.getusersitepackages(), str(PACKAGE)]
-    return [Path(folder).resolve() for folder in folders]
+def _holds_libraries(folder: Path) -> bool:
+    """Packages may be installed anywhere on the path, as with a cluster's environment modules."""
+    known = (sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), PACKAGE)
+    if folder.name in ("site-packages", "dist-packages"):
+        return True
+    is_searched = folder in (Path(entry).resolve() for entry in sys.path if entry)
+    has_known = any(any(folder.glob(f"{name}-*.dist-info")) for name in BASICS if is_searched)
+    return has_known or folder in (Path(each).resolve() for each in known)
 
 
 def _imported(name: str, folder: Path) -> ModuleType:
