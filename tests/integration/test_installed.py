@@ -71,7 +71,8 @@ def own_table(tmp_path_factory):
     entry = config["studies"]["my_loans"]
     flat = {"kind": "logistic", "weight_decay": 1000}
     entry["models"] = {"=a $b$ {c} <script>": {"kind": "logistic"}, "flat": flat}
-    entry |= {"updates": ["retrain"], "controls": []}
+    entry |= {"updates": ["retrain"], "explainers": ["kernel_shap"], "controls": []}
+    entry["shifts"] = {"temporal": {"column": "opened", "cutoff": "2021-09-01"}}
     space.write(config)
     return space, " ".join(call(xstab, "run", cwd=space.folder).split())
 

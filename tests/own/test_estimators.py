@@ -175,8 +175,11 @@ def test_a_later_extract_brings_its_new_levels_to_the_estimator(tmp_path):
     ],
     ids=["lightgbm", "bare", "logistic", "forest"],
 )
-def test_stabilise_keeps_more_reasons_than_retraining_along_a_chain(tmp_path, model, kind):
-    table = with_gaps(1200)
+def test_stabilise_keeps_more_reasons_than_retraining_along_a_chain(
+    tmp_path, monkeypatch, model, kind
+):
+    monkeypatch.setattr("xstab.updates.stabilise.problem.FEWEST_ROWS", 1000)
+    table, cheap = with_gaps(1200), {"background": 8}
     later = table["opened"] >= "2020-01-01"
     table.loc[later, "status"] = np.where(table["age"] > 50, "late", table["status"])[later]
     space = own_study(
@@ -187,7 +190,7 @@ def test_stabilise_keeps_more_reasons_than_retraining_along_a_chain(tmp_path, mo
         models={"m": model},
         updates={"retrain": {}, "stabilise": {"strength": 30}},
         explainers={"tree_shap": {"rows": 5}},
-        reasons={"adverse": "late", "decline_rate": 0.4, "max_reasons": 2, "rows": 300},
+        reasons={"adverse": "late", "decline_rate": 0.4, "max_reasons": 2, "rows": 300, **cheap},
     ).run_here()
     kept = space.summary().query("metric == 'same_reasons'").set_index("update")["mean"]
     assert kept["stabilise"] > kept["retrain"]

@@ -101,7 +101,8 @@ def _category(column: pd.Series) -> dict[str, Any]:
     shares = column.value_counts(dropna=False, normalize=True).sort_index()
     shares = shares.sort_values(ascending=False, kind="stable")
     levels = [None if pd.isna(level) else level for level in shares.index]
-    return {"levels": levels, "frequencies": shares.tolist()}
+    gap = None not in levels  # an explainer may ask what a gap would do
+    return {"levels": levels + [None] * gap, "frequencies": shares.tolist() + [0.0] * gap}
 
 
 def matrix_of(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:

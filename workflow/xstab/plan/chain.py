@@ -59,6 +59,7 @@ def chain(
         names = {"number": at, "period": added, "judged_on": judged["name"]}
         names |= {"trained_on": found["trained"][at]["name"], "first": found["trained"][0]["name"]}
         names |= {"trained_rows": trained.rows, "judged_rows": judged["count"]}
+        names["after"] = links[-1].names["period"] if links else None
         versions = Versions(first, trained, version(judged, trained), "all")
         links.append(Link(versions, previous, names))
         previous = trained

@@ -16,6 +16,7 @@ import yaml
 
 from xstab.config.limits import MOST_BYTES
 from xstab.errors import XstabError
+from xstab.plan import digest
 from xstab.plan.job import RESULTS
 from xstab.plan.run import plan_file
 from xstab.running.command import config_file, snakemake_command
@@ -61,6 +62,7 @@ def run(
 @contextmanager
 def _as_file(config: Any, directory: Path) -> Iterator[Path]:
     """The config's file. It is planned here first, so that a mistake in it is an exception."""
+    digest.of_file.cache_clear()  # a table may have changed since this process's last run
     if isinstance(config, str | os.PathLike):
         file = config_file(os.fspath(config))
         plan_file(_read(file), file, directory)

@@ -55,6 +55,7 @@ def load_model(
     alone = update == name_for_keeping(found) and all(c["update"] != update for c in cells)
     cells = cells if alone else _among(cells, study, "update", update)
     cells.sort(key=lambda cell: cell["null"] != "resample")
+    period = None if alone else period  # a model that is left alone is the same in each
     for axis, name in (("shift", shift), ("magnitude", magnitude), ("period", period)):
         cells = cells if name is None else _among(cells, study, axis, name)
     alike = [c for c in cells if all(c[key] == cells[0][key] for key in ("shift", "update"))]
@@ -107,6 +108,6 @@ def _history(cell: dict[str, Any], side: str, alone: bool) -> str:
     if link and (alone or link["number"] == 1 or cell["settings"]["update"]["kind"] == "keep"):
         return f"trained on {link['first']}"
     if link:
-        return f"updated with {update} until before {link['period']}"
+        return f"updated with {update} up to {link['after']}"
     shift = cell["shift"] + ("" if cell["magnitude"] is None else f" {cell['magnitude']:g}")
     return f"before the shift {shift}" if side == "base" else f"updated with {update} after {shift}"

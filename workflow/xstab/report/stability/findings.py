@@ -14,7 +14,7 @@ SHIFTS = {
     "gaussian": "with Gaussian noise of {sigma:g} standard deviations",
     "zero": "with a share of {rate:g} of its numbers set to their mean",
     "temporal": "with the rows from {column} {cutoff} on",
-    "rolling": "period after period by {column}",
+    "rolling": "period after period",
     "group": "with other groups of {column}",
     "sample": "with the rest of its rows, after a random share of {share:g}",
     "file": "from {path}",
@@ -57,7 +57,7 @@ def _when(study: StudyResults, cell: Cell) -> str:
     shift = cell.settings["shift"]
     verb = VERBS.get(cell.settings["update"]["kind"], f"updated with {cell.update}")
     data = SHIFTS.get(shift["kind"], "after the shift {kind}").format(**shift)
-    each = " then at the average update" * (shift["kind"] == "rolling")
+    each = " then in the average update" * (shift["kind"] == "rolling")
     return f"When {cell.model} is {verb} on {study.settings['dataset']} data {data},{each}"
 
 

@@ -91,8 +91,8 @@ def period_tables(study: StudyResults) -> Iterator[tuple[str, pd.DataFrame]]:
                 auc, kept = (f"{estimate(models[name]).mean:.3f}" for name in ("auc", "base_auc"))
                 rows.append([update, link["period"], link["judged_on"], previous, first, auc, kept])
         title = (
-            f"{capital(study.ranking_in_words)} of {line.model} along {line.shift}, with the "
-            f"previous model and with the first, which was trained on {line.links[0]['first']}. "
+            f"{capital(study.ranking_in_words)} of {line.model} through time ({line.shift}), against the "
+            f"previous model and the first, which was trained on {line.links[0]['first']}. "
             "Each update adds one period, and is judged on the next."
         )
         columns = ["update", "adds", "judged on", "previous", "first", "AUC", "first's AUC"]
