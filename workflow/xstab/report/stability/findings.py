@@ -14,7 +14,7 @@ SHIFTS = {
     "gaussian": "with Gaussian noise of {sigma:g} standard deviations",
     "zero": "with a share of {rate:g} of its numbers set to their mean",
     "temporal": "with the rows from {column} {cutoff} on",
-    "rolling": "period after period by {column}",
+    "rolling": "period after period",
     "group": "with other groups of {column}",
     "sample": "with the rest of its rows, after a random share of {share:g}",
     "file": "from {path}",
@@ -68,7 +68,7 @@ def _leading(study: StudyResults, explainer: str | None, quantity: Quantity) -> 
 
 def _when(study: StudyResults, cell: Cell) -> str:
     data = f"{study.settings['dataset']} data {change_words(cell)}"
-    each = " then at the average update" * (cell.settings["shift"]["kind"] == "rolling")
+    each = " then in the average update" * (cell.settings["shift"]["kind"] == "rolling")
     return f"When {cell.model} is {update_words(cell)} on {data},{each}"
 
 
