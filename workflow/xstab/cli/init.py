@@ -6,18 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 import pandas as pd
 
 from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_flags
 from xstab.cli.starter import flow, starter
 from xstab.cli.starter_models import built_in, own
-from xstab.config.datasets import Table
 from xstab.config.models import Model
 from xstab.config.own_models import OwnModel
-from xstab.data.dataset import ENTITY, labelled
 from xstab.data.encoding import MOST_FEATURES
-from xstab.data.entities import entity_codes, likely_entity
+from xstab.data.entities import likely_entity
 from xstab.data.extremes import huge_cells
 from xstab.data.labels import binary_labels, is_yes_or_no
 from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
@@ -25,7 +22,7 @@ from xstab.data.reading import read_table
 from xstab.data.user import check_entity, check_finite, require_columns
 from xstab.errors import XstabError, listing
 from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_shifts
-from xstab.shifts.suggest_rolling import as_rolling
+from xstab.shifts.suggest_rolling import suggest_rolling
 
 FEWEST_OF_A_CLASS = 10
 
@@ -99,7 +96,7 @@ def _config(
             raise XstabError("it has no number to add noise to, and no group to shift. Use --new.")
         shifts[0] = replace(shifts[0], likely=True)
 
-    rolling = _rolling(shifts, table, labels, entity)
+    rolling = suggest_rolling(shifts, table, labels, entity)
     if rolling:  # the others would be averaged with it, so they become comments
         shifts = [rolling, *(replace(shift, likely=False) for shift in shifts)]
 
@@ -145,16 +142,6 @@ def _own_model(args: argparse.Namespace) -> tuple[str, Model]:
     if where.endswith(".py"):
         return f"{_relative(Path(where).expanduser(), args.output)}:{name}", settings
     return args.model, settings
-
-
-def _rolling(
-    shifts: list[Suggestion], table: pd.DataFrame, labels: np.ndarray, entity: str | None
-) -> Suggestion | None:
-    if not (in_time := [shift for shift in chosen(shifts) if shift.in_time]):
-        return None
-    rows = labelled(table, pd.Series(labels))
-    rows = rows.assign(**{ENTITY: entity_codes(rows[entity])}) if entity else rows
-    return as_rolling(in_time[0], rows, Table.model_fields["held_out"].default)
 
 
 def _entity(

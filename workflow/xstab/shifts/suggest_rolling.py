@@ -3,25 +3,34 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from xstab.config.datasets import Table
 from xstab.config.shifts import Rolling
-from xstab.data.dataset import column_type
+from xstab.data.dataset import ENTITY, column_type, labelled
+from xstab.data.entities import entity_codes
 from xstab.errors import XstabError
 from xstab.shifts.periods import cut
 from xstab.shifts.rolling import chain, roles
-from xstab.shifts.suggest import Suggestion
+from xstab.shifts.suggest import Suggestion, chosen
 
 FEWEST_UPDATES, MOST_UPDATES = 3, 5
 FIRST_SHARE = 0.4  # of the rows, at least, train the first model
 
 
-def as_rolling(shift: Suggestion, table: pd.DataFrame, held_out: float) -> Suggestion | None:
-    """In place of a temporal shift. `table` has xstab's own columns, as a study would make it."""
+def suggest_rolling(
+    shifts: list[Suggestion], table: pd.DataFrame, labels: np.ndarray, entity: str | None
+) -> Suggestion | None:
+    """In place of the chosen shift in time."""
+    if (shift := next((each for each in chosen(shifts) if each.in_time), None)) is None:
+        return None
+    table = labelled(table, pd.Series(labels))
+    table = table.assign(**{ENTITY: entity_codes(table[entity])}) if entity else table
     column = shift.settings["column"]
     if column_type(times := table[column]) != "date":
         return None
-    may_be = roles(table, held_out, 0)
+    may_be = roles(table, Table.model_fields["held_out"].default, 0)
     for every in ("quarter", "month", "year"):
         with suppress(XstabError):
             periods = cut(times, every=every, cutoffs=None, start=None)[0][-MOST_UPDATES - 1 :]

@@ -111,7 +111,7 @@ def through_time(study: StudyResults) -> Iterator[str]:
         last = bounded(quantity.metric, ends[0].scores[quantity])
         text = (
             f"After {len(links)} update{'s' * (len(links) > 1)} with {update}, up to "
-            f"{links[-1]['period']}, the {metric_name(quantity.metric, quantity.k)} between "
+            f"{links[-1]['period'].rpartition(' to ')[2]}, the {metric_name(quantity.metric, quantity.k)} between "
             f"{line.model} and its first version is {with_interval(last)}."
         )
         steps = [

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 from xstab.metrics.words import capital, metric_name
 from xstab.report.shared import theme
+from xstab.report.stability.cell import SIDES, Cell
 from xstab.report.stability.controls import controls_in_words
 from xstab.report.stability.periods import Timeline, leading, share_changes, timelines
-from xstab.report.stability.results import SIDES, Cell, StudyResults, distinct
+from xstab.report.stability.results import StudyResults, distinct
 from xstab.report.stability.tables import bounded
 from xstab.store.scores import Quantity
 

@@ -1,62 +1,21 @@
 """A finished study in memory: its cells, each with its scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from xstab.config.study import BY_REASONS
-from xstab.metrics.intervals import estimate, pooled
+from xstab.metrics.intervals import estimate
 from xstab.metrics.words import metric_name
+from xstab.report.stability.cell import Cell, over_time
 from xstab.store.scores import Margins, Quantity, read_scores
 from xstab.store.tables import open_table
 
 FILES = ("scores", "attributions", "weights", "loading")  # the keys of a cell that name them
 UNCHANGED = 0.01  # a `score_change` below this leaves a model as it was
-SIDES = ("previous", "first")  # what a link of a chain is compared against
 RESCALED = (("xgboost", "tree_shap"), ("lightgbm", "tree_shap"))
-
-
-@dataclass(frozen=True, eq=False)
-class Cell:
-    """One combination of the user's names. Without an explainer, it holds the models' scores."""
-
-    model: str
-    shift: str
-    magnitude: float | None
-    update: str | None
-    explainer: str | None
-    target: str | None
-    context: str  # cells of one context share their base models and held-out rows
-    control: str | None
-    null: str | None  # the control that this cell's shift is judged against
-    varied: str | None  # the setting that a sensitivity analysis changed in the model
-    settings: dict[str, Any]
-    files: tuple[str, ...]
-    scores: dict[Quantity, Margins]
-    diverged: dict[str, list]  # (trial, draw) of the "base" and the "updated" models
-    link: dict[str, Any] | None = None  # its place in a rolling chain, and what it is `against`
-
-    @property
-    def change(self) -> str:
-        """The shift with its size, or the control."""
-        return self.shift if self.magnitude is None else f"{self.shift} {self.magnitude:g}"
-
-    @property
-    def natural(self) -> bool:
-        """True under a shift that is in the data, where an update has something to learn."""
-        return self.null == "resample"
-
-    @property
-    def kept(self) -> bool:
-        return self.update is not None and self.settings["update"]["kind"] == "keep"
-
-    def get(self, metric: str, k: int | None = None) -> Margins | None:
-        return self.scores.get(Quantity(metric, k))
-
-    def __getitem__(self, key: str | tuple[str, int]) -> Margins:
-        return self.scores[Quantity(key) if isinstance(key, str) else Quantity(*key)]
 
 
 @dataclass(frozen=True)
@@ -172,37 +131,9 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
     ]
     notes += remarks
     units = "entities" if manifest.get("entity") else "rows"
-    links, cells = tuple(cell for cell in cells if cell.link), _over_time(cells, units)
+    links, cells = tuple(cell for cell in cells if cell.link), over_time(cells, units)
     name, settings, credit = (manifest[key] for key in ("study", "settings", "credit"))
     return StudyResults(name, settings, cells, credit, distinct(notes), units, links)
-
-
-def _over_time(cells: list[Cell], units: str) -> list[Cell]:
-    """One cell in place of a chain's links: the mean agreement with the previous model.
-
-    Its base model's quality is the first model's, so that a gain is over never updating.
-    """
-    chains: dict[Any, list[Cell]] = {}
-    for cell in cells:
-        names = (cell.model, cell.shift, cell.update, cell.explainer)
-        chains.setdefault(names if cell.link else cell, []).append(cell)
-
-    def mean(chain: list[Cell]) -> Cell:
-        sides = {s: [c for c in chain if c.link and c.link["against"] == s] for s in SIDES}
-        scores = {}
-        for quantity in (q for q in chain[0].scores if q.metric not in ("share", "share_change")):
-            of_base = quantity.metric.startswith("base_") or quantity.metric == "auc_gain"
-            links = sides["first" if of_base and not chain[0].control else "previous"]
-            parts = [link.scores[quantity] for link in links if quantity in link.scores]
-            scores[quantity] = pooled(parts, related=units == "entities")
-        diverged = {
-            side: sorted({tuple(pair) for link in links for pair in link.diverged.get(side, ())})
-            for side, links in (("base", chain[:1]), ("updated", chain))
-        }
-        files = tuple(file for link in chain for file in link.files)
-        return replace(chain[0], scores=scores, diverged=diverged, files=files, link=None)
-
-    return [mean(chain) if chain[0].link else chain[0] for chain in chains.values()]
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:
