@@ -237,7 +237,7 @@ def test_the_starter_puts_boosted_trees_first(init):
 
 @pytest.mark.parametrize(
     ("rows", "days", "every", "start"),
-    [(3000, 1400, "quarter", "2021-07-01"), (3000, 300, "month", "2019-06-01")],
+    [(3000, 1400, "quarter", "2021-07-01"), (3000, 300, "month", "2019-05-01")],
 )
 def test_a_date_with_enough_periods_gets_a_rolling_shift(init, tmp_path, rows, days, every, start):
     dates = np.datetime64("2019-01-01") + np.arange(rows) * days // rows

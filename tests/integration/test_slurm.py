@@ -5,8 +5,10 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from own_code import own_study
+from own_code import judged, own_study
 from workspace import ROOT, Workspace, needs, study
+
+import xstab
 
 PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged", "unshare", "ip")
 pytestmark = needs(
@@ -57,15 +59,17 @@ def test_a_study_on_slurm_gives_the_numbers_of_a_local_run(tmp_path):
     assert not any("gpu" in job.get("TresPerJob", "") for job in jobs)
 
 
-def test_a_chain_of_the_users_own_model_on_slurm_gives_the_numbers_of_a_local_run(tmp_path):
+def test_a_users_own_model_on_slurm_is_the_one_of_a_local_run(tmp_path):
     shifts = {"rolling": {"column": "opened", "cutoffs": ["2021-01-01", "2022-01-01"]}}
-    local, remote = (own_study(tmp_path / name, shifts=shifts) for name in ("local", "remote"))
-    local.run_here()
-    job = next(job for job in remote.plan().jobs.values() if job.stage == "explain")
-    done, jobs = on_a_cluster(remote, job.output)
-    assert done.returncode == 0 and jobs, done.stdout[-5000:]
-    found, wanted = (pd.read_parquet(space.folder / job.output) for space in (remote, local))
-    pd.testing.assert_frame_equal(found, wanted, check_exact=True)
+    space = own_study(tmp_path, shifts=shifts).run_here()
+    job = [job for job in space.plan().jobs.values() if job.stage == "train"][-1]
+    rows = judged(space)
+    wanted = xstab.load_model(space.results, "s", update="retrain").predict_proba(rows)
+    (tmp_path / job.output).unlink()
+    done, jobs = on_a_cluster(space, job.output)
+    assert (done.returncode, len(jobs)) == (0, 1), done.stdout[-5000:]
+    found = xstab.load_model(space.results, "s", update="retrain").predict_proba(rows)
+    assert found.tolist() == wanted.tolist()
 
 
 def test_training_asks_the_gpu_partition_for_a_gpu(tmp_path):

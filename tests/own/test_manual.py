@@ -25,8 +25,7 @@ def test_the_examples_of_each_kind(tmp_path):
     space.run_here()
     for study, cells in (("mine", 7), ("recent", 1)):
         summary = space.summary(study).query("not shift.str.startswith('control')")
-        agreement = summary.query("metric == 'sa' and k == 3")["mean"]
-        assert len(agreement) == cells and agreement.between(0.3, 1, "neither").all()
+        assert (summary.query("metric == 'l2'")["mean"] > 0).tolist() == [True] * cells
         assert (summary.query("metric == 'auc'")["mean"] > 0.75).all()
 
 

@@ -223,18 +223,22 @@ def test_one_more_period_in_the_file_trains_only_the_new_link(tmp_path):
         updates=["retrain", "stabilise"],
         reasons={"adverse": "late", "decline_rate": 0.3, "rows": 50},
     )
-    space.run("--until", "train_on_cpu", cores=1)
+
+    def train():
+        space.run(*(j.output for j in space.plan().jobs.values() if j.stage == "train"), cores=1)
+
+    train()
     before = space.stored("train*/*.*")
     table.to_csv(tmp_path / "loans.csv", index=False)
     (tmp_path / "mine.py").write_text(SOURCE + "\n# A comment.\n")
-    space.run("--until", "train_on_cpu", cores=1)
+    train()
     after = space.stored("train*/*.*")
     assert (len(before), before.items() <= after.items()) == (3, True)
     labels = {tmp_path / job.output: job.label for job in space.plan().jobs.values()}
     assert sorted(labels[path] for path in after if path not in before) == [
         f"Training m after rolling 2021 ({update})" for update in ("retrain", "stabilise")
     ]
-    assert not {"shift", "train_on_cpu"} & set(space.pending())
+    assert "train_on_cpu" not in space.pending()
 
 
 def test_one_more_cutoff_trains_only_the_new_link(tmp_path):

@@ -91,9 +91,9 @@ def period_tables(study: StudyResults) -> Iterator[tuple[str, pd.DataFrame]]:
                 auc, kept = (f"{estimate(models[name]).mean:.3f}" for name in ("auc", "base_auc"))
                 rows.append([update, link["period"], link["judged_on"], previous, first, auc, kept])
         title = (
-            f"{capital(study.ranking_in_words)} of {line.model} through time ({line.shift}), against the "
-            f"previous model and the first, which was trained on {line.links[0]['first']}. "
-            "Each update adds one period, and is judged on the next."
+            f"{capital(study.ranking_in_words)} of {line.model} through time ({line.shift}), "
+            "against the previous model and the first, which was trained on "
+            f"{line.links[0]['first']}. Each update adds one period, and is judged on the next."
         )
         columns = ["update", "adds", "judged on", "previous", "first", "AUC", "first's AUC"]
         if rows:
@@ -111,7 +111,8 @@ def through_time(study: StudyResults) -> Iterator[str]:
         last = bounded(quantity.metric, ends[0].scores[quantity])
         text = (
             f"After {len(links)} update{'s' * (len(links) > 1)} with {update}, up to "
-            f"{links[-1]['period'].rpartition(' to ')[2]}, the {metric_name(quantity.metric, quantity.k)} between "
+            f"{links[-1]['period'].rpartition(' to ')[2]}, the "
+            f"{metric_name(quantity.metric, quantity.k)} between "
             f"{line.model} and its first version is {with_interval(last)}."
         )
         steps = [
