@@ -53,7 +53,7 @@ def chain(
         return Data(job, rows.rows, rows.features)
 
     first = previous = version(found["trained"][0], None)
-    links = []
+    links: list[Link] = []
     for at, (added, judged) in enumerate(zip(found["added"], found["judged"], strict=True), 1):
         trained = version(found["trained"][at], previous)
         names = {"number": at, "period": added, "judged_on": judged["name"]}
