@@ -9,10 +9,10 @@ studies:
     shifts:
       temporal: { column: Flight Date, cutoff: 1998-01-01 }
     models:
-      relu_wd0.001: &relu { kind: mlp, depth: 3, learning_rate: 0.05, weight_decay: 0.001 }
+      relu_wd0.001: &relu { kind: mlp, depth: 3, learning_rate: 0.1, weight_decay: 0.001 }
       relu_wd0: { <<: *relu, weight_decay: 0 }
       relu_wd0.01: { <<: *relu, weight_decay: 0.01 }
-      softplus2_wd0.001: { <<: *relu, activation: softplus, beta: 2 }
+      softplus5_wd0.001: { <<: *relu, activation: softplus, beta: 5 }
     updates:
       retrain: {}
       finetune: { epochs: 10, learning_rate: 0.01 }

@@ -1,7 +1,7 @@
 # Train and explain networks on a CUDA GPU. Every other rule stays on the CPU.
 cores: all
 resources:
-  gpu: 1 # one job on the card at a time
+  gpu: 4 # jobs that share the card, each with up to 2 GB of its memory
 set-resources:
   train: { gpu: 1 }
   explain: { gpu: 1 }

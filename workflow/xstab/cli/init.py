@@ -12,12 +12,12 @@ from xstab.cli.init_label import OTHER_TASKS, described, halves, label_rule
 from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_flags
 from xstab.cli.starter import flow, starter
 from xstab.cli.starter_models import built_in, own
-from xstab.config.datasets import Table, Task
+from xstab.config.datasets import Task
 from xstab.config.models import Model
 from xstab.config.own_models import OwnModel
-from xstab.data.dataset import ENTITY, labelled
+from xstab.data.dataset import labelled
 from xstab.data.encoding import MOST_FEATURES
-from xstab.data.entities import entity_codes, likely_entity
+from xstab.data.entities import likely_entity
 from xstab.data.extremes import huge_cells
 from xstab.data.labels import labels_of
 from xstab.data.outcome import Outcome, variety
@@ -26,7 +26,7 @@ from xstab.data.reading import read_table
 from xstab.data.user import check_entity, check_finite, require_columns
 from xstab.errors import XstabError
 from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_shifts
-from xstab.shifts.suggest_rolling import as_rolling
+from xstab.shifts.suggest_rolling import suggest_rolling
 
 FEWEST_OF_A_CLASS = 10
 
@@ -100,7 +100,7 @@ def _config(
             raise XstabError("it has no number to add noise to, and no group to shift. Use --new.")
         shifts[0] = replace(shifts[0], likely=True)
 
-    rolling = _rolling(shifts, labelled(table, found, applied), entity)
+    rolling = suggest_rolling(shifts, labelled(table, found, applied), entity)
     if rolling:  # the others would be averaged with it, so they become comments
         shifts = [rolling, *(replace(shift, likely=False) for shift in shifts)]
 
@@ -153,13 +153,6 @@ def _own_model(args: argparse.Namespace) -> tuple[str, Model]:
     if where.endswith(".py"):
         return f"{_relative(Path(where).expanduser(), args.output)}:{name}", settings
     return args.model, settings
-
-
-def _rolling(shifts: list[Suggestion], rows: pd.DataFrame, entity: str | None) -> Suggestion | None:
-    if not (in_time := [shift for shift in chosen(shifts) if shift.in_time]):
-        return None
-    rows = rows.assign(**{ENTITY: entity_codes(rows[entity])}) if entity else rows
-    return as_rolling(in_time[0], rows, Table.model_fields["held_out"].default)
 
 
 def _entity(

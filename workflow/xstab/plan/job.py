@@ -19,7 +19,7 @@ DOWNLOADS = "resources/downloads"
 PLAN_VARIABLE = "XSTAB_PLAN"  # names the frozen plan, for the jobs of a running workflow
 OWN = "own_"  # in front of a role, the user's function that the role's function is to call
 LIBRARIES_MB = 1000  # the interpreter and all imports, which take 760 with a CUDA build of torch
-CUDA_MB = 3000  # of the host's memory, for CUDA's context and the kernels that it loads
+CUDA_MB = 1500  # of the host's memory, for CUDA's context and the kernels that it loads
 
 
 @dataclass(frozen=True, kw_only=True)

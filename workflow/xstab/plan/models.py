@@ -117,7 +117,9 @@ def explain(
     """
     fields = _explaining(planner, stack, explainer, versions, samples_of, chooser)
     label = f"Explaining {stack.name} with {explainer.kind}"
-    rule = "explain" if "gradients" in stack.model.offers else "explain_on_cpu"
+    # An engine that goes row by row gains nothing on a GPU, and would keep other jobs off it.
+    on_device = "gradients" in stack.model.offers and not explainer.row_by_row
+    rule = "explain" if on_device else "explain_on_cpu"
     return planner.stored(
         rule, "explain", f"{slug_of(stack.job)}-{short(explainer.kind)}", label=label, **fields
     )
