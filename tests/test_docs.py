@@ -1,4 +1,5 @@
 import re
+import runpy
 
 import pytest
 import yaml
@@ -24,3 +25,8 @@ def test_the_example_config_is_valid():
     config = parse_config(yaml.safe_load("".join(blocks[:2])), ROOT)
     assert parse_config(yaml.safe_load(blocks[2]), ROOT).studies[0].settings.reasons
     assert "relu[weight_decay=0.01]" in [model.name for model in config.studies[0].models]
+
+
+def test_the_reference_page_is_what_the_code_gives():
+    written = runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
+    assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == written, "run make reference"

@@ -171,7 +171,7 @@ class Combined:
         return matrix, [of_classes(m, each.adverse) if each.adverse else m for m, each in views]
 
     def _margins(self, rows: Rows) -> np.ndarray:
-        """(rows, classes) the challenger's, with the adverse classes moved to this model's score."""
+        """(rows, classes) the challenger's, with the adverse classes moved to this score."""
         matrix, (challenger, *_) = self._adapted(rows)
         assert self._intakes[0].margin
         margins = np.array(self._intakes[0].margin(challenger.rows(matrix)), dtype=np.float64)

@@ -1,5 +1,6 @@
 """`xstab compare OLD NEW DATA`. Exit status 1 is for a missed gate, and for nothing else."""
 
+from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from xstab.cli import two_models
@@ -11,10 +12,13 @@ or torch.export file can run any code in it, so load only files that you trust."
 STATUS = "Exit status: 0 if all is well, 1 if a gate is missed, 2 for any error."
 
 
-def main(arguments: Sequence[str]) -> int:
+def parser() -> ArgumentParser:
     usage = "%(prog)s OLD NEW [DATA] --adverse CLASS [options]"
-    parser = audit_parser("xstab compare", usage, ABOUT, STATUS, out="comparison", tables=True)
-    args = parser.parse_intermixed_args(arguments)
+    return audit_parser("xstab compare", usage, ABOUT, STATUS, out="comparison", tables=True)
+
+
+def main(arguments: Sequence[str]) -> int:
+    args = parser().parse_intermixed_args(arguments)
 
     def audit() -> two_models.Result:
         from xstab.audit.api import compare

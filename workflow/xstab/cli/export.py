@@ -9,7 +9,7 @@ NAMES = ("model", "update", "trial", "shift", "magnitude", "period", "draw", "ba
 
 
 def main(arguments: list[str]) -> int:
-    args = _parser().parse_args(arguments)
+    args = parser().parse_args(arguments)
     from xstab.adapters.model_files import PICKLES, save_model
     from xstab.adapters.packing import pickled
     from xstab.running.export import load_model
@@ -34,12 +34,12 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def parser() -> argparse.ArgumentParser:
+    found = argparse.ArgumentParser(
         prog="xstab export",
         description="Save a study's model as an estimator that takes the table's raw columns.",
     )
-    add = parser.add_argument
+    add = found.add_argument
     add("STUDY", help="the study's name in the config")
     add("--out", type=Path, required=True, metavar="FILE", help="such as model.joblib")
     add("--model", metavar="NAME", help="default: the recommended one")
@@ -57,4 +57,4 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--results", type=Path, default=Path("results"), metavar="FOLDER", help="default: results")
     add("--force", action="store_true", help="replace FILE if it exists")
-    return parser
+    return found

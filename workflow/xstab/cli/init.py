@@ -32,7 +32,7 @@ FEWEST_OF_A_CLASS = 10
 
 
 def main(arguments: list[str]) -> int:
-    args = _parser().parse_args(arguments)
+    args = parser().parse_args(arguments)
     if args.output.exists() or args.output.is_symlink():
         raise XstabError(f"{args.output} exists, and is left as it is. Choose another --output.")
     reading = reading_settings(args)
@@ -204,15 +204,13 @@ def _threshold(text: str) -> float | str:
     return text if text == "median" else float(text)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="xstab init", description="Write a config for your table."
-    )
-    add = parser.add_argument
+def parser() -> argparse.ArgumentParser:
+    found = argparse.ArgumentParser(prog="xstab init", description="Write a config for your table.")
+    add = found.add_argument
     add("DATA", type=Path, help="a CSV, Excel, Parquet, Feather, Stata, SAS or JSON Lines file")
     add("--label", required=True, metavar="COLUMN", help="the column to predict")
     add("--task", choices=get_args(Task), help="by default it is worked out from the label")
-    rule = parser.add_mutually_exclusive_group().add_argument
+    rule = found.add_mutually_exclusive_group().add_argument
     rule("--positive", action="append", metavar="VALUE", help="a positive class; may be repeated")
     rule(
         "--above", type=_threshold, metavar="NUMBER", help="positive above this, or above `median`"
@@ -226,10 +224,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--model", metavar="FILE.py:NAME", help="your function that returns an unfitted model")
     add("--entity", metavar="COLUMN", help="such as the customer, whose rows are held out together")
-    shift = parser.add_mutually_exclusive_group().add_argument
+    shift = found.add_mutually_exclusive_group().add_argument
     shift("--time", metavar="COLUMN", help="orders the rows in time; the later ones are the shift")
     shift("--new", type=Path, metavar="FILE", help="a later extract of the table, as the shift")
     add("--id", metavar="COLUMN", help="matches the rows of the two extracts")
     add("-o", "--output", type=Path, default=Path("config.yaml"), help="default: config.yaml")
-    add_reading_flags(parser)
-    return parser
+    add_reading_flags(found)
+    return found

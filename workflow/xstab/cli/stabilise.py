@@ -1,5 +1,6 @@
 """`xstab stabilise OLD NEW DATA`."""
 
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,14 +19,18 @@ AIMS = {
 }
 
 
-def main(arguments: Sequence[str]) -> int:
+def parser() -> ArgumentParser:
     usage = "%(prog)s OLD NEW DATA --adverse CLASS [--label COLUMN] [--keep SHARE] [options]"
-    parser = audit_parser("xstab stabilise", usage, ABOUT, STATUS, out="stabilised", tables=False)
-    add = parser.add_argument_group("what to choose").add_argument
+    found = audit_parser("xstab stabilise", usage, ABOUT, STATUS, out="stabilised", tables=False)
+    add = found.add_argument_group("what to choose").add_argument
     for name, purpose in AIMS.items():
         add(f"--{name}", type=float, metavar="N" if name == "strength" else "SHARE", help=purpose)
     add("--fit-on", metavar="DATA", help="other rows to fit on, such as the training rows")
-    args = parser.parse_intermixed_args(arguments)
+    return found
+
+
+def main(arguments: Sequence[str]) -> int:
+    args = parser().parse_intermixed_args(arguments)
 
     def search() -> two_models.Result:
         from xstab.audit.folder import STABILISED
