@@ -8,7 +8,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 RUN = $(BIN)/xstab run $(1) --cores all $(ARGS)
 
-.PHONY: run resume paper rope prune test test-newest test-lowest lint bench
+.PHONY: run resume paper rope prune test test-newest test-lowest lint bench reference
 
 run: $(READY)
 	$(call RUN,default)
@@ -57,6 +57,9 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+reference: $(READY)
+	$(BIN)/python docs/reference.py
 
 $(READY): pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "xstab needs Python 3.11 or later. Try: make PYTHON=python3.11")'
