@@ -7,7 +7,7 @@ dependencies:
   - pip
   - pip:
       - captum==0.9.0
-      - chardet==7.7.0
+      - chardet==7.8.0
       - cloudpickle==3.1.3
       - Jinja2==3.1.6
       - lightgbm==4.7.0
