@@ -105,6 +105,15 @@ def held_out(space):
     return table().iloc[Version(space.results / manifest["data"][1]).held_out().ids]
 
 
+def explained(space, model, explainer):
+    """Both exported models, the updated one's stored attributions, and their background."""
+    names = {"model": model, "update": "retrain"}
+    old, new = (xstab.load_model(space.results, "s", **names, base=base) for base in (True, False))
+    found = xstab.load_attributions(space.results, "s", **names, explainer=explainer)
+    data = Version(space.results / read_manifest(space.results, "s")["data"][0]).training()
+    return old, new, found, table().iloc[some_rows(data, 3, 0, "background").ids][FEATURES]
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_the_quality_is_sklearns_for_the_exported_model(run, name):
     task, space = run
@@ -140,11 +149,7 @@ def test_the_quality_is_sklearns_for_the_exported_model(run, name):
 @pytest.mark.parametrize("name", MODELS)
 def test_both_models_explain_the_base_models_class_or_the_number_in_its_units(run, name):
     task, space = run
-    names = {"model": name, "update": "retrain"}
-    old, new = (xstab.load_model(space.results, "s", **names, base=base) for base in (True, False))
-    found = xstab.load_attributions(space.results, "s", **names, explainer="kernel_shap")
-    data = Version(space.results / read_manifest(space.results, "s")["data"][0]).training()
-    background = table().iloc[some_rows(data, 3, 0, "background").ids][FEATURES]
+    old, new, found, background = explained(space, name, "kernel_shap")
     for _, line in found.iterrows():
         row = table().iloc[[int(line["_row"])]][FEATURES]
         score = new.predict
@@ -158,11 +163,7 @@ def test_both_models_explain_the_base_models_class_or_the_number_in_its_units(ru
 @pytest.mark.parametrize("name", ["xgboost", "lightgbm", "forest", "booster"])
 def test_tree_values_are_those_of_explain_for_the_exported_model(run, name):
     task, space = run
-    names = {"model": name, "update": "retrain"}
-    old, new = (xstab.load_model(space.results, "s", **names, base=base) for base in (True, False))
-    found = xstab.load_attributions(space.results, "s", **names, explainer="tree_shap")
-    data = Version(space.results / read_manifest(space.results, "s")["data"][0]).training()
-    background = table().iloc[some_rows(data, 3, 0, "background").ids][FEATURES]
+    old, new, found, background = explained(space, name, "tree_shap")
     rows, asked = table().iloc[found["_row"]][FEATURES], {}
     if task == "multiclass":
         asked = {

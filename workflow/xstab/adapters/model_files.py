@@ -102,7 +102,7 @@ def save_model(model: Any, path: Path, columns: int) -> None:
     """`columns` is how many it takes, which a torch module is exported for."""
     suffix = model_suffix(model)
     if suffix == ".pt2":
-        from xstab.adapters.libraries.torch import export
+        from xstab.adapters.libraries.torch_programs import export
 
         export(model, columns, path)
     elif suffix != ".joblib":

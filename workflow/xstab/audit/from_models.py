@@ -13,8 +13,8 @@ from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import Policy, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
 from xstab.audit.explaining import Explained, explain_both
+from xstab.audit.labels import model_outcomes, outcome_of, over_all_classes
 from xstab.audit.options import SIDES, AuditOptions
-from xstab.audit.outcomes import model_outcomes, outcome_of, over_all_classes
 from xstab.audit.pairing import Pairing, pair_up
 from xstab.audit.reference import dominance, reference_group
 from xstab.audit.twins import Refits, refit_twins

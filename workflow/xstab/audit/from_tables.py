@@ -8,8 +8,8 @@ import pandas as pd
 from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import direction, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
+from xstab.audit.labels import adverse_outcomes
 from xstab.audit.options import SIDES, AuditOptions, column_of
-from xstab.audit.outcomes import adverse_outcomes
 from xstab.data.levels import key
 from xstab.data.rows import Rows, in_order_of, named
 from xstab.errors import XstabError, about, listing, suggest

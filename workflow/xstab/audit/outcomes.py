@@ -1,21 +1,11 @@
 """How well both models predict the outcomes, and how far the score has moved."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.intake import Intake
-from xstab.adapters.views import probabilities
-from xstab.audit.decisions import Policy
 from xstab.audit.evidence import Evidence
-from xstab.audit.options import AuditOptions, column_of
-from xstab.audit.pairing import Pairing
-from xstab.data.labels import YES, is_among, is_yes_or_no, number_labels
-from xstab.data.levels import Levels, key
-from xstab.data.outcome import Outcome
-from xstab.errors import XstabError, listing
 from xstab.metrics import performance
 from xstab.metrics.intervals import UNDEFINED, Measure, mean, resampled, share
 from xstab.seeds import stream
@@ -24,103 +14,6 @@ COLUMNS = ["metric", "old", "new", "difference", "ci_low", "ci_high", "rows"]
 LOWER_IS_BETTER = ("log_loss", "calibration_error", "multiclass_log_loss", "rmse", "mae")
 GAINS = {name: f"{name}_gain" for name in ("auc", "ks", "macro_auc", "r2", *LOWER_IS_BETTER)}
 GAINS |= {"calibration_error": "calibration_gain"}
-
-
-def outcome_of(view: Intake) -> Outcome:
-    return Outcome("binary" if len(view.classes) else "regression")
-
-
-def model_outcomes(
-    table: pd.DataFrame, options: AuditOptions, policy: Policy, view: Intake
-) -> tuple[np.ndarray, str]:
-    """As `adverse_outcomes`, for any model. A regressor's are numbers, with the adverse end up."""
-    assert options.label is not None
-    column = column_of(table, options.label, "the label")
-    if not len(view.classes):
-        if options.bad_label is not None:
-            raise XstabError("A regressor is judged by numbers, so leave out `bad_label`.")
-        text = f"The outcome is '{column.name}', which {column.count():,} rows have."
-        return policy.sign * numbers_or_gaps(column), text
-    if not view.chosen:
-        bare = view.kind == "function" and not policy.probability
-        return adverse_outcomes(table, options, policy, None if bare else view.classes)
-    assert view.whole
-    if options.bad_label is None:
-        flags = np.isin(class_numbers(column, view.whole.classes), view.chosen)
-    else:
-        named = options.bad_label
-        listed = named if isinstance(named, list) else str(named).split(",")
-        flags = is_among(column, listed).to_numpy()
-    return _stated(column, _flags(column, pd.Series(flags)))
-
-
-def over_all_classes(
-    pair: Pairing, table: pd.DataFrame, options: AuditOptions
-) -> list[np.ndarray] | None:
-    """Both models' probabilities of every class, and the labels, if they share several classes."""
-    wholes = [model.intake.whole for model in pair.models[:2] if model.intake.chosen]
-    classes = {tuple(whole.classes) for whole in wholes if whole}
-    if len(wholes) < 2 or len(classes) > 1 or options.bad_label is not None:
-        return None
-    labels = class_numbers(table[options.label], classes.pop())
-    return [*(probabilities(model, pair.rows) for model in pair.models[:2]), labels]
-
-
-def numbers_or_gaps(column: pd.Series) -> np.ndarray:
-    numbers = np.full(len(column), np.nan)
-    numbers[column.notna()] = number_labels(column.dropna())
-    return numbers
-
-
-def class_numbers(column: pd.Series, classes: Sequence[Any]) -> np.ndarray:
-    """(rows,) the position of each label among the model's classes, and NaN for a gap."""
-    values, known = column.dropna().unique(), Levels(classes)
-    found = {value: known.find(value) for value in values}
-    if (
-        None in found.values()
-        and len(classes) == 2
-        and is_yes_or_no(classes)
-        and len(values) == 2
-        and is_yes_or_no(values)
-    ):
-        return _flags(column, is_among(column, [key(classes[1]) in YES]))
-    if unknown := [value for value, level in found.items() if level is None]:
-        raise XstabError(
-            f"The label '{column.name}' holds {listing(unknown)}, but the model's classes are "
-            f"{listing(classes)}. Recode it, or name the bad one as `bad_label`."
-        )
-    positions = {value: list(classes).index(level) for value, level in found.items()}
-    return column.astype(object).map(positions).to_numpy(dtype=np.float64, na_value=np.nan)
-
-
-def adverse_outcomes(
-    table: pd.DataFrame, options: AuditOptions, policy: Policy, classes: Sequence[Any] | None
-) -> tuple[np.ndarray, str]:
-    """(rows,) 1 for an adverse outcome, 0 for the other and NaN for none; and a statement.
-
-    `classes` is None for a bare score, whose direction says nothing of the label's.
-    """
-    assert options.label is not None
-    column = column_of(table, options.label, "the label")
-    if options.bad_label is not None:
-        if column.nunique() > 2:
-            raise XstabError(f"The label '{column.name}' has {column.nunique():,} values, not two.")
-        bad = _flags(column, is_among(column, [options.bad_label]))
-    else:
-        second = class_numbers(column, classes or (0, 1))
-        bad = second if classes is None or policy.sign > 0 else 1 - second
-    return _stated(column, bad)
-
-
-def _stated(column: pd.Series, bad: np.ndarray) -> tuple[np.ndarray, str]:
-    if len(np.unique(bad[~np.isnan(bad)])) < 2:
-        raise XstabError(f"The label '{column.name}' needs rows of both outcomes, to judge by.")
-    values = "' or '".join(map(str, column[bad == 1].unique()))
-    text = (
-        f"The outcome is adverse where '{column.name}' is '{values}', as in "
-        f"{np.nanmean(bad):.1%} of the {np.isfinite(bad).sum():,} rows with a label."
-    )
-    return bad, text
 
 
 def quality(evidence: Evidence, seed: int) -> pd.DataFrame:
@@ -179,7 +72,3 @@ def score_stability(evidence: Evidence, seed: int) -> Measure:
         return UNDEFINED
     old, new = np.array(evidence.scores)[:, np.lexsort(evidence.scores)]
     return resampled(performance.psi(old, new), len(old), stream(seed, "psi"))
-
-
-def _flags(column: pd.Series, flags: pd.Series) -> np.ndarray:
-    return np.where(column.isna(), np.nan, flags.to_numpy(dtype=bool))

@@ -17,8 +17,8 @@ from xstab.adapters.intake import last_output
 from xstab.adapters.recognise import take_in
 from xstab.audit.decisions import Policy
 from xstab.audit.explaining import progress_bar
+from xstab.audit.labels import class_numbers, model_outcomes
 from xstab.audit.options import AuditOptions
-from xstab.audit.outcomes import class_numbers, model_outcomes
 from xstab.data.codec import Codec
 from xstab.data.rows import library_of, named
 from xstab.errors import XstabError, about, gist

@@ -5,7 +5,7 @@ import numpy as np
 from xstab.config.code import blamed
 from xstab.config.explainers import KernelShap
 from xstab.data.features import Features
-from xstab.explainers.api import by_trees, has_trees
+from xstab.explainers.adapted import by_trees, has_trees
 from xstab.explainers.shapley.sampled import kernel_shap
 from xstab.explainers.shapley.trees import tree_shap as exact_values
 from xstab.models.scorer import Scorer, Untrusted

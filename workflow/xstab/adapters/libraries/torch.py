@@ -1,9 +1,6 @@
 """torch modules, `torch.export` programs and skorch's estimators."""
 
-import copy
-import warnings
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from xstab.adapters.intake import HINT_ATTRIBUTES, Intake, classes_of, not_fitted, recorded_names
+from xstab.adapters.libraries.torch_programs import (
+    batch_size,
+    exported_input,
+    in_batches,
+    without_dropout,
+)
 from xstab.errors import XstabError
 from xstab.models.devices import from_logits, on_arrays
 from xstab.models.scorer import Scorer, one_score_each
@@ -61,7 +64,7 @@ def take_in(model: Any) -> Intake:
 
 def outputs_of(module: nn.Module, rows: np.ndarray) -> Tensor:
     """The module's own outputs for some of the rows."""
-    return _probed(_without_dropout(module), rows)[1]
+    return _probed(without_dropout(module), rows)[1]
 
 
 def module_scorer(intake: Intake, probe: np.ndarray, target: str) -> Scorer:
@@ -87,17 +90,6 @@ def logits_of(module: nn.Module, rows: Tensor, *, number: bool) -> Callable[[Ten
     """The module's own logits or number, to train it. Its outputs for `rows` show what they are."""
     with torch.enable_grad():
         return _logits(module, _checked(module(rows), len(rows)), number=number)
-
-
-def export(model: Any, columns: int, path: Path) -> None:
-    """Save a module without dropout, as a `torch.export` program of rows."""
-    if not isinstance(model, torch.export.ExportedProgram):
-        module, traced = _without_dropout(model), exported_input(model)
-        count = 8 if traced is None else _batch_size(traced) or 8
-        rows = next(module.parameters(), torch.empty(0)).new_zeros(count, columns)
-        model = torch.export.export(module, (rows,), dynamic_shapes=[{0: torch.export.Dim.AUTO}])
-    with path.open("wb") as file:
-        torch.export.save(model, file)
 
 
 def _logits(outputs: Callable, sample: Tensor, *, number: bool) -> Callable[[Tensor], Tensor]:
@@ -157,13 +149,13 @@ def _probed(module: nn.Module, rows: np.ndarray) -> tuple[Callable, Tensor, Tens
     """The module as a function of any rows, its outputs for some, and a tensor like its inputs."""
     example = exported_input(module)
     like = next(module.parameters(), torch.empty(0) if example is None else example)
-    batch = None if example is None else _batch_size(example)
+    batch = None if example is None else batch_size(example)
     rows = rows[:: -(-len(rows) // PROBED)]
     rows = rows if batch is None else np.resize(rows, (batch, rows.shape[1]))
 
     def outputs(rows: Tensor) -> Tensor:
         rows = rows.to(like.dtype)
-        return module(rows) if batch in (None, len(rows)) else _in_batches(module, rows, batch)
+        return module(rows) if batch in (None, len(rows)) else in_batches(module, rows, batch)
 
     try:
         with torch.enable_grad():
@@ -203,54 +195,9 @@ def _within_0_and_1(output: Tensor) -> bool:
     return bool(((output >= 0) & (output <= 1)).all())
 
 
-def exported_input(module: nn.Module) -> Tensor | None:
-    """The shape and type of the input that a `torch.export` program was traced with."""
-    nodes = getattr(module, "graph", None) if isinstance(module, torch.fx.GraphModule) else None
-    inputs = (
-        [] if nodes is None else [n.meta.get("val") for n in nodes.find_nodes(op="placeholder")]
-    )
-    if len(inputs) > 1 and all(isinstance(value, Tensor) for value in inputs):
-        raise XstabError(f"The module takes {len(inputs)} tensors. It must take one, of rows.")
-    return inputs[0] if inputs and isinstance(inputs[0], Tensor) else None
-
-
-def _batch_size(example: Tensor) -> int | None:
-    """A number of rows that the program accepts, or None if it accepts any."""
-    size = example.shape[0]
-    if isinstance(size, int):
-        return size
-    bounds = size.node.shape_env.bound_sympy(size.node.expr)
-    if bounds.lower <= 2 and bounds.upper > 2**31:
-        return None
-    return int(max(bounds.lower, min(bounds.upper, 256)))
-
-
-def _in_batches(module: nn.Module, rows: Tensor, size: int) -> Tensor:
-    padded = torch.cat([rows, rows[:1].expand(-len(rows) % size, -1)])
-    batches = padded.reshape(-1, size, rows.shape[1])
-    try:
-        out = torch.vmap(module)(batches)  # one call, however small the batch
-    except RuntimeError:
-        out = torch.stack([module(batch) for batch in batches])
-    return out.reshape(len(padded), -1)[: len(rows)]
-
-
-def copied(model: Any) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # torch's own, on copying an export
-        return copy.deepcopy(model)
-
-
-def _without_dropout(module: nn.Module) -> nn.Module:
-    module = copied(module)
-    for part in module.modules():
-        part.training = False  # exported programs refuse `eval()`
-    return module
-
-
 def _for_inference(intake: Intake) -> nn.Module:
     """A copy without dropout, and without a classifier's closing sigmoid, which would saturate."""
-    module = _without_dropout(intake.module).requires_grad_(False)
+    module = without_dropout(intake.module).requires_grad_(False)
     if type(module) is nn.Sequential and len(module) > 1 and (intake.classes or intake.chosen):
         last = module[-1]
         if isinstance(last, nn.Softmax | nn.LogSoftmax):

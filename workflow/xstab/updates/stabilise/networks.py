@@ -13,7 +13,8 @@ from torch.nn.functional import cross_entropy
 
 from xstab.adapters.adapted import Adapted
 from xstab.adapters.intake import Intake
-from xstab.adapters.libraries.torch import copied, trainable
+from xstab.adapters.libraries.torch import trainable
+from xstab.adapters.libraries.torch_programs import copied
 from xstab.adapters.recognise import take_in
 from xstab.adapters.views import probabilities, shared_out
 from xstab.models.devices import from_logits

@@ -11,8 +11,8 @@ from xstab.adapters.checks import mixtures
 from xstab.audit.codes import ReasonCodes, reason_codes_for
 from xstab.audit.decisions import Policy
 from xstab.audit.from_models import policies_of, scores_of
+from xstab.audit.labels import outcome_of
 from xstab.audit.options import AuditOptions
-from xstab.audit.outcomes import outcome_of
 from xstab.audit.pairing import Pairing, pair_up
 from xstab.audit.reference import Reference, reference_group
 from xstab.data.outcome import Outcome
