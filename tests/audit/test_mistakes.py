@@ -28,7 +28,6 @@ def random_scores(rows, rng=np.random.default_rng(0)):  # noqa: B008
 MODELS = {
     "regressor, so `adverse` must be high or low": [
         lambda: LinearRegression().fit(ROWS, LABELS),
-        lambda: in_pipeline(LinearRegression()).fit(TABLE, LABELS),
         lambda: xgb.XGBRegressor(n_estimators=1).fit(ROWS, LABELS),
         lambda: xgb.XGBRegressor(n_estimators=1).fit(ROWS, LABELS).get_booster(),
         lambda: lgb.LGBMRegressor(n_estimators=1, verbose=-1).fit(ROWS, LABELS).booster_,

@@ -21,7 +21,7 @@ def test_rows_are_matched_by_id_and_columns_by_name():
     assert reasons(result, "new") == [["b", "a"], ["b"], ["a"]]
     assert result.summary["main_reason_changed"].value == pytest.approx(1 / 3)
     assert result.rows["old_decision"].isna().all()
-    assert "every row counts as declined" in result.statements["Decision"]
+    assert "every row has reasons" in result.statements["Decision"]
     assert "cannot be measured from tables" in result.warnings[0]
 
 

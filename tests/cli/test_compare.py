@@ -120,14 +120,14 @@ def test_a_missed_gate_exits_1_and_still_writes_the_results(run, gates, status, 
         ("old.joblib new.joblib vague.csv --adverse 1", "On the command line: --decimal"),
         (
             "old.joblib regressor.joblib rows.csv --adverse 1",
-            "New model: The LinearRegression is a",
+            "New model: It is a regressor",
         ),
     ],
 )
 def test_an_error_exits_2_with_its_cause_and_writes_nothing(run, line, words):
     Path("short.csv").write_text("a,b\n1,2\n")
     Path("vague.csv").write_text('a,b,c\n"1,234",2,3\n')
-    joblib.dump(LinearRegression(), "regressor.joblib")
+    joblib.dump(LinearRegression().fit(hand_worked()[2], range(5)), "regressor.joblib")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, out, errors = run(line)
     assert (status, out) == (2, "")

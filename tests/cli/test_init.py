@@ -190,7 +190,7 @@ def test_init_never_overwrites(init, tmp_path):
         ("", "empty"),
         (loans().drop(columns="status"), "no column 'status'"),
         (loans().assign(status="paid"), "only one class"),
-        (loans().assign(status=["a", "b", "c"] * 200), "more than two classes"),
+        (loans().assign(status=[f"case {n}" for n in range(600)]), "too many for classes"),
         (loans(positives=0.01), "needs 10 of each"),
         (loans().assign(debt=[1.5, np.inf] * 300), "'debt' has an infinite value in data row 2"),
         (loans().assign(opened="03/04/2021"), "On the command line: --date-order."),

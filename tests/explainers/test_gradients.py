@@ -152,10 +152,10 @@ def test_the_result_is_labelled_like_the_rows():
         (lambda x: x[:, 0], {"method": "saliency"}, "need a torch module"),
         (lambda x: x[:, 0], {"method": "tree_shap"}, "needs a tree model"),
         (lambda x: x[:, 0], {"method": "lime", "samples": 0}, "samples"),
-        (lambda x: x, {"method": "lime"}, "shape"),
+        (lambda x: x[:2], {"method": "lime"}, "shape"),
         (lambda x: x[:, 0] * np.nan, {"method": "lime"}, "NaN"),
         (LogisticRegression(), {"method": "lime"}, "not fitted"),
-        (LinearRegression().fit(ROWS, ROWS[:, 0]), {"method": "lime"}, "regressor"),
+        (LinearRegression().fit(ROWS, ROWS[:, 0]), {"method": "lime", "output": 1}, "regressor"),
     ],
 )
 def test_a_mistake_names_its_cause(model, options, message):

@@ -130,7 +130,7 @@ def test_snakemakes_own_report_has_every_figure(space, tmp_path):
     space.run("--report", str(tmp_path / "report.html"))
     page = (tmp_path / "report.html").read_text()
     figures = list((space.results / "s/figures").glob("*.png"))
-    assert len(figures) == 4
+    assert len(figures) == 5
     for figure in figures:
         assert figure.name in page
         assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")

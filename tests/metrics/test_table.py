@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xstab.config.study import Recommend
+from xstab.config.study import BY_REASONS, Recommend
 from xstab.metrics.intervals import Estimate, Measure
 from xstab.metrics.table import METRICS, TOP_K, row_scores
 from xstab.metrics.words import with_interval
 
 
 def test_the_config_offers_the_tables_top_k_metrics():
-    assert get_args(Recommend.model_fields["metric"].annotation) == TOP_K
+    assert get_args(Recommend.model_fields["metric"].annotation) == (*TOP_K, *BY_REASONS)
 
 
 @given(st.integers(0, 1000))

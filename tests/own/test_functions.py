@@ -112,7 +112,7 @@ def test_a_module_of_a_package_counts_with_what_it_imports(tmp_path):
         ("models", {"kind": "mine.py:pipeline", "lst": 1}, "no keyword 'lst'. Did you mean 'last'"),
         ("models", {"kind": "lightgbm:LGBMClassifier", "num_leafs": 3}, "Did you mean 'num_lea"),
         ("models", {"kind": "xgboost:XGBClassifier", "max_dept": 3}, "Did you mean 'max_depth'"),
-        ("models", {"kind": "lightgbm:LGBMRegressor"}, "Return an unfitted classifier"),
+        ("models", {"kind": "lightgbm:LGBMRegressor"}, "it needs a classifier"),
         ("models", {"kind": "mine.py:negated"}, "missing a required argument: 'rows'"),
         ("models", {"kind": "mine.py:pipeline", "training": {"epochs": 1}}, "for a torch module"),
         ("models", {"kind": "mine.py:pipeline", "last": "x"}, r'(?s)mine.py", line \d+.*KeyError'),

@@ -171,7 +171,7 @@ def test_multi_finds_the_subgroups_of_a_piecewise_box():
 @pytest.mark.parametrize(
     ("box", "message"),
     [
-        (lambda x: np.zeros((len(x), 3)), "shape"),
+        (lambda x: np.zeros((len(x), 3)), "probability of one"),
         (lambda x: x[:5, 0], "shape"),
         (lambda x: np.where(x[:, 0] > 1, np.nan, 0.7), "NaN"),
         (lambda x: np.full(len(x), 0.9), "single class"),

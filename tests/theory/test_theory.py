@@ -6,6 +6,7 @@ import pytest
 import torch
 from scipy.special import expit
 
+from xstab.data.outcome import Outcome
 from xstab.models.mlp import initial_layers
 from xstab.theory.bounds import one_output, path_norm, theorem1_bound, theorem2_bound
 from xstab.theory.distance import equal_subsamples, hungarian_distance
@@ -49,14 +50,14 @@ def test_constants_of_a_linear_model_in_closed_form():
     (weight,), (bias,) = net.layers()
     slope = (weight[0, 1] - weight[0, 0]).numpy()
     p, y = expit(ROWS.numpy() @ slope + float(bias[0, 1] - bias[0, 0])), labels.numpy()
-    assert input_lipschitz(net, ROWS, labels) == pytest.approx(
+    assert input_lipschitz(net, ROWS, labels, Outcome()) == pytest.approx(
         np.abs(p - y).max() * np.linalg.norm(slope)
     )
     assert gradient_lipschitz([net], ROWS) == pytest.approx(math.sqrt(2))  # the matrix is [-I, I]
     loss = -np.log(np.where(y, p, 1 - p)).mean() + 0.1 * float(
         weight.square().sum() + bias.square().sum()
     )
-    assert regularised_loss(net, ROWS, labels, 0.1) == pytest.approx(loss)
+    assert regularised_loss(net, ROWS, labels, 0.1, Outcome()) == pytest.approx(loss)
 
 
 def test_gradient_lipschitz_equals_finite_differences():

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from xstab.adapters.model_files import OWN_SUFFIXES
 from xstab.errors import XstabError, listing
-from xstab.plan.digest import of_file
+from xstab.plan.digest import checksum
 from xstab.store.atomic import PARTIAL
 from xstab.store.tables import open_table, write_frame
 
@@ -41,7 +41,7 @@ def write_folder(
         draft = Path(temporary)
         for name, write in writers.items():
             write(draft / name)
-        checksums = {name: of_file(draft / name) for name in writers}
+        checksums = {name: checksum(draft / name) for name in writers}
         write_frame(rows, draft / ROWS, settings=settings, checksums=checksums)
         for name in names:
             (draft / name).replace(folder / name)
@@ -72,7 +72,7 @@ def earlier_files(folder: Path) -> set[str]:
     if "checksums" in header:
         listed = {*EVERY_FILE, *STABILISED} & set(header["checksums"])
         there = (name for name in listed if (folder / name).is_file())
-        return {ROWS, *(n for n in there if of_file(folder / n) == header["checksums"][n])}
+        return {ROWS, *(n for n in there if checksum(folder / n) == header["checksums"][n])}
     # The first release kept no checksums, and a user may have deleted the rows.
     with suppress(OSError, ValueError):
         summary = json.loads((folder / SUMMARY).read_bytes())

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from xstab.cli.audit_flags import NAMES, limits_of, with_flags
 from xstab.cli.reading import reading_settings, with_reading_flags
 from xstab.errors import XstabError
-from xstab.plan.digest import of_file
+from xstab.plan.digest import checksum
 
 if TYPE_CHECKING:
     from xstab.audit.comparison import Comparison
@@ -38,7 +38,7 @@ class Inputs:
 
     def noted(self, audit: "Comparison") -> "Comparison":
         """The audit, with what is known of the files."""
-        files = {f"{path} ({name})": of_file(path) for name, path in self.paths.items()}
+        files = {f"{path} ({name})": checksum(path) for name, path in self.paths.items()}
         return replace(
             audit,
             settings=audit.settings | {"files": {n: str(path) for n, path in self.paths.items()}},

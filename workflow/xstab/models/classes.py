@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xstab.models.scorer import Scorer, class_log_odds, logit
+from xstab.models.scorer import Scorer, class_log_odds, from_logits, logit
 
 PURE = 1e-6  # how far a probability of 0 or 1 moves in, to have log-odds
 
@@ -27,8 +27,6 @@ def of_class(whole: Scorer, position: int, count: int, target: str) -> Scorer:
         return every[:, position] if target == "margin" else class_log_odds(every, [position])
 
     def differentiable(rows: Any) -> Any:
-        from xstab.models.devices import from_logits
-
         assert module
         return from_logits(module(rows), target, [position])
 

@@ -1,6 +1,6 @@
 """Running torch functions on a device: in chunks, and without launch overhead in a hot loop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -52,22 +52,6 @@ def replayed(step: Callable[..., None], device: str) -> Callable[..., None]:
 
 # A CPU is fastest while a small network's activations stay in its cache.
 ROWS_AT_ONCE = {"cpu": 2048, "cuda": 262_144}
-
-
-def from_logits(logits: Tensor, target: str, chosen: Sequence[int] = ()) -> Tensor:
-    """(rows, outputs) -> (rows,) the one output, or the log-odds of the `chosen` classes.
-
-    Without any, they are the second class's. "margin" and "logit_sum" ask for logits instead.
-    """
-    if logits.shape[1] == 1:
-        return logits[:, 0]
-    if target == "logit_sum":
-        return logits.sum(dim=1)
-    if not chosen:
-        return logits[:, 1] - logits[:, 0]
-    others = [at for at in range(logits.shape[1]) if at not in chosen]
-    inside = logits[:, list(chosen)].logsumexp(dim=1)
-    return inside if target == "margin" else inside - logits[:, others].logsumexp(dim=1)
 
 
 def rows_at_once(device: str) -> int:

@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from xstab.data.features import Features
 from xstab.data.outcome import Outcome
-from xstab.models.devices import from_logits, on_arrays, require
-from xstab.models.scorer import FLOAT32, Scorer, has_link
+from xstab.models.devices import on_arrays, require
+from xstab.models.scorer import FLOAT32, Scorer, from_logits, has_link
 from xstab.store.weights import Arrays
 
 

@@ -77,6 +77,22 @@ def class_log_odds(logits: np.ndarray, chosen: Sequence[int]) -> np.ndarray:
     return ours - others
 
 
+def from_logits(logits: "Tensor", target: str, chosen: Sequence[int] = ()) -> "Tensor":
+    """(rows, outputs) -> (rows,) the one output, or the log-odds of the `chosen` classes.
+
+    Without any, they are the second class's. "margin" and "logit_sum" ask for logits instead.
+    """
+    if logits.shape[1] == 1:
+        return logits[:, 0]
+    if target == "logit_sum":
+        return logits.sum(dim=1)
+    if not chosen:
+        return logits[:, 1] - logits[:, 0]
+    others = [at for at in range(logits.shape[1]) if at not in chosen]
+    inside = logits[:, list(chosen)].logsumexp(dim=1)
+    return inside if target == "margin" else inside - logits[:, others].logsumexp(dim=1)
+
+
 def with_log_odds(logits: np.ndarray, chosen: Sequence[int], log_odds: np.ndarray) -> np.ndarray:
     """(rows, classes) the logits, with the chosen ones moved alike to these log-odds."""
     inside = np.isin(np.arange(logits.shape[1]), chosen)

@@ -33,11 +33,13 @@ def of_json(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-@cache
-def of_file(path: str | Path) -> str:
+def checksum(path: str | Path) -> str:
     """The SHA-256 of a file's content."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+of_file = cache(checksum)  # for a plan, which takes each file as it first found it
 
 
 @cache

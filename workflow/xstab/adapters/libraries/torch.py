@@ -15,8 +15,8 @@ from xstab.adapters.libraries.torch_programs import (
     without_dropout,
 )
 from xstab.errors import XstabError
-from xstab.models.devices import from_logits, on_arrays
-from xstab.models.scorer import Scorer, one_score_each
+from xstab.models.devices import on_arrays
+from xstab.models.scorer import Scorer, from_logits, one_score_each
 
 # Beginnings of the names of autograd's steps.
 SQUASHING = ("SigmoidBackward", "SoftmaxBackward")

@@ -17,8 +17,7 @@ from xstab.adapters.libraries.torch import trainable
 from xstab.adapters.libraries.torch_programs import copied
 from xstab.adapters.recognise import take_in
 from xstab.adapters.views import probabilities, shared_out
-from xstab.models.devices import from_logits
-from xstab.models.scorer import Untrusted
+from xstab.models.scorer import Untrusted, from_logits
 from xstab.seeds import stream
 from xstab.updates.stabilise.problem import Course, Problem, contributions
 from xstab.updates.stabilise.remedies import EPOCHS, TUNE, Candidate
