@@ -240,3 +240,12 @@ def test_init_works_out_the_task_and_says_so(label, flags, rule, tmp_path, monke
 def test_a_setting_that_does_not_suit_the_task_stops_the_run(task, changes, message, tmp_path):
     with pytest.raises(xstab.XstabError, match=message):
         parse_config(config_of(task, **changes), tmp_path)
+
+
+def test_init_names_a_stray_class(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table().assign(grade=lambda t: t["grade"].mask(t.index < 2, "X")).to_csv(
+        "rows.csv", index=False
+    )
+    assert main(["init", "rows.csv", "--label", "grade"]) == 0
+    assert "count fully in the macro AUC: 'X'." in capsys.readouterr().out

@@ -8,7 +8,7 @@ from typing import Any, cast, get_args
 
 import pandas as pd
 
-from xstab.cli.init_label import OTHER_TASKS, described, halves, label_rule
+from xstab.cli.init_label import OTHER_TASKS, described, halves, label_rule, rare_classes
 from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_flags
 from xstab.cli.starter import flow, starter
 from xstab.cli.starter_models import built_in, own
@@ -24,7 +24,7 @@ from xstab.data.outcome import Outcome, variety
 from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
 from xstab.data.reading import read_table
 from xstab.data.user import check_entity, check_finite, require_columns
-from xstab.errors import XstabError
+from xstab.errors import XstabError, listing
 from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_shifts
 from xstab.shifts.suggest_rolling import suggest_rolling
 
@@ -108,6 +108,11 @@ def _config(
     print(f"Label {flow(rule)}: {described(labels, outcome)}.")
     if outcome.task != "binary" and not args.task:
         print(f"So the task is {outcome.task}. {OTHER_TASKS}")
+    if rare := rare_classes(labels, outcome, FEWEST_OF_A_CLASS):
+        print(
+            f"Warning: these classes have under {FEWEST_OF_A_CLASS} rows, and yet count fully in "
+            f"the macro AUC: {listing(rare)}. If they are stray codes, declare them as `missing`."
+        )
     if unlabelled.any():
         print(f"Warning: {unlabelled.sum():,} rows have a missing label, and will be left out.")
     if on_entity:

@@ -68,6 +68,11 @@ def described(labels: np.ndarray, outcome: Outcome) -> str:
     )
 
 
+def rare_classes(labels: np.ndarray, outcome: Outcome, fewest: int) -> list[Any]:
+    counts = np.bincount(labels) if outcome.is_multiclass else []
+    return [name for name, count in zip(outcome.classes, counts, strict=True) if count < fewest]
+
+
 def halves(labels: np.ndarray, outcome: Outcome) -> list[np.ndarray]:
     """Cuts of the rows in two. A column that tells all of them apart gives the label away."""
     if outcome.is_number:

@@ -56,10 +56,9 @@ def evaluate(job: Job) -> None:
         scorer = load(stacks[side][pair], features, model=settings, target="probability")
         raw = scorer.raw(held_out.values)
         predictions, fit = scorer.linked(raw), performance.FIT[outcome.task]
-        found: dict[str, Any] = performance.figures(outcome, predictions, held_out.labels)
-        found[f"train_{fit}"] = getattr(performance, fit)(
-            scorer(training.values), training.labels
-        ).mean()
+        every = performance.figures(outcome, predictions, held_out.labels)
+        on_training = getattr(performance, fit)(scorer(training.values), training.labels)
+        found: dict[str, Any] = {fit: every[fit], f"train_{fit}": on_training.mean(), **every}
         if outcome.task == "binary":
             found["auc"] = performance.auc(raw, held_out.labels)  # which no rounding to 1 can tie
             found["predicted_positive"] = predictions > 0.5
