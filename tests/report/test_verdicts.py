@@ -61,7 +61,7 @@ def test_the_steadiest_accurate_model_is_recommended_with_its_gain():
     )
     assert advice.chosen.model == "steady"
     assert "top-3 sign agreement (sa) under lime is 0.85" in advice.text
-    gain = float(advice.text.partition("The gain over today with retrain is ")[2].split()[0])
+    gain = float(advice.text.partition("steadiness over today with retrain is ")[2].split()[0])
     assert gain == pytest.approx(0.15, abs=0.004)
     assert "within noise" not in advice.text
 

@@ -75,7 +75,7 @@ def _to_update(study: StudyResults, decision: Decision, tolerance: float) -> Ite
     for other in distinct([first, max(rivals, key=stability_of, default=None)]):
         if other in rivals or stability_of(other) < stability_of(chosen):
             gain = difference(chosen.stability, other.stability)
-            yield f"The gain over {other.name} is {_judged(gain, decision)}."
+            yield f"The gain in steadiness over {other.name} is {_judged(gain, decision)}."
     if decision.futile:
         names = ", ".join(c.name for c in decision.futile)
         yield f"Passed over, as no better than their base model beyond noise: {names}."
