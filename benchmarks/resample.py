@@ -26,7 +26,10 @@ STUDY = {
         "xgboost": {"max_depth": 3, "n_estimators": 50},
         "mlp": {"depth": 2, "epochs": 15, "weight_decay": 0.001},
     },
-    "explainers": {"kernel_shap": {}},
+    "explainers": {
+        "kernel_shap": {},
+        "tree_shap": {"rows": 500, "target": "log_odds", "background": 100},  # as xstab init has it
+    },
     "top_k": 3,
     "controls": ["resample"],
 }
@@ -53,9 +56,9 @@ def verdicts(seed: int, changed: bool, folder: Path) -> list[str]:
                 job.work()(job)
     results = Results(folder / "results")
     effects = pd.read_csv(folder / "results/s/effects.csv").query("metric == 'sa'")
-    shifts = effects.query("beyond_noise == 'yes' and mean < 0")["model"]
+    shifts = effects.query("beyond_noise == 'yes' and mean < 0")
     return [
-        *(f"{model}: more than noise" for model in shifts),
+        *(f"{row.model} by {row.explainer}: more than noise" for row in shifts.itertuples()),
         "advice: " + ("keep" if results.recommendation().update == "keep" else "update"),
     ]
 
