@@ -23,14 +23,16 @@ def measure() -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as name:
         top = Path(name)
         release = exported(RELEASE, top / "release")
-        studies = {
-            f"A starter config on {STARTER_ROWS:,} rows": starter(top),
-            "The default study": ROOT / "config.yaml",
-        }
-        return [compare(work, config, release) for work, config in studies.items()]
+        rows = f"on {STARTER_ROWS:,} rows"
+        return [
+            compare("The default study", ROOT / "config.yaml", release),
+            compare(f"The first release's starter {rows}", starter(release, top / "old"), release),
+            compare(f"Today's starter {rows}", starter(ROOT, top / "new")),
+        ]
 
 
-def compare(work: str, config: Path, release: Path) -> dict[str, Any]:
+def compare(work: str, config: Path, release: Path | None = None) -> dict[str, Any]:
+    """Without a `release` there is no peer, as for a config that the first release cannot run."""
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
         seconds = run(ROOT, config, ours)
         useful = sum(
@@ -40,7 +42,7 @@ def compare(work: str, config: Path, release: Path) -> dict[str, Any]:
             "work": work,
             "seconds": seconds,
             "peer": f"commit {RELEASE}",
-            "peer_seconds": run(release, config, theirs),
+            "peer_seconds": release and run(release, config, theirs),
             "note": f"{1 - useful / seconds:.0%} is not the jobs' own work",
         }
 
@@ -70,7 +72,7 @@ def exported(commit: str, folder: Path) -> Path:
     return folder
 
 
-def starter(folder: Path) -> Path:
+def starter(checkout: Path, folder: Path) -> Path:
     """What `xstab init` writes for a table of loans with a date, ten numbers and two categories."""
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.standard_normal((STARTER_ROWS, 10)).round(3)).add_prefix("x")
@@ -81,6 +83,7 @@ def starter(folder: Path) -> Path:
         opened=pd.Timestamp("2019") + pd.to_timedelta(rng.integers(0, 1400, STARTER_ROWS), "D"),
         status=np.where(risk + rng.logistic(size=STARTER_ROWS) > 0.5, "late", "paid"),
     )
+    folder.mkdir()
     table.to_csv(folder / "loans.csv", index=False)
-    xstab(ROOT, "init", "loans.csv", "--label", "status", folder=folder)
+    xstab(checkout, "init", "loans.csv", "--label", "status", folder=folder)
     return folder / "config.yaml"
