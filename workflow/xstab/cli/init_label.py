@@ -63,13 +63,14 @@ def described(labels: np.ndarray, outcome: Outcome) -> str:
         return f"{labels.sum():,} positive ({labels.mean():.1%}), {(~labels).sum():,} negative"
     counts = pd.Series(np.bincount(labels), outcome.classes).nlargest(LISTED_CLASSES)
     listed = ", ".join(f"{count:,} '{name}'" for name, count in counts.items())
-    return f"{outcome.outputs} classes, with {listed}" + " and so on" * (
-        len(counts) < outcome.outputs
-    )
+    more = " and so on" if len(counts) < outcome.outputs else ""
+    return f"{outcome.outputs} classes, with {listed}{more}"
 
 
 def rare_classes(labels: np.ndarray, outcome: Outcome, fewest: int) -> list[Any]:
-    counts = np.bincount(labels) if outcome.is_multiclass else []
+    if not outcome.is_multiclass:
+        return []
+    counts = np.bincount(labels)
     return [name for name, count in zip(outcome.classes, counts, strict=True) if count < fewest]
 
 
