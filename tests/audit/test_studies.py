@@ -184,8 +184,6 @@ def test_an_update_that_needs_the_rules_gets_them_settled(tmp_path, monkeypatch)
     monkeypatch.setitem(UPDATES, "careful", Careful)
     monkeypatch.setattr("xstab.updates.plain.careful", careful, raising=False)
     changes = {"models": ["logistic"], "updates": ["careful"], "trials": 1}
-    with pytest.raises(XstabError, match="careful needs to know who is declined"):
-        run(tmp_path, None, **changes)
     run(tmp_path, {"adverse": "paid", "threshold": 0.7, "codes": CODES}, **changes)
     assert seen == [ReasonRules(0, 0.7, None, {"Money": ["debt", "income"]}, 4, "old")]
 

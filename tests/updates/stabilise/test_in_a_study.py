@@ -63,10 +63,30 @@ def test_stored_leaves_score_every_level_as_the_library_does(space, name, librar
     np.testing.assert_allclose(scores("stabilise[strength=0]", leaves.scorer), expected, atol=1e-5)
 
 
-def test_it_needs_reasons_and_is_skipped_for_a_forest():
-    config = study(**COMMON, models=["forest", "xgboost"], updates=["retrain", "stabilise"])
-    with pytest.raises(XstabError, match="needs to know who is declined"):
+def test_without_reasons_it_keeps_those_of_the_positive_class_and_says_so(tmp_path):
+    loans(1500).to_csv(tmp_path / "loans.csv", index=False)
+    common = COMMON | {"models": ["logistic"], "updates": ["stabilise"], "trials": 1, "draws": 1}
+    space = Workspace(tmp_path).write(with_table(study(**common), drop=["id", "opened"])).run_here()
+    assert any(
+        "`reasons: {adverse: positive, decline_rate: 0.3}`" in n for n in space.study().notes
+    )
+    assumed = {path for path, job in space.plan().jobs.items() if job.stage == "train"}
+
+    given = study(**common, reasons={"adverse": "positive", "decline_rate": 0.3})
+    space.write(with_table(given, drop=["id", "opened"])).run_here()
+    assert assumed <= set(space.plan().jobs)
+    assert not any("assumes" in note for note in space.study().notes)
+
+
+def test_among_several_classes_it_must_be_told_the_adverse_ones():
+    config = study(**COMMON, dataset="birdstrikes", models=["xgboost"], updates=["stabilise"])
+    with pytest.raises(XstabError, match="stabilise needs to know who is declined"):
         parse_config(config, Path())
-    config["studies"]["s"]["reasons"] = REASONS
+    config["studies"]["s"]["dataset"] = "bike_rentals"
+    assert "{adverse: high}" in parse_config(config, Path()).studies[0].assumed[0]
+
+
+def test_it_is_skipped_for_a_forest():
+    config = study(**COMMON, models=["forest", "xgboost"], updates=["retrain", "stabilise"])
     (line,) = parse_config(config, Path()).studies[0].skipped
     assert line.startswith("stabilise of forest: ")

@@ -35,7 +35,7 @@ studies:
 {models}
     updates:
 {updates}
-      # stabilise: {{ strength: 3 }} # refits to keep each row's reasons; needs `reasons`
+      # stabilise: {{ strength: 3 }} # refits to keep each row's `reasons`
     explainers:
 {explainers}
     # reasons: {reasons} # measure reason codes, and rank by them

@@ -32,7 +32,7 @@ Control = Literal["rounding", "order", "init", "explainer", "resample"]
 BY_REASONS = ("same_reasons", "same_main_reason", "advice_holds")
 NEEDS_REASONS = (
     "needs to know who is declined. Add to the study, for example, "
-    "reasons: {adverse: positive, decline_rate: 0.3}."
+    "reasons: {adverse: CLASS, decline_rate: 0.3}."
 )
 MOST_DEFAULT_DEALS = 10
 Axis = Annotated[
@@ -119,6 +119,7 @@ class Study:
     explainers: list[Choice[Explainer]]
     skipped: list[str]  # combinations that cannot work, and why
     task: str = "binary"
+    assumed: tuple[str, ...] = ()  # what the config left unsaid, and a reader must be told
 
     @property
     def deals(self) -> int:
@@ -144,9 +145,6 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int, folder: Path = 
     updates = expand(UPDATES, given.updates, f"{where}.updates", OwnUpdate, folder)
     explainers = expand(EXPLAINERS, given.explainers, f"{where}.explainers", OwnExplainer, folder)
 
-    for update in updates:
-        if "reasons" in update.settings.needs and not given.reasons:
-            raise XstabError(f"{where}.updates.{update.name} {NEEDS_REASONS}")
     skipped = unsuited(models, updates, f"{where}.updates")
     skipped += ignored_settings(models, updates)
     skipped += unsuited(models, explainers, f"{where}.explainers")

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from xstab.config.reasons import Reasons
-from xstab.config.study import Study
+from xstab.config.study import NEEDS_REASONS, Study
 from xstab.errors import XstabError
 
 WORDS = {"binary": "two classes", "multiclass": "several classes", "regression": "a number"}
+USUAL_REASONS = {
+    "binary": Reasons(adverse="positive", decline_rate=0.3),
+    "regression": Reasons(adverse="high"),
+}
 
 
 def for_task(study: Study, task: str) -> Study:
@@ -21,7 +25,24 @@ def for_task(study: Study, task: str) -> Study:
         for m in study.models
         if e.settings.suited_to(m.settings, task).target != e.settings.target
     ]
-    return replace(study, task=task, skipped=study.skipped + margins)
+    return _with_reasons(replace(study, task=task, skipped=study.skipped + margins))
+
+
+def _with_reasons(study: Study) -> Study:
+    """The study with the usual `reasons`, if it gives none and an update needs them."""
+    needy = next((u.name for u in study.updates if "reasons" in u.settings.needs), None)
+    if study.settings.reasons or not needy:
+        return study
+    if study.task not in USUAL_REASONS:
+        raise XstabError(f"studies.{study.name}.updates.{needy} {NEEDS_REASONS}")
+    reasons = USUAL_REASONS[study.task]
+    written = ", ".join(f"{k}: {v}" for k, v in reasons.model_dump(exclude_unset=True).items())
+    note = (
+        f"The study does not say whose reasons {needy} is to keep, so it assumes "
+        f"`reasons: {{{written}}}`. Set `reasons` if that is not how the model is used."
+    )
+    settings = study.settings.model_copy(update={"reasons": reasons})
+    return replace(study, settings=settings, assumed=(note,))
 
 
 def _mistakes(study: Study, task: str) -> Iterator[tuple[str, str]]:

@@ -50,7 +50,7 @@ class StudyPlanner:
             "entity": getattr(dataset, "entity", None),
             "missing": getattr(dataset, "missing", None),
             "skipped": study.skipped,
-            "notes": [note for change in shifts for note in change.notes],
+            "notes": [*study.assumed, *(note for change in shifts for note in change.notes)],
             "table": in_results(table.output),
             "data": list(dict.fromkeys(in_results(job.output) for job in noted)),
             "cells": cells,
