@@ -1,5 +1,6 @@
 """Every kind of model that xstab takes, each with its own way to give a probability."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
@@ -76,6 +77,11 @@ class Kind:
     file: str = "model.joblib"
     named: bool = True
     inner: object = None  # (model, rows) -> what is explained, if that is not its own score
+
+    def fit(self, rows):
+        """A new model each time, since CatBoost cannot fit one with categories twice."""
+        make = deepcopy(self.make)
+        return make.fit(rows, LABELS) if hasattr(make, "fit") else make(rows)
 
 
 def xgboost_booster(stop=False, **settings):

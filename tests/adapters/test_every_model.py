@@ -16,7 +16,7 @@ import skorch
 from lending import (
     shapley_by_definition,
 )
-from model_kinds import FORMS, KINDS, LABELS, REFERENCE, ROWS, TRAIN
+from model_kinds import FORMS, KINDS, REFERENCE, ROWS, TRAIN
 from scipy.special import logit
 
 import xstab
@@ -30,8 +30,7 @@ def case(request):
     """The kind, its model, and rows and a reference as the model takes them."""
     kind = KINDS[request.param]
     train, rows, reference = map(FORMS[kind.form], (TRAIN, ROWS, REFERENCE))
-    model = kind.make.fit(train, LABELS) if hasattr(kind.make, "fit") else kind.make(train)
-    return kind, model, rows, reference
+    return kind, kind.fit(train), rows, reference
 
 
 def as_from_a_file(kind, rows):

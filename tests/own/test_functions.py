@@ -163,3 +163,43 @@ def test_an_error_in_a_job_shows_the_users_own_traceback_on_the_terminal(tmp_pat
     assert f'mine.py", line {line}, in negated\n    return rows / {{}}' in done.stdout
     assert "KeyError: 'rate'" in done.stdout
     assert "xstab/own/" not in done.stdout
+
+
+LEVELS = """
+from catboost import CatBoostClassifier
+
+def levels():
+    return CatBoostClassifier(iterations=20, depth=3, cat_features=["home", "age"], verbose=0)
+
+def again(model, rows, labels):
+    return model.fit(rows[::2], labels[::2])
+
+def anew(model, rows, labels):
+    return again(CatBoostClassifier(**model.get_params()), rows, labels)
+
+def onwards(model, rows, labels):
+    model.fit(rows, labels, init_model=model)
+    return model
+
+def onwards_anew(model, rows, labels):
+    return CatBoostClassifier(**model.get_params()).fit(rows, labels, init_model=model)
+"""
+
+
+def test_catboost_with_categories_is_fitted_again_as_a_new_model_would_be(tmp_path):
+    names = ["again", "anew", "onwards", "onwards_anew"]
+    space = own_study(
+        tmp_path,
+        with_gaps().fillna({"home": "own"}).assign(age=lambda t: "aged " + t["age"].astype(str)),
+        source=LEVELS,
+        models={"m": {"kind": "mine.py:levels"}},
+        updates={name: {"kind": f"mine.py:{name}"} for name in names},
+        explainers={"kernel_shap": {"rows": 2, "background": 2}},
+    ).run_here()
+    again, anew, onwards, onwards_anew = (
+        xstab.load_model(space.results, "s", update=name).predict_proba(judged(space))
+        for name in names
+    )
+    np.testing.assert_allclose(again, anew)
+    np.testing.assert_allclose(onwards, onwards_anew)
+    assert not np.allclose(again, onwards)

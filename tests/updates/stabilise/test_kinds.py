@@ -1,12 +1,11 @@
 """Every kind of model is refitted or blended, and the result is explained truly."""
 
-import copy
 import pickle
 
 import numpy as np
 import pytest
 from lending import applications, shapley_by_definition
-from model_kinds import FORMS, KINDS, LABELS, TRAIN
+from model_kinds import FORMS, KINDS, TRAIN
 from scipy.special import logit
 
 import xstab
@@ -31,9 +30,7 @@ TUNED = {"skorch", "torch two probabilities", "torch clamped"}
 def pair_of(kind):
     """The kind's model of the usual rows, and its model of the same labels with blurred rows."""
     blurred = TRAIN.assign(late=TRAIN["late"].where(TRAIN.index % 2 == 0, 1))
-    for rows in map(FORMS[kind.form], (blurred, TRAIN)):
-        make = copy.deepcopy(kind.make)
-        yield make.fit(rows, LABELS) if hasattr(make, "fit") else make(rows)
+    return [kind.fit(FORMS[kind.form](rows)) for rows in (blurred, TRAIN)]
 
 
 @pytest.mark.parametrize("name", sorted(BLENDED | REFITTED | TUNED))

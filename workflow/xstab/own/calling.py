@@ -3,7 +3,10 @@
 import random
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -17,10 +20,33 @@ def calling(kind: str, seed: int) -> Iterator[None]:
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
-    with blamed(kind):
+    with ExitStack() as patches, blamed(kind):
+        if catboost := sys.modules.get("catboost"):
+            for each in (catboost.CatBoostClassifier, catboost.CatBoostRegressor):
+                patches.enter_context(patch.object(each, "fit", _fit_afresh(each)))
         yield
 
 
 def seed_from(rng: np.random.Generator) -> int:
     """A seed that leaves the generator's own numbers as they are."""
     return int(rng.spawn(1)[0].integers(2**31))
+
+
+def _fit_afresh(kind: Any) -> Any:
+    """A `fit` for a class of CatBoost that trains a new object, and takes over its state.
+
+    CatBoost 1.2.10 keeps a fitted model's tables of categories when it is fitted again. The model
+    then predicts wrongly or hangs (https://github.com/catboost/catboost/issues/2905).
+    """
+    fit = kind.fit
+
+    @wraps(fit)
+    def afresh(model: Any, *data: Any, **settings: Any) -> Any:
+        if not model.is_fitted():
+            return fit(model, *data, **settings)
+        fresh = kind()
+        fresh.set_params(**kind.get_params(model))
+        vars(model).update(vars(fit(fresh, *data, **settings)))
+        return model
+
+    return afresh
