@@ -100,7 +100,12 @@ def test_amounts_near_2000_are_no_time(init, values):
 
 
 @pytest.mark.parametrize(
-    "periods", [["2009-10", "2010-11", "2011-12"], ["2020M9", "2020M10", "2021M1"]]
+    "periods",
+    [
+        ["2009-10", "2010-11", "2011-12"],
+        ["2009\u201310", "2010\u201311", "2011\u201312"],
+        ["2020M9", "2020M10", "2021M1"],
+    ],
 )
 def test_periods_stay_text_and_the_last_are_new(init, periods, tmp_path):
     config = init(loans().drop(columns="opened").assign(term=periods[::-1] * 200))[2]

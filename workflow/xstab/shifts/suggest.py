@@ -23,7 +23,8 @@ PLACES = words(
 # Words for a time that describes a row, as opposed to when it arrived.
 PAST = words("birth born dob yob birthdate birthyear built yearbuilt founded established")
 TIMES = "year|yr|fy|vintage|date|month|period|jahr|année|año"
-PERIOD = r"(?i)(?:FY ?)?(?:19|20)\d\d(?:[-/ ]?[QHMW]\d\d?|[-/\u2013](?:19|20)?\d\d)?"
+EN_DASH = "\u2013"  # pandas 3.0 hands a pattern to Arrow, which does not read this escape
+PERIOD = rf"(?i)(?:FY ?)?(?:19|20)\d\d(?:[-/ ]?[QHMW]\d\d?|[-/{EN_DASH}](?:19|20)?\d\d)?"
 
 
 @dataclass(frozen=True)
