@@ -181,7 +181,12 @@ def _descend(network: Network, loss: Callable[[], Tensor], steps: int) -> None:
 
 
 def with_weights(model: Any, weights: dict[str, Tensor]) -> Any:
-    is_program = isinstance(model, torch.export.ExportedProgram)
-    twin = copied(model.module() if is_program else model)
+    if isinstance(model, torch.export.ExportedProgram):
+        model = model.module()
+    if isinstance(model, torch.nn.Module):
+        twin = copied(model)
+    else:  # skorch 1.4 copies itself through a pickle that torch 2.16 refuses to read
+        twin = object.__new__(type(model))
+        vars(twin).update(copied(vars(model)))
     take_in(twin).module.load_state_dict(weights)
     return twin
