@@ -223,7 +223,7 @@ def test_the_gradient_of_a_class_and_of_a_number_is_autograds():
 
 
 def test_the_quality_of_several_classes_is_sklearns():
-    old, new = (LogisticRegression(C=c, max_iter=500).fit(TRAIN, GRADE) for c in (0.001, 1))
+    old, new = (LogisticRegression(max_iter=500).fit(TRAIN[:n], GRADE[:n]) for n in (60, None))
     rows, grade, _ = graded(200, 5)
     asked = {"adverse": ["bad", "poor"], "label": "grade", "train": TRAIN.assign(grade=GRADE)}
     result = xstab.compare(

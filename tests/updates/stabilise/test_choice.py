@@ -178,6 +178,7 @@ def test_a_missed_gate_names_the_command_whose_model_then_passes_it(command):
 
 def test_if_no_point_qualifies_it_says_so_and_leaves_no_earlier_model_behind(command):
     assert command("stabilise old.json new.joblib --strength 1")[0] == 0
-    status, text = command("stabilise old.json new.joblib --gain 1 --label bad --threshold 0.4")
+    # Without labels the gain is closeness to the challenger, so no other model has all of it.
+    status, text = command("stabilise old.json new.joblib --gain 1")
     assert (status, "No model was made." in text) == (1, True), text
     assert not list(Path("stabilised").glob("model.*"))
