@@ -13,8 +13,8 @@ from speed import FEATURES, SGD, data, plain_loop
 from xstab.explainers.gradients import saliency, smoothgrad
 from xstab.explainers.lime import lime
 from xstab.explainers.shapley.sampled import kernel_shap
-from xstab.models import mlp, network
-from xstab.models.task import Task
+from xstab.fitting import mlp, network
+from xstab.fitting.task import Task
 
 TRIALS = 10
 EXPLAINERS: dict[str, tuple[int, Callable[..., Any]]] = {

@@ -16,8 +16,8 @@ from xstab.explainers.engines import lime as by_lime
 from xstab.explainers.engines import shap as by_shap
 from xstab.explainers.lime import lime
 from xstab.explainers.shapley.sampled import kernel_shap
-from xstab.models import mlp, network
-from xstab.models.task import Task
+from xstab.fitting import mlp, network
+from xstab.fitting.task import Task
 
 ROWS, WIDTHS = 7897, [23, 50, 50, 50, 50, 50, 2]
 SGD = {"epochs": 30, "learning_rate": 0.2, "batch_size": 128, "weight_decay": 0.001}

@@ -14,7 +14,7 @@ from xstab.audit.comparison import Comparison
 from xstab.cli.main import COMMANDS
 from xstab.exported import StudyModel
 from xstab.running.results import Recommendation, Results
-from xstab.updates.stabilise.result import Stabilised
+from xstab.stabilising.result import Stabilised
 
 PAGE = Path(__file__).with_suffix(".md")
 OPENING = """# Reference

@@ -1,6 +1,6 @@
 import pytest
 
-from xstab.updates.stabilise.problem import Course
+from xstab.stabilising.problem import Course
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -16,5 +16,5 @@ def small_fits():
     with pytest.MonkeyPatch.context() as patch:
         for module, constants in sizes.items():
             for name, value in constants.items():
-                patch.setattr(f"xstab.updates.stabilise.{module}.{name}", value)
+                patch.setattr(f"xstab.stabilising.{module}.{name}", value)
         yield

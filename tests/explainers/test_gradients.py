@@ -11,7 +11,8 @@ from torch import nn
 import xstab
 from xstab.data.features import Features
 from xstab.explainers.gradients import integrated_gradients, saliency, smoothgrad
-from xstab.models import devices, network
+from xstab.fitting import network
+from xstab.model import devices
 
 ROWS = np.random.default_rng(0).standard_normal((300, 3)) * [1, 2, 0.5]
 

@@ -14,9 +14,9 @@ import xstab
 from xstab.explainers.engines.shap import shap
 from xstab.explainers.shapley import trees as engine
 from xstab.explainers.shapley.trees import node_shares, tree_shap
-from xstab.models.scorer import Scorer, Untrusted
-from xstab.models.trees import LEAF, Trees, joined, summed_downwards, tree
-from xstab.models.walking import leaf_sums
+from xstab.model.scorer import Scorer, Untrusted
+from xstab.model.trees import LEAF, Trees, joined, summed_downwards, tree
+from xstab.model.walking import leaf_sums
 
 OWNERS = np.array([0, 1, 2, 3, 3])  # the last feature gives two inputs
 

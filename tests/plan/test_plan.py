@@ -63,5 +63,5 @@ def test_resources_grow_with_the_work_and_on_a_retry(resource):
 
 
 def test_a_modules_packages_are_those_that_it_imports_when_it_runs():
-    assert {"torch", "numpy"} <= digest.packages_of("xstab.models.mlp")
-    assert "torch" not in digest.packages_of("xstab.models.scorer")  # which names it for types
+    assert {"torch", "numpy"} <= digest.packages_of("xstab.fitting.mlp")
+    assert "torch" not in digest.packages_of("xstab.model.scorer")  # which names it for types

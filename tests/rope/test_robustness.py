@@ -8,7 +8,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from xstab.models.logistic import penalty
+from xstab.fitting.logistic import penalty
 from xstab.rope import PlainDecisionSet, PlainLinear, RobustDecisionSet, RobustLinear
 from xstab.rope.experiments.simulation import CorrelatedRows, draw_labels
 from xstab.rope.linear.adversarial import minimax

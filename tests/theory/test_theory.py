@@ -7,7 +7,7 @@ import torch
 from scipy.special import expit
 
 from xstab.data.outcome import Outcome
-from xstab.models.mlp import initial_layers
+from xstab.fitting.mlp import initial_layers
 from xstab.theory.bounds import one_output, path_norm, theorem1_bound, theorem2_bound
 from xstab.theory.distance import equal_subsamples, hungarian_distance
 from xstab.theory.lipschitz import Net, gradient_lipschitz, input_lipschitz, regularised_loss

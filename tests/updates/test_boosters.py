@@ -12,10 +12,10 @@ from xstab.config.models import MODELS
 from xstab.data.features import Features
 from xstab.explainers.shapley.sampled import kernel_shap
 from xstab.explainers.shapley.trees import tree_shap
-from xstab.models import boosting
-from xstab.models import lightgbm as light
-from xstab.models.members import saved_members
-from xstab.models.task import Task
+from xstab.fitting import boosting
+from xstab.fitting import lightgbm as light
+from xstab.fitting.members import saved_members
+from xstab.fitting.task import Task
 
 NUMBERS = Features.standardised([{"name": name} for name in "abcde"])
 MIXED = replace(NUMBERS, frequencies={4: np.array([0.25, 0.25, 0.25, 0.25, 0])})

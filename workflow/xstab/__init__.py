@@ -19,7 +19,7 @@ _HOMES = {
     "rope": "xstab.rope:",
     "run": "xstab.running.api:run",
     "snakefile": "xstab.running.command:snakefile",
-    "stabilise": "xstab.updates.stabilise.api:stabilise",
+    "stabilise": "xstab.stabilising.api:stabilise",
 }
 __all__ = list(_HOMES)
 

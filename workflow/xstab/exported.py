@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.columns import columns_for
-from xstab.adapters.intake import Columns, Intake, Known
-from xstab.adapters.recognise import behind
 from xstab.audit.from_study import as_intake
 from xstab.data.conforming import conformed
 from xstab.data.encoding import Encoding
@@ -19,7 +16,10 @@ from xstab.data.outcome import Outcome
 from xstab.data.raw import extended, matrix_of
 from xstab.data.rows import Rows, has_names, named
 from xstab.errors import XstabError
-from xstab.models.scorer import Scorer
+from xstab.libraries.columns import columns_for
+from xstab.libraries.intake import Columns, Intake, Known
+from xstab.libraries.recognise import behind
+from xstab.model.scorer import Scorer
 from xstab.store.weights import Arrays
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from xstab.adapters.adapted import Adapted
 from xstab.config.explainers import SLOPES, Explainer
 from xstab.data.codec import Codec
 from xstab.data.features import Features
 from xstab.explainers.contract import attribute
-from xstab.models.scorer import Scorer
+from xstab.libraries.adapted import Adapted
+from xstab.model.scorer import Scorer
 from xstab.seeds import stream
 
 

@@ -13,7 +13,7 @@ from xstab.audit.evidence import Recheck
 from xstab.audit.methods import Engine, Method, distrust, methods
 from xstab.audit.options import AuditOptions
 from xstab.audit.pairing import Pairing
-from xstab.models.scorer import Untrusted
+from xstab.model.scorer import Untrusted
 from xstab.seeds import stream
 
 RECHECKED = 300  # rows

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from xstab.adapters.model_files import OWN_SUFFIXES
 from xstab.errors import XstabError, listing
+from xstab.libraries.files import OWN_SUFFIXES
 from xstab.plan.digest import checksum
 from xstab.store.atomic import PARTIAL
 from xstab.store.tables import open_table, write_frame

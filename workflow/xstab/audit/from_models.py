@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.adapted import Adapted
 from xstab.audit.advice import advice_holds
 from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import Policy, policy_for
@@ -21,6 +20,7 @@ from xstab.audit.twins import Refits, refit_twins
 from xstab.config.explainers import SLOPES
 from xstab.data.rows import Rows, named
 from xstab.errors import XstabError, about
+from xstab.libraries.adapted import Adapted
 from xstab.metrics.intervals import FEW_ROWS
 
 TWINS = {

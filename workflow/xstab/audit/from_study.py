@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.intake import Intake
 from xstab.audit.api import compare
 from xstab.audit.gate import UNCHANGED
 from xstab.audit.rules import ReasonRules
 from xstab.data.features import Features
-from xstab.models.scorer import FLOAT32, Scorer
-from xstab.models.trees import Trees
+from xstab.libraries.intake import Intake
+from xstab.model.scorer import FLOAT32, Scorer
+from xstab.model.trees import Trees
 
 FIGURES = (*UNCHANGED, "advice_holds", "base_declined", "declined", "declined_by_both")
 

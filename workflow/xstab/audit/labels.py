@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.intake import Intake
-from xstab.adapters.views import probabilities
 from xstab.audit.decisions import Policy
 from xstab.audit.options import AuditOptions, column_of
 from xstab.audit.pairing import Pairing
@@ -15,6 +13,8 @@ from xstab.data.labels import YES, is_among, is_yes_or_no, number_labels
 from xstab.data.levels import Levels, key
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, listing
+from xstab.libraries.intake import Intake
+from xstab.libraries.views import probabilities
 
 
 def outcome_of(view: Intake) -> Outcome:

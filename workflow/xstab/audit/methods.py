@@ -7,9 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from xstab.adapters.adapted import Adapted
-from xstab.adapters.checks import mixtures
-from xstab.adapters.views import ONLY_MARGINS, hides_trees, on_margins
 from xstab.audit.contributions import by_explainer, used_features
 from xstab.audit.options import AuditOptions
 from xstab.audit.pairing import Pairing
@@ -17,8 +14,11 @@ from xstab.config.explainers import EXPLAINERS
 from xstab.config.kinds import settings_for
 from xstab.errors import XstabError
 from xstab.explainers.shapley.additive import additive, is_additive
-from xstab.models.scorer import Scorer, Untrusted
-from xstab.models.trees import Trees
+from xstab.libraries.adapted import Adapted
+from xstab.libraries.views import ONLY_MARGINS, hides_trees, on_margins
+from xstab.model.checks import mixtures
+from xstab.model.scorer import Scorer, Untrusted
+from xstab.model.trees import Trees
 from xstab.seeds import stream
 
 WHOLE_GROUP, DEEP_TREES, SAMPLED = 10_000, 100, 32  # default background rows

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from xstab.adapters.views import check_task
 from xstab.config.explainers import SLOPES
 from xstab.errors import XstabError, suggest
+from xstab.libraries.views import check_task
 
 EXPLAINERS = ("auto", "tree_shap", "kernel_shap", "integrated_gradients", *SLOPES)
 TARGETS = ("auto", "log_odds", "probability", "margin")

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.adapted import Adapted
-from xstab.adapters.binding import Claim, adapt_all
-from xstab.adapters.columns import columns_for
-from xstab.adapters.recognise import take_in
-from xstab.adapters.views import of_classes, recognised
 from xstab.audit.decisions import DIRECTIONS
 from xstab.audit.options import SIDES, AuditOptions
 from xstab.data.codec import Codec
 from xstab.data.levels import key
 from xstab.data.rows import Rows, as_frame, as_table, has_names, named
 from xstab.errors import XstabError, about, listing
+from xstab.libraries.adapted import Adapted
+from xstab.libraries.binding import Claim, adapt_all
+from xstab.libraries.columns import columns_for
+from xstab.libraries.recognise import take_in
+from xstab.libraries.views import of_classes, recognised
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.views import on_margins
 from xstab.audit.decisions import Policy
 from xstab.audit.methods import Method
 from xstab.audit.pairing import Pairing
 from xstab.errors import XstabError
-from xstab.models.scorer import Scorer
+from xstab.libraries.views import on_margins
+from xstab.model.scorer import Scorer
 
 CUTOFF_SHARE, CUTOFF_ROWS = 0.1, 30  # of the approved rows; and the fewest
 FAR = 5  # times the range of a column's middle nine tenths

@@ -10,11 +10,6 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from xstab.adapters.adapted import Adapted
-from xstab.adapters.binding import Claim, adapt_all
-from xstab.adapters.columns import columns_for
-from xstab.adapters.intake import last_output
-from xstab.adapters.recognise import take_in
 from xstab.audit.decisions import Policy
 from xstab.audit.explaining import progress_bar
 from xstab.audit.labels import class_numbers, model_outcomes
@@ -22,6 +17,11 @@ from xstab.audit.options import AuditOptions
 from xstab.data.codec import Codec
 from xstab.data.rows import library_of, named
 from xstab.errors import XstabError, about, gist
+from xstab.libraries.adapted import Adapted
+from xstab.libraries.binding import Claim, adapt_all
+from xstab.libraries.columns import columns_for
+from xstab.libraries.intake import last_output
+from xstab.libraries.recognise import take_in
 from xstab.seeds import stream
 
 SEEDS = ("random_state", "seed", "random_seed")

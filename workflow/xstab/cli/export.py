@@ -10,8 +10,8 @@ NAMES = ("model", "update", "trial", "shift", "magnitude", "period", "draw", "ba
 
 def main(arguments: list[str]) -> int:
     args = parser().parse_args(arguments)
-    from xstab.adapters.model_files import PICKLES, save_model
-    from xstab.adapters.packing import pickled
+    from xstab.libraries.files import PICKLES, save_model
+    from xstab.libraries.packing import pickled
     from xstab.running.export import load_model
     from xstab.store.atomic import atomic
 

@@ -34,7 +34,7 @@ def main(arguments: Sequence[str]) -> int:
 
     def search() -> two_models.Result:
         from xstab.audit.folder import STABILISED
-        from xstab.updates.stabilise.api import stabilise
+        from xstab.stabilising.api import stabilise
 
         aim = {name: value for name in AIMS if (value := getattr(args, name)) is not None}
         inputs = two_models.read_inputs(args, {"fit_on": args.fit_on}, STABILISED)

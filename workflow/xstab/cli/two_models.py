@@ -17,7 +17,7 @@ from xstab.plan.digest import checksum
 
 if TYPE_CHECKING:
     from xstab.audit.comparison import Comparison
-    from xstab.updates.stabilise.result import Stabilised
+    from xstab.stabilising.result import Stabilised
 
 Result: TypeAlias = "Comparison | Stabilised"
 T = TypeVar("T")
@@ -95,7 +95,7 @@ def read_inputs(
 
 def _adverse(named: list[str], old: Any) -> Any:
     """Several flags name several classes. With only two classes, the last flag stands."""
-    from xstab.adapters.recognise import take_in
+    from xstab.libraries.recognise import take_in
 
     with suppress(XstabError):
         if len(named) > 1 and len(take_in(old).classes) > 2:
@@ -121,9 +121,9 @@ def _load(
     paths: dict[str, Path], args: argparse.Namespace
 ) -> tuple[dict[str, Any], list[str], list[str]]:
     """The models and tables, with notes and warnings about their files."""
-    from xstab.adapters.model_files import RUNS_CODE, load_model, model_format
-    from xstab.adapters.table_files import Reader, read_rows
     from xstab.data.reading import read_table
+    from xstab.libraries.files import RUNS_CODE, load_model, model_format
+    from xstab.libraries.tables import Reader, read_rows
 
     reading = reading_settings(args)
     loaded: dict[str, Any] = {}

@@ -28,7 +28,9 @@ class Explainer(Kind):
     def functions(self, model: Model) -> dict[str, str]:
         """What a job needs to explain this model."""
         may_lack_trees = self.needs == "trees" and (model.raw or self.target == "margin")
-        return {"explain": "xstab.own.trees:tree_shap" if may_lack_trees else self.function}
+        return {
+            "explain": "xstab.explainers.own_trees:tree_shap" if may_lack_trees else self.function
+        }
 
     def suited_to(self, model: Model, task: str) -> Self:
         """Of several boosted classes, only the margins are sums of leaves."""

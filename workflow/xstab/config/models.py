@@ -60,8 +60,8 @@ class Sgd(Settings):
 
 
 class Mlp(Sgd, Model):
-    fit = "xstab.models.mlp:fit"
-    load = "xstab.models.network:scorer"
+    fit = "xstab.fitting.mlp:fit"
+    load = "xstab.fitting.network:scorer"
     offers = frozenset({"gradients", "sgd", "epochs"})
 
     depth: Count = 5
@@ -92,8 +92,8 @@ class Mlp(Sgd, Model):
 
 
 class Logistic(Model):
-    fit = "xstab.models.logistic:fit"
-    load = "xstab.models.network:scorer"
+    fit = "xstab.fitting.logistic:fit"
+    load = "xstab.fitting.network:scorer"
     offers = frozenset({"gradients"})
 
     weight_decay: Size = 1e-4
@@ -103,8 +103,8 @@ class Logistic(Model):
 
 
 class Tree(Model):
-    fit = "xstab.models.forest:fit_tree"
-    load = "xstab.models.forest:scorer"
+    fit = "xstab.fitting.forest:fit_tree"
+    load = "xstab.fitting.forest:scorer"
     offers = frozenset({"trees"})
 
     max_depth: Count = 5
@@ -114,7 +114,7 @@ class Tree(Model):
 
 
 class Forest(Tree):
-    fit = "xstab.models.forest:fit_forest"
+    fit = "xstab.fitting.forest:fit_forest"
 
     max_depth: Count = 10
     n_estimators: Count = 50
@@ -146,18 +146,18 @@ class Boosted(Model):
 
 
 class XGBoost(Boosted):
-    fit = "xstab.models.boosting:fit"
-    load = "xstab.models.boosting:scorer"
-    refresh = "xstab.models.boosting:refresh"
+    fit = "xstab.fitting.boosting:fit"
+    load = "xstab.fitting.boosting:scorer"
+    refresh = "xstab.fitting.boosting:refresh"
 
     max_depth: Count = 6
     reg_lambda: Size = 1.0
 
 
 class LightGBM(Boosted):
-    fit = "xstab.models.lightgbm:fit"
-    load = "xstab.models.lightgbm:scorer"
-    refresh = "xstab.models.lightgbm:refresh"
+    fit = "xstab.fitting.lightgbm:fit"
+    load = "xstab.fitting.lightgbm:scorer"
+    refresh = "xstab.fitting.lightgbm:refresh"
     offers = Boosted.offers | {"decay_rate"}
 
     num_leaves: Annotated[Count, Field(ge=2, le=131_072)] = 31

@@ -78,7 +78,7 @@ def taken(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
 
 
 class OwnShift(Own, Shift):
-    function = "xstab.own.shifts:shift"
+    function = "xstab.shifts.own:shift"
     first = ("rows", "rng")
     offered = ("labels",)
 
@@ -103,7 +103,7 @@ class OwnUpdate(Own, Update):
 
 
 class OwnExplainer(Own, Explainer):
-    engines = {None: "xstab.own.explainers:explain"}
+    engines = {None: "xstab.explainers.own:explain"}
     first = ("score", "rows", "background")
     offered = ("rng",)
     reserved = ("rows", "target", "output", "background", "sampling")

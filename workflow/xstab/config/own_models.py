@@ -63,9 +63,9 @@ class OwnModel(Own, Model):
 
 
 class OwnEstimator(OwnModel):
-    handler = "xstab.own.estimators"
+    handler = "xstab.fitting.estimators"
     fit = f"{handler}:fit"
-    load = "xstab.own.held:scorer"
+    load = "xstab.fitting.held:scorer"
     offers: ClassVar[frozenset[str]] = TREES
     raw = True
 
@@ -89,7 +89,7 @@ class OwnLearner(OwnEstimator):
 
 
 class OwnModule(OwnModel, Sgd):
-    handler = "xstab.own.modules"
+    handler = "xstab.fitting.modules"
     fit = f"{handler}:fit"
     load = f"{handler}:scorer"
     offers = frozenset({"gradients", "epochs"})

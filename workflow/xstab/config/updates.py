@@ -135,12 +135,12 @@ class Stabilise(Update):
     penalty: Literal["hinge", "distance"] = "hinge"
 
     def functions(self, model: Model) -> dict[str, str]:
-        study = "xstab.updates.stabilise.study"
+        study = "xstab.stabilising.study"
         if model.raw:
-            refit = "xstab.updates.stabilise.estimators:refit"
+            refit = "xstab.stabilising.estimators:refit"
             return {"update": refit, "fit": model.fit, "load": model.load}
         if "log_odds_trees" in model.offers:
-            load = "xstab.models.leaves:scorer"
+            load = "xstab.fitting.leaves:scorer"
             return {"update": f"{study}:refit_trees", "fit": model.fit, "load": load}
         return {"update": f"{study}:tune_network", "fit": model.fit, "load": model.load}
 

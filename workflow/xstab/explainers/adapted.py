@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from xstab.adapters.adapted import Adapted
-from xstab.adapters.checks import mixtures
-from xstab.adapters.views import (
-    ONLY_MARGINS,
-    hides_trees,
-    on_margins,
-)
 from xstab.config.explainers import Explainer, KernelShap
 from xstab.data.codec import Codec
 from xstab.errors import XstabError
 from xstab.explainers.contract import attribute
-from xstab.models.scorer import Untrusted
+from xstab.libraries.adapted import Adapted
+from xstab.libraries.views import (
+    ONLY_MARGINS,
+    hides_trees,
+    on_margins,
+)
+from xstab.model.checks import mixtures
+from xstab.model.scorer import Untrusted
 from xstab.seeds import stream
 
 

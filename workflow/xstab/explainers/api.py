@@ -9,15 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.adapted import Adapted
-from xstab.adapters.binding import adapt
-from xstab.adapters.columns import columns_for
-from xstab.adapters.recognise import take_in
-from xstab.adapters.views import (
-    check_task,
-    of_classes,
-    recognised,
-)
 from xstab.config.explainers import EXPLAINERS, SLOPES
 from xstab.config.kinds import settings_for
 from xstab.data.codec import Codec
@@ -25,6 +16,15 @@ from xstab.data.levels import positions_among
 from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of, named
 from xstab.errors import XstabError, listing
 from xstab.explainers.adapted import explained
+from xstab.libraries.adapted import Adapted
+from xstab.libraries.binding import adapt
+from xstab.libraries.columns import columns_for
+from xstab.libraries.recognise import take_in
+from xstab.libraries.views import (
+    check_task,
+    of_classes,
+    recognised,
+)
 
 
 def explain(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xstab.data.features import Features
-from xstab.models.scorer import Scorer, Untrusted
+from xstab.model.scorer import Scorer, Untrusted
 
 
 def attribute(

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from xstab.data.features import Features
 from xstab.errors import XstabError
-from xstab.models.devices import rows_at_once
-from xstab.models.scorer import Scorer
+from xstab.model.devices import rows_at_once
+from xstab.model.scorer import Scorer
 
 Score = Callable[[Tensor], Tensor]
 Gradient = Callable[[Score, Tensor], Tensor]  # (rows, inputs) of the score, at each row

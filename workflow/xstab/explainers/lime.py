@@ -4,7 +4,7 @@ import numpy as np
 
 from xstab.data.features import Features
 from xstab.explainers.contract import without_residue
-from xstab.models.scorer import Scorer
+from xstab.model.scorer import Scorer
 
 CELLS_AT_ONCE = 1_000_000
 RIDGE = 1.0  # the penalty and the kernel below are the `lime` package's defaults

@@ -7,7 +7,7 @@ import numpy as np
 
 from xstab.data.rows import Rows
 from xstab.errors import XstabError, suggest
-from xstab.models.scorer import sigmoid
+from xstab.model.scorer import sigmoid
 from xstab.rope.estimator import Surrogate, check_counts, check_sizes
 from xstab.rope.linear.adversarial import SOLVERS, fit_linear
 from xstab.rope.linear.terms import LinearModel

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.adapters.binding import adapt
-from xstab.adapters.intake import Intake
-from xstab.adapters.recognise import take_in
-from xstab.adapters.views import recognised
 from xstab.data.codec import Codec
 from xstab.data.rows import Rows, has_names, select
 from xstab.errors import XstabError, listing
-from xstab.models.scorer import sigmoid
+from xstab.libraries.binding import adapt
+from xstab.libraries.intake import Intake
+from xstab.libraries.recognise import take_in
+from xstab.libraries.views import recognised
+from xstab.model.scorer import sigmoid
 from xstab.rope.problem import Problem
 
 Link = Callable[[np.ndarray], np.ndarray]

@@ -9,8 +9,8 @@ from xstab.errors import about
 from xstab.explainers.contract import attribute
 from xstab.metrics.table import row_scores
 from xstab.metrics.tally import Tally
-from xstab.models.classes import of_class
-from xstab.models.scorer import Scorer
+from xstab.model.classes import of_class
+from xstab.model.scorer import Scorer
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.attributions import StoredAttributions, write_attributions

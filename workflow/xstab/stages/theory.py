@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from xstab.data.features import Features
+from xstab.fitting.network import label_tensor
 from xstab.metrics.tally import Tally
-from xstab.models.network import label_tensor
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.scores import Quantity, write_scores

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from xstab.models.classes import PURE
-from xstab.models.task import Fitted, Task
+from xstab.fitting.task import Fitted, Task
+from xstab.model.classes import PURE
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.versions import Sample, Version

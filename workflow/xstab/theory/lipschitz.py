@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, func
 
 from xstab.data.outcome import Outcome
-from xstab.models.network import logits, mean_loss, tensors
-from xstab.models.scorer import from_logits
+from xstab.fitting.network import logits, mean_loss, tensors
+from xstab.model.scorer import from_logits
 from xstab.store.weights import Arrays
 
 ROWS_AT_ONCE = 4096

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from xstab.models.task import Fitted
+from xstab.fitting.task import Fitted
 from xstab.updates.updating import Updating
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from xstab.models.task import Fitted
+from xstab.fitting.task import Fitted
 from xstab.updates.updating import Updating
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from xstab.data.features import Features
-from xstab.models.scorer import Scorer
-from xstab.models.task import Fitted, Task
+from xstab.fitting.task import Fitted, Task
+from xstab.model.scorer import Scorer
 from xstab.store.weights import Arrays, StoredModels
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from xstab.errors import XstabError
 from xstab.explainers import gradients
 from xstab.explainers.contract import without_residue
 from xstab.explainers.shapley.sampled import coalition_worth, differs
-from xstab.models.scorer import FLOAT32, Scorer
+from xstab.model.scorer import FLOAT32, Scorer
 
 
 def _by_captum(score: gradients.Score, inputs: torch.Tensor) -> torch.Tensor:

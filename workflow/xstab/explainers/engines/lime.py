@@ -6,7 +6,7 @@ from lime.lime_tabular import LimeTabularExplainer
 from xstab.data.features import Features
 from xstab.errors import XstabError
 from xstab.explainers.contract import without_residue
-from xstab.models.scorer import Scorer
+from xstab.model.scorer import Scorer
 
 
 def lime(

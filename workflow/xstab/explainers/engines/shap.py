@@ -8,7 +8,7 @@ import numpy as np
 
 from xstab.data.features import Features
 from xstab.explainers.contract import without_residue
-from xstab.models.scorer import Scorer
+from xstab.model.scorer import Scorer
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", PendingDeprecationWarning)  # shap's colour maps

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xstab.explainers.contract import adding_up
-from xstab.models.scorer import Scorer, Untrusted
+from xstab.model.scorer import Scorer, Untrusted
 
 
 def additive(scorer: Scorer, rows: np.ndarray, background: np.ndarray) -> np.ndarray:

@@ -16,8 +16,8 @@ from math import comb
 import numpy as np
 from numba import njit
 
-from xstab.models.trees import LEAF, Nodes
-from xstab.models.walking import among, at_most
+from xstab.model.trees import LEAF, Nodes
+from xstab.model.walking import among, at_most
 
 LONGEST_PATH = 62  # features on one path, as the bits of an int64
 _SIZES = range(LONGEST_PATH + 1)

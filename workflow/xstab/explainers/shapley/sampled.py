@@ -5,7 +5,7 @@ import numpy as np
 from xstab.data.features import Features
 from xstab.explainers.contract import without_residue
 from xstab.explainers.shapley.coalitions import coalitions
-from xstab.models.scorer import Scorer
+from xstab.model.scorer import Scorer
 
 CELLS_AT_ONCE = 1_000_000
 

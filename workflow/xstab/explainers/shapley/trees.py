@@ -7,8 +7,8 @@ import numpy as np
 from xstab.data.features import Features
 from xstab.explainers.contract import adding_up, without_residue
 from xstab.explainers.shapley.descent import LONGEST_PATH, descend
-from xstab.models.scorer import Scorer, Untrusted, sigmoid
-from xstab.models.trees import LEAF, Trees
+from xstab.model.scorer import Scorer, Untrusted, sigmoid
+from xstab.model.trees import LEAF, Trees
 
 ROWS_AT_ONCE = 20_000
 Advance = Callable[[float], object]  # told the share of the work that a step has finished

@@ -10,8 +10,8 @@ from xstab.report.audit.chart import drawn
 from xstab.report.audit.page import parts
 from xstab.report.shared import theme
 from xstab.report.shared.page import render
-from xstab.updates.stabilise import remedies, sentences
-from xstab.updates.stabilise.search import Search
+from xstab.stabilising import remedies, sentences
+from xstab.stabilising.search import Search
 
 # In the order of their colours. A page has one of each pair that shares a place.
 PLACES = {remedies.KEEP: 0, remedies.RETRAIN: 1, remedies.REFIT: 2, remedies.TUNE: 2}

@@ -9,7 +9,7 @@ import numpy as np
 
 from xstab.explainers.lime import lime
 from xstab.explainers.shapley.sampled import kernel_shap
-from xstab.models.scorer import Scorer, logit
+from xstab.model.scorer import Scorer, logit
 from xstab.rope.baselines.representatives import Nearest, submodular_pick
 from xstab.rope.estimator import Surrogate, check_counts
 from xstab.rope.linear.terms import LinearModel, Term, design, terms_of

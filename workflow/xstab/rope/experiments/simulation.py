@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xstab.errors import XstabError, suggest
-from xstab.models.scorer import sigmoid
+from xstab.model.scorer import sigmoid
 
 MOMENTS = ("correlation", "mean", "variance")
 

@@ -1,1 +1,0 @@
-"""Trees back into the formats of their libraries."""

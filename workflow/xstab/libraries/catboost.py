@@ -1,0 +1,146 @@
+"""CatBoost's models."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.libraries.intake import (
+    Intake,
+    Known,
+    classes_of,
+    log_odds_if_two,
+    not_fitted,
+    numbers_in,
+)
+from xstab.model.scorer import Untrusted
+from xstab.model.trees import LEAF, Nodes, Trees, joined, tree
+
+LOGISTIC = ("Logloss", "CrossEntropy", "Focal")
+Json = dict[str, Any]
+Test = tuple[int, float, bool]  # a split's input, its limit, and whether a gap goes left
+
+
+def take_in(model: Any) -> Intake:
+    name = type(model).__name__
+    if not model.is_fitted():
+        raise not_fitted(name)
+    loss = str(model.get_all_params().get("loss_function")).partition(":")[0]
+    classifier = hasattr(model, "predict_proba") or loss.startswith((*LOGISTIC, "MultiClass"))
+    classes = model.classes_ if model.classes_ is not None and len(model.classes_) else (0, 1)
+    names = list(model.feature_names_)
+    numbered = names == [str(i) for i in range(len(names))]
+    has_threshold = hasattr(model, "predict_proba") and loss in LOGISTIC
+    threshold = model.get_probability_threshold() if has_threshold else 0.5
+
+    def margin(rows: Any) -> np.ndarray:
+        return log_odds_if_two(model.predict(rows, prediction_type="RawFormulaVal"))
+
+    # CatBoostRegressor's own default, which a model from a file lacks.
+    number = "Exponent" if loss in ("Poisson", "Tweedie") else "RawFormulaVal"
+    return Intake(
+        title=name,
+        predict=partial(model.predict, prediction_type="Probability" if classifier else number),
+        classes=classes_of(name, classes) if classifier else (),
+        names=None if numbered else names,
+        hint=names,
+        count=len(names),
+        levels=lambda columns: dict.fromkeys(model.get_cat_feature_indices(), Known(None)),
+        margin=margin,
+        trees=partial(_trees, model),
+        predicts_itself=hasattr(model, "predict_proba"),
+        threshold=None if threshold == 0.5 else threshold,
+    )
+
+
+def _trees(model: Any, by_class: Any = None) -> Trees:
+    """The inputs are the numbers, and then 0 or 1 for each distinct test of a category."""
+    if model.get_text_feature_indices() or model.get_embedding_feature_indices():
+        raise Untrusted("it has text or embedding features")
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_model(str(path := Path(folder, "model.json")), format="json")
+        saved = json.loads(path.read_bytes())
+    numbers = saved["features_info"].get("float_features", [])
+    categories: dict[int, tuple[int, Json]] = {}  # by CatBoost's number: our input, and the split
+
+    def test(split: Json) -> Test:
+        if split["split_type"] == "FloatFeature":
+            at = split["float_feature_index"]
+            return at, split["border"], numbers[at]["nan_value_treatment"] != "AsTrue"
+        entry = (len(numbers) + len(categories), split)
+        return categories.setdefault(split["split_index"], entry)[0], 0.5, True
+
+    if by_class is None:
+        by_class = (1.0,) if len(saved["scale_and_bias"][1]) < 2 else (-1.0, 1.0)
+    parts = [_symmetric(each, test, by_class) for each in saved.get("oblivious_trees", ())]
+    parts += [_general(each, test, by_class) for each in saved.get("trees", ())]
+    splits = [split for _, split in categories.values()]
+    columns = np.array([entry["flat_feature_index"] for entry in numbers], dtype=int)
+    owners = np.array([*columns, *(_owner(split, saved["features_info"]) for split in splits)])
+    stumps = _stumps(saved, splits) if splits else None
+
+    def inputs(rows: Any) -> np.ndarray:
+        if isinstance(rows, pd.DataFrame) and set(model.feature_names_) <= set(rows.columns):
+            rows = rows[model.feature_names_]
+        values = numbers_in(rows, columns, np.float32)
+        return values if stumps is None else np.vstack([values, stumps.calc_leaf_indexes(rows).T])
+
+    return Trees(joined(parts, saved["scale_and_bias"][0]), "log_odds", inputs, len(owners), owners)
+
+
+def _symmetric(saved: Json, test: Callable[[Json], Test], by_class: Any) -> Nodes:
+    """Every node of a level has one split. The last split is the highest bit of a leaf's number."""
+    tests = [test(split) for split in reversed(saved["splits"] or [])]
+    by_level = zip(*tests, (0, 0.0, False), strict=True)
+    column, limit, gap_left = (np.repeat(part, 2 ** np.arange(len(tests) + 1)) for part in by_level)
+    splits, nodes = 2 ** len(tests) - 1, np.arange(len(column))
+    left = np.where(nodes < splits, 2 * nodes + 1, LEAF)
+    value = np.pad(np.reshape(saved["leaf_values"], (-1, len(by_class))) @ by_class, (splits, 0))
+    return tree(left, left + 1, column, np.float32(limit), value, gap_left=gap_left)
+
+
+def _general(root: Json, test: Callable[[Json], Test], by_class: Any) -> Nodes:
+    nodes, fields = [root], []
+    for node in nodes:  # the list grows by each split's children
+        if "split" in node:
+            fields.append((len(nodes), *test(node["split"]), 0.0))
+            nodes += [node["left"], node["right"]]
+        else:
+            fields.append((LEAF, 0, 0.0, False, np.dot(np.ravel(node["value"]), by_class)))
+    left, column, limit, gap_left, value = map(np.array, zip(*fields, strict=True))
+    return tree(left, left + 1, column, np.float32(limit), value, gap_left=gap_left)
+
+
+def _owner(split: Json, features: Json) -> int:
+    """The one column that a test of a category reads."""
+    categories = features["categorical_features"]
+    if split["split_type"] == "OneHotFeature":
+        return categories[split["cat_feature_index"]]["flat_feature_index"]
+    # Splits are numbered through the numbers' borders, the one-hot levels, and then the counters.
+    place = split["split_index"] - sum(len(each.get("values", ())) for each in categories)
+    place -= sum(len(each.get("borders") or ()) for each in features.get("float_features", ()))
+    ends = np.cumsum([len(counter["borders"]) for counter in features["ctrs"]])
+    first, *others = features["ctrs"][np.searchsorted(ends, place, side="right")]["elements"]
+    if others:
+        raise Untrusted("its splits combine categories, which max_ctr_complexity=1 would prevent")
+    return categories[first["cat_feature_index"]]["flat_feature_index"]
+
+
+def _stumps(saved: Json, splits: list[Json]) -> Any:
+    """A model with a tree for each split, so that CatBoost itself hashes and counts the levels."""
+    from catboost import CatBoost
+
+    stumps = [{"splits": [s], "leaf_values": [0, 1], "leaf_weights": [1, 1]} for s in splits]
+    model = {key: part for key, part in saved.items() if key != "trees"}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "stumps.json")
+        path.write_text(
+            json.dumps(model | {"oblivious_trees": stumps, "scale_and_bias": [1, [0]]}),
+            encoding="utf-8",
+        )
+        return CatBoost().load_model(str(path), format="json")

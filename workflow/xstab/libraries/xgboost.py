@@ -1,0 +1,140 @@
+"""XGBoost's estimators and Boosters."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from xstab.libraries.intake import (
+    Columns,
+    Intake,
+    Known,
+    classes_of,
+    log_odds_if_two,
+    not_fitted,
+    numbers_in,
+)
+from xstab.libraries.xgboost_trees import xgboost_nodes
+from xstab.model.scorer import sigmoid
+from xstab.model.trees import Trees
+
+RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
+HARD = "multi:softmax"  # a Booster's `predict` gives the class
+AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `load` sets
+LOGISTIC = ("binary:logistic", "reg:logistic", RAW)
+
+
+def load(content: bytes) -> Any:
+    """A file that XGBClassifier saved stands for that classifier, which stops at its best round."""
+    from xgboost import Booster
+
+    booster = Booster(model_file=bytearray(content))
+    booster.set_attr(**{AS_CLASSIFIER: booster.attr("scikit_learn")})
+    return booster
+
+
+def take_in(model: Any, missing: float | None) -> Intake:
+    """`missing` is the code for a gap that a Booster was trained with, which it does not keep."""
+    bare = not hasattr(model, "get_booster")
+    booster = model if bare else model.get_booster()
+    try:
+        count = booster.num_features()
+    except ValueError:  # where XGBoost 3.4 counts none
+        count = 0
+    if not count:
+        raise not_fitted("Booster")
+    learner = json.loads(booster.save_config())["learner"]
+    objective, linear = learner["objective"]["name"], _is_linear(booster)
+    code = missing if bare else model.missing
+    code = np.nan if code is None else code
+    stops = not bare or booster.attr(AS_CLASSIFIER) is not None
+    rounds = _best_rounds(booster) if stops else None
+
+    count_of_classes = int(learner["learner_model_param"]["num_class"])
+    classes: Sequence[Any] = range(count_of_classes or 2 * (objective in LOGISTIC))
+    if not bare:
+        is_classifier = hasattr(model, "predict_proba")
+        classes = classes_of(type(model).__name__, model.classes_) if is_classifier else ()
+
+    def predict(rows: Any, margin: bool = False) -> np.ndarray:
+        if not bare:
+            by_class = len(classes) and not margin
+            return (
+                model.predict_proba(rows) if by_class else model.predict(rows, output_margin=margin)
+            )
+        if objective == HARD and not margin:
+            return softmax(predict(rows, margin=True), axis=1)
+        if linear:
+            from xgboost import DMatrix
+
+            return booster.predict(DMatrix(rows, missing=code), output_margin=margin)
+        kind = "margin" if margin else "value"
+        used = {"iteration_range": (0, rounds or 0), "missing": code}
+        return booster.inplace_predict(rows, predict_type=kind, **used)
+
+    def inputs(rows: Any, wanted: np.ndarray) -> np.ndarray:
+        values = numbers_in(rows, wanted, np.float32, absent=np.nan)
+        values[values == np.float32(code)] = np.nan
+        return values
+
+    def trees(by_class: Any = (-1.0, 1.0) if count_of_classes else (1.0,)) -> Trees:
+        return Trees.of(xgboost_nodes(booster, rounds, by_class), "log_odds", inputs)
+
+    def margin(rows: Any) -> np.ndarray:
+        return log_odds_if_two(predict(rows if linear else _plain(rows, booster), margin=True))
+
+    intake = Intake(
+        title="xgboost Booster" if bare else type(model).__name__,
+        predict=predict,
+        classes=classes,
+        names=booster.feature_names and list(booster.feature_names),
+        count=count,
+        levels=partial(_levels, booster),
+        margin=margin,
+        trees=None if linear else trees,
+        predicts_itself=not bare and objective != RAW,
+        forgets_missing=bare and missing is None,
+    )
+    if objective == RAW and len(classes):
+        note = f"gives log-odds ({RAW}), so its probability is their sigmoid."
+        intake = replace(intake, predict=lambda rows: sigmoid(predict(rows, True)), notes=(note,))
+    if not stops and (best := _best_rounds(booster)) and best < booster.num_boosted_rounds():
+        note = (
+            f"stopped early at round {best}, but a Booster predicts with all its "
+            f"{booster.num_boosted_rounds()} rounds, and so does xstab. To leave the later ones "
+            f"out, pass or save booster[:{best}]."
+        )
+        intake = replace(intake, notes=(*intake.notes, note))
+    return intake
+
+
+def _plain(rows: Any, booster: Any) -> Any:
+    """A frame of floats as an array, which XGBoost takes several times as fast."""
+    framed = isinstance(rows, pd.DataFrame) and list(rows.columns) == booster.feature_names
+    return rows.to_numpy() if framed and (rows.dtypes == np.float64).all() else rows
+
+
+def _is_linear(booster: Any) -> bool:
+    return json.loads(booster.save_config())["learner"]["gradient_booster"]["name"] == "gblinear"
+
+
+def _best_rounds(booster: Any) -> int | None:
+    """After early stopping, the rounds that XGBoost's scikit-learn classifier predicts with."""
+    best = booster.attr("best_iteration")
+    return None if best is None or _is_linear(booster) else int(best) + 1
+
+
+def _levels(booster: Any, columns: Columns) -> dict[int, Known]:
+    if "c" not in (booster.feature_types or ()) or not booster.feature_names:
+        return {}
+    stored = booster.get_categories(export_to_arrow=True).to_arrow() or []
+    return {
+        position: Known(levels.to_pylist(), categorical=True)
+        for position, (_, levels) in enumerate(stored)
+        if levels is not None
+    }
