@@ -26,11 +26,16 @@ def gist(error: BaseException, *, most: int = 200) -> str:
 def suggest(given: object, valid: Iterable[object]) -> str:
     """A sentence that offers the nearest valid name, or else lists them."""
     names = [str(name) for name in valid]
-    folded = {name.casefold(): name for name in names}
-    nearest = difflib.get_close_matches(str(given).casefold(), folded, n=1)
-    if nearest:
-        return f"Did you mean '{folded[nearest[0]]}'?"
+    if near := nearest(given, names):
+        return f"Did you mean '{near}'?"
     return f"Choose from: {listing(names, most=20)}."
+
+
+def nearest(given: object, names: Iterable[str]) -> str | None:
+    """The name that `given` may be a slip for."""
+    folded = {name.casefold(): name for name in names}
+    found = difflib.get_close_matches(str(given).casefold(), folded, n=1)
+    return folded[found[0]] if found else None
 
 
 def listing(names: Iterable[object], *, most: int = 8) -> str:

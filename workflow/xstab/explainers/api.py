@@ -9,22 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.config.explainers import EXPLAINERS, SLOPES
+from xstab.config.explainers import EXPLAINERS, SLOPES, Explainer
 from xstab.config.kinds import settings_for
 from xstab.data.codec import Codec
 from xstab.data.levels import positions_among
 from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of, named
 from xstab.errors import XstabError, listing
-from xstab.explainers.adapted import explained
-from xstab.libraries.adapted import Adapted
-from xstab.libraries.binding import adapt
-from xstab.libraries.columns import columns_for
-from xstab.libraries.recognise import take_in
-from xstab.libraries.views import (
-    check_task,
-    of_classes,
-    recognised,
-)
+from xstab.explainers.ladder import FALLBACK, Engine, Ladder, Method, remarks, sampling
+from xstab.libraries.binding import bind_one
+from xstab.libraries.matching import columns_for
+from xstab.libraries.recognise import read_model
+from xstab.model.cautions import cautions, only_labels
+from xstab.model.checks import repeatable_scores
+from xstab.model.model import Model
+from xstab.model.scorer import Scorer
+from xstab.seeds import stream
 
 
 def explain(
@@ -69,37 +68,30 @@ def explain(
 
         xstab.explain(model, test, method="kernel_shap", background=train.sample(50))
     """
-    check_task(task)
+    if task not in (None, "regression"):
+        raise XstabError(f"`task` can only be 'regression', not {task!r}. Classes are recognised.")
     given = {"samples": samples, "target": target, "engine": engine, "sigma": sigma}
     settings = settings_for(EXPLAINERS, method, {k: v for k, v in given.items() if v is not None})
-    intake = take_in(model, missing)
-    if "torch" in library_of(rows) and intake.kind == "function":
-        intake = replace(intake, predict=_on_arrays(model, rows.device))
-    tables = [rows, as_table(background)]
-    if not has_names(rows) and has_names(tables[1]) and intake.names:  # the array is in its order
-        known = named(tables[1])
-        with suppress(XstabError):
-            tables[1] = known[columns_for(intake, list(known))]
-    if intake.module is not None:  # to a network, a dummy is a number
-        tables = [_without_booleans(table) for table in tables]
-    codec, adapted = adapt(intake, Codec.fit(*tables), *tables)
-    matrix, reference = map(codec.encode, tables)
-    both = np.vstack([matrix, reference])
-    adapted = recognised(adapted, both, number=task is not None)
-
-    views = _views(adapted, output, len(matrix))
-    notes, cautions = [*adapted.notes, *adapted.warnings], views[0][1].cautions(both)
+    codec, (matrix, reference), bound = _bound(model, rows, background, missing, task)
+    views, both = _views(bound, output, len(matrix)), np.vstack([matrix, reference])
+    notes = bound.said([*bound.notes, *bound.columns.warnings])
+    doubts = cautions(bound, both, "give it as `missing`")
     if len(reference) == 1 and method in SLOPES:
-        cautions.append(
+        doubts.append(
             "A background of one row has no spread, so slopes are per unit, not per standard "
             "deviation, and features in different units cannot be compared. Pass more rows."
         )
     values, exact = np.empty(matrix.shape), True
     for which, view, sign in views:
-        part = matrix[which]
-        found, is_exact = explained(view, settings, codec, part, reference, seed, notes, cautions)
-        values[which], exact = sign * found + 0.0, exact and is_exact
-    notes, cautions = list(dict.fromkeys(notes)), list(dict.fromkeys(cautions))
+        doubts += only_labels(view, repeatable_scores(view, both))
+        found, how = _explained(view, settings, codec, matrix[which], reference, seed)
+        values[which], exact = sign * found + 0.0, exact and how.exact
+        doubts += remarks(how)
+        if how.obstacle:
+            doubts.append(f"tree_shap cannot be trusted here, as {how.obstacle}. It got kernel_shap.")
+        if how.samples and not how.exact:
+            notes.append(f"The values are estimates from {how.samples:,} samples.")
+    notes, doubts = list(dict.fromkeys(notes)), list(dict.fromkeys(doubts))
 
     frame = as_frame(rows)
     if len(bad := frame.index[~np.isfinite(values).all(axis=1)]):
@@ -107,16 +99,62 @@ def explain(
             f"The model gave NaN or infinite values for {len(bad):,} rows, such as row {bad[0]}. "
             "Check them for missing values."
         )
-    for caution in cautions:
-        warnings.warn(caution, stacklevel=2)
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
     result = pd.DataFrame(values, index=frame.index, columns=frame.columns)
-    result.attrs = {"exact": exact, "notes": [*cautions, *notes]}
+    result.attrs = {"exact": exact, "notes": [*doubts, *notes]}
     return result
 
 
-def _views(model: Adapted, output: Any, count: int) -> list[tuple[Any, Adapted, int]]:
+def _bound(
+    given: Any, rows: Rows, background: Rows, missing: float | None, task: str | None
+) -> tuple[Codec, list[np.ndarray], Model]:
+    model = read_model(given, missing)
+    takes, tables = model.interface, [rows, as_table(background)]
+    if "torch" in library_of(rows) and takes.kind == "function":
+        model = replace(model, predict=_on_arrays(given, rows.device))
+    if not has_names(rows) and has_names(tables[1]) and takes.names:  # the array is in its order
+        known = named(tables[1])
+        with suppress(XstabError):
+            tables[1] = known[columns_for(takes, list(known))]
+    if takes.kind == "module":  # to a network, a dummy is a number
+        tables = [_without_booleans(table) for table in tables]
+    return bind_one(model, Codec.fit(*tables), *tables, number=task is not None)
+
+
+def _explained(
+    model: Model,
+    settings: Explainer,
+    codec: Codec,
+    rows: np.ndarray,
+    background: np.ndarray,
+    seed: int,
+) -> tuple[np.ndarray, Method]:
+    """Only `tree_shap` climbs the ladder. Any other explainer is the one that was asked for."""
+    by_trees, target = settings.kind == "tree_shap", settings.target
+    taken = np.isin(np.arange(rows.shape[1]), model.columns.positions)
+
+    def sampled(_: Model, scorer: Scorer) -> Engine:
+        sampler = FALLBACK if by_trees else settings
+        return sampling(sampler, scorer, taken, codec.features, lambda _: stream(seed, "explain"))
+
+    def work(method: Method) -> tuple[np.ndarray, Method]:
+        if method.obstacle and method.obstacle.kind == "none":
+            raise XstabError(
+                "tree_shap needs a tree model, and for the target 'log_odds' a boosted one, but "
+                f"this is a {model.title}. Use kernel_shap."
+            )
+        return method.engines[0](rows, background), method
+
+    if not by_trees:
+        return work(Method(settings.kind, target, [sampled(model, model.scorer(target))]))
+    given: dict[str, Any] = {"rows": rows, "reference": background, "target": target}
+    return Ladder(models=[model], explainer="tree_shap", sampled=sampled, insist=True, **given).climb(work)
+
+
+def _views(model: Model, output: Any, count: int) -> list[tuple[Any, Model, int]]:
     """Which rows are explained by which score, and -1 where that is the first of two classes."""
-    classes = model.intake.classes
+    classes = model.classes
     if output is None and len(classes) <= 2:
         return [(slice(None), model, 1)]
     if output is None or not len(classes):
@@ -133,7 +171,7 @@ def _views(model: Adapted, output: Any, count: int) -> list[tuple[Any, Adapted, 
         codes, names = pd.factorize(np.asarray(output).ravel(), use_na_sentinel=False)
         parts = [(codes == code, name) for code, name in enumerate(names)]
     if len(classes) > 2:
-        return [(which, of_classes(model, wanted), 1) for which, wanted in parts]
+        return [(which, model.view(wanted), 1) for which, wanted in parts]
     return [(which, model, 2 * positions_among(classes, wanted)[0] - 1) for which, wanted in parts]
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from xstab.data.features import Features
 from xstab.errors import XstabError
-from xstab.model.devices import rows_at_once
+from xstab.model.networks import rows_at_once
 from xstab.model.scorer import Scorer
 
 Score = Callable[[Tensor], Tensor]

@@ -1,1 +1,1 @@
-"""A study of the user's own models, shifts and explainers: how each is called."""
+"""What a study trains. Each kind's `fit` gives arrays to store, and its `load` a `Model` of them."""

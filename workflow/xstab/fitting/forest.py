@@ -10,9 +10,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from xstab.data.features import Features
 from xstab.fitting.ranks import rank_levels, ranked, ranked_trees
-from xstab.fitting.task import Fitted, Task
-from xstab.model.classes import PURE
-from xstab.model.scorer import Scorer, logit
+from xstab.fitting.task import Fitted, Task, study_model
+from xstab.model.model import Model
+from xstab.model.scorer import PURE
 from xstab.model.trees import Trees, joined, tree
 from xstab.model.walking import leaves
 from xstab.store.weights import Arrays
@@ -50,25 +50,22 @@ def _fit(estimator: Any, task: Task, rows: np.ndarray, labels: np.ndarray, seed:
     return {name: np.concatenate(parts) for name, parts in nodes.items()} | ranks | {"sizes": sizes}
 
 
-def scorer(
-    arrays: Arrays, features: Features, *, model: dict, target: str, device: str = "cpu"
-) -> Scorer:
+def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu") -> Model:
     """The mean over trees of what the row's leaf holds."""
-    outcome, ends = features.outcome, arrays["sizes"].cumsum()
+    ends = arrays["sizes"].cumsum()
     parts = (
         np.split(arrays[name], ends[:-1]) for name in ("left", "right", "feature", "threshold")
     )
     nodes = joined([tree(a, b, c, d, 0.0) for a, b, c, d in zip(*parts, strict=True)])
     whole, values = ranked_trees(nodes, "probability", arrays, features), arrays["probability"]
-    as_odds = target == "log_odds" and outcome.task == "binary"
 
-    def raw(rows: np.ndarray) -> np.ndarray:
+    def predict(rows: np.ndarray) -> np.ndarray:
         inputs = whole.inputs(rows)
-        mean: Any = sum(values[leaves(nodes, root, inputs)] for root in nodes.roots) / len(ends)
-        return logit(mean, PURE) if as_odds else mean
+        total: Any = sum(values[leaves(nodes, root, inputs)] for root in nodes.roots)
+        return total / len(ends)
 
     def trees(by_class: Any = None) -> Trees:
         value = values if by_class is None else values @ by_class
         return replace(whole, nodes=nodes._replace(value=value * (1 / len(ends))))
 
-    return Scorer(raw, trees=None if as_odds else trees)
+    return study_model(features, predict=predict, trees=trees, floor=PURE)

@@ -1,79 +1,65 @@
-"""A sum of leaves that belongs to no library, stored as the arrays of its nodes."""
+"""A sum of leaves that belongs to no library, stored as the arrays of its nodes.
 
-from functools import partial
-from typing import Any
+With more than two classes, the arrays also hold each class's trees from the challenger.
+"""
 
 import numpy as np
 
 from xstab.data.features import Features
-from xstab.model.scorer import Scorer, has_link, with_log_odds
-from xstab.model.trees import LEAF, Nodes, Trees, with_levels
-from xstab.model.walking import goes_left, leaf_sums
+from xstab.fitting.task import numbered, study_model
+from xstab.model.checks import constant_beside
+from xstab.model.model import Model, outcome_for
+from xstab.model.splits import onto_columns
+from xstab.model.sums import by_margin, sum_of_leaves, with_score
+from xstab.model.trees import Nodes, Trees
 from xstab.store.weights import Arrays
 
 
-def as_arrays(trees: Trees, bias: float, features: Features) -> Arrays:
-    """The trees, with each test put to a feature itself and not to an input made from it.
+def store(refit: Model | None, challenger: Model, arrays: Arrays, features: Features) -> Arrays:
+    """The refit of the challenger's score, or without one the challenger as it is."""
+    if not challenger.outcome.is_multiclass:
+        return _as_arrays(refit or challenger, challenger)
+    each = map(challenger.weighted, np.eye(len(challenger.classes)))
+    classes = [_as_arrays(margin, challenger) for margin in each]
+    arrays = {f"{at}/{name}": one[name] for at, one in enumerate(classes) for name in one}
+    # Every model of a file has the same arrays, so one that is left as it is chooses no class.
+    chosen = np.array(refit.chosen if refit else [], dtype=int)
+    return arrays | (_as_arrays(refit, challenger) if refit else classes[0]) | {"chosen": chosen}
 
-    A number's input must be the number in float32. A category's may be any code for its level.
-    """
+
+def _as_arrays(model: Model, like: Model) -> Arrays:
+    """A number's input must be the number in float32. A category's may be any code for its level."""
+    scorer, levels = model.scorer(model.fitted_scale), like.columns.codec.levels
+    assert scorer.trees
+    trees = scorer.trees()
     assert trees.owners is not None
-    nodes, counts = trees.nodes, {at: len(each) for at, each in features.frequencies.items()}
-    every_level = np.zeros((max(counts.values(), default=1), len(features)))
-    for at, count in counts.items():
-        every_level[:count, at] = np.arange(count)
-    codes, owners = trees.inputs(every_level), trees.owners[nodes.column]
-    lists = {
-        node: np.flatnonzero(goes_left(nodes, node, codes[nodes.column[node], : counts[at]]))
-        for node, at in enumerate(owners.tolist())
-        if at in counts and nodes.left[node] != LEAF
-    }
-    nodes = with_levels(nodes._replace(column=owners), lists)
+    every_level = np.zeros((max(map(len, levels.values()), default=1), len(like.columns.names)))
+    for at, codes in levels.items():
+        every_level[: len(codes), at] = codes
+    inputs = enumerate(zip(trees.inputs(every_level), trees.owners.tolist(), strict=True))
+    by_level = {at: values[: len(levels[own])] for at, (values, own) in inputs if own in levels}
+    nodes = onto_columns(trees.nodes, trees.owners, by_level)
     # A stored NaN would say that the fit diverged. No value is below this limit either.
     limit = np.nan_to_num(nodes.limit, nan=np.finfo(np.float64).min)
+    bias = constant_beside(trees, scorer, every_level[:1])
     return nodes._asdict() | {"limit": limit, "bias": np.array([bias])}
 
 
-def in_place_of(like: Scorer, score: Arrays | None, chosen: Any, features: Features) -> Arrays:
-    """Boosted trees with another `score`, or without one as they are.
+def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu") -> Model:
+    outcome = numbered(features.outcome)
 
-    Among several classes, that is the log-odds of the `chosen` ones. Within those and within the
-    rest, the classes keep the odds that they have in `like`.
-    """
-
-    def own(*by_class: np.ndarray) -> Arrays:
-        assert like.trees
-        row, trees = features.reference[None], like.trees(*by_class)
-        raw = like.raw(row) @ by_class[0] if by_class else like.raw(row)
-        return as_arrays(trees, (raw - leaf_sums(trees.nodes, trees.inputs(row))).item(), features)
-
-    if not features.outcome.is_multiclass:
-        return score or own()
-    classes = [own(weights) for weights in np.eye(features.outcome.outputs)]
-    arrays = {f"{at}/{name}": each[name] for at, each in enumerate(classes) for name in each}
-    # Every model of a file has the same arrays, so one that is left as it is chooses no class.
-    return arrays | (score or classes[0]) | {"chosen": np.array(chosen if score else [], dtype=int)}
-
-
-def scorer(
-    arrays: Arrays, features: Features, *, model: dict, target: str, device: str = "cpu"
-) -> Scorer:
     def inputs(rows: np.ndarray) -> np.ndarray:
         return np.array(rows.T.astype(np.float32), dtype=np.float64, order="C")
 
-    def read(prefix: str) -> Nodes:
-        return Nodes._make(np.require(arrays[prefix + n], requirements="W") for n in Nodes._fields)
+    def read(prefix: str) -> Model:
+        nodes = Nodes._make(np.require(arrays[prefix + n], requirements="W") for n in Nodes._fields)
+        trees = Trees(nodes, "log_odds", inputs, len(features), np.arange(len(features)))
+        kind = outcome_for(() if prefix else outcome.classes[:2])  # a class's logit is a number
+        return sum_of_leaves(trees, arrays[prefix + "bias"].item(), kind)
 
-    def total(prefix: str, rows: np.ndarray) -> np.ndarray:
-        return arrays[prefix + "bias"].item() + leaf_sums(read(prefix), inputs(rows))
-
-    def logits(rows: np.ndarray) -> np.ndarray:
-        every = np.column_stack([total(f"{at}/", rows) for at in range(features.outcome.outputs)])
-        chosen = arrays["chosen"].tolist()
-        return with_log_odds(every, chosen, total("", rows)) if chosen else every
-
-    if features.outcome.is_multiclass:
-        return Scorer(logits, logistic=True)
-    trees = Trees(read(""), "log_odds", inputs, len(features), np.arange(len(features)))
-    link = has_link(features.outcome, target)
-    return Scorer(partial(total, ""), link, trees=lambda: trees)
+    if not outcome.is_multiclass:
+        return study_model(features, **vars(read("")))
+    classes = [read(f"{at}/") for at in outcome.classes]
+    logits = by_margin(lambda rows: np.column_stack([c.predict(rows) for c in classes]), outcome)
+    whole, chosen = study_model(features, **logits), tuple(arrays["chosen"].tolist())
+    return with_score(whole, chosen, read("")) if chosen else whole

@@ -7,10 +7,11 @@ import lightgbm
 import numpy as np
 
 from xstab.data.features import Features
-from xstab.fitting.members import Member, fit_members, mean_scorer, saved_members
+from xstab.fitting.members import Member, fit_members, mean_model, saved_members
 from xstab.fitting.task import Fitted, Task
-from xstab.libraries.lightgbm_trees import lightgbm_nodes
-from xstab.model.scorer import FLOAT64, Scorer
+from xstab.libraries.lightgbm.trees import lightgbm_nodes
+from xstab.model.model import Model
+from xstab.model.scorer import FLOAT64
 from xstab.store.weights import Arrays
 
 QUIET = {"num_threads": 1, "verbosity": -1}
@@ -34,7 +35,7 @@ def fit(
         outcome = task.features.outcome
         given["objective"] = outcome.task  # LightGBM has the same three names
         given |= {"num_class": outcome.outputs} if outcome.is_multiclass else {}
-        data, earlier = lightgbm.Dataset(rows, labels), _load(start) if start else None
+        data, earlier = lightgbm.Dataset(rows, labels), _booster(start) if start else None
         return _save(lightgbm.train(given, data, n_estimators, init_model=earlier))
 
     return fit_members(task, boost, members)
@@ -45,26 +46,24 @@ def refresh(task: Task, *, decay_rate: float, members: int = 1, **_saved: Any) -
 
     def boost(rows: np.ndarray, labels: np.ndarray, seed: int, start: bytes | None) -> bytes:
         assert start
-        return _save(_load(start).refit(rows, labels, decay_rate=decay_rate))
+        return _save(_booster(start).refit(rows, labels, decay_rate=decay_rate))
 
     return fit_members(task, boost, members)
 
 
-def scorer(
-    arrays: Arrays, features: Features, *, model: dict, target: str, device: str = "cpu"
-) -> Scorer:
+def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu") -> Model:
     members = [
         Member(partial(_margin, each), partial(lightgbm_nodes, each))
-        for each in map(_load, saved_members(arrays))
+        for each in map(_booster, saved_members(arrays))
     ]
-    return mean_scorer(members, arrays, features, target, FLOAT64)
+    return mean_model(members, arrays, features, FLOAT64)
 
 
 def _margin(booster: lightgbm.Booster, rows: np.ndarray) -> np.ndarray:
     return np.asarray(booster.predict(rows, raw_score=True, num_threads=1))
 
 
-def _load(saved: bytes) -> lightgbm.Booster:
+def _booster(saved: bytes) -> lightgbm.Booster:
     return lightgbm.Booster(model_str=saved.decode())
 
 

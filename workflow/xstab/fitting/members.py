@@ -11,8 +11,9 @@ import numpy as np
 
 from xstab.data.features import Features
 from xstab.fitting.ranks import rank_levels, ranked, ranked_trees
-from xstab.fitting.task import Fitted, Task
-from xstab.model.scorer import Scorer, has_link
+from xstab.fitting.task import Fitted, Task, study_model
+from xstab.model.model import Model
+from xstab.model.sums import by_margin
 from xstab.model.trees import Nodes, Trees, joined
 from xstab.seeds import stream
 from xstab.store.weights import Arrays
@@ -47,9 +48,7 @@ def saved_members(arrays: Arrays) -> list[bytes]:
     return [arrays[_name(member)].tobytes() for member in range(count)]
 
 
-def mean_scorer(
-    members: list[Member], arrays: Arrays, features: Features, target: str, precision: float
-) -> Scorer:
+def mean_model(members: list[Member], arrays: Arrays, features: Features, precision: float) -> Model:
     """The mean of the members' margins: log-odds, logits or a number."""
 
     def raw(rows: np.ndarray) -> np.ndarray:
@@ -60,7 +59,7 @@ def mean_scorer(
         nodes = joined([each.nodes(by_class=by_class) for each in members], 1 / len(members))
         return ranked_trees(nodes, "log_odds", arrays, features)
 
-    return Scorer(raw, has_link(features.outcome, target), precision, trees=trees)
+    return study_model(features, precision=precision, trees=trees, **by_margin(raw, features.outcome))
 
 
 def _name(member: int) -> str:

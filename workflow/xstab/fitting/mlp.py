@@ -11,7 +11,7 @@ from xstab.fitting.network import layers_of
 from xstab.fitting.stack import Stack
 from xstab.fitting.task import Fitted, Task
 from xstab.fitting.training import Schedule, train
-from xstab.model.devices import require
+from xstab.model.networks import require
 from xstab.store.weights import HISTORY, Arrays
 
 Layers = list[tuple[np.ndarray, np.ndarray]]  # as in `nn.Linear`: (out, in) and (out,)

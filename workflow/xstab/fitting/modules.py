@@ -1,6 +1,7 @@
 """A user's torch module: trained by an ordinary autograd loop, on the encoded columns."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,18 +15,19 @@ from xstab.config.own_models import build
 from xstab.data.features import Features
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
-from xstab.fitting.network import as_outcome, label_tensor, mean_loss
-from xstab.fitting.task import Fitted, Task
+from xstab.fitting.network import in_units, label_tensor, mean_loss
+from xstab.fitting.task import Fitted, Task, study_model
 from xstab.fitting.training import Schedule
-from xstab.libraries.intake import Intake
 from xstab.libraries.packing import pickled, unpack
-from xstab.libraries.torch import logits_of, trainable
-from xstab.model.devices import on_arrays, require
-from xstab.model.scorer import Scorer, has_link
+from xstab.libraries.torch.modules import inference_logits, training_logits, tunable
+from xstab.model.model import Model, Tunable
+from xstab.model.networks import by_network, require
+from xstab.model.sums import by_margin
 from xstab.seeds import stream
 from xstab.store.weights import Arrays, Pair
 
 TRIED_ROWS = 64
+BATCH_NORMS = (nn.BatchNorm1d, nn.LazyBatchNorm1d, nn.SyncBatchNorm)
 
 
 def fit(
@@ -75,11 +77,11 @@ def train(
     """Plain SGD on the outcome's loss, in place. `rows` are one-hot."""
     rows = rows.to(next(module.parameters(), rows).dtype)
     outcome = features.outcome
-    logits = logits_of(module.eval(), rows[:TRIED_ROWS], number=outcome.is_number)
+    logits = training_logits(module.eval(), rows[:TRIED_ROWS], number=outcome.is_number)
     _check_width(logits(rows[:TRIED_ROWS]).shape[1], outcome)
     optimiser = torch.optim.SGD(module.train().parameters(), weight_decay=schedule.weight_decay)
     steps = -(-len(rows) // schedule.batch_size)
-    normalises = any("BatchNorm" in type(part).__name__ for part in module.modules())
+    normalises = any(isinstance(part, BATCH_NORMS) for part in module.modules())
     for epoch in range(schedule.epochs):
         order = torch.as_tensor(rng.permutation(len(rows)), device=rows.device)
         batches = order.split(schedule.batch_size)
@@ -105,11 +107,6 @@ def _check_width(count: int, outcome: Outcome) -> None:
         )
 
 
-def as_intake(module: nn.Module, outcome: Outcome) -> Intake:
-    classes = () if outcome.is_number else range(outcome.outputs)
-    return Intake(title="torch module", predict=module, classes=classes, module=module)
-
-
 def as_arrays(module: nn.Module) -> Arrays:
     """`size` is not finite if the module has diverged."""
     module = module.cpu().eval()
@@ -123,29 +120,32 @@ def read(arrays: Arrays) -> nn.Module:
     return unpack(arrays["model"].tobytes())
 
 
-def scorer(
-    arrays: Arrays, features: Features, *, model: dict, target: str, device: str = "cpu"
-) -> Scorer:
+def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu") -> Model:
     require(device)
-    outcome = features.outcome
+    outcome, name = features.outcome, f"The module of {model['kind']}"
     if not np.isfinite(arrays["size"]).all():
-        columns = (outcome.outputs,) * outcome.is_multiclass
-        return Scorer(lambda rows: np.full((len(rows), *columns), np.nan))
-    name = f"The module of {model['kind']}"
+        shape = (outcome.outputs,) if outcome.is_multiclass else ()
+        unknown = by_margin(lambda rows: np.full((len(rows), *shape), np.nan), outcome)
+        return study_model(features, **unknown)
     probe = stream(0, "probe").standard_normal((TRIED_ROWS, len(features))) * features.numeric
     with blamed(name):
-        intake = as_intake(read(arrays).to(device), outcome)
-        module, logits = trainable(intake, features.one_hot(probe))
-    dtype = next(module.requires_grad_(False).parameters(), torch.empty(0)).dtype
+        module, probe = read(arrays).to(device), features.one_hot(probe)
+        _, logits, like = inference_logits(module, probe, number=outcome.is_number)
 
-    def score(rows: Tensor) -> Tensor:
-        return as_outcome(logits(rows), outcome, target)
-
-    def raw(rows: np.ndarray) -> np.ndarray:
+    def outputs(rows: Tensor) -> Tensor:
         with blamed(name):
-            return on_arrays(score, dtype, device, features.one_hot)(rows)
+            return in_units(logits(rows), outcome)
 
-    return Scorer(raw, has_link(outcome, target), torch.finfo(dtype).eps, score, device)
+    def to_tune() -> Tunable:
+        copy = tunable(module, probe, number=outcome.is_number)
+        return replace(copy, logits=lambda rows: in_units(copy.logits(features.one_hot(rows)), outcome))
+
+    return study_model(features, **by_network(outputs, outcome, like, to_tune, expand=features.one_hot))
+
+
+def store(tuned: nn.Module | None, challenger: Model, arrays: Arrays, features: Features) -> Arrays:
+    """The arrays of what `stabilise` made, or without that the challenger's."""
+    return arrays if tuned is None else as_arrays(tuned)
 
 
 def _tensors(task: Task) -> Iterator[tuple[Pair, Tensor, Tensor]]:

@@ -1,6 +1,7 @@
-"""A stored network, or an ensemble of them, as a `Scorer`."""
+"""A stored network, or an ensemble of them, as a `Model`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,8 +10,10 @@ from torch.nn import functional
 
 from xstab.data.features import Features
 from xstab.data.outcome import Outcome
-from xstab.model.devices import on_arrays, require
-from xstab.model.scorer import FLOAT32, Scorer, from_logits, has_link
+from xstab.fitting.task import study_model
+from xstab.model.model import Model, Tunable
+from xstab.model.networks import by_network, require
+from xstab.model.scorer import from_logits
 from xstab.store.weights import Arrays
 
 
@@ -29,30 +32,38 @@ def logits(
     return hidden.mean(dim=0).mT
 
 
-def scorer(
-    arrays: Arrays, features: Features, *, model: dict, target: str, device: str = "cpu"
-) -> Scorer:
-    """The network's score. `model` holds the settings that it was fitted with."""
+def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu") -> Model:
+    """`model` holds the settings that the network was fitted with."""
     require(device)
-    weights, biases = tensors(arrays, device)
 
-    def score(rows: Tensor) -> Tensor:
-        return as_outcome(
-            logits(weights, biases, model.get("beta"), rows), features.outcome, target
+    def outputs(layers: tuple[list[Tensor], list[Tensor]], rows: Tensor) -> Tensor:
+        return in_units(logits(*layers, model.get("beta"), rows), features.outcome)
+
+    def tunable() -> Tunable:
+        weights, biases = tensors(arrays, device)
+        named = {f"weight{i}": each.requires_grad_() for i, each in enumerate(weights)}
+        named |= {f"bias{i}": each.requires_grad_() for i, each in enumerate(biases)}
+        return Tunable(
+            list(named.values()),
+            lambda rows: outputs((weights, biases), torch.as_tensor(features.one_hot(rows), device=device)),
+            lambda: {name: each.detach().cpu().numpy().copy() for name, each in named.items()},
         )
 
-    raw = on_arrays(score, torch.float32, device, features.one_hot)
-    return Scorer(raw, has_link(features.outcome, target), FLOAT32, module=score, device=device)
+    layers = tensors(arrays, device)
+    fields = by_network(
+        partial(outputs, layers), features.outcome, layers[0][0], tunable, expand=features.one_hot
+    )
+    return study_model(features, **fields)
+
+
+def store(tuned: Arrays | None, challenger: Model, arrays: Arrays, features: Features) -> Arrays:
+    """The arrays of what `stabilise` made, or without that the challenger's."""
+    return tuned or arrays
 
 
 def in_units(outputs: Tensor, outcome: Outcome) -> Tensor:
     """A network learns a number as a standard score. Logits stay as they are."""
     return outputs.double() * outcome.scale + outcome.centre if outcome.is_number else outputs
-
-
-def as_outcome(outputs: Tensor, outcome: Outcome, target: str) -> Tensor:
-    """(rows, outputs) as a `Scorer` gives them raw."""
-    return outputs if outcome.is_multiclass else from_logits(in_units(outputs, outcome), target)
 
 
 def label_tensor(labels: np.ndarray, outcome: Outcome) -> Tensor:

@@ -1,11 +1,17 @@
 """What a kind of model is given to fit, and what it gives back."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from xstab.data.codec import Codec
 from xstab.data.features import Features
+from xstab.data.outcome import Outcome
+from xstab.model.columns import Columns
+from xstab.model.model import Model
 from xstab.seeds import stream
 from xstab.store.weights import Arrays, Pair
 
@@ -45,3 +51,17 @@ class Task:
     def each(self, fit: Callable[[np.ndarray, np.ndarray, int], Arrays]) -> Fitted:
         """Call `fit(rows, labels, seed)` for every one of `pairs`."""
         return ((pair, fit(rows, labels, seed)) for pair, rows, labels, seed in self.pairs())
+
+
+def numbered(outcome: Outcome) -> Outcome:
+    """A study's models know a class by its position."""
+    return outcome if outcome.is_number else replace(outcome, classes=tuple(range(outcome.outputs)))
+
+
+def study_model(features: Features, **fields: Any) -> Model:
+    """A model of the study's own matrices."""
+    levels = {at: pd.Series(range(len(shares))) for at, shares in features.frequencies.items()}
+    codec = Codec(features.names, levels, np.dtype(np.float64))
+    columns = Columns(list(features.names), np.arange(len(features)), codec)
+    fields |= {"outcome": numbered(features.outcome), "columns": columns}
+    return Model(**{"title": "study's model"} | fields)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from xstab.data.features import Features
 from xstab.fitting.stack import Stack
-from xstab.model.devices import replayed
+from xstab.model.networks import replayed
 
 NEGLIGIBLE_RATE = 1e-8  # a float32 weight cannot register a relative change this small
 

@@ -1,1 +1,1 @@
-"""What each library's models record of their columns, levels and trees, and how they predict."""
+"""Users' models: a `Library` record for each library, and the way from a model to a `Model`."""

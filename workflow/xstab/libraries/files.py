@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from xstab.data.rows import library_of
 from xstab.errors import XstabError, gist, listing
-from xstab.libraries import xgboost
+from xstab.libraries.library import FileFormat
+from xstab.libraries.recognise import LIBRARIES, library_for
 
 PICKLES = {".joblib", ".pkl", ".pickle"}
 PACKED = {".gz", ".bz2", ".xz", ".lzma", ".z"}
 OTHER_MODELS = {".skops", ".pt2", ".pt", ".pth", ".ubj", ".json", ".onnx", ".model", ".bin", ".cbm"}
-OWN_SUFFIXES = {"xgboost": ".json", "lightgbm": ".txt", "torch": ".pt2"}
-RUNS_CODE = ("joblib", "torch.export")
-LIBRARIES = {"sklearn": "scikit-learn", "xgboost": "XGBoost"}
+OWN_SUFFIXES = {each.file.name: each.file.suffix for each in LIBRARIES if each.file and each.file.suffix}
+RUNS_CODE = ("joblib", *(each.file.name for each in LIBRARIES if each.file and each.file.runs_code))
+STAMPED = {"sklearn": "scikit-learn", "xgboost": "XGBoost"}
 SKLEARN_STAMP = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+\.[\da-p]+)", re.S)
 XGBOOST_STAMP = re.compile(rb"\x07version\[#L.{8}i(.)i(.)i(.)", re.S)  # in UBJSON
 FORMATS = (
@@ -34,25 +34,20 @@ def model_format(path: Path) -> str | None:
             head = file.read(64)
     except OSError as error:
         raise XstabError(f"{path}: cannot read the file: {error.strerror}.") from None
-    name = Path(path.name.lower())
-    suffix = (name.with_suffix("") if name.suffix in PACKED else name).suffix
+    lower = Path(path.name.lower())
+    suffix = (lower.with_suffix("") if lower.suffix in PACKED else lower).suffix
     members = _members(path) if head.startswith(b"PK") else set()
     if not head:
         raise XstabError(f"{path}: the file is empty. Save it again.")
     if "schema.json" in members:
         return "skops"
-    if members & {"archive_format", "serialized_exported_program.json"}:
-        return "torch.export"
+    for name, form in _formats().items():
+        if form.holds(head, members):
+            return name
     if "data.pkl" in members:
         raise XstabError(
             f"{path}: this is from torch.save or TorchScript. Use torch.export.save instead."
         )
-    if head.lstrip().startswith(b"{") and (b"learner" in head or b"Config" in head):
-        return "XGBoost"
-    if head.split()[:1] == [b"tree"] and b"version=" in head:
-        return "LightGBM"
-    if head.startswith(b"CBM1"):
-        return "CatBoost"
     if suffix in PICKLES:
         return "joblib"
     if head.startswith(b"\x80"):
@@ -95,28 +90,28 @@ def load_model(path: Path, form: str, trusted: Sequence[str] = ()) -> tuple[Any,
 
 def model_suffix(model: Any) -> str:
     """The ending of the file that `save_model` writes: its library's own format, or joblib's."""
-    return next((OWN_SUFFIXES[home] for home in library_of(model) & set(OWN_SUFFIXES)), ".joblib")
+    form = library_for(model).file
+    return form.suffix if form and form.suffix else ".joblib"
 
 
 def save_model(model: Any, path: Path, columns: int) -> None:
     """`columns` is how many it takes, which a torch module is exported for."""
-    suffix = model_suffix(model)
-    if suffix == ".pt2":
-        from xstab.libraries.torch_programs import export
+    if (form := library_for(model).file) and form.save:
+        form.save(model, path, columns)
+        return
+    import joblib
 
-        export(model, columns, path)
-    elif suffix != ".joblib":
-        getattr(model, "booster_", model).save_model(path)
-    else:
-        import joblib
+    try:
+        joblib.dump(model, path)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise XstabError(
+            f"The model cannot be saved: {gist(error)} Define its functions at the top level "
+            "of a module."
+        ) from None
 
-        try:
-            joblib.dump(model, path)
-        except (pickle.PicklingError, AttributeError, TypeError) as error:
-            raise XstabError(
-                f"The model cannot be saved: {gist(error)} Define its functions at the top level "
-                "of a module."
-            ) from None
+
+def _formats() -> dict[str, FileFormat]:
+    return {library.file.name: library.file for library in LIBRARIES if library.file}
 
 
 def _other_versions(path: Path, form: str, caught: list[warnings.WarningMessage]) -> list[str]:
@@ -133,7 +128,7 @@ def _other_versions(path: Path, form: str, caught: list[warnings.WarningMessage]
         saved |= {("xgboost", ".".join(str(ord(n)) for n in found.groups())) for found in stamps}
     sentences = []
     for module, version in sorted(saved):
-        name = LIBRARIES[module]
+        name = STAMPED[module]
         here = getattr(sys.modules.get(module), "__version__", version)
         if here != version:
             sentences.append(
@@ -165,23 +160,4 @@ def _load(path: Path, form: str, trusted: Sequence[str]) -> Any:
                 f"If you do, add: --trust {','.join(unknown)}"
             )
         return skops.io.load(path, trusted=list(trusted))
-    if form == "XGBoost":
-        return xgboost.load(path.read_bytes())
-    if form == "CatBoost":
-        import catboost
-
-        return catboost.CatBoost().load_model(blob=path.read_bytes())
-    if form == "LightGBM":
-        import lightgbm
-
-        # LightGBM aborts the process on a file that is cut short, or has Windows line ends.
-        text = path.read_text(encoding="utf-8")
-        if "\nend of trees" not in text:
-            raise XstabError("this LightGBM file is cut short. Save or copy it again.")
-        # Without the trees' offsets it reads them in turn, and a fault is an ordinary error.
-        lines = [line for line in text.split("\n") if not line.startswith("tree_sizes=")]
-        return lightgbm.Booster(model_str="\n".join(lines))
-    import torch
-
-    with path.open("rb") as file:
-        return torch.export.load(file)
+    return _formats()[form].load(path)

@@ -1,155 +1,215 @@
-"""From any model to its `Intake`, through the Pipelines, searches and wrappers around it."""
+"""From any model to a `Model` of its own rows, through the Pipelines and wrappers around it."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from xstab.data.rows import library_of
 from xstab.errors import XstabError
-from xstab.libraries import catboost, lightgbm, sklearn, statsmodels, xgboost
-from xstab.libraries.calibration import trees_behind
-from xstab.libraries.encoders import is_opaque, levels_behind
-from xstab.libraries.intake import Intake, all_levels, not_fitted, recorded_names
+from xstab.libraries import catboost, lightgbm, sklearn, statsmodels, torch, xgboost
+from xstab.libraries.library import (
+    Library,
+    is_a,
+    not_fitted,
+    own_threshold,
+    recorded_names,
+    steps_of,
+)
+from xstab.libraries.sklearn.encoders import is_opaque, levels_behind
+from xstab.model.checks import as_scores
+from xstab.model.columns import Interface, KnownLevels
+from xstab.model.model import Model
+from xstab.model.scorer import FLOAT32, sigmoid
+from xstab.model.trees import together
+
+THRESHOLDED = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
 
-def take_in(model: Any, missing: float | None = None) -> Intake:
-    """Refuse an unfitted model, and what is no model at all.
+def _function(model: Any) -> Model:
+    interface = Interface(kind="function", undeclared=True, opaque=True)
+    title = f"function {getattr(model, '__name__', type(model).__name__)}"
+    return Model(title=title, predict=model, interface=interface)
 
-    `missing` is the code for a gap that an XGBoost Booster was trained with.
-    """
-    if isinstance(model, Intake):  # a study's own model
-        return model
-    name, homes = type(model).__name__, library_of(model)
-    if "xstab" in homes and hasattr(model, "intake"):  # one that `stabilise` made
-        return model.intake()
+
+def _is_saved(model: Any) -> bool:
+    return "xstab" in library_of(model) and hasattr(model, "as_model")
+
+
+# The first that recognises a model reads it.
+LIBRARIES = [
+    Library(recognises=_is_saved, read=lambda model: model.as_model()),
+    torch.SKORCH,
+    torch.LIBRARY,
+    statsmodels.LIBRARY,
+    catboost.LIBRARY,
+    xgboost.LIBRARY,
+    lightgbm.LIBRARY,
+    sklearn.LIBRARY,
+    Library(recognises=callable, read=_function),
+]
+
+
+def library_for(model: Any) -> Library:
     if isinstance(model, type):
         raise XstabError(f"{model.__name__} is a class. Pass a fitted instance of it.")
-    if missing is not None and not ("xgboost" in homes and name == "Booster"):
-        raise XstabError(
-            f"A code for missing values is only for an XGBoost Booster or file. A {name} keeps "
-            "its own, so leave the code out."
-        )
-    if homes & {"torch", "skorch"}:
-        from xstab.libraries import torch
+    if library := next((each for each in LIBRARIES if each.recognises(model)), None):
+        return library
+    hint = " For a file, use the command `xstab compare`." if isinstance(model, str | PathLike) else ""
+    raise XstabError(
+        f"A {type(model).__name__} is not a model. Pass an estimator, a torch module, or a "
+        f"function from rows to one score each.{hint}"
+    )
 
-        return torch.take_in(model)
-    if "statsmodels" in homes:
-        return statsmodels.take_in(model)
-    if not any(hasattr(model, method) for method in ("predict", "predict_proba", "fit")):
-        if callable(model):
-            title = f"function {getattr(model, '__name__', name)}"
-            return Intake(title=title, predict=model, kind="function", undeclared=True, opaque=True)
+
+def read_model(model: Any, missing: float | None = None) -> Model:
+    """`missing` is the code for a gap that an XGBoost Booster was trained with."""
+    library = library_for(model)
+    if missing is None:
+        found = _unwrapped(model) if library is sklearn.LIBRARY else library.read(model)
+    elif xgboost.is_booster(model):
+        found = xgboost.read(model, missing)
+    else:
         raise XstabError(
-            f"A {name} is not a model. Pass an estimator, a torch module, or a function from rows "
-            "to one score each."
-            + " For a file, use the command `xstab compare`."
-            * isinstance(model, str | PathLike)
+            "A code for missing values is only for an XGBoost Booster or file. A "
+            f"{type(model).__name__} keeps its own, so leave the code out."
         )
-    if name == "FrozenEstimator" or hasattr(model, "best_estimator_"):
-        inner = model.estimator if name == "FrozenEstimator" else model.best_estimator_
-        return _judged_by(model, take_in(inner))
-    if name in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
+    return replace(found, original=model)
+
+
+def _unwrapped(model: Any) -> Model:
+    if is_a(model, "sklearn.frozen", "FrozenEstimator"):
+        return _judged_by(model, read_model(model.estimator))
+    if hasattr(model, "best_estimator_"):
+        return _judged_by(model, read_model(model.best_estimator_))
+    if is_a(model, "sklearn.model_selection", *THRESHOLDED):
         return _thresholded(model)
-    if hasattr(model, "steps"):
-        return _judged_by(model, _pipeline(model))
-    if "catboost" in homes:
-        return catboost.take_in(model)
-    sklearn.check_fitted(model)
-    if "xgboost" in homes:
-        return xgboost.take_in(model, missing)
-    if "lightgbm" in homes:
-        return lightgbm.take_in(model)
-    return _with_members(sklearn.take_in(model), model)
+    if steps := steps_of(model):
+        return _judged_by(model, _pipeline(*steps))
+    return _with_members(sklearn.read(model), model)
 
 
-def _judged_by(wrapper: Any, inner: Intake) -> Intake:
+def _judged_by(wrapper: Any, inner: Model) -> Model:
     """The wrapper's own prediction stands, and what was found inside it is only a short cut."""
-    own = getattr(wrapper, "predict_proba" if len(inner.classes) else "predict", None)
-    return replace(inner, predict=own) if own and inner.predicts_itself else inner
+    own = getattr(wrapper, "predict" if inner.outcome.is_number else "predict_proba", None)
+    return replace(inner, predict=own) if own and inner.interface.predicts_itself else inner
 
 
-def _thresholded(model: Any) -> Intake:
+def _thresholded(model: Any) -> Model:
     """Its probability is the inner model's. A fixed threshold needs no fit of its own."""
-    tuned = type(model).__name__.startswith("Tuned")
+    name, tuned = type(model).__name__, is_a(model, "sklearn.model_selection", THRESHOLDED[1])
     if tuned and not hasattr(model, "estimator_"):
-        raise not_fitted(type(model).__name__)
-    inner = take_in(getattr(model, "estimator_", model.estimator))
-    threshold = model.best_threshold_ if tuned else model.threshold
-    inner = replace(inner, threshold=None if threshold in ("auto", 0.5) else float(threshold))
-    if inner.warnings and not hasattr(model, "predict_proba"):  # then its decision is its score
-        inner = replace(inner, predict=lambda rows: model.predict(rows) == inner.classes[1])
-    return replace(inner, title=f"{type(model).__name__} around {inner.title}")
+        raise not_fitted(name)
+    inner = _judged_by(model, read_model(getattr(model, "estimator_", model.estimator)))
+    found = replace(inner, title=f"{name} around {inner.title}", threshold=None)
+    if not hasattr(model, "predict_proba"):  # then its decision is its score
+        return replace(found, predict=lambda rows: model.predict(rows) == inner.classes[1])
+    if (value := model.best_threshold_ if tuned else model.threshold) == "auto":
+        return found
+    positive = getattr(model, "pos_label", None)
+    of = inner.classes[1] if positive is None else positive
+    by_probability = model.response_method != "decision_function"
+    return replace(found, threshold=own_threshold(value, of, probability=by_probability))
 
 
-def _pipeline(model: Any) -> Intake:
-    *early, final = (step for _, step in model.steps)
-    steps = [step for step in early if hasattr(step, "transform")]  # samplers act only in `fit`
-    last = take_in(final)
-    if not steps:
+def _pipeline(*steps: Any) -> Model:
+    early = [step for step in steps[:-1] if hasattr(step, "transform")]  # samplers act only in `fit`
+    last = read_model(steps[-1])
+    if not early:
         return last
-    first = steps[0]
-    while hasattr(first, "steps"):
-        first = first.steps[0][1]
+    first = early[0]
+    while inner := steps_of(first):
+        first = inner[0]
 
     def transform(rows: Any) -> Any:
-        return reduce(lambda passed, step: step.transform(passed), steps, rows)
+        return reduce(lambda passed, step: step.transform(passed), early, rows)
 
-    return replace(
-        behind(transform, last),
-        title="Pipeline ending in " + last.title.removeprefix("Pipeline ending in "),
+    interface = replace(
+        last.interface,
+        kind="estimator",
+        probe=None,
         names=recorded_names(first),
         count=getattr(first, "n_features_in_", None),
-        levels=partial(levels_behind, steps, last),
-        opaque=last.opaque or any(map(is_opaque, steps)),
+        levels=partial(levels_behind, early, last.interface),
+        opaque=last.interface.opaque or any(map(is_opaque, early)),
     )
+    title = "Pipeline ending in " + last.title.removeprefix("Pipeline ending in ")
+    return replace(last.behind(transform), title=title, interface=interface)
 
 
-def behind(transform: Callable[[Any], Any], last: Intake) -> Intake:
-    """The same model, for rows that go through `transform` first."""
-    margin, trees, linear = last.margin, last.trees, last.linear
-
-    def uncalibrated(rows: Any) -> Intake | None:
-        inner = last.uncalibrated(transform(rows))
-        return inner and behind(transform, inner)
-
-    return replace(
-        last,
-        kind="estimator",
-        transforms=True,
-        predict=lambda rows: last.predict(transform(rows)),
-        margin=margin and (lambda rows: margin(transform(rows))),
-        module=None,
-        trees=trees and (lambda *by_class: trees(*by_class).behind(transform)),
-        linear=linear and replace(linear, inputs=lambda rows: linear.inputs(transform(rows))),
-        uncalibrated=uncalibrated,
-        ready=last.ready and behind(transform, last.ready),
-    )
-
-
-def _with_members(intake: Intake, model: Any) -> Intake:
+def _with_members(found: Model, model: Any) -> Model:
     """A calibrator, a vote or a stack hands its rows on, so it needs what its members know."""
     folds = getattr(model, "calibrated_classifiers_", [])
     inner = [fold.estimator for fold in folds]
-    if hasattr(model, "named_estimators_") or type(model).__name__ == "OneVsRestClassifier":
+    one_each = is_a(model, "sklearn.multiclass", "OneVsRestClassifier")
+    if one_each or hasattr(model, "named_estimators_"):
         inner = model.estimators_
     if hasattr(model, "regressor_"):  # a TransformedTargetRegressor
         inner = [model.regressor_]
     try:
-        members = [take_in(each) for each in inner]
+        members = [read_model(each) for each in inner]
     except XstabError:  # the wrapper's own prediction still stands
-        return replace(intake, opaque=True)
+        return replace(found, interface=replace(found.interface, opaque=True))
     if not members:
-        return intake
+        return found
+    if folds and found.outcome.task == "binary":
+        found = replace(found, uncalibrated=partial(_uncalibrated, folds, members))
+    own, theirs = found.interface, [member.interface for member in members]
     # LightGBM turns spaces into underscores, and another member may insist on the spaces.
-    spellings = [each.names for each in (intake, *members) if each.names]
-    if folds and len(intake.classes) == 2:
-        intake = replace(intake, uncalibrated=partial(trees_behind, folds, members))
-    return replace(
-        intake,
+    spellings = [each.names for each in (own, *theirs) if each.names]
+    interface = replace(
+        own,
         names=max(spellings, key=lambda names: "".join(names).count(" "), default=None),
-        count=intake.count or next((each.count for each in members if each.count), None),
-        levels=lambda columns: all_levels(member.levels(columns) for member in members),
-        opaque=any(member.opaque for member in members),
+        count=own.count or next((each.count for each in theirs if each.count), None),
+        levels=lambda columns: all_levels(each.levels(columns) for each in theirs),
+        opaque=any(each.opaque for each in theirs),
     )
+    return replace(found, interface=interface)
+
+
+def _uncalibrated(folds: Sequence[Any], members: Sequence[Model], rows: Any) -> Model | None:
+    """The members' mean, if each is made of trees and its fold's calibration only rises.
+
+    That changes no row's rank, so the reasons for a score are those for the trees' own margin.
+    """
+    members = [member.uncalibrated(rows) or member for member in members]
+    readers = [member.trees for member in members if member.trees]
+    if len(readers) < len(members):
+        return None
+    scores = [member.margin or member.predict for member in members]
+    for fold, score in zip(folds, scores, strict=True):
+        before, after = (as_scores(f(rows), np.shape(rows)[0]) for f in (score, fold.predict_proba))
+        if (np.diff(after[np.argsort(before)]) < -8 * FLOAT32).any():
+            return None
+
+    def mean(rows: Any) -> np.ndarray:
+        each = [np.asarray(score(rows)) for score in scores]
+        return np.mean([one.reshape(len(one), -1)[:, -1] for one in each], axis=0)
+
+    boosted = members[0].margin is not None
+    note = (
+        "is calibrated. Its score is the calibrated one, but what is explained is its trees' own "
+        f"{'margin' if boosted else 'probability'}, averaged over any folds."
+    )
+    return replace(
+        members[0],
+        predict=(lambda rows: sigmoid(mean(rows))) if boosted else mean,
+        margin=mean if boosted else None,
+        trees=lambda: together([read() for read in readers], 1 / len(readers)),
+        notes=(note,),
+    )
+
+
+def all_levels(members: Iterable[dict[int, KnownLevels]]) -> dict[int, KnownLevels]:
+    """What the members of one model know together. One of them may lack a rare level."""
+    known: dict[int, KnownLevels] = {}
+    for member in members:
+        for position, found in member.items():
+            first = known.setdefault(position, found)
+            if first.levels is not None and found.levels is not None:
+                levels = list(dict.fromkeys([*first.levels, *found.levels]))
+                known[position] = KnownLevels(levels, first.categorical or found.categorical)
+    return known

@@ -1,36 +1,59 @@
 """The results of statsmodels' `fit`, with or without a formula."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xstab.libraries.intake import Columns, Intake, Known, not_fitted
+from xstab.data.rows import library_of
+from xstab.libraries.library import Library, is_a, not_fitted
+from xstab.model.columns import Cells, Interface, KnownLevels
+from xstab.model.model import Model, outcome_for
 
 
-def take_in(results: Any) -> Intake:
+def read(results: Any) -> Model:
     if not hasattr(results, "params"):
         raise not_fitted(type(results).__name__)
     model = results.model
-    title = f"statsmodels {type(model).__name__}"
-    # Only a logit link passes the check that its linear predictor is the log-odds.
-    linear = {"which": "linear"} if hasattr(model, "link") or hasattr(model, "family") else {}
-    if formula := getattr(model, "formula", None):
-        names, known = _variables(str(formula), getattr(model.data, "frame", None))
-        return Intake(
-            title=title,
-            predict=results.predict,
-            classes=_classes(model.endog_names),
-            names=names,
-            count=names and len(names),  # type: ignore[arg-type]
-            levels=lambda columns: _by_position(known, columns),
-            margin=partial(results.predict, **linear) if linear else None,
-            opaque=True,
-            undeclared=True,
-        )
+    predict, interface = (_by_formula if getattr(model, "formula", None) else _by_array)(results)
+    margin: Any = None
+    if is_a(model, "statsmodels.discrete.discrete_model", "CountModel"):
+        margin = partial(_logarithm, predict)
+    elif hasattr(model, "link") or hasattr(model, "family"):
+        margin = partial(predict, which="linear")
+    return Model(
+        title=f"statsmodels {type(model).__name__}",
+        outcome=outcome_for(_classes(model.endog_names)),
+        predict=predict,
+        margin=margin,
+        interface=interface,
+        warnings=tuple(
+            f"was fitted with an {name}, which xstab does not give it. Its scores are those for "
+            f"an {name} of {neutral}, and so are the decisions and any measure of its quality."
+            for name, neutral in (("offset", 0), ("exposure", 1))
+            if np.any(getattr(model, name, None))  # of an exposure, it keeps the logarithm
+        ),
+    )
 
+
+def _logarithm(predict: Callable[[Any], Any], rows: Any) -> np.ndarray:
+    return np.log(predict(rows))
+
+
+def _by_formula(results: Any) -> tuple[Callable[..., Any], Interface]:
+    model = results.model
+    names, known = _variables(str(model.formula), getattr(model.data, "frame", None))
+    count, levels = len(names) if names else None, partial(_by_position, known)
+    return results.predict, Interface(
+        names=names, count=count, levels=levels, opaque=True, undeclared=True
+    )
+
+
+def _by_array(results: Any) -> tuple[Callable[..., Any], Interface]:
+    model = results.model
     # statsmodels makes names up for an array, and `remove_data` can lose them.
     recorded = bool(model.exog_names) and isinstance(results.params, pd.Series | pd.DataFrame)
     names = list(model.exog_names or [""] * len(results.params))
@@ -44,14 +67,9 @@ def take_in(results: Any) -> Intake:
         return results.predict(values, **options)
 
     own = [str(name) for position, name in enumerate(names) if position != constant]
-    return Intake(
-        title=title,
-        predict=predict,
-        names=own if recorded else None,
-        count=len(own) if recorded else None,
-        margin=partial(predict, **linear) if linear else None,
-        undeclared=True,
-    )
+    if not recorded:
+        return predict, Interface(undeclared=True)
+    return predict, Interface(names=own, count=len(own), undeclared=True)
 
 
 def _classes(outcomes: Any) -> list[Any]:
@@ -61,7 +79,7 @@ def _classes(outcomes: Any) -> list[Any]:
     return levels[::-1] if len(levels) == 2 else [0, 1]
 
 
-def _variables(formula: str, frame: Any) -> tuple[list[str] | None, dict[str, Known]]:
+def _variables(formula: str, frame: Any) -> tuple[list[str] | None, dict[str, KnownLevels]]:
     """The columns that the formula's right side names, and the levels of its categories.
 
     Results that were saved without their data get all the columns, and pick their own by name.
@@ -77,9 +95,12 @@ def _variables(formula: str, frame: Any) -> tuple[list[str] | None, dict[str, Kn
         n for n in names if re.search(rf"""\bC\((Q\()?['"`]?{re.escape(n)}['"`]?\s*[,)]""", terms)
     ]
     coded += [name for name in names if not pd.api.types.is_numeric_dtype(frame[name])]
-    return names, {name: Known(frame[name].dropna().unique().tolist()) for name in coded}
+    return names, {name: KnownLevels(frame[name].dropna().unique().tolist()) for name in coded}
 
 
-def _by_position(known: dict[str, Known], columns: Columns) -> dict[int, Known]:
+def _by_position(known: dict[str, KnownLevels], columns: Cells) -> dict[int, KnownLevels]:
     names = [None if column is None else column.name for column in columns]
     return {position: known[name] for position, name in enumerate(names) if name in known}
+
+
+LIBRARY = Library(recognises=lambda model: "statsmodels" in library_of(model), read=read)

@@ -18,10 +18,9 @@ from xstab.data.codec import Codec
 from xstab.data.levels import fold, tidy
 from xstab.data.reading import NoSuchColumn, read_table
 from xstab.errors import XstabError, listing
-from xstab.libraries.binding import Claim, adapt_all, known_levels
-from xstab.libraries.columns import columns_for
-from xstab.libraries.intake import last_output
-from xstab.libraries.recognise import take_in
+from xstab.libraries.binding import Placed, bind, last_output
+from xstab.libraries.matching import columns_for
+from xstab.libraries.recognise import read_model
 
 TRUTH = {"true": True, "false": False}
 UNHEARD_OF = "a level that no model has met"
@@ -52,26 +51,26 @@ def read_rows(
     except NoSuchColumn:
         table = read([])  # whoever needs the id says that it is missing
     notes, warnings = table.attrs.pop("notes"), []
-    claims = [claim for reader in readers if (claim := _claim(reader, table, id))]
+    models = [placed for reader in readers if (placed := _placed(reader, table, id))]
     told = {fold(name) for name in (id, *types) if name}
     settled = {name for name in table if fold(name) in told}
 
     listed: dict[str, set[str]] = {}  # the text levels of models that keep a list
     verbatim: set[str] = set()  # columns that a model takes as they are written
-    unread: dict[str, list[Claim]] = {}  # columns that go to code which xstab cannot read
-    for claim in claims:
+    unread: dict[str, list[Placed]] = {}  # columns that go to code which xstab cannot read
+    for placed in models:
         known = {}
         with suppress(XstabError):  # `compare` reports it
-            known = known_levels(claim, table)
-        for own, name in enumerate(table.columns[claim.positions]):
+            known = placed.known_levels(table)
+        for own, name in enumerate(table.columns[placed.positions]):
             if name in settled:
                 continue
             if own in known and (levels := known[own].levels) is not None:
                 listed.setdefault(name, set()).update(v for v in levels if isinstance(v, str))
             elif own in known and not _is_truth(table[name]):
                 verbatim.add(name)
-            elif (own in known or claim.intake.opaque) and _may_be_text(table[name]):
-                unread.setdefault(name, []).append(claim)
+            elif (own in known or placed.model.interface.opaque) and _may_be_text(table[name]):
+                unread.setdefault(name, []).append(placed)
 
     worded = {name for name, levels in listed.items() if levels} | verbatim
     for name in table.columns if readers else ():
@@ -81,7 +80,7 @@ def read_rows(
     written = read([*doubtful, *settled & {id}]) if doubtful else table
     for name in doubtful:
         cells, as_read = written[name], table[name].astype("str")
-        asks = [partial(_scores, claim) for claim in unread.get(name, ())]
+        asks = [partial(_scores, placed) for placed in unread.get(name, ())]
         kept = cells.notna() & (name in verbatim)
         tidied = cells.map(tidy, na_action="ignore").astype("str")
         for spelt in [cells] if tidied.equals(cells) else [cells, tidied]:  # padding may be meant
@@ -105,13 +104,13 @@ def read_rows(
     return table.set_axis(range(1, len(table) + 1))
 
 
-def _claim(reader: Reader, table: pd.DataFrame, id: str | None) -> Claim | None:
+def _placed(reader: Reader, table: pd.DataFrame, id: str | None) -> Placed | None:
     try:
-        intake = take_in(reader.model)
-        columns = columns_for(intake, list(table), reader.columns, id, reader.groups)
+        model = read_model(reader.model)
+        columns = columns_for(model.interface, list(table), reader.columns, id, reader.groups)
     except XstabError:
         return None  # `compare` reports it, with the model's name
-    return Claim("model", intake, table.columns.get_indexer(columns).tolist(), columns)
+    return Placed(model, table.columns.get_indexer(columns).tolist(), columns)
 
 
 def _is_truth(column: pd.Series) -> bool:
@@ -123,11 +122,11 @@ def _may_be_text(column: pd.Series) -> bool:
     return column.dtype.kind != "f" or (column.dropna() % 1 == 0).all() or column.nunique() <= 50
 
 
-def _scores(claim: Claim, rows: pd.DataFrame) -> np.ndarray | None:
+def _scores(placed: Placed, rows: pd.DataFrame) -> np.ndarray | None:
     """None if the model fails on the rows."""
     try:
-        codec, (model,) = adapt_all([claim], Codec.fit(rows), [rows])
-        return model.ask(last_output(model.intake.predict), codec.encode(rows))
+        _, (matrix,), (model,) = bind([placed], Codec.fit(rows), [rows], quick=True)
+        return last_output(model, matrix)
     except XstabError:
         return None
 

@@ -1,1 +1,1 @@
-"""Fitting models, and showing any model to an explainer as rows in, one score out."""
+"""The one `Model` that everything above takes, with its columns, its views and its trees."""

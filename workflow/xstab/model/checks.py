@@ -1,41 +1,164 @@
 """The model is the judge: each short cut is set beside the model's own prediction."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from xstab.errors import listing
-from xstab.model.scorer import FLOAT32, FLOAT64, Scorer, Untrusted, sigmoid
+from xstab.data.outcome import Outcome
+from xstab.data.rows import Rows
+from xstab.errors import XstabError, about
+from xstab.model.model import Model, OfRows, outcome_for
+from xstab.model.scorer import FLOAT32, FLOAT64, Scorer, Untrusted, as_array
 from xstab.model.trees import Trees
 from xstab.seeds import stream
 
 PROBE_ROWS = 500
 
 
-def mixtures(rows: np.ndarray, others: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def mixtures(rows: np.ndarray, others: np.ndarray, seed: int = 0) -> np.ndarray:
     """Rows to check on, which like an explainer's take each cell from `rows` or from `others`."""
+    rng = stream(seed, "probe")
     first, second = (part[rng.integers(len(part), size=PROBE_ROWS)] for part in (rows, others))
     return np.where(rng.random(first.shape) < 0.5, first, second)
 
 
-def is_log_odds(margin: np.ndarray, probability: np.ndarray, dtype: np.dtype) -> bool:
-    """Within 1e-4 in log-odds, but for rounding, which is all that is left of 1 - p near 1."""
-    if margin.size != probability.size or margin.dtype.kind != "f":
-        return False
-    implied = sigmoid(margin.ravel().astype(np.float64))
-    slack = 1e-4 * implied * (1 - implied) + 4 * (FLOAT32 if dtype == np.float32 else FLOAT64)
-    return bool((np.abs(probability - implied) <= slack).all())
+def checked(model: Model, rows: Rows, *, number: bool = False) -> Model:
+    """The model as these rows show it: its outcome, its precision, and what its margin is.
+
+    `number` says that a model which does not declare its outcome is a regressor.
+    """
+    if probe := model.interface.probe:
+        model = probe(model, rows, number)
+    given, count = as_array(model.predict(rows)), np.shape(rows)[0]
+    outcome = outcome_shown(model, given.shape, number=number)
+    scores, margin = as_scores(given, count, outcome), model.margin
+    rounding = FLOAT32 if given.dtype == np.float32 else FLOAT64
+    single = getattr(rows, "dtype", None) == np.float32
+
+    link: Any = model.link  # a network's is known from its layers
+    if margin and not model.module:
+        link = _link(as_array(margin(rows)), scores, outcome, rounding)
+    if link == "identity":
+        margin = link = None
+
+    def validated(function: OfRows) -> OfRows:
+        return lambda rows: as_scores(function(rows), np.shape(rows)[0], outcome)
+
+    def uncalibrated(rows: Rows) -> Model | None:
+        inner = model.uncalibrated(rows)
+        return inner and checked(inner, rows)
+
+    return replace(
+        model,
+        outcome=outcome,
+        predict=validated(model.predict),
+        margin=margin and validated(margin),
+        link=link,
+        precision=max(model.precision, FLOAT32 if single else rounding),
+        terms=None if margin and outcome.is_number else model.terms,
+        uncalibrated=uncalibrated,
+    )
 
 
-def check_trees(trees: Trees, scorer: Scorer, probe: np.ndarray) -> None:
-    """The trees as they were read must give the model's score, up to a constant."""
+def outcome_shown(model: Model, shape: tuple[int, ...], *, number: bool) -> Outcome:
+    """What a model predicts, given the shape of its answer for some rows."""
+    outcome, outputs = model.outcome, shape[1] if len(shape) == 2 else 1
+    if model.interface.undeclared and (number or outputs > 2):
+        outcome = outcome_for(() if number else range(outputs))
+    if outcome.is_number and outputs > 1:
+        raise XstabError(
+            f"It gives {outputs} numbers for each row, and a regressor must give "
+            "one. Wrap it in a function that returns the one to explain."
+        )
+    return outcome
+
+
+def as_scores(output: Any, count: int, outcome: Outcome | None = None) -> np.ndarray:
+    """A model's answer in float64: one column, the second of two, or one for each of more classes."""
+    scores = as_array(output)
+    if outcome and outcome.is_multiclass:
+        if scores.shape != (count, outcome.outputs):
+            raise XstabError(
+                f"The model returned the shape {scores.shape} for {outcome.outputs} classes."
+            )
+    elif scores.shape in ((count, 1), (count, 2)):
+        scores = scores[:, -1]
+    elif scores.shape != (count,):
+        raise XstabError(
+            f"The model returned the shape {scores.shape} for {count} rows, where one score "
+            "for each row was expected."
+        )
+    if scores.dtype.kind not in "biuf":
+        raise XstabError(
+            f"The model returned values such as '{scores.flat[0]}', where numbers were expected. "
+            "Return the probability of the positive class."
+        )
+    if bad := np.count_nonzero(~np.isfinite(scores).reshape(count, -1).all(axis=1)):
+        raise XstabError(
+            f"The model returned NaN or infinite scores for {bad:,} of {count:,} rows. "
+            "Check how it handles missing and unusual values."
+        )
+    return scores.astype(np.float64)
+
+
+def _link(margin: np.ndarray, scores: np.ndarray, outcome: Outcome, rounding: float) -> str | None:
+    """What takes the scores to their margins, if it is one that xstab knows."""
+    if margin.size != scores.size or margin.dtype.kind != "f":
+        return None
+    margin = margin.reshape(scores.shape).astype(np.float64)
+    implied = outcome.predictions(margin)
+    if outcome.is_number and np.allclose(implied, scores, rtol=1e-5, atol=0):
+        return "identity"
+    # Within 1e-4 in log-odds, but for rounding, which is all that is left of 1 - p near 1.
+    slack = 1e-4 * implied * (1 - implied) + 4 * rounding
+    if not outcome.is_number and (np.abs(scores - implied) <= slack).all():
+        return "logit"
+    with np.errstate(over="ignore"):
+        return "log" if np.allclose(np.exp(margin), scores, rtol=1e-4, atol=0) else None
+
+
+def repeatable_scores(model: Model, rows: np.ndarray) -> np.ndarray:
+    """The model's scores, if a row gets the same one among other rows."""
+    scorer, some = model.scorer(), np.arange(min(len(rows), 50))[::-2]
+    scores = scorer(rows)
+    if np.abs(scorer(rows[some]) - scores[some]).max() > 1e-4 * np.abs(scores).max():
+        with about(model.name):
+            raise XstabError(
+                "It gives one row different scores from call to call. Turn off dropout and batch "
+                "statistics; for torch, call eval() before you export it."
+            )
+    return scores
+
+
+def checked_trees(model: Model, scorer: Scorer, table: np.ndarray, probe: np.ndarray) -> Trees:
+    """The trees of one of the model's scorers, with their owners, if they give its score.
+
+    `table` has all the rows that will be explained or compared with.
+    """
+    if scorer.trees is None:
+        raise Untrusted("its score is not a sum of leaves")
+    try:
+        trees = scorer.trees()
+    except (LookupError, AttributeError) as error:
+        raise Untrusted("this version of its library stores trees in another way") from error
+    if trees.owners is None:
+        owners = trace_owners(trees.inputs, np.vstack([table, probe]), model.columns.positions)
+        trees = replace(trees, owners=owners, count=len(owners))
+    constant_beside(trees, scorer, probe)
+    return trees
+
+
+def constant_beside(trees: Trees, scorer: Scorer, rows: np.ndarray) -> float:
+    """What the sum of the leaves lacks of the raw score, which must be the same for every row."""
     from xstab.model.walking import leaf_sums
 
-    scores, sums = scorer.raw(probe), leaf_sums(trees.nodes, trees.inputs(probe))
+    scores, sums = scorer.raw(rows), leaf_sums(trees.nodes, trees.inputs(rows))
     size = max(np.abs(scores).max(), np.abs(sums).max())
     if (error := np.ptp(scores - sums)) > max(100 * scorer.precision, 1e-9) * size:
         raise Untrusted(f"the sum of its leaves misses its score by up to {error:.2g}")
+    return float(np.mean(scores - sums))
 
 
 def trace_owners(
@@ -68,29 +191,3 @@ def trace_owners(
     if (places >= len(features)).any():
         raise Untrusted("the inputs of its trees could not be traced to columns")
     return features[places]
-
-
-def codes_for_gaps(
-    predict: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, numeric: dict[int, str]
-) -> Iterator[str]:
-    """Values that look like a code for a gap, where the score depends on whether they are one.
-
-    `predict` scores the rows with gaps in the cells of a mask. `numeric` names columns of `rows`.
-    """
-    suspects: dict[float, list[int]] = {}
-    for column in numeric:
-        values, counts = np.unique(rows[~np.isnan(rows[:, column]), column], return_counts=True)
-        for end, rest in ((0, values[1:]), (-1, values[:-1])) if len(values) > 2 else ():
-            value, apart = values[end], np.abs(rest - values[end]).min()
-            nines = re.fullmatch(r"-9+|9{3,}", f"{value:.15g}") and apart > 1
-            if nines or (counts[end] > 1 and (apart > np.ptp(rest) or value == -1 < 0 <= rest[0])):
-                suspects.setdefault(value, []).append(column)
-    for value, columns in suspects.items():
-        gaps = rows == value
-        if moved := np.count_nonzero(predict(gaps) != predict(gaps & False)):
-            yield (
-                "is an XGBoost Booster, which does not keep the code for missing values that it "
-                f"was trained with. {value:.15g} looks like one in "
-                f"{listing(numeric[column] for column in columns)}, and as a gap it would change "
-                f"{moved:,} of {len(rows):,} scores. If it is one, give it as `missing`."
-            )

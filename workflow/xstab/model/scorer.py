@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
 
 if TYPE_CHECKING:
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
 
 FLOAT32 = float(np.finfo(np.float32).eps)
 FLOAT64 = float(np.finfo(np.float64).eps)
+PURE = 1e-6  # how far a study moves a probability of 0 or 1 in, to give it log-odds
 
 
 class Untrusted(XstabError):
@@ -29,8 +29,8 @@ class Scorer:
     Where the score is a probability that comes from log-odds, `raw` gives the log-odds and
     `logistic` is set, so that explainers can keep their precision where it saturates.
 
-    A study's model of more than two classes has a column for each, of logits if `logistic` is set,
-    and its `trees` take a weight for each. `classes.of_class` makes one score of it.
+    A model of more than two classes has a column for each, of logits if `logistic` is set. Only a
+    `Model.view` of it can be explained.
     """
 
     raw: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows,) float64
@@ -38,8 +38,7 @@ class Scorer:
     precision: float = FLOAT64  # relative rounding error of the score
     module: "Callable[[Tensor], Tensor] | None" = None  # differentiable `raw`, of one-hot rows
     device: str = "cpu"
-    trees: "Callable[..., Trees] | None" = None  # `raw` as a sum of leaves, with known owners
-    held: Any = None  # in a study, a user's own estimator as `xstab.fitting.held` holds it
+    trees: "Callable[..., Trees] | None" = None  # `raw` as a sum of leaves; see `checked_trees`
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(rows, features) -> (rows,) the score that is explained."""
@@ -93,17 +92,6 @@ def from_logits(logits: "Tensor", target: str, chosen: Sequence[int] = ()) -> "T
     return inside if target == "margin" else inside - logits[:, others].logsumexp(dim=1)
 
 
-def with_log_odds(logits: np.ndarray, chosen: Sequence[int], log_odds: np.ndarray) -> np.ndarray:
-    """(rows, classes) the logits, with the chosen ones moved alike to these log-odds."""
-    inside = np.isin(np.arange(logits.shape[1]), chosen)
-    return logits + np.outer(log_odds - class_log_odds(logits, chosen), inside)
-
-
-def has_link(outcome: Outcome, target: str) -> bool:
-    """`Scorer.logistic`, for a study's model whose raw outputs are logits or a number."""
-    return outcome.is_multiclass or (target == "probability" and not outcome.is_number)
-
-
 def logit(probability: np.ndarray, precision: float = FLOAT64) -> np.ndarray:
     """Log-odds. A probability of 0 or 1, as a tree's leaf gives, moves in by `precision`."""
     if ((probability < 0) | (probability > 1)).any():
@@ -113,29 +101,6 @@ def logit(probability: np.ndarray, precision: float = FLOAT64) -> np.ndarray:
         )
     clipped = np.clip(probability, precision, 1 - precision)
     return np.log(clipped) - np.log1p(-clipped)
-
-
-def one_score_each(output: Any, count: int) -> np.ndarray:
-    """(count,) float64 from a model's answer: one column, or the second of two."""
-    scores = as_array(output)
-    if scores.shape in ((count, 1), (count, 2)):
-        scores = scores[:, -1]
-    if scores.shape != (count,):
-        raise XstabError(
-            f"The model returned the shape {scores.shape} for {count} rows, where one score "
-            "for each row was expected."
-        )
-    if scores.dtype.kind not in "biuf":
-        raise XstabError(
-            f"The model returned values such as '{scores[0]}', where numbers were expected. "
-            "Return the probability of the positive class."
-        )
-    if bad := np.count_nonzero(~np.isfinite(scores)):
-        raise XstabError(
-            f"The model returned NaN or infinite scores for {bad:,} of {count:,} rows. "
-            "Check how it handles missing and unusual values."
-        )
-    return scores.astype(np.float64)
 
 
 def as_array(output: Any) -> np.ndarray:

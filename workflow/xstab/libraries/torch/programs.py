@@ -38,7 +38,10 @@ def batch_size(example: Tensor) -> int | None:
     size = example.shape[0]
     if isinstance(size, int):
         return size
-    bounds = size.node.shape_env.bound_sympy(size.node.expr)
+    try:  # a module, unlike the program that it came from, keeps its range only in private parts
+        bounds = size.node.shape_env.bound_sympy(size.node.expr)
+    except AttributeError:
+        return None
     if bounds.lower <= 2 and bounds.upper > 2**31:
         return None
     return int(max(bounds.lower, min(bounds.upper, 256)))

@@ -1,64 +1,23 @@
-"""CatBoost's models."""
+"""CatBoost's trees as `Nodes`."""
 
 import json
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xstab.libraries.intake import (
-    Intake,
-    Known,
-    classes_of,
-    log_odds_if_two,
-    not_fitted,
-    numbers_in,
-)
+from xstab.libraries.library import numbers_in
 from xstab.model.scorer import Untrusted
 from xstab.model.trees import LEAF, Nodes, Trees, joined, tree
 
-LOGISTIC = ("Logloss", "CrossEntropy", "Focal")
 Json = dict[str, Any]
 Test = tuple[int, float, bool]  # a split's input, its limit, and whether a gap goes left
 
 
-def take_in(model: Any) -> Intake:
-    name = type(model).__name__
-    if not model.is_fitted():
-        raise not_fitted(name)
-    loss = str(model.get_all_params().get("loss_function")).partition(":")[0]
-    classifier = hasattr(model, "predict_proba") or loss.startswith((*LOGISTIC, "MultiClass"))
-    classes = model.classes_ if model.classes_ is not None and len(model.classes_) else (0, 1)
-    names = list(model.feature_names_)
-    numbered = names == [str(i) for i in range(len(names))]
-    has_threshold = hasattr(model, "predict_proba") and loss in LOGISTIC
-    threshold = model.get_probability_threshold() if has_threshold else 0.5
-
-    def margin(rows: Any) -> np.ndarray:
-        return log_odds_if_two(model.predict(rows, prediction_type="RawFormulaVal"))
-
-    # CatBoostRegressor's own default, which a model from a file lacks.
-    number = "Exponent" if loss in ("Poisson", "Tweedie") else "RawFormulaVal"
-    return Intake(
-        title=name,
-        predict=partial(model.predict, prediction_type="Probability" if classifier else number),
-        classes=classes_of(name, classes) if classifier else (),
-        names=None if numbered else names,
-        hint=names,
-        count=len(names),
-        levels=lambda columns: dict.fromkeys(model.get_cat_feature_indices(), Known(None)),
-        margin=margin,
-        trees=partial(_trees, model),
-        predicts_itself=hasattr(model, "predict_proba"),
-        threshold=None if threshold == 0.5 else threshold,
-    )
-
-
-def _trees(model: Any, by_class: Any = None) -> Trees:
+def catboost_trees(model: Any, by_class: Any = None) -> Trees:
     """The inputs are the numbers, and then 0 or 1 for each distinct test of a category."""
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         raise Untrusted("it has text or embedding features")

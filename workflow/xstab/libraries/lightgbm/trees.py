@@ -1,4 +1,4 @@
-"""Other trees in the shell of a LightGBM model."""
+"""LightGBM's trees as `Nodes`, and other trees in the shell of a LightGBM model."""
 
 import copy
 from typing import Any
@@ -6,11 +6,41 @@ from typing import Any
 import numpy as np
 
 from xstab.model.layout import Layout, laid_out
-from xstab.model.trees import LEAF, Nodes
+from xstab.model.scorer import Untrusted
+from xstab.model.trees import LEAF, Nodes, tree, weighted
 
 BY_LEVELS, GAP_LEFT, ZERO_IS_GAP, NAN_IS_GAP = 1, 2, 4, 8  # the bits of a decision's type
 LARGEST = 1e300  # LightGBM's stand-in for infinity
 OUTDATED = ("tree_sizes=", "average_output")
+ZERO = float(np.float32(1e-35))  # what `zero_as_missing` takes for zero
+
+
+def lightgbm_nodes(booster: Any, by_class: Any = (1.0,)) -> Nodes:
+    """They test float64 inputs. `by_class` has a weight for each class with trees of its own."""
+    saved = booster.dump_model()["tree_info"]
+    parts = [_read(each["tree_structure"]) for each in saved]
+    return weighted(parts, np.resize(by_class, len(saved)))  # the classes take turns
+
+
+def _read(root: dict[str, Any]) -> Nodes:
+    nodes, fields, levels = [root], [], {}
+    for position, node in enumerate(nodes):  # the list grows by each split's children
+        if node.get("leaf_features"):
+            raise Untrusted("its leaves hold linear models")
+        if "leaf_value" in node:
+            fields.append((LEAF, LEAF, 0, 0.0, node["leaf_value"], False, -1.0))
+            continue
+        limit, gaps, gap_left = node["threshold"], node["missing_type"], node["default_left"]
+        if node["decision_type"] == "==":
+            levels[position] = [int(level) for level in str(limit).split("||")]
+            limit, gap_left = 0.0, False
+        elif gaps == "None":  # where training had no gaps, a gap is read as 0
+            gap_left = limit >= 0
+        children, within = (len(nodes), len(nodes) + 1), ZERO if gaps == "Zero" else -1.0
+        fields.append((*children, node["split_feature"], limit, 0.0, gap_left, within))
+        nodes += [node["left_child"], node["right_child"]]
+    *splits, gap_left, gap_within = zip(*fields, strict=True)
+    return tree(*splits, gap_left=gap_left, gap_within=gap_within, levels=levels)
 
 
 def with_trees(model: Any, nodes: Nodes, covers: np.ndarray) -> Any:
@@ -24,7 +54,7 @@ def with_trees(model: Any, nodes: Nodes, covers: np.ndarray) -> Any:
         if not line.startswith(OUTDATED)
     ]
     for number, layout in enumerate(laid_out(nodes, covers, np.zeros(len(covers), dtype=bool))):
-        fields = _tree(nodes, layout)
+        fields = _written(nodes, layout)
         lines += [f"Tree={number}", *(f"{n}={_listed(v)}" for n, v in fields.items()), "", ""]
     lines.append("end of trees" + rest.partition("\nend of trees")[2])
 
@@ -35,7 +65,7 @@ def with_trees(model: Any, nodes: Nodes, covers: np.ndarray) -> Any:
     return twin
 
 
-def _tree(nodes: Nodes, layout: Layout) -> dict[str, Any]:
+def _written(nodes: Nodes, layout: Layout) -> dict[str, Any]:
     is_split = layout.first_child != LEAF
     # Splits and leaves are numbered apart, and a child that is leaf n is written as ~n.
     number = np.where(is_split, is_split.cumsum() - 1, ~((~is_split).cumsum() - 1))

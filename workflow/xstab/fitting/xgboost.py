@@ -8,10 +8,11 @@ import numpy as np
 import xgboost
 
 from xstab.data.features import Features
-from xstab.fitting.members import Member, fit_members, mean_scorer, saved_members
+from xstab.fitting.members import Member, fit_members, mean_model, saved_members
 from xstab.fitting.task import Fitted, Task
-from xstab.libraries.xgboost_trees import OBJECTIVES, xgboost_nodes
-from xstab.model.scorer import FLOAT32, Scorer
+from xstab.libraries.xgboost.trees import OBJECTIVES, xgboost_nodes
+from xstab.model.model import Model
+from xstab.model.scorer import FLOAT32
 from xstab.store.weights import Arrays
 
 REFRESH: dict[str, Any] = {"process_type": "update", "updater": "refresh", "refresh_leaf": True}
@@ -28,7 +29,7 @@ def fit(task: Task, *, n_estimators: int, members: int = 1, **parameters: Any) -
         outcome = task.features.outcome
         fixed = {"objective": OBJECTIVES[outcome.task], "nthread": 1, "seed": seed}
         fixed |= {"num_class": outcome.outputs} if outcome.is_multiclass else {}
-        earlier = _load(start) if start else None
+        earlier = _booster(start) if start else None
         with warnings.catch_warnings():  # XGBoost warns of any `updater`, though it documents this
             warnings.filterwarnings("ignore", "(?s).*manually specified the `updater`")
             booster = xgboost.train(fixed | parameters, data, n_estimators, xgb_model=earlier)
@@ -42,15 +43,13 @@ def refresh(task: Task, **settings: Any) -> Fitted:
     return fit(task, **settings | REFRESH)
 
 
-def scorer(
-    arrays: Arrays, features: Features, *, model: dict, target: str, device: str = "cpu"
-) -> Scorer:
+def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu") -> Model:
     members = [
         Member(partial(each.inplace_predict, predict_type="margin"), partial(xgboost_nodes, each))
-        for each in map(_load, saved_members(arrays))
+        for each in map(_booster, saved_members(arrays))
     ]
-    return mean_scorer(members, arrays, features, target, FLOAT32)
+    return mean_model(members, arrays, features, FLOAT32)
 
 
-def _load(saved: bytes) -> xgboost.Booster:
+def _booster(saved: bytes) -> xgboost.Booster:
     return xgboost.Booster({"nthread": 1}, model_file=bytearray(saved))

@@ -1,46 +1,47 @@
 """XGBoost's estimators and Boosters."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from xstab.libraries.intake import (
-    Columns,
-    Intake,
-    Known,
-    classes_of,
+from xstab.libraries.library import (
+    FileFormat,
+    Library,
+    check_fitted,
+    classifies,
+    for_more_rounds,
+    from_package,
+    is_a,
     log_odds_if_two,
     not_fitted,
     numbers_in,
 )
-from xstab.libraries.xgboost_trees import xgboost_nodes
+from xstab.libraries.xgboost.trees import with_trees, xgboost_nodes
+from xstab.model.columns import Cells, Interface, KnownLevels
+from xstab.model.model import Model, outcome_for
 from xstab.model.scorer import sigmoid
 from xstab.model.trees import Trees
 
 RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
 HARD = "multi:softmax"  # a Booster's `predict` gives the class
-AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `load` sets
+AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `_load` sets
 LOGISTIC = ("binary:logistic", "reg:logistic", RAW)
 
 
-def load(content: bytes) -> Any:
-    """A file that XGBClassifier saved stands for that classifier, which stops at its best round."""
-    from xgboost import Booster
-
-    booster = Booster(model_file=bytearray(content))
-    booster.set_attr(**{AS_CLASSIFIER: booster.attr("scikit_learn")})
-    return booster
+def is_booster(model: Any) -> bool:
+    return is_a(model, "xgboost", "Booster")
 
 
-def take_in(model: Any, missing: float | None) -> Intake:
+def read(model: Any, missing: float | None = None) -> Model:
     """`missing` is the code for a gap that a Booster was trained with, which it does not keep."""
-    bare = not hasattr(model, "get_booster")
+    bare = is_booster(model)
+    check_fitted(model)
     booster = model if bare else model.get_booster()
     try:
         count = booster.num_features()
@@ -56,17 +57,17 @@ def take_in(model: Any, missing: float | None) -> Intake:
     rounds = _best_rounds(booster) if stops else None
 
     count_of_classes = int(learner["learner_model_param"]["num_class"])
-    classes: Sequence[Any] = range(count_of_classes or 2 * (objective in LOGISTIC))
-    if not bare:
-        is_classifier = hasattr(model, "predict_proba")
-        classes = classes_of(type(model).__name__, model.classes_) if is_classifier else ()
+    outcome = outcome_for(())
+    if hasattr(model, "predict_proba"):
+        outcome = classifies(type(model).__name__, model.classes_)
+    elif bare and (count_of_classes or objective in LOGISTIC):
+        outcome = outcome_for(range(count_of_classes or 2))
 
     def predict(rows: Any, margin: bool = False) -> np.ndarray:
+        if not bare and (margin or outcome.is_number):
+            return model.predict(rows, output_margin=margin)
         if not bare:
-            by_class = len(classes) and not margin
-            return (
-                model.predict_proba(rows) if by_class else model.predict(rows, output_margin=margin)
-            )
+            return model.predict_proba(rows)
         if objective == HARD and not margin:
             return softmax(predict(rows, margin=True), axis=1)
         if linear:
@@ -88,29 +89,31 @@ def take_in(model: Any, missing: float | None) -> Intake:
     def margin(rows: Any) -> np.ndarray:
         return log_odds_if_two(predict(rows if linear else _plain(rows, booster), margin=True))
 
-    intake = Intake(
+    found = Model(
         title="xgboost Booster" if bare else type(model).__name__,
+        outcome=outcome,
         predict=predict,
-        classes=classes,
-        names=booster.feature_names and list(booster.feature_names),
-        count=count,
-        levels=partial(_levels, booster),
         margin=margin,
         trees=None if linear else trees,
-        predicts_itself=not bare and objective != RAW,
-        forgets_missing=bare and missing is None,
+        interface=Interface(
+            names=booster.feature_names and list(booster.feature_names),
+            count=count,
+            levels=partial(_levels, booster),
+            predicts_itself=not bare and objective != RAW,
+            forgets_missing=bare and missing is None,
+        ),
     )
-    if objective == RAW and len(classes):
+    if objective == RAW and not outcome.is_number:
         note = f"gives log-odds ({RAW}), so its probability is their sigmoid."
-        intake = replace(intake, predict=lambda rows: sigmoid(predict(rows, True)), notes=(note,))
+        found = replace(found, predict=lambda rows: sigmoid(predict(rows, True)), notes=(note,))
     if not stops and (best := _best_rounds(booster)) and best < booster.num_boosted_rounds():
         note = (
             f"stopped early at round {best}, but a Booster predicts with all its "
             f"{booster.num_boosted_rounds()} rounds, and so does xstab. To leave the later ones "
             f"out, pass or save booster[:{best}]."
         )
-        intake = replace(intake, notes=(*intake.notes, note))
-    return intake
+        found = replace(found, notes=(*found.notes, note))
+    return found
 
 
 def _plain(rows: Any, booster: Any) -> Any:
@@ -129,12 +132,45 @@ def _best_rounds(booster: Any) -> int | None:
     return None if best is None or _is_linear(booster) else int(best) + 1
 
 
-def _levels(booster: Any, columns: Columns) -> dict[int, Known]:
+def _levels(booster: Any, columns: Cells) -> dict[int, KnownLevels]:
     if "c" not in (booster.feature_types or ()) or not booster.feature_names:
         return {}
     stored = booster.get_categories(export_to_arrow=True).to_arrow() or []
     return {
-        position: Known(levels.to_pylist(), categorical=True)
+        position: KnownLevels(levels.to_pylist(), categorical=True)
         for position, (_, levels) in enumerate(stored)
         if levels is not None
     }
+
+
+def _load(path: Path) -> Any:
+    """A file that XGBClassifier saved stands for that classifier, which stops at its best round."""
+    from xgboost import Booster
+
+    booster = Booster(model_file=bytearray(path.read_bytes()))
+    booster.set_attr(**{AS_CLASSIFIER: booster.attr("scikit_learn")})
+    return booster
+
+
+def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
+    if rate:
+        fresh = for_more_rounds(model, ["eta"], n_estimators=rounds, learning_rate=rate)
+    else:
+        fresh = for_more_rounds(model, [], n_estimators=rounds)
+    return fresh.fit(rows, labels, xgb_model=model.get_booster())
+
+
+LIBRARY = Library(
+    recognises=from_package("xgboost"),
+    read=read,
+    file=FileFormat(
+        name="XGBoost",
+        holds=lambda head, _: head.lstrip()[:1] == b"{" and (b"learner" in head or b"Config" in head),
+        load=_load,
+        suffix=".json",
+        save=lambda model, path, columns: model.save_model(path),
+    ),
+    with_trees=with_trees,
+    train_on=_train_on,
+    in_a_job={"n_jobs": 1},
+)

@@ -1,7 +1,7 @@
 """LightGBM's estimators and Boosters."""
 
-from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,23 +9,33 @@ import pandas as pd
 
 from xstab.data.levels import Levels
 from xstab.errors import XstabError
-from xstab.libraries.intake import (
-    Columns,
-    Intake,
-    Known,
-    classes_of,
+from xstab.libraries.library import (
+    FileFormat,
+    Library,
+    check_fitted,
+    classifies,
+    for_more_rounds,
+    from_package,
     given_names,
     log_odds_if_two,
     not_fitted,
     numbers_in,
 )
-from xstab.libraries.lightgbm_trees import lightgbm_nodes
+from xstab.libraries.lightgbm.trees import lightgbm_nodes, with_trees
+from xstab.model.columns import Cells, Interface, KnownLevels
+from xstab.model.model import Model, outcome_for
 from xstab.model.trees import Trees
 
 LOGISTIC = ("binary", "cross_entropy")
+# The other names of `n_estimators` in LightGBM's documentation. Each of them would override it.
+ROUNDS = (
+    *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
+    *("num_rounds", "nrounds", "num_boost_round", "max_iter"),
+)
 
 
-def take_in(model: Any) -> Intake:
+def read(model: Any) -> Model:
+    check_fitted(model)
     bare = not hasattr(model, "booster_")
     booster = model if bare else model.booster_
     if not booster.num_trees():
@@ -39,28 +49,32 @@ def take_in(model: Any) -> Intake:
             booster.best_iteration if booster.best_iteration > 0 else booster.current_iteration()
         )
     margins, is_classifier = head["num_class"], hasattr(model, "predict_proba")
-    classes: Sequence[Any] = range(margins if margins > 1 else 2 * (objective in LOGISTIC))
-    if not bare:
-        classes = classes_of(type(model).__name__, model.classes_) if is_classifier else ()
+    outcome = outcome_for(())
+    if is_classifier:
+        outcome = classifies(type(model).__name__, model.classes_)
+    elif bare and (margins > 1 or objective in LOGISTIC):
+        outcome = outcome_for(range(max(margins, 2)))
 
     def trees(by_class: Any = (-1.0, 1.0) if margins > 1 else (1.0,)) -> Trees:
         nodes = lightgbm_nodes(booster, slope * np.array(by_class))
         return Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float64))
 
-    return Intake(
+    return Model(
         title="lightgbm Booster" if bare else type(model).__name__,
+        outcome=outcome,
         predict=model.predict_proba if is_classifier else model.predict,
-        classes=classes,
-        names=given_names(booster.feature_name()),
-        count=booster.num_feature(),
-        levels=partial(_levels, booster),
         margin=lambda rows: slope * log_odds_if_two(model.predict(rows, raw_score=True)),
         trees=trees,
-        predicts_itself=not bare,
+        interface=Interface(
+            names=given_names(booster.feature_name()),
+            count=booster.num_feature(),
+            levels=partial(_levels, booster),
+            predicts_itself=not bare,
+        ),
     )
 
 
-def _levels(booster: Any, columns: Columns) -> dict[int, Known]:
+def _levels(booster: Any, columns: Cells) -> dict[int, KnownLevels]:
     """LightGBM keeps the levels in the order of the columns, without saying which those were."""
     if not (stored := booster.pandas_categorical):
         return {}
@@ -82,10 +96,45 @@ def _levels(booster: Any, columns: Columns) -> dict[int, Known]:
     ranked = sorted(range(len(columns)), key=scores.__getitem__, reverse=True)
     chosen, others = ranked[: len(stored)], ranked[len(stored) :]
     if len(chosen) == len(stored) and (not others or scores[others[0]] < scores[chosen[-1]]):
-        return {p: Known(levels, True) for p, levels in zip(sorted(chosen), stored, strict=True)}
+        pairs = zip(sorted(chosen), stored, strict=True)
+        return {at: KnownLevels(levels, categorical=True) for at, levels in pairs}
     if any(column is None for column in columns):
         return {}
     raise XstabError(
         f"It was fitted on {len(stored)} pandas categoricals, and it is unclear which columns "
         "those are. Give just those columns the type category."
     )
+
+
+def _load(path: Path) -> Any:
+    import lightgbm
+
+    # LightGBM aborts the process on a file that is cut short, or has Windows line ends.
+    text = path.read_text(encoding="utf-8")
+    if "\nend of trees" not in text:
+        raise XstabError("this LightGBM file is cut short. Save or copy it again.")
+    # Without the trees' offsets it reads them in turn, and a fault is an ordinary error.
+    lines = [line for line in text.split("\n") if not line.startswith("tree_sizes=")]
+    return lightgbm.Booster(model_str="\n".join(lines))
+
+
+def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
+    rates = {"learning_rate": rate} if rate else {}
+    fresh = for_more_rounds(model, ROUNDS, n_estimators=rounds, **rates)
+    return fresh.fit(rows, labels, init_model=model)
+
+
+LIBRARY = Library(
+    recognises=from_package("lightgbm"),
+    read=read,
+    file=FileFormat(
+        name="LightGBM",
+        holds=lambda head, _: head.split()[:1] == [b"tree"] and b"version=" in head,
+        load=_load,
+        suffix=".txt",
+        save=lambda model, path, columns: getattr(model, "booster_", model).save_model(path),
+    ),
+    with_trees=with_trees,
+    train_on=_train_on,
+    in_a_job={"n_jobs": 1},
+)

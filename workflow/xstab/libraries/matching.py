@@ -10,44 +10,44 @@ from typing import Any
 import pandas as pd
 
 from xstab.data.levels import Levels
-from xstab.errors import XstabError, listing, suggest
-from xstab.libraries.intake import Intake, Known
+from xstab.errors import XstabError, listing, nearest
+from xstab.model.columns import Interface, KnownLevels
 
 
 def columns_for(
-    intake: Intake,
+    takes: Interface,
     present: list[str],
     given: list[str] | None = None,
     id: str | None = None,
     groups: Sequence[str] = (),
 ) -> list[str]:
     """The table's columns that the model takes, in its order. `given` is the caller's list."""
-    if given is not None and intake.names is not None and _same(given, intake.names):
+    if given is not None and takes.names is not None and _same(given, takes.names):
         given = None
-    if not intake.names and intake.hint and set(intake.hint) <= set(present):
-        given = given or intake.hint
-    if (wanted := given or intake.names) is not None:
-        if intake.count not in (None, len(wanted)) or len(set(wanted)) < len(wanted):
+    if not takes.names and takes.hint and set(takes.hint) <= set(present):
+        given = given or takes.hint
+    if (wanted := given or takes.names) is not None:
+        if takes.count not in (None, len(wanted)) or len(set(wanted)) < len(wanted):
             raise XstabError(
-                f"It takes {intake.count or 'only'} distinct columns, but these are listed: "
+                f"It takes {takes.count or 'only'} distinct columns, but these are listed: "
                 f"{listing(wanted)}."
             )
         return _matched(wanted, present)
     but_id = [name for name in present if name != id]
     but_groups = [name for name in but_id if name not in groups]
-    if intake.kind == "function":
+    if takes.kind == "function":
         return but_id
     for columns in (but_groups, but_id):
-        if intake.count in (None, len(columns)):
+        if takes.count in (None, len(columns)):
             return columns
     raise XstabError(
-        f"It takes {intake.count} columns and does not record their names, and the rows have "
+        f"It takes {takes.count} columns and does not record their names, and the rows have "
         f"{len(but_groups)}. Give it just its columns, in order: in an audit, list them in "
         "`old_columns` or `new_columns`."
     )
 
 
-def respelled(values: pd.Series, known: Known) -> tuple[pd.Series, list[Any], list[str]]:
+def respelled(values: pd.Series, known: KnownLevels) -> tuple[pd.Series, list[Any], list[str]]:
     """Distinct values as the model knows them; the unknown ones; and the misspelt ones."""
     if known.levels is None:
         whole = values.dtype.kind == "f" and (values % 1 == 0).all()
@@ -93,9 +93,9 @@ def _matched(wanted: list[str], present: list[str]) -> list[str]:
         found += alike
         missing += [] if alike else [name]
     if missing:
-        hint = suggest(missing[0], [name for name in present if name not in found])
+        near = nearest(missing[0], [name for name in present if name not in found])
         raise XstabError(
             f"It needs columns that are missing from the rows: {listing(missing)}. "
-            + (hint if hint.startswith("Did") else "Add or rename them.")
+            + (f"Did you mean '{near}'?" if near else "Add or rename them.")
         )
     return found

@@ -1,12 +1,58 @@
-"""Running torch functions on a device: in chunks, and without launch overhead in a hot loop."""
+"""Any network as a `Model`, and how torch is run on a device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
+from xstab.model.model import Module, Tunable
+from xstab.model.scorer import from_logits
+from xstab.model.sums import by_margin
+
+# A CPU is fastest while a small network's activations stay in its cache.
+ROWS_AT_ONCE = {"cpu": 2048, "cuda": 262_144}
+OfTensor = Callable[[Tensor], Tensor]
+
+
+def by_network(
+    logits: OfTensor,
+    outcome: Outcome,
+    like: Tensor,
+    tunable: Callable[[], Tunable],
+    *,
+    expand: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    probabilities: OfTensor | None = None,
+) -> dict[str, Any]:
+    """The fields of a model that gives these (rows, outputs) logits, or this number.
+
+    `like` has the type and the device of its inputs, which `expand` makes from the rows.
+    `probabilities` are its own outputs, where the logits had to be worked out from those.
+    """
+    on_rows = partial(on_arrays, dtype=like.dtype, device=str(like.device), expand=expand)
+
+    def score(rows: Tensor, target: str, chosen: Sequence[int] = ()) -> Tensor:
+        if probabilities and target == "probability":
+            return probabilities(rows)[:, list(chosen or [-1])].sum(dim=1)
+        found = from_logits(logits(rows), target, chosen)
+        return found.logit() if outcome.is_number and target == "log_odds" else found
+
+    def logit_sum(rows: Tensor) -> Tensor:
+        if probabilities or (outputs := logits(rows)).shape[1] < 2:
+            raise XstabError("The target 'logit_sum' needs a torch module with two logits.")
+        return outputs.sum(dim=1)
+
+    several = outcome.is_multiclass
+    fields = by_margin(on_rows(logits if several else partial(score, target="margin")), outcome)
+    if probabilities:
+        own = probabilities if several else partial(score, target="probability")
+        fields |= {"predict": on_rows(own), "link": None}
+    module = Module(score, str(like.device), on_rows(logit_sum), tunable)
+    return fields | {"module": module, "precision": torch.finfo(like.dtype).eps}
 
 
 def require(device: str) -> None:
@@ -48,10 +94,6 @@ def replayed(step: Callable[..., None], device: str) -> Callable[..., None]:
         graphs[shape] = graph, slots
 
     return run
-
-
-# A CPU is fastest while a small network's activations stay in its cache.
-ROWS_AT_ONCE = {"cpu": 2048, "cuda": 262_144}
 
 
 def rows_at_once(device: str) -> int:

@@ -8,14 +8,15 @@ import pandas as pd
 
 from xstab.data.levels import Levels
 from xstab.data.rows import library_of
-from xstab.libraries.intake import Columns, Intake, Known, recorded_names
+from xstab.libraries.library import is_a, recorded_names, steps_of
+from xstab.model.columns import Cells, Interface, KnownLevels
 
 Origins = list[int | None]  # for each column at a step, the model's column that it is, if any
 
 
-def levels_behind(steps: Sequence[Any], last: Intake | None, columns: Columns) -> dict[int, Known]:
+def levels_behind(steps: Sequence[Any], last: Interface | None, columns: Cells) -> dict[int, KnownLevels]:
     """Follow the columns through the steps, while nothing alters them, and then into `last`."""
-    known: dict[int, Known] = {}
+    known: dict[int, KnownLevels] = {}
     origins = _through_all(steps, list(range(len(columns))), known)
     if last is None:
         return known
@@ -34,33 +35,33 @@ def is_opaque(step: Any) -> bool:
     """Whether code outside scikit-learn may get the columns."""
     if hasattr(step, "transformers_"):
         return any(is_opaque(part) for _, part, _ in step.transformers_)
-    if parts := getattr(step, "steps", None) or getattr(step, "transformer_list", None):
-        return any(is_opaque(part) for _, part in parts)
+    if parts := steps_of(step) or [part for _, part in getattr(step, "transformer_list", ())]:
+        return any(map(is_opaque, parts))
     foreign = library_of(step) - {"builtins", "abc", "sklearn"}
     return bool(foreign) or getattr(step, "func", None) is not None
 
 
-def _holds(column: pd.Series, known: Known) -> bool:
+def _holds(column: pd.Series, known: KnownLevels) -> bool:
     """Whether all its values are known levels, so that restoring those can lose nothing."""
     levels = Levels(known.levels or ())
     return all(levels.find(value) is not None for value in column.dropna().unique())
 
 
-def _through_all(steps: Sequence[Any], origins: Origins, known: dict[int, Known]) -> Origins:
+def _through_all(steps: Sequence[Any], origins: Origins, known: dict[int, KnownLevels]) -> Origins:
     for step in steps:
         origins = _through(step, origins, known)
     return origins
 
 
-def _through(step: Any, origins: Origins, known: dict[int, Known]) -> Origins:
+def _through(step: Any, origins: Origins, known: dict[int, KnownLevels]) -> Origins:
     """The origins of the step's outputs, or [] where they cannot be told. Fills in `known`."""
-    kind = type(step).__name__
-    if step is None or step == "passthrough" or (kind == "FunctionTransformer" and not step.func):
+    idle = is_a(step, "sklearn.preprocessing", "FunctionTransformer") and not step.func
+    if step is None or step == "passthrough" or idle:
         return origins
-    if not origins or kind == "SimpleImputer":
+    if not origins or is_a(step, "sklearn.impute", "SimpleImputer"):
         return origins
-    if hasattr(step, "steps"):
-        return _through_all([part for _, part in step.steps], origins, known)
+    if parts := steps_of(step):
+        return _through_all(parts, origins, known)
     if hasattr(step, "transformers_"):
         return _through_columns(step, origins, known)
     if hasattr(step, "transformer_list"):
@@ -76,11 +77,11 @@ def _through(step: Any, origins: Origins, known: dict[int, Known]) -> Origins:
         encoded = [(origin_of.pop(str(name), None), levels) for name, levels in by_name.items()]
     else:
         return []
-    known |= {origin: Known(list(levels)) for origin, levels in encoded if origin is not None}
+    known |= {origin: KnownLevels(list(levels)) for origin, levels in encoded if origin is not None}
     return [origin_of.get(str(name)) for name in step.get_feature_names_out()] if origin_of else []
 
 
-def _through_columns(step: Any, origins: Origins, known: dict[int, Known]) -> Origins:
+def _through_columns(step: Any, origins: Origins, known: dict[int, KnownLevels]) -> Origins:
     positions = pd.Series(range(len(origins)), getattr(step, "feature_names_in_", None))
     outputs: Origins = [None] * max(place.stop for place in step.output_indices_.values())
     for name, part, chosen in step.transformers_:

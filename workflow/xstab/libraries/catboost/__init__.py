@@ -1,0 +1,87 @@
+"""CatBoost's models."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xstab.libraries.catboost.trees import catboost_trees
+from xstab.libraries.library import (
+    FileFormat,
+    Library,
+    classifies,
+    for_more_rounds,
+    from_package,
+    log_odds_if_two,
+    not_fitted,
+    own_threshold,
+)
+from xstab.model.columns import Interface, KnownLevels
+from xstab.model.model import Model, outcome_for
+
+LOGISTIC = ("Logloss", "CrossEntropy", "Focal")
+ALIASES = ("iterations", "num_boost_round", "num_trees", "eta")  # of the rounds and their rate
+
+
+def read(model: Any) -> Model:
+    name = type(model).__name__
+    if not model.is_fitted():
+        raise not_fitted(name)
+    # What `sum_models` makes has at most a loss among its settings, and `get_all_params` fails.
+    settings = json.loads(model.get_metadata().get("params", "{}"))
+    loss = settings.get("loss_function", {}).get("type", "")
+    classes = () if model.classes_ is None else model.classes_
+    outcome = outcome_for(())
+    if hasattr(model, "predict_proba") or len(classes) or loss.startswith(LOGISTIC):
+        outcome = classifies(name, classes if len(classes) else (0, 1))
+    names, threshold = list(model.feature_names_), None
+    if hasattr(model, "predict_proba") and loss in LOGISTIC:
+        threshold = own_threshold(model.get_probability_threshold(), outcome.classes[1])
+
+    def margin(rows: Any) -> np.ndarray:
+        return log_odds_if_two(model.predict(rows, prediction_type="RawFormulaVal"))
+
+    # CatBoostRegressor's own default, which a model from a file lacks.
+    number = "Exponent" if loss in ("Poisson", "Tweedie") else "RawFormulaVal"
+    categories = dict.fromkeys(model.get_cat_feature_indices(), KnownLevels(None))
+    return Model(
+        title=name,
+        outcome=outcome,
+        predict=partial(model.predict, prediction_type=number if outcome.is_number else "Probability"),
+        margin=margin,
+        trees=partial(catboost_trees, model),
+        threshold=threshold,
+        interface=Interface(
+            names=None if names == [str(i) for i in range(len(names))] else names,
+            hint=names,
+            count=len(names),
+            levels=lambda columns: categories,
+            predicts_itself=hasattr(model, "predict_proba"),
+        ),
+    )
+
+
+def _load(path: Path) -> Any:
+    import catboost
+
+    return catboost.CatBoost().load_model(blob=path.read_bytes())
+
+
+def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
+    """Left to itself, CatBoost would choose a much higher rate for so few rounds."""
+    rate = rate or model.learning_rate_
+    fresh = for_more_rounds(model, ALIASES, n_estimators=rounds, learning_rate=rate)
+    return fresh.fit(rows, labels, init_model=model)
+
+
+LIBRARY = Library(
+    recognises=from_package("catboost"),
+    read=read,
+    file=FileFormat(name="CatBoost", holds=lambda head, _: head.startswith(b"CBM1"), load=_load),
+    train_on=_train_on,
+    seed="random_seed",
+    in_a_job={"thread_count": 1, "allow_writing_files": False},
+    can_be_cloned=False,  # it copies its lists, which `clone` takes for a fault
+)

@@ -1,0 +1,142 @@
+"""`Library`: all that xstab knows of one library. And what the libraries' readers share."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.data.outcome import Outcome
+from xstab.data.rows import Rows, library_of
+from xstab.errors import XstabError, listing
+from xstab.model.model import Model, outcome_for
+from xstab.model.trees import Nodes
+
+HINT_ATTRIBUTES = ("feature_names",)
+NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_name_")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileFormat:
+    name: str
+    holds: Callable[[bytes, set[str]], bool]  # a file's first bytes, and its members if it is a zip
+    load: Callable[[Path], Any]
+    runs_code: bool = False
+    suffix: str | None = None  # of what `save` writes. Without them, a model is saved by joblib
+    save: Callable[[Any, Path, int], object] | None = None  # (model, path, its number of columns)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Library:
+    recognises: Callable[[Any], bool]
+    read: Callable[[Any], Model]  # of its own rows. Whatever is not `predict` will be checked
+    file: FileFormat | None = None
+    # (model, trees that test its own columns, the rows at each node) -> a copy with those trees
+    with_trees: Callable[[Any, Nodes, np.ndarray], Any] | None = None
+
+    # The rest is for estimators that xstab fits.
+    # (model, rows, labels, rounds or epochs, a learning rate or None) -> the model, trained on
+    train_on: Callable[[Any, Rows, np.ndarray, int, float | None], Any] | None = None
+    seed: str | None = None  # a setting that `get_params` lists only once it is set
+    in_a_job: Mapping[str, Any] = field(default_factory=dict)  # settings, as jobs run side by side
+    can_be_cloned: bool = True  # by scikit-learn
+
+
+def from_package(name: str) -> Callable[[Any], bool]:
+    """Recognises what predicts, and has a class or a base class of that package."""
+    return lambda model: name in library_of(model) and hasattr(model, "predict")
+
+
+def is_a(value: Any, module: str, *classes: str) -> bool:
+    """`isinstance` without an import: a module that nobody has imported has no instances."""
+    found = (getattr(sys.modules.get(module), name, None) for name in classes)
+    return isinstance(value, tuple(each for each in found if each))
+
+
+def steps_of(model: Any) -> list[Any]:
+    """A Pipeline's steps. Any other model has none, whatever it may call `steps`."""
+    steps = getattr(model, "steps", None)
+    if isinstance(steps, list | tuple) and all(isinstance(each, list | tuple) for each in steps):
+        return [each[1] for each in steps]
+    return []
+
+
+def recorded_names(model: Any, attributes: Sequence[str] = NAME_ATTRIBUTES) -> list[str] | None:
+    """The names of the columns that a model was fitted on, unless its library made them up."""
+    for attribute in attributes:
+        names = getattr(model, attribute, None)
+        if isinstance(names, list | tuple | np.ndarray | pd.Index) and len(names):
+            return given_names(names)
+    return None
+
+
+def given_names(names: Any) -> list[str] | None:
+    """None for the names that LightGBM makes up, which its wrappers pass on."""
+    names = [str(name) for name in names]
+    return None if names == [f"Column_{i}" for i in range(len(names))] else names
+
+
+def classifies(name: str, classes: Any) -> Outcome:
+    """The outcome of a classifier, which must have one label of at least two classes."""
+    if isinstance(classes, list) and len(classes) and np.ndim(classes[0]):
+        raise XstabError(f"The {name} predicts several labels. Wrap it in a function for one.")
+    if len(classes) < 2:
+        raise XstabError(f"The {name} has a single class: {listing(classes)}.")
+    return outcome_for(np.asarray(classes).tolist())
+
+
+def own_threshold(value: float, of: Any, *, probability: bool = True) -> str | None:
+    """A model's own threshold for the class `of`, in words. None where it is the usual one."""
+    if value == (0.5 if probability else 0):
+        return None
+    return f"{value:g} for the {'probability' if probability else 'decision_function'} of '{of}'"
+
+
+def log_odds_if_two(margin: np.ndarray) -> np.ndarray:
+    """A booster may fit two classes as it fits many, with a margin for each."""
+    return margin[:, 1] - margin[:, 0] if margin.shape[1:] == (2,) else margin
+
+
+def not_fitted(name: str) -> XstabError:
+    return XstabError(f"The {name} is not fitted. Call its fit method first.")
+
+
+def check_fitted(model: Any) -> None:
+    """Refuse an unfitted model, where scikit-learn can tell."""
+    if hasattr(model, "__sklearn_tags__"):
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.validation import check_is_fitted
+
+        try:
+            check_is_fitted(model)
+        except NotFittedError:
+            raise not_fitted(type(model).__name__) from None
+
+
+def for_more_rounds(model: Any, aliases: Sequence[str], **settings: Any) -> Any:
+    """An unfitted booster with these settings in place of any of their `aliases`."""
+    kept = {key: value for key, value in model.get_params(deep=False).items() if key not in aliases}
+    return type(model)(**kept | settings)
+
+
+def numbers_in(rows: Any, wanted: np.ndarray, dtype: type, absent: float = 0.0) -> np.ndarray:
+    """(wanted, rows) the float64 inputs of trees that round to `dtype`. A category is its code.
+
+    `absent` is what a cell that a sparse matrix leaves out means.
+    """
+    if isinstance(rows, pd.DataFrame):
+        cells = rows.iloc[:, wanted]
+        for position in np.flatnonzero([isinstance(t, pd.CategoricalDtype) for t in cells.dtypes]):
+            codes = cells.iloc[:, position].cat.codes
+            cells.isetitem(position, codes.where(codes >= 0))
+        values = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+    elif hasattr(rows, "tocsc"):
+        stored = rows.tocsc()[:, wanted].tocoo()
+        values = np.full(stored.shape, absent)
+        values[stored.coords] = stored.data
+    else:
+        values = np.asarray(rows)[:, wanted]
+    return np.array(values.T.astype(dtype, copy=False), dtype=np.float64, order="C")

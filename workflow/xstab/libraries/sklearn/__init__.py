@@ -1,0 +1,107 @@
+"""Estimators in scikit-learn's style, whoever wrote them. Its own have trees or terms as well."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from xstab.data.rows import library_of
+from xstab.libraries.library import (
+    HINT_ATTRIBUTES,
+    Library,
+    check_fitted,
+    classifies,
+    is_a,
+    numbers_in,
+    recorded_names,
+)
+from xstab.libraries.sklearn import trees
+from xstab.model.columns import Interface
+from xstab.model.model import Model, Terms, outcome_for
+
+
+def read(model: Any) -> Model:
+    """Anything with `predict_proba`, or at least `predict`."""
+    check_fitted(model)
+    name, number = type(model).__name__, is_regressor(model)
+    outcome = outcome_for(()) if number else classifies(name, getattr(model, "classes_", (0, 1)))
+    fields: dict[str, Any] = {"predict": getattr(model, "predict", None)}
+    if number and _has_log_link(model):
+        fields["margin"] = lambda rows: np.log(model.predict(rows))
+    elif hasattr(model, "predict_proba") and not number:
+        fields["predict"] = model.predict_proba
+        fields["margin"] = getattr(model, "decision_function", None)
+    elif hasattr(model, "classes_") and not number:
+        classes = list(outcome.classes)
+        fields["predict"] = lambda rows: np.asarray(model.predict(rows)).reshape(-1, 1) == classes
+    interface = Interface(
+        names=recorded_names(model),
+        hint=recorded_names(model, HINT_ATTRIBUTES),
+        count=getattr(model, "n_features_in_", None),
+        undeclared=not (number or hasattr(model, "classes_")),
+        predicts_itself=number or hasattr(model, "predict_proba"),
+        opaque=library_of(model) - {"builtins", "abc"} != {"sklearn"},
+    )
+
+    if is_a(model, "sklearn.tree", "BaseDecisionTree") or _is(model, "RandomForest", "ExtraTrees"):
+        fields["trees"] = partial(trees.forest_trees, model)
+    elif _is(model, "GradientBoosting"):
+        slope = 2 if model.loss == "exponential" else 1  # that loss fits half the log-odds
+        fields["margin"] = None if number else lambda rows: slope * model.decision_function(rows)
+        fields["trees"] = partial(trees.boosted_trees, model, slope)
+    elif _is(model, "HistGradientBoosting") and set(trees.PRIVATE_PARTS) <= set(dir(model)):
+        fields["trees"] = partial(trees.histogram_trees, model)
+        interface = replace(interface, levels=partial(trees.histogram_levels, model))
+    elif _is_linear(model):
+        line = np.ravel(model.coef_)
+        inputs = partial(numbers_in, wanted=np.arange(len(line)), dtype=np.float64)
+        fields["terms"] = Terms(inputs, line, float(np.sum(model.intercept_)), model)
+    return Model(title=name, outcome=outcome, interface=interface, **fields)
+
+
+def is_regressor(model: Any) -> bool:
+    tags = getattr(model, "__sklearn_tags__", None)
+    return tags is not None and tags().estimator_type == "regressor"
+
+
+def _is(model: Any, *ensembles: str) -> bool:
+    names = [name + task for name in ensembles for task in ("Classifier", "Regressor")]
+    return is_a(model, "sklearn.ensemble", *names)
+
+
+def _is_linear(model: Any) -> bool:
+    homes = (each.__module__ for each in type(model).__mro__)
+    own = any(home.startswith("sklearn.linear_model") for home in homes)
+    return own and isinstance(getattr(model, "coef_", None), np.ndarray)
+
+
+def _has_log_link(model: Any) -> bool:
+    if is_a(model, "sklearn.linear_model", "TweedieRegressor"):
+        return model.link == "log" or (model.link == "auto" and model.power > 0)
+    if is_a(model, "sklearn.compose", "TransformedTargetRegressor"):
+        return getattr(model.transformer_, "inverse_func", None) is np.exp
+    if _is(model, "HistGradientBoosting") or is_a(model, "sklearn.neural_network", "MLPRegressor"):
+        return model.loss in ("poisson", "gamma")
+    return is_a(model, "sklearn.linear_model", "PoissonRegressor", "GammaRegressor")
+
+
+def _train_on(model: Any, rows: Any, labels: np.ndarray, steps: int, rate: float | None) -> Any:
+    if not _is(model, "GradientBoosting"):
+        for _ in range(steps):
+            model.partial_fit(rows, labels)
+        return model
+    # It would apply a new rate to the old trees too, so their leaves are scaled to stay.
+    rate = rate or model.learning_rate
+    for tree in model.estimators_.ravel():
+        tree.tree_.value[:] *= model.learning_rate / rate
+    total = len(model.estimators_) + steps
+    model.set_params(warm_start=True, n_estimators=total, learning_rate=rate)
+    return model.fit(rows, labels)
+
+
+LIBRARY = Library(
+    recognises=lambda model: any(hasattr(model, n) for n in ("predict", "predict_proba", "fit")),
+    read=read,
+    train_on=_train_on,
+)

@@ -1,0 +1,53 @@
+"""torch modules, `torch.export` programs and skorch's estimators. torch is imported for them alone."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xstab.data.rows import library_of
+from xstab.libraries.library import FileFormat, Library
+from xstab.model.model import Model
+
+ARCHIVE = {"archive_format", "serialized_exported_program.json"}  # a member, by torch's version
+
+
+def _read(model: Any) -> Model:
+    from xstab.libraries.torch.modules import read
+
+    return read(model)
+
+
+def _load(path: Path) -> Any:
+    import torch
+
+    with path.open("rb") as file:
+        return torch.export.load(file)
+
+
+def _save(model: Any, path: Path, columns: int) -> None:
+    from xstab.libraries.torch.programs import export
+
+    export(model, columns, path)
+
+
+def _train_on(model: Any, rows: Any, labels: np.ndarray, epochs: int, rate: float | None) -> Any:
+    """skorch's `partial_fit` would run for all its `max_epochs`."""
+    return model.partial_fit(rows, labels, epochs=epochs)
+
+
+LIBRARY = Library(
+    recognises=lambda model: "torch" in library_of(model),
+    read=_read,
+    file=FileFormat(
+        name="torch.export",
+        holds=lambda _, members: bool(members & ARCHIVE),
+        load=_load,
+        runs_code=True,
+        suffix=".pt2",
+        save=_save,
+    ),
+)
+SKORCH = Library(
+    recognises=lambda model: "skorch" in library_of(model), read=_read, train_on=_train_on
+)
