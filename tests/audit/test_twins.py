@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 import xstab
+from xstab.audit.figures.table import FIGURES
 from xstab.audit.noise import floor
 from xstab.metrics.intervals import Measure
 
@@ -41,10 +42,13 @@ def test_a_twins_line_is_its_own_audit():
 
 def test_the_limit_is_students_prediction_interval():
     shares = np.array([0.1, 0.2, 0.15, 0.25])
-    found = floor(Measure(0.5, 0, 1, 10**6), [Measure(share, 0, 1, 10**6) for share in shares])
+    figure = FIGURES["reasons_changed"]
+    found = floor(
+        figure, Measure(0.5, 0, 1, 10**6), [Measure(share, 0, 1, 10**6) for share in shares]
+    )
     wanted = stats.t(3, shares.mean(), shares.std(ddof=1) * 1.25**0.5).ppf(0.975)
     assert (found.limit, found.beyond) == (pytest.approx(wanted), True)
-    assert not floor(Measure(0.02, 0, 1, 50), [Measure(0, 0, 1, 50)] * 5).beyond  # one row in 50
+    assert not floor(figure, Measure(0.02, 0, 1, 50), [Measure(0, 0, 1, 50)] * 5).beyond  # one row
 
 
 def test_in_simulation_a_twin_is_seldom_beyond_noise_and_a_planted_change_is():

@@ -103,6 +103,7 @@ def plain(value: Any) -> Any:
     """The value in JSON's types."""
     if isinstance(value, Floor):
         value = asdict(value) | {"beyond": value.beyond}
+        del value["better"]  # the table of figures has it
     if isinstance(value, Measure):
         value = asdict(value)
     if isinstance(value, dict):

@@ -1,108 +1,115 @@
 """From the evidence to a `Comparison`."""
 
+import datetime
+import hashlib
+import platform
+import sys
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from xstab.audit import groups, outcomes, reasons, summary
+import xstab
+from xstab.audit import groups, reasons
 from xstab.audit.comparison import Comparison
 from xstab.audit.doubts import doubts
 from xstab.audit.evidence import Evidence
-from xstab.audit.gate import BY_GROUP, UNCHANGED, WORST, Check, check, unchanged
-from xstab.audit.noise import beyond_noise, noise_floor
+from xstab.audit.figures.figure import Audit
+from xstab.audit.figures.table import figures_in
+from xstab.audit.gate import check
+from xstab.audit.noise import noise_floor
 from xstab.audit.options import AuditOptions
-from xstab.audit.provenance import provenance
-from xstab.errors import listing
-from xstab.metrics.intervals import UNDEFINED, Measure, share
+from xstab.metrics.intervals import share
+
+LIBRARIES = "numpy pandas sklearn xgboost lightgbm catboost statsmodels torch"
+OF_MODELS = ("reference", "explainer", "sampled", "exact", "reasons", "twins")  # None if unknown
 
 
 def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]) -> Comparison:
-    k, most = int(options.k), int(options.max_reasons)
-    codes = [reasons.reason_codes(values, most) for values in evidence.values]
-    rows = summary.row_table(evidence, codes, k)
-    both, sets = summary.comparable(*evidence.judged), summary.decision_sets(evidence)
-    quality = outcomes.quality(evidence, options.seed)
-    measures = summary.measures(rows) | outcomes.gains(quality)
-    measures["advice_holds"] = share(evidence.advice)
-    measures["psi"] = outcomes.score_stability(evidence, options.seed)
-    by_group = groups.measures_by_group(evidence, rows)
-    itself = summary.self_agreement(evidence, k, most)
-    twins, floors = noise_floor(evidence, most)
-
-    figures = measures | unchanged(measures)
-    figures["self_agreement"] = _worst([model["sa"] for model in itself.values()])
-    if (beyond := beyond_noise(floors)) is not None:
-        figures["within_noise"] = Measure(float(not beyond), np.nan, np.nan, int(both.sum()))
-    gates = [
-        _gate(name, limit, figures, by_group, options.gate_on) for name, limit in limits.items()
-    ]
-
-    index = pd.Index(evidence.ids, name="id")
-    old, new = (pd.DataFrame(part, index, evidence.reasons) for part in evidence.values)
-    rates = outcomes.outcome_rates(None if evidence.outcome.is_number else evidence.outcomes, sets)
-    figures_by_group = groups.as_table(by_group)
-    if evidence.policies and not evidence.decides:
+    audit, old, new = Audit(evidence, options), evidence.old, evidence.new
+    by_group = groups.measures_by_group(audit)
+    gates = [check(name, limit, audit, by_group) for name, limit in limits.items()]
+    twins, floors = noise_floor(audit, figures_in("twins"))
+    group_table = groups.as_table(by_group)
+    sets = {
+        "declined_by_both": old.declined & new.declined,
+        "newly_declined": ~old.declined & new.declined,
+        "newly_approved": old.declined & ~new.declined,
+        "approved_by_both": ~old.declined & ~new.declined,
+    }
+    rates = {}
+    if evidence.outcomes is not None and not evidence.outcome.is_number:
+        rates = {name: share(evidence.outcomes[rows]) for name, rows in sets.items()}
+    if old.policy and not evidence.decides:
         sets, names = {}, {"declined_by_both": "with_reasons"}
-        twins, figures_by_group = (each.rename(columns=names) for each in (twins, figures_by_group))
-    settings = {"k": k, "max_reasons": most, "label": options.label, "gate_on": options.gate_on}
+        twins, group_table = twins.rename(columns=names), group_table.rename(columns=names)
+    index = pd.Index(evidence.ids, name="id")
+    values = evidence.table.reindex(range(len(index))).set_axis(index)
+    before, after = (codes[audit.comparable] for codes in audit.codes)
     return Comparison(
-        rows=rows,
-        counts={"rows": len(rows)} | {name: int(mask.sum()) for name, mask in sets.items()},
-        summary=measures,
-        replacements=reasons.replacements(codes[0][both], codes[1][both], evidence.reasons),
-        reasons=reasons.frequencies(codes[0][both], codes[1][both], evidence.reasons),
-        groups=figures_by_group,
-        group_replacements=groups.replacements_by_group(evidence, codes),
-        self_agreement=itself,
-        old_attributions=old,
-        new_attributions=new,
+        rows=row_table(audit),
+        counts={"rows": len(index)} | {name: int(rows.sum()) for name, rows in sets.items()},
+        summary={f.name: found for f in figures_in("summary") if (found := audit.measure(f))},
+        replacements=reasons.replacements(before, after, old.reasons),
+        reasons=reasons.frequencies(before, after, old.reasons),
+        groups=group_table,
+        group_replacements=groups.replacements_by_group(audit),
+        self_agreement=audit.self_agreement,
+        old_attributions=pd.DataFrame(old.values, index, old.reasons),
+        new_attributions=pd.DataFrame(new.values, index, new.reasons),
         gates=gates,
-        settings=evidence.settings | settings | {"page_rows": options.page_rows},
+        settings=_settings(audit),
         statements=evidence.statements,
-        warnings=doubts(evidence, rows, codes, measures, itself, gates, quality)
-        + _skipped(gates, by_group),
+        warnings=doubts(audit, gates, by_group),
         notes=evidence.notes,
         twins=twins,
         noise=floors,
-        outcomes=quality,
+        outcomes=audit.quality,
         outcome_rates=rates,
-        advice=pd.Series(evidence.advice, index, name="advice_holds"),
+        advice=pd.Series(audit.advice, index, name="advice_holds"),
         group_tests=groups.differences(by_group, options.seed),
-        values=evidence.table.set_axis(index) if options.page_rows else pd.DataFrame(),
-        provenance=provenance(evidence),
+        values=values if options.page_rows else pd.DataFrame(),
+        provenance=_provenance(evidence),
     )
 
 
-def _worst(measures: list[Measure]) -> Measure:
-    """The lowest, or one that is undefined."""
-    return min(measures, key=lambda m: m.value if m.rows else -np.inf, default=UNDEFINED)
+def row_table(audit: Audit) -> pd.DataFrame:
+    evidence, names = audit.evidence, np.array([*audit.old.reasons, None], dtype=object)
+    columns: dict[str, Any] = {f"{side}_score": m.scores for side, m in evidence.sides.items()}
+    for side, model in evidence.sides.items():
+        decisions = pd.Series(np.where(model.declined, "declined", "approved"), dtype="str")
+        columns[f"{side}_decision"] = decisions.where(np.full(len(decisions), evidence.decides))
+    for (side, model), codes in zip(evidence.sides.items(), audit.codes, strict=True):
+        for rank, reason in enumerate(codes.T, start=1):
+            given = names[np.where(model.declined, reason, reasons.NONE)]
+            columns[f"{side}_reason_{rank}"] = pd.array(given, dtype="str")
+    columns |= {figure.name: figure.by_row(audit) for figure in figures_in("rows")}
+    leading = {"id": evidence.ids}
+    for name, values in evidence.groups.items():
+        own = f"group_{name}" if name in columns or name == "id" else str(name)
+        leading[own] = values.astype("str") if values.dtype == object else values
+    return pd.DataFrame(leading | columns)
 
 
-def _gate(
-    name: str, limit: float, figures: dict[str, Measure], by_group: groups.ByGroup, on: str
-) -> Check:
-    if name not in BY_GROUP:
-        return check(name, limit, figures.get(name, UNDEFINED), on)
-    checks = []
-    for (column, group), (_, measures) in by_group.items():
-        figure = (measures | unchanged(measures))[name.removeprefix(WORST)]
-        if figure.rows or on == "interval":
-            checks.append(check(name, limit, figure, on, f"{column}: {group}"))
-    return min(
-        checks,
-        key=lambda each: np.nan_to_num(each.value if each.bound is None else each.bound, nan=-1),
-        default=check(name, limit, UNDEFINED, on),
-    )
+def _settings(audit: Audit) -> dict[str, Any]:
+    sides = {side: {"threshold": model.threshold} for side, model in audit.evidence.sides.items()}
+    own = {"k": audit.k, "max_reasons": audit.most}
+    own |= {name: getattr(audit.options, name) for name in ("label", "gate_on", "page_rows")}
+    return sides | dict.fromkeys(OF_MODELS) | audit.evidence.settings | own
 
 
-def _skipped(gates: list[Check], by_group: groups.ByGroup) -> list[str]:
-    warnings = []
-    for gate in gates:
-        if gate.metric in BY_GROUP and gate.bound is None:
-            name = gate.metric.removeprefix(WORST)
-            figure = UNCHANGED.get(name, name)
-            if empty := [": ".join(key) for key, (_, m) in by_group.items() if not m[figure].rows]:
-                warnings.append(
-                    f"The gate on {gate.metric} leaves out groups with no row to measure it on: "
-                    f"{listing(empty)}."
-                )
-    return warnings
+def _provenance(evidence: Evidence) -> dict[str, Any]:
+    """The checksums are of content in memory. The command replaces them by those of its files."""
+    versions = {"xstab": xstab.__version__, "python": platform.python_version()}
+    versions |= {n: str(sys.modules[n].__version__) for n in LIBRARIES.split() if n in sys.modules}
+    checksums = {"rows": _checksum(evidence.table.assign(**{"\0id": evidence.ids.array}))}
+    for side, model in evidence.sides.items():
+        table = pd.DataFrame(model.values).assign(score=model.scores)
+        checksums[f"{side} scores and attributions"] = _checksum(table)
+    return {"date": datetime.date.today().isoformat(), "versions": versions, "checksums": checksums}
+
+
+def _checksum(table: pd.DataFrame) -> str:
+    """A SHA-256 of the rows, whatever their order."""
+    hashes = pd.util.hash_pandas_object(table, index=False).to_numpy()
+    return hashlib.sha256(np.sort(hashes).tobytes()).hexdigest()

@@ -4,77 +4,73 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
-from xstab.audit import reasons
-from xstab.audit.evidence import Evidence
-from xstab.audit.gate import Check
+from xstab.audit.figures.figure import Audit
+from xstab.audit.gate import WORST, Check, gated
+from xstab.audit.groups import ByGroup
+from xstab.audit.reasons import NONE
+from xstab.errors import listing
 from xstab.metrics.intervals import FEW_ROWS, Measure
 
 TRUSTED = 0.9  # the least agreement of an explainer with itself at which one row's reasons stand
 ENOUGH_TWINS = 5
 
 
-def doubts(
-    evidence: Evidence,
-    rows: pd.DataFrame,
-    codes: list[np.ndarray],
-    measures: dict[str, Measure],
-    itself: dict[str, dict[str, Measure]],
-    gates: list[Check],
-    quality: pd.DataFrame,
-) -> list[str]:
+def doubts(audit: Audit, gates: list[Check], by_group: ByGroup) -> list[str]:
     """All the warnings."""
-    found = [*_of_the_explainer(itself), *evidence.warnings, *_gaps(evidence, rows, codes)]
-    if (
-        len(quality)
-        and not evidence.outcome.is_number
-        and quality[["old", "new"]].iloc[0].max() < 0.5
-    ):
+    found = [*_of_the_explainer(audit.self_agreement), *audit.evidence.warnings, *_gaps(audit)]
+    auc = audit.quality.loc[audit.quality["metric"] == "auc", ["old", "new"]]
+    if len(auc) and auc.max(axis=None) < 0.5:
         found.append(
             "Both models have an AUC under 0.5, as if the label were the wrong way round. Name "
             "its adverse value as `bad_label`."
         )
-    return [*found, *_thin(evidence, measures, gates)]
+    return [*found, *_thin(audit), *_of_gates(gates, by_group)]
 
 
-def _thin(evidence: Evidence, measures: dict[str, Measure], gates: list[Check]) -> Iterator[str]:
+def _thin(audit: Audit) -> Iterator[str]:
     """Figures that rest on little."""
-    both, declined = measures["main_reason_changed"].rows, int(evidence.declined[0].sum())
+    evidence, both, declined = audit.evidence, audit.comparable.sum(), audit.old.declined.sum()
     if 0 < both < declined / 2 and evidence.decides:
         yield (
             f"Reasons are compared on only {both:,} of the {declined:,} rows that the old model "
             "declines, so those figures say little of the update as a whole."
         )
+    which = "that both models decline" if evidence.decides else "given"
     counts = {
-        "The changes of reason rest": (
-            both,
-            "that both models decline" if evidence.decides else "given",
-        ),
-        "advice_holds rests": (measures["advice_holds"].rows, "that the old advice works for"),
+        "The changes of reason rest": (both, which),
+        "advice_holds rests": ((~audit.advice.isna()).sum(), "that the old advice works for"),
     }
     if evidence.outcomes is not None and evidence.outcome.is_number:
-        counts["R², RMSE and MAE rest"] = (
-            int(np.isfinite(evidence.outcomes).sum()),
-            "with a label",
-        )
+        counts["R², RMSE and MAE rest"] = (np.isfinite(evidence.outcomes).sum(), "with a label")
     elif evidence.outcomes is not None:
-        rarer = min(int((evidence.outcomes == outcome).sum()) for outcome in (0, 1))
+        rarer = min((evidence.outcomes == outcome).sum() for outcome in (0, 1))
         counts["AUC and KS rest"] = (rarer, "of the rarer outcome")
     for subject, (count, which) in counts.items():
         if 0 < count < FEW_ROWS:
             yield f"{subject} on few rows: the {count} {which}."
-    for gate in gates:
-        if 0 < gate.rows < FEW_ROWS and gate.bound is None:
-            yield (
-                f"The gate on {gate.metric} rests on only {gate.rows} row{'s' * (gate.rows > 1)}, "
-                "so it may pass or fail by accident. Set `gate_on` to interval."
-            )
     if 1 < len(evidence.twins) < ENOUGH_TWINS:
         yield (
             f"With only {len(evidence.twins)} twins the limit of chance is wide, and a real change "
             f"may stay within it. Use {ENOUGH_TWINS} or more."
         )
+
+
+def _of_gates(gates: list[Check], by_group: ByGroup) -> Iterator[str]:
+    for gate in (gate for gate in gates if gate.bound is None):
+        if 0 < gate.rows < FEW_ROWS:
+            rows = "1 row" if gate.rows == 1 else f"{gate.rows} rows"
+            yield (
+                f"The gate on {gate.metric} rests on only {rows}, so it may pass or fail by "
+                "accident. Set `gate_on` to interval."
+            )
+        if gate.metric.startswith(WORST):
+            name = gated()[gate.metric].name
+            if empty := [": ".join(key) for key, (_, m) in by_group.items() if not m[name].rows]:
+                yield (
+                    f"The gate on {gate.metric} leaves out groups with no row to measure it on: "
+                    f"{listing(empty)}."
+                )
 
 
 def _of_the_explainer(itself: dict[str, dict[str, Measure]]) -> list[str]:
@@ -95,28 +91,26 @@ def _of_the_explainer(itself: dict[str, dict[str, Measure]]) -> list[str]:
     ]
 
 
-def _gaps(evidence: Evidence, rows: pd.DataFrame, codes: list[np.ndarray]) -> list[str]:
+def _gaps(audit: Audit) -> Iterator[str]:
     """What the shares leave out."""
-    warnings, total = [], len(rows)
-    if not (evidence.declined[0] & evidence.declined[1]).any():
-        warnings.append(
+    old, new, ids = audit.old, audit.new, audit.evidence.ids
+    if not (old.declined & new.declined).any():
+        yield (
             "No row is declined by both models, so no reasons can be compared. "
             "Check the adverse class and the threshold."
         )
-    if undefined := int(rows["sa"].isna().sum()):
-        warnings.append(
-            f"Agreement is undefined for {undefined:,} of {total:,} rows, whose attributions are "
-            "all zero or not finite. The means leave them out."
+    if undefined := np.isnan(audit.agreement["sa"]).sum():
+        yield (
+            f"Agreement is undefined for {undefined:,} of {len(ids):,} rows, whose attributions "
+            "are all zero or not finite. The means leave them out."
         )
-    lacking = [d & (c[:, 0] == reasons.NONE) for d, c in zip(evidence.declined, codes, strict=True)]
+    before, after = (codes[:, 0] == NONE for codes in audit.codes)
+    count = (old.declined & before | new.declined & after).sum()
     # Where every row has reasons, the best ones have nothing against them, as they should.
-    if (count := int((lacking[0] | lacking[1]).sum())) and (
-        evidence.decides or not evidence.policies
-    ):
-        warnings.append(
+    if count and (audit.evidence.decides or not old.policy):
+        yield (
             f"Under one model or both, no feature pushes towards the adverse outcome for {count:,} "
             "of the declined rows, so they get no reason."
         )
-    if repeats := int((evidence.ids.duplicated() | evidence.ids.isna()).sum()):
-        warnings.append(f"The id is missing or repeated in {repeats:,} of {total:,} rows.")
-    return warnings
+    if repeats := (ids.duplicated() | ids.isna()).sum():
+        yield f"The id is missing or repeated in {repeats:,} of {len(ids):,} rows."

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.decisions import Policy
+from xstab.audit.explained import Explained
 from xstab.audit.options import AuditOptions, column_of
 from xstab.data.outcome import Outcome
-
-Judged = tuple[np.ndarray, np.ndarray]  # one model's values, and whom it declines
+from xstab.errors import XstabError
 
 
 @dataclass(frozen=True)
@@ -24,35 +24,37 @@ class Recheck:
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """A list holds the old model's and the new model's."""
+    """Two models' explanations of the same rows, and whatever else is known of those rows."""
 
-    ids: pd.Series
-    groups: pd.DataFrame
-    table: pd.DataFrame  # the rows' own values
-    reasons: list[str]  # the features, or the reason codes that stand for them
-    values: list[np.ndarray]  # (rows, reasons), positive towards the adverse outcome
-    scores: list[np.ndarray]
-    declined: list[np.ndarray]
-    policies: list[Policy]  # empty without scores
-    advice: Any  # (rows,) nullable booleans: whether the new model honours the old one's advice
-    outcomes: np.ndarray | None  # (rows,) 1 if adverse, or a regressor's risk; NaN without a label
+    ids: pd.Series  # that the results give the rows
+    old: Explained
+    new: Explained
+    twins: Sequence[Explained] = ()
+    groups: pd.DataFrame = field(default_factory=pd.DataFrame)
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)  # the rows' own values
+    advice: Any = None  # (rows,) nullable booleans: whether the new model honours the old's advice
+    outcomes: np.ndarray | None = None  # (rows,) 1 if adverse, or a regressor's risk; NaN if none
     outcome: Outcome = field(default_factory=Outcome)
     by_class: list[np.ndarray] | None = None  # with more classes: both models' odds, and the labels
-    twins: Sequence[Judged] = ()
     recheck: Recheck | None = None
-    settings: dict[str, Any]  # for JSON
-    statements: dict[str, str]  # the same, for people
-    warnings: list[str]
-    notes: list[str]
+    settings: dict[str, Any] = field(default_factory=dict)  # for JSON
+    statements: dict[str, str] = field(default_factory=dict)  # the same, for people
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for other in (self.new, *self.twins):
+            if other.reasons != self.old.reasons or not other.ids.equals(self.old.ids):
+                raise XstabError("The models were not explained on the same rows and reasons.")
+
+    @property
+    def sides(self) -> dict[str, Explained]:
+        return {"old": self.old, "new": self.new}
 
     @property
     def decides(self) -> bool:
         """False where no threshold applies, so that every row has reasons."""
-        return bool(self.policies) and self.policies[0].threshold is not None
-
-    @property
-    def judged(self) -> list[Judged]:
-        return list(zip(self.values, self.declined, strict=True))
+        return self.old.threshold is not None
 
 
 def identify(table: pd.DataFrame, options: AuditOptions) -> tuple[pd.Series, pd.DataFrame]:

@@ -11,7 +11,9 @@ from xstab.audit.advice import advice_holds
 from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import Policy, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
-from xstab.audit.explaining import Explained, explain_both
+from xstab.audit.explained import Explained
+from xstab.audit.explaining import Explained as Attributed
+from xstab.audit.explaining import explain_both
 from xstab.audit.labels import model_outcomes, outcome_of, over_all_classes
 from xstab.audit.options import SIDES, AuditOptions
 from xstab.audit.pairing import Pairing, pair_up
@@ -66,6 +68,10 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         return [codes.totals(p.sign * v) + 0.0 for p, v in zip(policies, each, strict=False)]
 
     values = adverse_up(explained.values)
+    models = [
+        Explained(ids=ids, reasons=codes.names, values=v, scores=s, declined=d, policy=p)
+        for v, s, d, p in zip(values, scores, declined, policies, strict=True)
+    ]
     if twins.models:
         statements["Twins"] = TWINS[twins.how].format(count=len(twins.models))
     shown_ids = ids if options.page_rows else None
@@ -74,18 +80,13 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         ids=ids,
         groups=groups,
         table=table[list(pair.codec.columns)].reset_index(drop=True),
-        reasons=codes.names,
-        values=values[:2],
-        scores=scores[:2],
-        declined=declined[:2],
-        policies=policies[:2],
-        advice=advice_holds(
-            pair, policies, group, codes, (values[0], declined[0]), options.max_reasons
-        ),
+        old=models[0],
+        new=models[1],
+        advice=advice_holds(pair, policies, group, codes, models[0].judged, options.max_reasons),
         outcomes=outcomes,
         outcome=outcome_of(pair.models[0].intake),
         by_class=None if outcomes is None else over_all_classes(pair, table, options),
-        twins=list(zip(values[2:], declined[2:], strict=True)),
+        twins=models[2:],
         recheck=replace(explained.recheck, values=adverse_up(explained.recheck.values)),
         settings=settings
         | {"reasons": codes.mapping, "twins": twins.how if twins.models else None},
@@ -159,7 +160,7 @@ def scores_of(model: Adapted, policy: Policy, rows: np.ndarray) -> np.ndarray:
         return policy.shown(scores)
 
 
-def _describe(explained: Explained, group: int, seed: int) -> str:
+def _describe(explained: Attributed, group: int, seed: int) -> str:
     method = explained.method
     scale = {"log_odds": "log-odds", "margin": "margin"}.get(method.target, "score")
     text = f"{method.explainer} of the {scale}"
@@ -179,7 +180,7 @@ def _describe(explained: Explained, group: int, seed: int) -> str:
 
 
 def _settings(
-    pair: Pairing, policies: list[Policy], explained: Explained, group: int, options: AuditOptions
+    pair: Pairing, policies: list[Policy], explained: Attributed, group: int, options: AuditOptions
 ) -> dict[str, Any]:
     method, number = explained.method, not pair.models[0].intake.classes
     models = {

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.audit.api import compare
-from xstab.audit.gate import UNCHANGED
+from xstab.audit.api import settled
+from xstab.audit.evidence import Evidence
+from xstab.audit.explained import Explained
+from xstab.audit.figures.figure import Audit
+from xstab.audit.figures.table import figures_in
+from xstab.audit.from_models import from_models
 from xstab.audit.rules import ReasonRules
 from xstab.data.features import Features
 from xstab.libraries.intake import Intake
 from xstab.model.scorer import FLOAT32, Scorer
 from xstab.model.trees import Trees
-
-FIGURES = (*UNCHANGED, "advice_holds", "base_declined", "declined", "declined_by_both")
 
 
 def audit_figures(
@@ -26,32 +28,32 @@ def audit_figures(
     rules: ReasonRules,
     **explaining: Any,
 ) -> dict[str, np.ndarray]:
-    """Each of `FIGURES` for each row: 1, 0, or NaN where it does not apply.
+    """Each of a study's figures for each row, and NaN where it does not apply.
 
     The scorers give predictions. Only the rows that the old model declines have reasons to keep,
     so only those are explained, against the reference group of all the rows.
     """
-    policies, (before, after), group = rules.decide(rows, [old(rows), new(rows)])
-    decisions = {"same_decision": before == after, "base_declined": before, "declined": after}
-    decisions["declined_by_both"] = before & after
-    decisions = decisions if rules.decides else {}
-    figures = {name: np.full(len(rows), decisions.get(name, np.nan), float) for name in FIGURES}
-    if before.any() and len(group):
-        *models, table = as_models(old, new, rows, features)
-        result = compare(
-            models[0],
-            models[1],
-            table[before],
-            **rules.keywords(policies, table.iloc[group]),
-            progress=False,
-            **explaining,
+    predictions = [old(rows), new(rows)]
+    policies, declined, group = rules.decide(rows, predictions)
+    *models, table = as_models(old, new, rows, features)
+    options, _ = settled(
+        rules.keywords(policies, table.iloc[group]) | explaining | {"progress": False}
+    )
+    ids, reasons = pd.Series(range(len(rows))), list(features.names)
+    values = np.full((2, *rows.shape), np.nan)
+    advice = pd.array([None] * len(rows), dtype="boolean")
+    if (before := declined[0]).any() and len(group):
+        part = from_models(models[0], models[1], table[before], options)
+        reasons, values = part.old.reasons, np.full((2, len(rows), len(part.old.reasons)), np.nan)
+        values[:, before], advice[before] = (part.old.values, part.new.values), part.advice
+    first, second = (
+        Explained(
+            ids=ids, reasons=reasons, values=v, scores=p.shown(rules.score(s)), declined=d, policy=p
         )
-        found = {
-            name: ~result.rows[UNCHANGED[name]] for name in ("same_main_reason", "same_reasons")
-        }
-        for name, flags in (found | {"advice_holds": result.advice}).items():
-            figures[name][before] = flags.to_numpy(dtype=np.float64, na_value=np.nan)
-    return figures
+        for v, s, d, p in zip(values, predictions, declined, policies, strict=True)
+    )
+    audit = Audit(Evidence(ids=ids, old=first, new=second, advice=advice), options)
+    return {figure.judged_name: figure.judged_by_row(audit) for figure in figures_in("studies")}
 
 
 def as_models(

@@ -1,13 +1,12 @@
 """Evidence from two ready-made tables of attributions."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import direction, policy_for
 from xstab.audit.evidence import Evidence, decision_rule, identify
+from xstab.audit.explained import Explained
 from xstab.audit.labels import adverse_outcomes
 from xstab.audit.options import SIDES, AuditOptions, column_of
 from xstab.data.levels import key
@@ -47,28 +46,34 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
             "position. If that is wrong, give all the tables the same index, or an id column."
         )
     codes = reason_codes_for(options.reasons, features)
-    values, scores, declined, policies, settings = [], [], [], [], {}
+    models, settings = [], {}
     for position, (side, table) in enumerate(zip(SIDES, tables, strict=True)):
         adverse, threshold = options.adverse[position], options.thresholds[position]
         with about(f"{side.capitalize()} table"):
             sign = direction(adverse)
             matrix = as_numbers(table.reindex(columns=features, fill_value=0.0))
-        values.append(codes.totals(sign * matrix) + 0.0)
-        if options.scores is None:
-            scores.append(np.full(len(first), np.nan))
-            declined.append(np.ones(len(first), dtype=bool))
-        else:
+        policy, scores, declined = None, np.full(len(ids), np.nan), np.ones(len(ids), dtype=bool)
+        if options.scores is not None:
             policy = policy_for((0, 1), adverse, threshold)
-            scores.append(policy.shown(_scores(data, options.scores[position])))
-            declined.append(policy.declines(scores[-1]))
-            policies.append(policy)
-            threshold = policy.threshold
+            scores = policy.shown(_scores(data, options.scores[position]))
+            declined = policy.declines(scores)
+        models.append(
+            Explained(
+                ids=ids,
+                reasons=codes.names,
+                values=codes.totals(sign * matrix) + 0.0,
+                scores=scores,
+                declined=declined,
+                policy=policy,
+            )
+        )
         settings[side] = {
             "model": "attribution table",
             "columns": sorted(table.columns),
             "adverse": str(adverse),
-            "threshold": threshold,
+            "threshold": models[-1].threshold,
         }
+    policies = [model.policy for model in models if model.policy]
     ways = ["positive" if direction(adverse) > 0 else "negative" for adverse in options.adverse]
     way = ways[0] if ways[0] == ways[1] else f"{ways[0]} (old) or {ways[1]} (new)"
     unscored = "No scores were given, so no threshold applies and every row has reasons."
@@ -77,12 +82,6 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         "Decision": decision_rule(policies) if policies else unscored,
         "Reference group": "Whichever the tables were made with. It must be the same for both.",
         "Explainer": "Whichever the tables were made with.",
-    }
-    every: dict[str, Any] = settings | {
-        "reference": None,
-        "explainer": None,
-        "sampled": None,
-        "exact": None,
     }
     outcomes = None
     if options.label is not None:
@@ -93,14 +92,10 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         ids=ids,
         groups=groups,
         table=data[own].reset_index(drop=True),
-        reasons=codes.names,
-        values=values,
-        scores=scores,
-        declined=declined,
-        policies=policies,
-        advice=pd.array([None] * len(ids), dtype="boolean"),
+        old=models[0],
+        new=models[1],
         outcomes=outcomes,
-        settings=every | {"reasons": codes.mapping, "twins": None},
+        settings=settings | {"reasons": codes.mapping},
         statements=statements,
         warnings=warnings,
         notes=notes + codes.notes,

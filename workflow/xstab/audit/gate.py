@@ -5,30 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 
+from xstab.audit.figures.figure import Audit, Figure
+from xstab.audit.figures.table import figures_in
+from xstab.audit.groups import ByGroup
 from xstab.audit.options import AuditOptions
-from xstab.audit.outcomes import GAINS
 from xstab.errors import XstabError, suggest
-from xstab.metrics.intervals import FEW_ROWS, Measure
-from xstab.metrics.table import AGREEMENT, metric
+from xstab.metrics.intervals import FEW_ROWS, UNDEFINED, Measure
 
-# The share that stayed the same, for each share that changed.
-UNCHANGED = {
-    "same_main_reason": "main_reason_changed",
-    "same_reasons": "reasons_changed",
-    "same_decision": "decision_changed",
-}
 WORST = "worst_group_"
-BY_GROUP = tuple(WORST + name for name in (*UNCHANGED, "sa", "advice_holds"))
-CAPPED = ("psi", *(name for name in AGREEMENT if metric(name).is_distance))
-FLOORED = (
-    *(name for name in AGREEMENT if name not in CAPPED),
-    *UNCHANGED,
-    *("self_agreement", "advice_holds", "within_noise"),
-    *GAINS.values(),
-    *BY_GROUP,
-)
 ROUNDING = 1e-12  # a mean of exactly 0.8 may come out a hair below it
 NO_GAIN = 1e-6  # a model can gain as much over its own copy in float32
+
+
+def gated() -> dict[str, Figure]:
+    """The figure behind each name that a gate can have."""
+    by_group = {WORST + figure.judged_name: figure for figure in figures_in("groups")}
+    return {figure.judged_name: figure for figure in figures_in("gates")} | by_group
 
 
 @dataclass(frozen=True)
@@ -44,18 +36,18 @@ class Check:
     def passed(self) -> bool:
         """False if the value is undefined: nothing was shown."""
         judged = self.value if self.bound is None else self.bound
-        if self.metric in CAPPED:
+        if gated()[self.metric].is_capped:
             return judged <= self.limit + ROUNDING
         return judged > NO_GAIN if self._strict else judged >= self.limit - ROUNDING
 
     @property
     def _strict(self) -> bool:
         """No change at all is no gain."""
-        return self.metric in GAINS.values() and self.limit == 0
+        return gated()[self.metric].is_gain and self.limit == 0
 
     def __str__(self) -> str:
         kept, broken = ("above", "not above") if self._strict else ("at least", "under")
-        if self.metric in CAPPED:
+        if gated()[self.metric].is_capped:
             kept, broken = "at most", "over"
         name = self.metric + (f" ({self.group})" if self.group else "")
         if math.isnan(self.value):
@@ -77,20 +69,33 @@ class Check:
 
 def unchanged(measures: dict[str, Measure]) -> dict[str, Measure]:
     """The shares that stayed the same, from those that changed."""
-    changed = {name: measures[source] for name, source in UNCHANGED.items()}
-    return {
-        n: Measure(1 - m.value, 1 - m.ci_high, 1 - m.ci_low, m.rows) for n, m in changed.items()
-    }
+    return {f.opposite: f.judged(measures[f.name]) for f in figures_in("summary") if f.opposite}
 
 
-def check(name: str, limit: float, figure: Measure, on: str, group: str | None = None) -> Check:
-    """A mean's interval can have no width on a few rows, so there it counts as unknown."""
-    bound = None
-    if on == "interval" and name != "within_noise":
-        share = metric(UNCHANGED.get(plain := name.removeprefix(WORST), plain)).yes_or_no
-        end = figure.ci_high if name in CAPPED else figure.ci_low
-        bound = end if share or figure.rows >= FEW_ROWS else math.nan
-    return Check(name, limit, figure.value, figure.rows, bound, group)
+def check(name: str, limit: float, audit: Audit, by_group: ByGroup) -> Check:
+    """A gate on groups judges the worst. On values, it leaves out those with no row to measure."""
+    figure = gated()[name]
+    on_interval = judges_interval(name, audit.options.gate_on)
+
+    def of(measure: Measure, group: str | None = None) -> Check:
+        found, bound = figure.judged(measure), None
+        if on_interval:  # a mean's interval can have no width on a few rows
+            end = found.ci_high if figure.is_capped else found.ci_low
+            bound = end if figure.metric.yes_or_no or found.rows >= FEW_ROWS else math.nan
+        return Check(name, limit, found.value, found.rows, bound, group)
+
+    def merit(each: Check) -> float:
+        judged = each.value if each.bound is None else each.bound
+        return -math.inf if math.isnan(judged) else -judged if figure.is_capped else judged
+
+    if not name.startswith(WORST):
+        return of(audit.measure(figure) or UNDEFINED)
+    checks = [of(found[figure.name], ": ".join(key)) for key, (_, found) in by_group.items()]
+    return min((c for c in checks if c.rows or on_interval), key=merit, default=of(UNDEFINED))
+
+
+def judges_interval(name: str, gate_on: str | None) -> bool:
+    return gate_on == "interval" and name != "within_noise"
 
 
 def checked_limits(
@@ -98,22 +103,20 @@ def checked_limits(
 ) -> dict[str, float]:
     """The limits, if each names a figure that can be gated that way and lies in its range."""
     limits: dict[str, float] = {}
-    for option, given, names in (("fail_under", under, FLOORED), ("fail_over", over, CAPPED)):
+    known = gated()
+    for option, given, example in (("fail_under", under, "sa"), ("fail_over", over, "psi")):
         if not isinstance(given, Mapping | None):
-            raise XstabError(f"{option} must map metrics to limits, as in {{'{names[0]}': 0.8}}.")
+            raise XstabError(f"{option} must map metrics to limits, as in {{'{example}': 0.8}}.")
+        names = [name for name in known if known[name].is_capped == (option == "fail_over")]
         for name, limit in (given or {}).items():
-            if name not in names and name in CAPPED:
-                raise XstabError(
-                    f"{name} is a distance, so it has no lower limit. Use `fail_over`."
-                )
-            if name not in names and name in FLOORED:
-                raise XstabError(f"More of {name} is better, so use `fail_under`.")
-            if name not in names:
+            if name not in known:
                 raise XstabError(f"There is no metric '{name}' to gate on. {suggest(name, names)}")
-            least = -1 if name in GAINS.values() else metric(name).low
-            most = math.inf if name in CAPPED else 1
-            if name in ("rmse_gain", "mae_gain"):  # in the target's units
-                least, most = -math.inf, math.inf
+            if name not in names and known[name].is_capped:
+                kind = "a distance" if known[name].metric.is_distance else "a harm"
+                raise XstabError(f"{name} is {kind}, so it has no lower limit. Use `fail_over`.")
+            if name not in names:
+                raise XstabError(f"More of {name} is better, so use `fail_under`.")
+            least, most = known[name].metric.low, known[name].metric.high
             if not isinstance(limit, Real) or not least <= float(limit) <= most:
                 raise XstabError(
                     f"The limit for {name} must be from {least} to {most}, but is {limit!r}."
@@ -127,9 +130,9 @@ def checked_limits(
 def check_measurable(limits: Mapping[str, float], options: AuditOptions) -> None:
     """Refuse at once a gate whose figure this audit will not have."""
     for name in limits:
-        if name in GAINS.values() and options.label is None:
+        if gated()[name].is_gain and options.label is None:
             raise XstabError(f"A gate on {name} needs the outcomes. Name their column as `label`.")
-        if name in BY_GROUP and not options.groups:
+        if name.startswith(WORST) and not options.groups:
             raise XstabError(f"A gate on {name} needs groups. Name their column as `group`.")
         if name == "within_noise" and not options.twins and options.train is None:
             raise XstabError("A gate on within_noise needs `twins`, or `train` to make them from.")

@@ -6,41 +6,38 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from xstab.audit.evidence import Evidence
+from xstab.audit.figures.figure import Audit
+from xstab.audit.figures.table import figures_in
 from xstab.audit.reasons import REPLACEMENT, replacements
-from xstab.audit.summary import CHANGES, comparable, measures
-from xstab.metrics.intervals import Measure
+from xstab.metrics.intervals import Measure, over_rows
 from xstab.seeds import stream
 
-BY_GROUP = (*CHANGES, "sa", "advice_holds")
-TESTED = (*CHANGES, "advice_holds")
 MOST_LEVELS = 20  # a group column with more distinct numbers is cut at its quartiles
 SHUFFLES = 4999
 
 ByGroup = dict[tuple[str, str], tuple[int, dict[str, Measure]]]  # (column, group): rows, figures
 
 
-def measures_by_group(evidence: Evidence, rows: pd.DataFrame) -> ByGroup:
-    figures = rows[[*CHANGES, "sa"]].assign(advice_holds=evidence.advice)
+def measures_by_group(audit: Audit) -> ByGroup:
+    figures = figures_in("groups")
+    rows = pd.DataFrame({figure.name: figure.by_row(audit) for figure in figures})
     return {
-        (str(column), str(label)): (len(part), measures(part, BY_GROUP))
-        for column, values in evidence.groups.items()
-        for label, part in figures.groupby(group_labels(values), observed=True)
+        (str(column), str(label)): (
+            len(part),
+            {figure.name: over_rows(part[figure.name], figure.metric) for figure in figures},
+        )
+        for column, values in audit.evidence.groups.items()
+        for label, part in rows.groupby(group_labels(values), observed=True)
     }
 
 
 def as_table(by_group: ByGroup) -> pd.DataFrame:
     """A line for each group of each group column."""
-    lines = [
-        (
-            *key,
-            rows,
-            found[CHANGES[0]].rows,
-            *(end for m in found.values() for end in astuple(m)[:3]),
-        )
-        for key, (rows, found) in by_group.items()
-    ]
-    fields = [name + end for name in BY_GROUP for end in ("", "_ci_low", "_ci_high")]
+    lines = []
+    for key, (rows, found) in by_group.items():
+        ends = [end for measure in found.values() for end in astuple(measure)[:3]]
+        lines.append((*key, rows, found["main_reason_changed"].rows, *ends))
+    fields = [f.name + end for f in figures_in("groups") for end in ("", "_ci_low", "_ci_high")]
     return pd.DataFrame(lines, columns=["column", "group", "rows", "declined_by_both", *fields])
 
 
@@ -52,15 +49,14 @@ def differences(by_group: ByGroup, seed: int) -> pd.DataFrame:
     lines = []
     for column in dict.fromkeys(column for column, _ in by_group):
         own = {group: found for (name, group), (_, found) in by_group.items() if name == column}
-        for figure in TESTED:
-            shares = {group: found[figure] for group, found in own.items() if found[figure].rows}
-            if len(shares) > 1:
+        for figure in figures_in("groups"):
+            shares = {group: m[figure.name] for group, m in own.items() if m[figure.name].rows}
+            if figure.metric.yes_or_no and len(shares) > 1:
                 rows = np.array([each.rows for each in shares.values()])
                 hits = np.rint([each.value * each.rows for each in shares.values()]).astype(int)
-                worst = list(shares)[
-                    np.argmax(hits / rows * (-1 if figure == "advice_holds" else 1))
-                ]
-                lines.append((column, figure, worst, _p_value(hits, rows, stream(seed, "groups"))))
+                worst = (np.argmax if figure.better == "lower" else np.argmin)(hits / rows)
+                p_value = _p_value(hits, rows, stream(seed, "groups"))
+                lines.append((column, figure.name, list(shares)[worst], p_value))
     tests = pd.DataFrame(lines, columns=["column", "figure", "worst_group", "p_value"])
     ranked = tests["p_value"].astype(float).sort_values()
     return tests.assign(differs=(ranked * np.arange(len(ranked), 0, -1)).cummax() <= 0.05)
@@ -82,13 +78,13 @@ def _p_value(hits: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> fl
     return float((as_large + 1) / (SHUFFLES + 1))
 
 
-def replacements_by_group(evidence: Evidence, codes: list[np.ndarray]) -> pd.DataFrame:
+def replacements_by_group(audit: Audit) -> pd.DataFrame:
     """Which reasons replace which, within each group of each group column."""
-    lines, both = [], np.flatnonzero(comparable(*evidence.judged))
-    for column, values in evidence.groups.items():
+    lines, both = [], np.flatnonzero(audit.comparable)
+    for column, values in audit.evidence.groups.items():
         for label, members in pd.Series(both).groupby(group_labels(values)[both], observed=True):
-            old, new = (part[members] for part in codes)
-            found = replacements(old, new, evidence.reasons)
+            old, new = (part[members] for part in audit.codes)
+            found = replacements(old, new, audit.old.reasons)
             lines += [(column, label, *line) for line in found.itertuples(index=False)]
     return pd.DataFrame(lines, columns=["column", "group", *REPLACEMENT])
 

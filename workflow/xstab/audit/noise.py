@@ -1,17 +1,14 @@
 """The update beside the old model's twins: is the change more than chance?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from xstab.audit.evidence import Evidence
-from xstab.audit.summary import CHANGES, changes
-from xstab.metrics.intervals import Measure, share
+from xstab.audit.figures.figure import Audit, Figure
+from xstab.metrics.intervals import UNDEFINED, Measure, prediction_margin
 
 DECIDING = ("main_reason_changed", "reasons_changed")
-COLUMNS = ["model", "declined_by_both", *CHANGES]
 
 
 @dataclass(frozen=True)
@@ -23,54 +20,48 @@ class Floor:
     low: float
     high: float
     limit: float  # that one more twin would pass one time in forty; NaN with a single twin
+    better: str = "lower"
 
     @property
     def beyond(self) -> bool | None:
-        return None if np.isnan(self.limit + self.update) else self.update > self.limit
+        if np.isnan(self.limit + self.update):
+            return None
+        return self.update > self.limit if self.better == "lower" else self.update < self.limit
 
 
-def noise_floor(evidence: Evidence, most: int) -> tuple[pd.DataFrame, dict[str, Floor]]:
+def noise_floor(audit: Audit, figures: list[Figure]) -> tuple[pd.DataFrame, dict[str, Floor]]:
     """A line for the update and for each twin, and the floor of each figure."""
-    if not evidence.twins:
-        return pd.DataFrame(columns=COLUMNS), {}
-    old, new = evidence.judged
-    others = {"update": new} | {
-        f"twin {number}": twin for number, twin in enumerate(evidence.twins, start=1)
-    }
-    found = {
-        name: {
-            figure: share(flags)
-            for figure, flags in changes(old, other, most, scored=evidence.decides).items()
-        }
-        for name, other in others.items()
-    }
+    columns = ["model", "declined_by_both", *(figure.name for figure in figures)]
+    if not audit.evidence.twins:
+        return pd.DataFrame(columns=columns), {}
+    audits = {"update": audit}
+    for number, twin in enumerate(audit.evidence.twins, start=1):
+        own = replace(audit.evidence, new=twin, twins=(), advice=None, by_class=None, recheck=None)
+        audits[f"twin {number}"] = Audit(own, audit.options)
+    found = [[each.measure(f) or UNDEFINED for f in figures] for each in audits.values()]
     lines = [
-        (name, each[CHANGES[0]].rows, *(each[figure].value for figure in CHANGES))
-        for name, each in found.items()
+        (name, int(each.comparable.sum()), *(measure.value for measure in measures))
+        for (name, each), measures in zip(audits.items(), found, strict=True)
     ]
-    update, *twins = found.values()
-    floors = {figure: floor(update[figure], [twin[figure] for twin in twins]) for figure in CHANGES}
-    return pd.DataFrame(lines, columns=COLUMNS), floors
+    floors = {f.name: floor(f, own, twins) for f, own, *twins in zip(figures, *found, strict=True)}
+    return pd.DataFrame(lines, columns=columns), floors
 
 
-def floor(update: Measure, twins: list[Measure]) -> Floor:
-    """The limit is the top of Student's 95% prediction interval for one more twin.
-
-    A few twins can agree by luck, so their spread counts as no less than that of a share of so
-    many rows.
-    """
-    known = [twin for twin in twins if twin.rows]
-    if not (count := len(known)):
-        return Floor(update.value, *[np.nan] * 4)
-    values, limit = np.array([twin.value for twin in known]), np.nan
-    if count > 1:
-        rows = np.mean([twin.rows for twin in known])
+def floor(figure: Figure, update: Measure, twins: list[Measure]) -> Floor:
+    """The limit is the worse end of the prediction interval for one more twin."""
+    if not (known := [twin for twin in twins if twin.rows]):
+        return Floor(update.value, np.nan, np.nan, np.nan, np.nan, figure.better)
+    values, rows = np.array([t.value for t in known]), np.mean([t.rows for t in known])
+    if figure.metric.yes_or_no:
         smoothed = (values.mean() * rows + 1) / (rows + 2)
-        variance = max(values.var(ddof=1), smoothed * (1 - smoothed) / rows)
-        limit = min(
-            1, values.mean() + stdtrit(count - 1, 0.975) * (variance * (1 + 1 / count)) ** 0.5
-        )
-    return Floor(update.value, *map(float, (values.mean(), values.min(), values.max(), limit)))
+        sampling = smoothed * (1 - smoothed) / rows
+    else:  # a 95% interval is about four standard errors wide
+        sampling = np.mean([((twin.ci_high - twin.ci_low) / 4) ** 2 for twin in known])
+    margin = prediction_margin(values, float(sampling))
+    limit = values.mean() + (margin if figure.better == "lower" else -margin)
+    limit = np.clip(limit, figure.metric.low, figure.metric.high)
+    mean, low, high = map(float, (values.mean(), values.min(), values.max()))
+    return Floor(update.value, mean, low, high, float(limit), figure.better)
 
 
 def beyond_noise(floors: dict[str, Floor]) -> bool | None:

@@ -2,9 +2,15 @@
 
 from collections import Counter
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from xstab.audit.evidence import Evidence
+from xstab.audit.explained import Judged
+from xstab.metrics.intervals import Measure, mean, share
+from xstab.metrics.table import row_scores
 
 NONE = -1
 NO_REASON = "(none)"
@@ -22,13 +28,35 @@ def reason_codes(values: np.ndarray, most: int) -> np.ndarray:
     return np.pad(codes, ((0, 0), (0, most - codes.shape[1])), constant_values=NONE)
 
 
-def main_changed(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    return old[:, 0] != new[:, 0]
+def comparable(*models: Judged) -> np.ndarray:
+    """(rows,) True where all the models decline the row, and so give it reasons."""
+    return np.logical_and.reduce([np.isfinite(v).all(axis=1) & declined for v, declined in models])
 
 
-def set_changed(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """(rows,) the same reasons in another order are no change."""
-    return (np.sort(old, axis=1) != np.sort(new, axis=1)).any(axis=1)
+def changes(old: Judged, new: Judged, most: int) -> dict[str, Any]:
+    """Whether each row's main reason changed, and its set. Missing unless both decline the row."""
+    before, after = (reason_codes(values, most) for values, _ in (old, new))
+    flags = {
+        "main_reason_changed": before[:, 0] != after[:, 0],
+        "reasons_changed": (np.sort(before, axis=1) != np.sort(after, axis=1)).any(axis=1),
+    }
+    return {name: pd.arrays.BooleanArray(f, ~comparable(old, new)) for name, f in flags.items()}
+
+
+def self_agreement(evidence: Evidence, k: int, most: int) -> dict[str, dict[str, Measure]]:
+    """For each model, how its explanations agree with themselves under fresh samples."""
+    if evidence.recheck is None:
+        return {}
+    result, again = {}, evidence.recheck.positions
+    for (side, model), second in zip(evidence.sides.items(), evidence.recheck.values, strict=True):
+        first, declined = model.values[again], model.declined[again]
+        changed = changes((first, declined), (second, declined), most)
+        result[side] = {
+            "sa": mean(row_scores(first, second, [k], only=["sa"])["sa", k]),
+            "same_main_reason": share(~changed["main_reason_changed"]),
+            "same_reasons": share(~changed["reasons_changed"]),
+        }
+    return result
 
 
 def replacements(old: np.ndarray, new: np.ndarray, features: list[str]) -> pd.DataFrame:

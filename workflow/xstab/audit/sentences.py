@@ -4,9 +4,10 @@ import math
 import textwrap
 from collections.abc import Iterator
 
+from xstab.audit.figures.table import figures_in
 from xstab.audit.findings import Findings
 from xstab.audit.noise import DECIDING
-from xstab.metrics.intervals import Measure
+from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.words import capital, metric_name, percent, with_interval
 
 
@@ -42,11 +43,11 @@ def verdict(result: Findings) -> str:
 
 
 def findings(result: Findings) -> list[str]:
-    counts, summary = result.counts, result.summary
-    main, scored = summary["main_reason_changed"], summary["decision_changed"].rows > 0
-    lines = []
-    if main.rows:
-        who = f"{main.rows:,} row{'s' * (main.rows != 1)}{' that both models decline' * scored}"
+    summary, lines = result.summary, []
+    if (main := summary["main_reason_changed"]).rows:
+        who = "1 row" if main.rows == 1 else f"{main.rows:,} rows"
+        if result.decides:
+            who += " that both models decline"
         lines.append(
             f"Of the {who}, {with_interval(main, '%')} get a different main reason, and "
             f"{with_interval(summary['reasons_changed'], '%', 'ends')} a different set of reasons."
@@ -57,23 +58,11 @@ def findings(result: Findings) -> list[str]:
             f"The commonest change of {kind} is from '{swap.old_reason}' to '{swap.new_reason}', "
             f"in {swap.rows:,} of them."
         )
-    if scored:
-        changed = with_interval(summary["decision_changed"], "%", "ends")
-        lines.append(
-            f"The decision changes for {changed} of all "
-            f"{counts['rows']:,} rows: {counts['newly_declined']:,} newly declined and "
-            f"{counts['newly_approved']:,} newly approved."
-        )
-    name = capital(metric_name("sa", result.settings["k"]))
-    lines.append(f"{name} (sa) is {with_interval(summary['sa'], '.3f', 'ends')}.")
-    if (advice := summary["advice_holds"]).rows:
-        lines.append(
-            f"The old model would approve {advice.rows:,} of the rows that it declines if their "
-            f"reasons had typical values. The new one approves "
-            f"{with_interval(advice, '%', 'ends')} of those too (advice_holds)."
-        )
-    if summary["psi"].rows:
-        lines.append(f"The score's population stability index (psi) is {summary['psi'].value:.3f}.")
+    for figure in figures_in("summary"):
+        if figure.sentence and (found := summary.get(figure.name, UNDEFINED)).rows:
+            words = {"name": figure.name, "title": figure.title(result.settings["k"])}
+            words["shown"] = with_interval(found, figure.form, "ends")
+            lines.append(figure.sentence.format_map(result.counts | vars(found) | words))
     return [*lines, chance(result), *_outcomes(result), *_groups(result)]
 
 

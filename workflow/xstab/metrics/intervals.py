@@ -70,18 +70,26 @@ def estimate(margins: Margins, *, among: int = 1) -> Estimate:
 def against_spread(one: Margins, deals: Margins) -> Estimate:
     """`one` less the mean of `deals`, with Student's prediction interval for one more deal.
 
-    Each trial of `deals` is a deal of its own. A few can agree by luck, so their spread counts as
-    no less than the sampling error of the rows.
+    Each trial of `deals` is a deal of its own.
     """
     real, values = estimate(one), deals.pairs[np.isfinite(deals.pairs)]
     if not (count := len(values)):
         return estimate(deals)
-    rows, half = _known(difference(one, deals).rows), np.nan
-    if count > 1:
-        variance = max(values.var(ddof=1), rows.var(ddof=1) / len(rows) if len(rows) > 1 else 0)
-        half = float(stdtrit(count - 1, 0.975) * np.sqrt(variance * (1 + 1 / count)))
+    rows = _known(difference(one, deals).rows)
+    half = prediction_margin(values, rows.var(ddof=1) / len(rows) if len(rows) > 1 else 0)
     mean, q25, q75 = (each - float(values.mean()) for each in (real.mean, real.q25, real.q75))
     return Estimate(mean, q25, q75, mean - half, mean + half, real.pairs, min(real.trials, count))
+
+
+def prediction_margin(values: np.ndarray, sampling_variance: float) -> float:
+    """Half the width of Student's 95% prediction interval for one more value; NaN for only one.
+
+    A few values can agree by luck, so their spread counts as no less than that of their rows.
+    """
+    if (count := len(values)) < 2:
+        return np.nan
+    variance = max(values.var(ddof=1), sampling_variance)
+    return float(stdtrit(count - 1, 0.975) * np.sqrt(variance * (1 + 1 / count)))
 
 
 def _half_width(pairs: np.ndarray, rows: np.ndarray, level: float) -> float:

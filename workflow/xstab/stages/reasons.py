@@ -6,7 +6,8 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from xstab.audit.from_study import FIGURES, audit_figures
+from xstab.audit.figures.table import figures_in
+from xstab.audit.from_study import audit_figures
 from xstab.audit.rules import ReasonRules, adverse_class, codes_among, read_rules
 from xstab.config.code import blamed
 from xstab.data.levels import positions_among
@@ -55,7 +56,7 @@ def run(job: Job) -> None:
     )
     tally = Tally(updated.stored.trials, updated.stored.draws, sample.entities)
     for trial, draw in updated.stored:
-        figures = dict.fromkeys(FIGURES, np.full(len(sample), np.nan))
+        figures = {f.judged_name: np.full(len(sample), np.nan) for f in figures_in("studies")}
         if not (updated.diverged(trial, draw) or base.diverged(trial)):
             with blamed("The model") if data.features.are_raw else nullcontext():
                 figures = audit_figures(
