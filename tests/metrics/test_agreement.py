@@ -104,3 +104,59 @@ def test_frames_are_matched_by_column_and_index():
 def test_a_mistake_names_its_cause(new, k, message):
     with pytest.raises(xstab.XstabError, match=message):
         xstab.agreement(pd.DataFrame({"a": [1.0]}), new, k=k)
+
+
+OLD, NEW = (
+    pd.DataFrame(values, columns=["debt", "income"])
+    for values in np.random.default_rng(0).normal(size=(2, 8, 2))
+)
+WOBBLY = np.float32(-1.3) + np.float32(1e-7) * (np.arange(8) % 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (OLD.assign(x=-1.3), NEW.assign(x=0.2), "'x' is constant"),
+        (OLD.assign(x=WOBBLY), NEW.assign(x=WOBBLY), "'x' is constant"),
+        (OLD.assign(x=1.0).to_numpy(), NEW.assign(x=1.0).to_numpy(), "2' is constant"),
+        *(
+            (*(table[:2].assign(**{name: [1.0, 2.0]}) for table in (OLD, NEW)), "named like a base")
+            for name in ("BIAS", "<BIAS>", "base_values", "Expected value", "(Intercept)")
+        ),
+    ],
+)
+def test_a_base_value_gets_the_warning_that_an_audit_gives(old, new, words):
+    with pytest.warns(UserWarning, match=words) as caught:
+        xstab.agreement(old, new, k=2)
+    assert len(caught) == 1
+    assert words in " ".join(xstab.compare(old, new, adverse=1).warnings)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (OLD.assign(unused=0.0), NEW.assign(unused=0.0)),
+        (OLD.assign(x=1.0), NEW.assign(x=NEW["debt"])),
+        (OLD * 0 + [1, 2], NEW * 0 + [2, 1]),  # the slopes of two linear models
+        (OLD.assign(bias_score=NEW["debt"]), NEW.assign(bias_score=NEW["debt"])),
+    ],
+)
+def test_a_feature_is_not_taken_for_a_base_value(old, new, recwarn):
+    xstab.agreement(old, new, k=2)
+    assert not recwarn
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (OLD.assign(key=range(8)), NEW.assign(key=range(7, -1, -1)), "'key' looks like an id"),
+        (OLD, NEW.rename(columns={"debt": "Debt "}), "'debt' where the new one has 'Debt '"),
+        (OLD, NEW.set_axis(range(4, 12)), "share only 4 of 8 index labels"),
+        (OLD.set_axis([0, 1] * 4), NEW.set_axis([1, 0] * 4), "repeat index labels"),
+    ],
+)
+def test_what_an_audit_refuses_is_refused(old, new, words):
+    with pytest.raises(xstab.XstabError, match=words):
+        xstab.agreement(old, new, k=2)
+    with pytest.raises(xstab.XstabError, match=words):
+        xstab.compare(old, new, adverse=1)

@@ -1,4 +1,4 @@
-"""The result of an audit."""
+"""The result of an audit, which can be shown, saved and loaded."""
 
 import html
 import json
@@ -9,17 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 import xstab
 from xstab.audit import folder as files
-from xstab.audit.findings import Findings
+from xstab.audit.explained import Explained
+from xstab.audit.findings import Findings, from_summary
 from xstab.audit.noise import Floor
 from xstab.audit.sentences import as_text, verdict
 from xstab.metrics.intervals import Measure
 from xstab.store.atomic import write_text
 from xstab.store.csv import write_csv
-from xstab.store.header import FORMAT_VERSION
+from xstab.store.header import FORMAT_VERSION, naming
+from xstab.store.tables import read_frame, write_frame
 
 RECORDS = (*files.TABLES, *files.OPTIONAL_TABLES, "group_tests")
+VALUE = "value:"  # before a column of the rows' own, in the file that also has the advice
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,13 +82,60 @@ class Comparison(Findings):
         return framed(self.to_html())
 
 
+def load_audit(folder: str | os.PathLike[str]) -> Comparison:
+    """The audit that `compare` or `stabilise` saved in a folder.
+
+    Earlier releases stored no attributions, and neither each row's advice nor its values. Those
+    are then empty, and the text and the page say so.
+
+    Example:
+        result = xstab.load_audit("audit")
+        result.summary["main_reason_changed"]
+    """
+    folder = Path(folder).expanduser()
+    summary, rows, intact = files.read_folder(folder)
+    with naming(folder / files.SUMMARY, KeyError, TypeError, AttributeError):
+        found = from_summary(summary)
+    index = pd.Index(rows["id"])
+    details = pd.DataFrame({"advice_holds": pd.array([], dtype="boolean")}, index[:0])
+    found |= {f"{side}_attributions": pd.DataFrame(index=index[:0]) for side in files.EXPLAINED}
+    if files.DETAILS in intact:
+        models = {side: Explained.load(folder / name) for side, name in files.EXPLAINED.items()}
+        for side, model in models.items():
+            found[f"{side}_attributions"] = pd.DataFrame(model.values, index, model.reasons)
+        found["policies"] = tuple(model.policy for model in models.values())
+        details = read_frame(folder / files.DETAILS)[0].set_axis(index)
+    elif files.PAGE in intact:
+        found["page_data"] = files.page_data(folder)
+    advice = details.pop("advice_holds")
+    values = details.rename(columns=lambda name: name.removeprefix(VALUE))
+    if not found["settings"].get("page_rows"):
+        values = pd.DataFrame()
+    return Comparison(rows=rows, advice=advice, values=values, **found)
+
+
 def writers_of(audit: Findings, page: str, summary: dict[str, Any]) -> files.Writers:
     """The files of an audit with this page and this summary."""
     optional = (name for name in files.OPTIONAL_TABLES if len(getattr(audit, name)))
     tables = {f"{n}.csv": getattr(audit, n) for n in ("rows", *files.TABLES, *optional)}
     texts = {files.PAGE: page, files.SUMMARY: as_json(summary)}
     writers: files.Writers = {name: partial(write_text, text) for name, text in texts.items()}
+    if models := audit.explained:
+        writers |= {files.EXPLAINED[side]: model.save for side, model in models.items()}
+        details = {f"{VALUE}{name}": _storable(column) for name, column in audit.values.items()}
+        details["advice_holds"] = audit.advice.array
+        writers[files.DETAILS] = partial(write_frame, pd.DataFrame(details))
     return writers | {name: partial(write_csv, table) for name, table in tables.items()}
+
+
+def _storable(column: pd.Series) -> Any:
+    """As text if Parquet has no type for it, as for a mix of types or categories of intervals."""
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    column = column.infer_objects()
+    cells = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    is_plain = cells.dtype.kind in "biufmM" or isinstance(cells.dtype, pd.StringDtype)
+    return (column if is_plain else column.astype("str")).array
 
 
 def framed(page: str) -> str:

@@ -16,6 +16,7 @@ from xstab.audit.doubts import doubts
 from xstab.audit.evidence import Evidence
 from xstab.audit.figures.figure import Audit
 from xstab.audit.figures.table import figures_in
+from xstab.audit.findings import undecided
 from xstab.audit.gate import check
 from xstab.audit.noise import noise_floor
 from xstab.audit.options import AuditOptions
@@ -41,8 +42,7 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
     if evidence.outcomes is not None and not evidence.outcome.is_number:
         rates = {name: share(evidence.outcomes[rows]) for name, rows in sets.items()}
     if old.policy and not evidence.decides:
-        sets, names = {}, {"declined_by_both": "with_reasons"}
-        twins, group_table = twins.rename(columns=names), group_table.rename(columns=names)
+        sets, twins, group_table = {}, undecided(twins), undecided(group_table)
     index = pd.Index(evidence.ids, name="id")
     values = evidence.table.reindex(range(len(index))).set_axis(index)
     before, after = (codes[audit.comparable] for codes in audit.codes)
@@ -70,6 +70,7 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
         group_tests=groups.differences(by_group, options.seed),
         values=values if options.page_rows else pd.DataFrame(),
         provenance=_provenance(evidence),
+        policies=(old.policy, new.policy),
     )
 
 

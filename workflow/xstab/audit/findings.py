@@ -1,12 +1,20 @@
-"""All that an audit found. `Comparison` adds the ways to show and to save it."""
+"""All that an audit found, and how it is read back from the JSON of `Comparison.to_dict`."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from xstab.audit.gate import Check
+from xstab.audit import groups, noise, outcomes
+from xstab.audit.decisions import Policy
+from xstab.audit.explained import Explained
+from xstab.audit.figures.table import FIGURES, figures_in
+from xstab.audit.gate import Check, gated, judges_interval
 from xstab.audit.noise import Floor, beyond_noise
+from xstab.audit.options import SIDES
+from xstab.audit.reasons import REPLACEMENT
+from xstab.errors import XstabError, listing
 from xstab.metrics.intervals import Measure
 
 
@@ -35,6 +43,25 @@ class Findings:
     group_tests: pd.DataFrame
     values: pd.DataFrame  # by id, for the page
     provenance: dict[str, Any]  # the date, versions and checksums
+    policies: tuple[Policy | None, ...] = (None, None)  # by which each model declines, if known
+    page_data: dict[str, Any] | None = None  # the rows, as an earlier release's page held them
+
+    @property
+    def explained(self) -> dict[str, Explained]:
+        """What the "old" and the "new" model say of the rows. Empty without attributions."""
+        tables = (self.old_attributions, self.new_attributions)
+        return {
+            side: Explained(
+                ids=self.rows["id"],
+                reasons=list(table.columns),
+                values=table.to_numpy(),
+                scores=self.rows[f"{side}_score"].to_numpy(),
+                declined=(self.rows[f"{side}_decision"] != "approved").to_numpy(),
+                policy=policy,
+            )
+            for side, table, policy in zip(SIDES, tables, self.policies, strict=True)
+            if len(table)
+        }
 
     @property
     def decides(self) -> bool:
@@ -50,3 +77,58 @@ class Findings:
     def passed(self) -> bool:
         """Whether every limit in `fail_under` and `fail_over` was kept."""
         return all(check.passed for check in self.gates)
+
+
+def undecided(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of groups or twins, as it is headed where the models decline nobody."""
+    return table.rename(columns={"declined_by_both": "with_reasons"})
+
+
+def from_summary(saved: dict[str, Any]) -> dict[str, Any]:
+    """The fields of `Findings` that a saved summary has. The first release's lacks some."""
+    if unknown := [name for name in saved["summary"] if name not in FIGURES]:
+        raise XstabError(f"This xstab does not know the figures {listing(unknown)}. Upgrade xstab.")
+    tables = {
+        "replacements": pd.DataFrame(columns=REPLACEMENT),
+        "reasons": pd.DataFrame(),
+        "groups": groups.as_table({}),
+        "group_replacements": pd.DataFrame(columns=groups.GROUP_REPLACEMENT),
+        "group_tests": groups.differences({}, seed=0),
+        "outcomes": pd.DataFrame(columns=outcomes.COLUMNS),
+        "twins": noise.as_table([], figures_in("twins")),
+    }
+    for name, empty in tables.items():
+        if lines := saved.get(name):
+            tables[name] = pd.DataFrame(map(_with_nan, lines))
+        elif "declined_by_both" not in saved["counts"]:
+            tables[name] = undecided(empty)
+    return tables | {
+        **{name: saved[name] for name in ("counts", "settings", "statements", "warnings", "notes")},
+        "summary": _measures(saved["summary"]),
+        "outcome_rates": _measures(saved.get("outcome_rates", {})),
+        "self_agreement": {s: _measures(own) for s, own in (saved["self_agreement"] or {}).items()},
+        "gates": [_check(gate, saved["settings"].get("gate_on")) for gate in saved["gates"]],
+        "noise": {
+            name: Floor(**_with_nan(floor, without="beyond"), better=FIGURES[name].better)
+            for name, floor in saved.get("noise", {}).items()
+        },
+        "provenance": saved.get("provenance", {}),
+    }
+
+
+def _with_nan(record: dict[str, Any], without: str | None = None) -> dict[str, Any]:
+    return {k: math.nan if v is None else v for k, v in record.items() if k != without}
+
+
+def _measures(saved: dict[str, Any]) -> dict[str, Measure]:
+    return {name: Measure(**_with_nan(measure)) for name, measure in saved.items()}
+
+
+def _check(gate: dict[str, Any], gate_on: str | None) -> Check:
+    """JSON has one null for an undefined number, an infinite limit, and no bound or group."""
+    known = _with_nan(gate, without="passed") | {"group": gate.get("group")}
+    if not judges_interval(gate["metric"], gate_on):
+        known["bound"] = None
+    if gate["limit"] is None:
+        known["limit"] = math.inf if gated()[gate["metric"]].is_capped else -math.inf
+    return Check(**known)

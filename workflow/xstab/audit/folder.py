@@ -14,17 +14,21 @@ from xstab.errors import XstabError, listing
 from xstab.libraries.files import OWN_SUFFIXES
 from xstab.plan.digest import checksum
 from xstab.store.atomic import PARTIAL
-from xstab.store.tables import open_table, write_frame
+from xstab.store.header import decode, naming
+from xstab.store.tables import open_table, read_frame, write_frame
 
 PAGE, SUMMARY, ROWS = "report.html", "summary.json", "rows.parquet"
 TABLES = ("replacements", "reasons", "groups", "group_replacements")
 OPTIONAL_TABLES = ("outcomes", "twins")
-FILES = (PAGE, SUMMARY, ROWS, *(f"{name}.csv" for name in ("rows", *TABLES)))
+EXPLAINED = {"old": "old_explained.parquet", "new": "new_explained.parquet"}
+DETAILS = "row_details.parquet"
+FIRST_FILES = (PAGE, SUMMARY, ROWS, *(f"{name}.csv" for name in ("rows", *TABLES)))
+FILES = (*FIRST_FILES, *EXPLAINED.values(), DETAILS)
 EVERY_FILE = (*FILES, *(f"{name}.csv" for name in OPTIONAL_TABLES))
 FRONTIER, MODEL = "frontier.csv", "model"
 STABILISED = (FRONTIER, *(MODEL + suffix for suffix in (*OWN_SUFFIXES.values(), ".joblib")))
 TITLE = b"<title>Whose reasons change?</title>"
-
+ROW_DATA = b'<script type="application/json" id="row-data">'
 
 Writers = dict[str, Callable[[Path], object]]  # by the name of the file that each writes
 
@@ -48,6 +52,34 @@ def write_folder(
     for name in stale:
         (folder / name).unlink(missing_ok=True)
     return folder / PAGE
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Any], pd.DataFrame, set[str]]:
+    """An audit's summary, its rows, and the names of the files that are as it left them."""
+    if not (folder / SUMMARY).exists() and not (folder / ROWS).exists():
+        raise XstabError(f"{folder} holds no audit. Give the folder that one was saved in.")
+    with naming(folder / SUMMARY):
+        text = (folder / SUMMARY).read_bytes()
+        if not _is_summary(json.loads(text)):
+            raise XstabError(f"{folder} holds no audit: its {SUMMARY} is of something else.")
+    with naming(folder / SUMMARY, KeyError, TypeError):
+        summary, (rows, header) = decode(text, folder / SUMMARY), read_frame(folder / ROWS)
+        if (header.get("settings"), len(rows)) != (summary["settings"], summary["counts"]["rows"]):
+            raise XstabError(f"In {folder}, {SUMMARY} and {ROWS} are not of the same audit.")
+    intact = earlier_files(folder)
+    needed = {SUMMARY, *EXPLAINED.values(), DETAILS} & set(header.get("checksums", ()))
+    if changed := sorted(needed - intact):
+        raise XstabError(
+            f"{folder} has lost {listing(changed)}, or that was changed after the audit was "
+            "saved. Restore it, or run the audit again."
+        )
+    return summary, rows, intact
+
+
+def page_data(folder: Path) -> dict[str, Any] | None:
+    """What the page holds of each row. Earlier releases stored their contributions nowhere else."""
+    script = (folder / PAGE).read_bytes().partition(ROW_DATA)[2].partition(b"</script>")[0]
+    return json.loads(script) if script else None
 
 
 def check_folder(folder: Path, names: list[str]) -> None:
@@ -76,9 +108,13 @@ def earlier_files(folder: Path) -> set[str]:
     # The first release kept no checksums, and a user may have deleted the rows.
     with suppress(OSError, ValueError):
         summary = json.loads((folder / SUMMARY).read_bytes())
-    if not isinstance(summary, dict) or not {"xstab", "format_version", "gates"} <= set(summary):
+    if not _is_summary(summary):
         return set()
-    found = {*FILES, *(f"{name}.csv" for name in OPTIONAL_TABLES if summary.get(name))}
+    found = {*FIRST_FILES, *(f"{name}.csv" for name in OPTIONAL_TABLES if summary.get(name))}
     if not (folder / PAGE).is_file() or TITLE not in (folder / PAGE).read_bytes():
         found.remove(PAGE)
     return found if "settings" in header else found - {ROWS}
+
+
+def _is_summary(content: Any) -> bool:
+    return isinstance(content, dict) and {"xstab", "format_version", "gates"} <= set(content)

@@ -9,10 +9,9 @@ from xstab.audit.evidence import Evidence, decision_rule, identify
 from xstab.audit.explained import Explained
 from xstab.audit.labels import adverse_outcomes
 from xstab.audit.options import SIDES, AuditOptions, column_of
-from xstab.data.levels import key
 from xstab.data.rows import Rows, in_order_of, named
 from xstab.errors import XstabError, about, listing, suggest
-from xstab.metrics.frames import as_numbers
+from xstab.metrics.frames import as_numbers, check_columns
 from xstab.store.attributions import KEYS
 
 
@@ -38,7 +37,12 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
     ]
     tables = [table.drop(columns=others, errors="ignore") for table in tables]
     features = sorted({*tables[0].columns, *tables[1].columns})
-    warnings, notes = _check_columns(tables)
+    warnings = check_columns(*tables)
+    notes = [
+        f"Only the {side} table has {listing(only, most=20)}. The other counts as zero there."
+        for side, table, other in zip(SIDES, tables, tables[::-1], strict=True)
+        if (only := sorted(table.columns.difference(other.columns)))
+    ]
     shared = first.index.isin(data.index) if labelled[0] and labelled[2] else np.ones(1, bool)
     if options.id is None and shared.any() and not shared.all():
         warnings.append(
@@ -179,39 +183,6 @@ def _aligned(
         return table
     with about(subject):
         return in_order_of(first, table)
-
-
-def _check_columns(tables: list[pd.DataFrame]) -> tuple[list[str], list[str]]:
-    old, new = tables
-    shared = sorted(old.columns.intersection(new.columns))
-    spellings = {key(name): name for name in old.columns.difference(shared)}
-    for name in new.columns.difference(shared):
-        if key(name) in spellings:
-            raise XstabError(
-                f"The old table has '{spellings[key(name)]}' where the new one has '{name}'. "
-                "Spell them alike, or they would count as two features."
-            )
-    if not shared:
-        raise XstabError("The two attribution tables share no column. Name their features alike.")
-    warnings = []
-    for name in shared if len(old) > 5 else ():
-        if (
-            old[name].dtype.kind in "iu"
-            and old[name].is_unique
-            and set(old[name]) == set(new[name])
-        ):
-            raise XstabError(
-                f"Column '{name}' looks like an id: it has the same distinct whole numbers in both "
-                "tables. Name it as `id`, or remove it."
-            )
-        if all(t[name].nunique() == 1 and t[name].iloc[0] != 0 for t in tables):
-            warnings.append(f"Column '{name}' is constant. If it is a base value, remove it.")
-    notes = [
-        f"Only the {side} table has {listing(only, most=20)}. The other counts as zero there."
-        for side, table in zip(SIDES, tables, strict=True)
-        if (only := sorted(table.columns.difference(shared)))
-    ]
-    return warnings, notes
 
 
 def _scores(data: pd.DataFrame, name: str) -> np.ndarray:

@@ -14,6 +14,7 @@ from xstab.seeds import stream
 
 MOST_LEVELS = 20  # a group column with more distinct numbers is cut at its quartiles
 SHUFFLES = 4999
+GROUP_REPLACEMENT = ["column", "group", *REPLACEMENT]
 
 ByGroup = dict[tuple[str, str], tuple[int, dict[str, Measure]]]  # (column, group): rows, figures
 
@@ -86,7 +87,7 @@ def replacements_by_group(audit: Audit) -> pd.DataFrame:
             old, new = (part[members] for part in audit.codes)
             found = replacements(old, new, audit.old.reasons)
             lines += [(column, label, *line) for line in found.itertuples(index=False)]
-    return pd.DataFrame(lines, columns=["column", "group", *REPLACEMENT])
+    return pd.DataFrame(lines, columns=GROUP_REPLACEMENT)
 
 
 def group_labels(values: pd.Series) -> pd.Categorical:

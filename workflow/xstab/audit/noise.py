@@ -31,9 +31,8 @@ class Floor:
 
 def noise_floor(audit: Audit, figures: list[Figure]) -> tuple[pd.DataFrame, dict[str, Floor]]:
     """A line for the update and for each twin, and the floor of each figure."""
-    columns = ["model", "declined_by_both", *(figure.name for figure in figures)]
     if not audit.evidence.twins:
-        return pd.DataFrame(columns=columns), {}
+        return as_table([], figures), {}
     audits = {"update": audit}
     for number, twin in enumerate(audit.evidence.twins, start=1):
         own = replace(audit.evidence, new=twin, twins=(), advice=None, by_class=None, recheck=None)
@@ -44,7 +43,11 @@ def noise_floor(audit: Audit, figures: list[Figure]) -> tuple[pd.DataFrame, dict
         for (name, each), measures in zip(audits.items(), found, strict=True)
     ]
     floors = {f.name: floor(f, own, twins) for f, own, *twins in zip(figures, *found, strict=True)}
-    return pd.DataFrame(lines, columns=columns), floors
+    return as_table(lines, figures), floors
+
+
+def as_table(lines: list[tuple], figures: list[Figure]) -> pd.DataFrame:
+    return pd.DataFrame(lines, columns=["model", "declined_by_both", *(f.name for f in figures)])
 
 
 def floor(figure: Figure, update: Measure, twins: list[Measure]) -> Floor:

@@ -145,12 +145,28 @@ def next_step(result: Findings) -> str | None:
     )
 
 
+def notes(result: Findings) -> list[str]:
+    """The audit's own, and what it lacks if an earlier release saved it."""
+    lacking = []
+    if not len(result.old_attributions):
+        lacking += ["the attributions", "each row's advice and values"]
+    if not result.provenance:
+        lacking += ["advice_holds", "psi", "the groups' tests", "the date, versions and checksums"]
+    if not lacking:
+        return result.notes
+    note = (
+        f"An earlier release saved this audit, and did not store {', '.join(lacking[:-1])}, or "
+        f"{lacking[-1]}. They are empty here."
+    )
+    return [*result.notes, note]
+
+
 def as_text(result: Findings) -> str:
     blocks = [
         [verdict(result)],
         [*findings(result), trust(result)],
         [f"{topic}: {text}" for topic, text in result.statements.items()],
-        [f"Note: {note}" for note in result.notes],
+        [f"Note: {note}" for note in notes(result)],
         [f"Warning: {warning}" for warning in result.warnings],
         [*map(str, result.gates), *filter(None, [next_step(result)])],
     ]

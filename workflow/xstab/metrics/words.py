@@ -33,15 +33,21 @@ def with_interval(
 
     `form` is a format for the numbers, or "%" for `percent`.
     """
-
-    def shown(number: float, form: str = form) -> str:
-        return percent(number) if form == "%" else format(number, form)
-
-    if math.isnan(result.value):
-        return "undefined"
-    if math.isnan(result.ci_low):
-        return shown(result.value)
+    value, ends = in_parts(result, form)
+    if not ends:
+        return value
     if style == "half":
-        return f"{shown(result.value)} ± {shown(result.ci_high - result.value, form.lstrip('+'))}"
-    lead = "95% interval " * (style == "named")
-    return f"{shown(result.value)} ({lead}{shown(result.ci_low)} to {shown(result.ci_high)})"
+        return f"{value} ± {number(result.ci_high - result.value, form.lstrip('+'))}"
+    return f"{value} (95% interval {ends})" if style == "named" else f"{value} ({ends})"
+
+
+def in_parts(result: Estimate | Measure, form: str) -> tuple[str, str | None]:
+    """`0.87` and `0.85 to 0.89`, or None for an interval that is unknown."""
+    if math.isnan(result.value):
+        return "undefined", None
+    ends = f"{number(result.ci_low, form)} to {number(result.ci_high, form)}"
+    return number(result.value, form), None if math.isnan(result.ci_low) else ends
+
+
+def number(value: float, form: str) -> str:
+    return percent(value) if form == "%" else format(value, form)

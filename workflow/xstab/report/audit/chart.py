@@ -31,7 +31,7 @@ def drawn(title: str, height: float, draw: Callable[[Axes], dict[str, dict]]) ->
 
 
 def reason_chart(result: Findings, kind: str, title: str) -> bytes:
-    rows = "Share of the rows" + " that both decline" * result.decides
+    rows = "Share of the rows that both decline" if result.decides else "Share of the rows"
     columns = [f"{side}_{kind}" for side in SIDES]
     cited = result.reasons.set_index("feature")[columns]
     cited = cited.loc[cited.max(axis=1).loc[lambda most: most > 0].nlargest(MOST_BARS).index]

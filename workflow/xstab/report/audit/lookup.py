@@ -7,7 +7,6 @@ import base64
 import gzip
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,15 +16,8 @@ from xstab.audit.findings import Findings
 from xstab.audit.options import SIDES
 
 BUDGET = 8_500_000  # characters, which leaves the rest of the page room under 10 MB
-CELLS_IN_A_BLOCK = 20_000
+ROWS_IN_A_BLOCK, CELLS_IN_A_BLOCK = 2000, 20_000  # of the index, and of the details
 STEPS = 999  # a contribution is kept to a thousandth of its row's largest
-
-
-@dataclass(frozen=True)
-class Lookup:
-    data: dict[str, Any]  # for the page's script
-    listed: int  # rows with their id, scores, decisions and reasons
-    detailed: int  # the first of those, with their values and contributions too
 
 
 def by_interest(rows: pd.DataFrame) -> np.ndarray:
@@ -38,7 +30,16 @@ def by_interest(rows: pd.DataFrame) -> np.ndarray:
     return np.lexsort((rows["cosine"], rows["sa"], ~declined, ~flips, ~others, ~main))
 
 
-def lookup(result: Findings) -> Lookup:
+def lookup(result: Findings) -> dict[str, Any] | None:
+    """The script's `data`, and how many rows are `listed` in it, and how many `detailed` too."""
+    if not (data := _data(result) if len(result.old_attributions) else result.page_data):
+        return None
+    listed = min(data["rows"], len(data["index"]) * ROWS_IN_A_BLOCK)
+    detailed = min(listed, len(data["details"]) * data["size"])
+    return {"data": data, "listed": listed, "detailed": detailed}
+
+
+def _data(result: Findings) -> dict[str, Any]:
     order, names = by_interest(result.rows), result.old_attributions.columns
 
     def listed(at: np.ndarray) -> dict[str, Any]:
@@ -63,25 +64,25 @@ def lookup(result: Findings) -> Lookup:
         }
 
     size = max(1, CELLS_IN_A_BLOCK // max(len(names), result.values.shape[1]))
-    index, count = _blocks(listed, order, 2000, 0.7 * BUDGET)
-    details, full = _blocks(detailed, order[:count], size, BUDGET - sum(map(len, index)))
+    index = _blocks(listed, order, ROWS_IN_A_BLOCK, 0.7 * BUDGET)
+    room = BUDGET - sum(map(len, index))
+    details = _blocks(detailed, order[: len(index) * ROWS_IN_A_BLOCK], size, room)
     data = {"index": index, "details": details, "size": size, "rows": len(order)}
-    data |= {"reasons": list(map(str, names)), "columns": list(map(str, result.values.columns))}
-    return Lookup(data, count, full)
+    return data | {"reasons": list(map(str, names)), "columns": list(map(str, result.values))}
 
 
 def _blocks(
     make: Callable[[np.ndarray], Any], order: np.ndarray, size: int, room: float
-) -> tuple[list[str], int]:
-    """As many blocks as fit, and the number of rows in them."""
+) -> list[str]:
+    """As many blocks as fit."""
     blocks: list[str] = []
     for start in range(0, len(order), size):
         text = json.dumps(make(order[start : start + size]), separators=(",", ":"))
         block = base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
         if (room := room - len(block) - 4) < 0:
-            return blocks, start
+            break
         blocks.append(block)
-    return blocks, len(order)
+    return blocks
 
 
 def _texts(column: pd.Series, digits: int | None = 7) -> list[str]:

@@ -1,24 +1,24 @@
 """The audit as one HTML page."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from xstab.audit.figures.table import FIGURES, figures_in
 from xstab.audit.findings import Findings
 from xstab.audit.options import SIDES
-from xstab.audit.sentences import findings, next_step, trust, verdict
+from xstab.audit.sentences import findings, next_step, notes, trust, verdict
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT
-from xstab.metrics.words import capital, metric_name, percent, with_interval
+from xstab.metrics.words import capital, in_parts, metric_name, number, percent, with_interval
 from xstab.report.audit.chart import reason_chart
 from xstab.report.audit.lookup import by_interest, lookup
 from xstab.report.shared.page import render
 
 MOST_LINES, MOST_GROUPS = 15, 50
 CHARTS = {"main": "How often each is the main reason", "any": "How often each is among the reasons"}
-TILES = dict.fromkeys(("main_reason_changed", "decision_changed", "advice_holds"), "%")
-TILES |= dict.fromkeys(("auc_gain", "r2_gain"), "+z.3f")
 SWAP_COLUMNS = {"group": "Group", "old_reason": "Old", "new_reason": "New"}
 SWAP_COLUMNS |= {"rows": "Rows", "share": "Share"}
 
@@ -30,7 +30,7 @@ def page(result: Findings) -> str:
 def parts(result: Findings) -> dict[str, Any]:
     """What the template of an audit shows."""
     cited = result.reasons[["old_any", "new_any"]].any(axis=None)
-    with_rows = result.settings["page_rows"]
+    with_rows = result.settings.get("page_rows", True)  # which the first release lacked
     return {
         "result": result,
         "verdict": verdict(result),
@@ -41,6 +41,8 @@ def parts(result: Findings) -> dict[str, Any]:
         "rates": _rates(result),
         "group_tests": _group_tests(result),
         "lookup": lookup(result) if with_rows else None,
+        "with_rows": with_rows,
+        "notes": notes(result),
         "trust": trust(result),
         "charts": {t: reason_chart(result, kind, t) for kind, t in CHARTS.items() if cited},
         "swaps": {kind: _swaps(part) for kind, part in result.replacements.groupby("kind")},
@@ -60,11 +62,11 @@ def parts(result: Findings) -> dict[str, Any]:
 def _tiles(result: Findings) -> list[tuple[str, str, str]]:
     """The few figures behind the verdict: a title, a value, and a line of small print."""
     tiles = []
-    for name, form in TILES.items():
-        if (figure := result.summary.get(name, UNDEFINED)).rows:
-            value, _, ends = with_interval(figure, form, "ends").partition(" ")
-            title = capital(metric_name(name))
-            tiles.append((title, value, f"{ends} on {figure.rows:,} rows"))
+    for figure in figures_in("tiles"):
+        if (found := result.summary.get(figure.name, UNDEFINED)).rows:
+            value, ends = in_parts(found, figure.form)
+            rows = f"on {found.rows:,} rows"
+            tiles.append((figure.title(), value, f"({ends}) {rows}" if ends else rows))
     floor = result.noise.get("main_reason_changed")
     if floor is None or np.isnan(floor.mean):
         tiles.insert(1, ("By chance alone", "unknown", "That takes twins of the old model"))
@@ -75,15 +77,16 @@ def _tiles(result: Findings) -> list[tuple[str, str, str]]:
 
 
 def _twins(result: Findings) -> pd.DataFrame:
-    def shown(share: float) -> str:
-        return "" if np.isnan(share) else percent(share)
+    def shown(values: Iterable[float]) -> list[str]:
+        forms = (FIGURES[name].form for name in result.noise)
+        return ["" if np.isnan(v) else number(v, f) for v, f in zip(values, forms, strict=True)]
 
     lines = [
-        (capital(name), f"{rows:,}", *map(shown, shares))
-        for name, rows, *shares in result.twins.itertuples(index=False)
+        (capital(name), f"{rows:,}", *shown(values))
+        for name, rows, *values in result.twins.itertuples(index=False)
     ]
     if result.noise:
-        lines.append(("Limit of chance", "", *(shown(f.limit) for f in result.noise.values())))
+        lines.append(("Limit of chance", "", *shown(f.limit for f in result.noise.values())))
     heads = [capital(metric_name(name)) for name in result.twins.columns[2:]]
     return pd.DataFrame(lines, columns=["Against the old model", _with_reasons(result), *heads])
 
@@ -117,10 +120,6 @@ def _group_tests(result: Findings) -> dict[str, pd.DataFrame]:
     return {column: pd.DataFrame(own, columns=heads) for column, own in lines.items()}
 
 
-def _shown(name: str, measure: Measure) -> str:
-    return with_interval(measure, ".3f" if name == "sa" else "%", "ends")
-
-
 def _swaps(part: pd.DataFrame) -> pd.DataFrame:
     shown = part.assign(share=part["share"].map(percent)).filter(list(SWAP_COLUMNS))
     return shown.rename(columns=SWAP_COLUMNS)
@@ -134,25 +133,17 @@ def _group_swaps(result: Findings) -> dict[str, pd.DataFrame]:
 
 
 def _groups(result: Findings, part: pd.DataFrame) -> pd.DataFrame:
-    def shown(name: str) -> list[str]:
-        ends = part[[name, f"{name}_ci_low", f"{name}_ci_high"]].to_numpy()
-        return [_shown(name, Measure(v, low, high, 0)) for v, low, high in ends]
-
     if len(part) > MOST_GROUPS:
         part = part.sort_values("rows", ascending=False, kind="stable")
-    columns = {
-        "Group": part["group"],
-        "Rows": part["rows"],
-        _with_reasons(result): part.iloc[:, 3],
-        "Main reason changed": shown("main_reason_changed"),
-        "Set changed": shown("reasons_changed"),
-        "Decision changed": shown("decision_changed"),
-        "sa": shown("sa"),
-    }
-    if not result.decides:
-        del columns["Decision changed"]
-    if part["advice_holds"].notna().any():
-        columns["Advice holds"] = shown("advice_holds")
+    columns: dict[str, Any] = {"Group": part["group"], "Rows": part["rows"]}
+    columns[_with_reasons(result)] = part.iloc[:, 3]
+    for figure in figures_in("groups"):
+        ends = part.reindex(columns=[figure.name + end for end in ("", "_ci_low", "_ci_high")])
+        if ends.notna().any(axis=None):
+            columns[figure.name if figure.metric.of_top_k else figure.title()] = [
+                with_interval(Measure(value, low, high, 0), figure.form, "ends")
+                for value, low, high in ends.to_numpy()
+            ]
     return pd.DataFrame(columns)
 
 
@@ -187,7 +178,8 @@ def _itself(result: Findings) -> pd.DataFrame:
         (
             capital(side),
             model["sa"].rows,
-            *(_shown(name, model[name]) for name in ("sa", "same_main_reason", "same_reasons")),
+            with_interval(model["sa"], ".3f", "ends"),
+            *(with_interval(model[n], "%", "ends") for n in ("same_main_reason", "same_reasons")),
         )
         for side, model in result.self_agreement.items()
     ]
