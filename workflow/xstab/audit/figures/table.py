@@ -1,12 +1,15 @@
 """Every figure of an audit. Gates, groups, twins, the text, the page and studies read this."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from xstab.audit import outcomes
 from xstab.audit.figures.figure import OVERALL, USUAL, Audit, Figure, Place
 from xstab.audit.noise import beyond_noise, noise_floor
 from xstab.metrics.intervals import UNDEFINED, Measure
-from xstab.metrics.table import AGREEMENT, METRICS, Metric
+from xstab.metrics.table import AGREEMENT, METRICS, Metric, metric
 
 
 def register(figure: Figure) -> None:
@@ -20,11 +23,20 @@ def figures_in(place: Place) -> list[Figure]:
     return [figure for figure in FIGURES.values() if place in figure.places]
 
 
+def _mean(name: str, of_rows: Callable[[Audit], Any], **more: Any) -> Figure:
+    """A figure whose title and range are in the table of metrics."""
+    return Figure(name, metric(name), of_rows, **more)
+
+
+def _of_decisions(name: str, flags: Callable[[np.ndarray, np.ndarray], Any], **more: Any) -> Figure:
+    """`flags` takes whom the old model declines, and whom the new one does."""
+    return _mean(name, lambda a: a.decided(flags(a.old.declined, a.new.declined)), **more)
+
+
 def _agreement(name: str) -> Figure:
     """A study has these from each of its explainers, so its audit leaves them out."""
-    return Figure(
+    return _mean(
         name,
-        METRICS[name],
         lambda audit: audit.agreement[name],
         better="lower" if METRICS[name].is_distance else "higher",
         sentence=Figure.sentence if name == "sa" else None,
@@ -58,27 +70,24 @@ def _within_noise(audit: Audit) -> Measure:
 
 FIGURES: dict[str, Figure] = {}
 for each in (
-    Figure(
+    _mean(
         "main_reason_changed",
-        METRICS["main_reason_changed"],
         lambda audit: audit.changes["main_reason_changed"],
         better="lower",
         opposite="same_main_reason",
         sentence=None,  # the findings open with this and the next
         places=(*USUAL, "tiles"),
     ),
-    Figure(
+    _mean(
         "reasons_changed",
-        METRICS["reasons_changed"],
         lambda audit: audit.changes["reasons_changed"],
         better="lower",
         opposite="same_reasons",
         sentence=None,
     ),
-    Figure(
+    _of_decisions(
         "decision_changed",
-        METRICS["decision_changed"],
-        lambda audit: audit.decided(audit.old.declined != audit.new.declined),
+        lambda old, new: old != new,
         better="lower",
         opposite="same_decision",
         sentence="The decision changes for {shown} of all {rows:,} rows: {newly_declined:,} newly "
@@ -86,9 +95,8 @@ for each in (
         places=(*USUAL, "tiles"),
     ),
     *map(_agreement, AGREEMENT),
-    Figure(
+    _mean(
         "advice_holds",
-        METRICS["advice_holds"],
         lambda audit: audit.advice,
         sentence="The old model would approve {rows:,} of the rows that it declines if their "
         "reasons had typical values. The new one approves {shown} of those too ({name}).",
@@ -112,23 +120,8 @@ for each in (
         places=("gates",),
     ),
     Figure("within_noise", Metric("update within noise"), overall=_within_noise, places=("gates",)),
-    Figure(
-        "base_declined",
-        METRICS["declined"],
-        lambda audit: audit.decided(audit.old.declined),
-        places=("studies",),
-    ),
-    Figure(
-        "declined",
-        METRICS["declined"],
-        lambda audit: audit.decided(audit.new.declined),
-        places=("studies",),
-    ),
-    Figure(
-        "declined_by_both",
-        METRICS["declined_by_both"],
-        lambda audit: audit.decided(audit.old.declined & audit.new.declined),
-        places=("studies",),
-    ),
+    _of_decisions("base_declined", lambda old, _: old, places=("studies",)),
+    _of_decisions("declined", lambda _, new: new, places=("studies",)),
+    _of_decisions("declined_by_both", lambda old, new: old & new, places=("studies",)),
 ):
     register(each)
