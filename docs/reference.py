@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import xstab
-from xstab.audit.comparison import Comparison
+from xstab.audit.result import Comparison
 from xstab.cli.main import COMMANDS
 from xstab.exported import StudyModel
 from xstab.running.results import Recommendation, Results

@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 from statsmodels.stats.multitest import multipletests
 
 import xstab
-from xstab.audit.groups import _p_value
+from xstab.audit.figures.groups import _p_value
 from xstab.metrics import performance
 
 OLD, NEW = linear(-0.2, a=1.5, b=0.1, c=0.3), linear(a=1, b=1, c=0.3)

@@ -12,8 +12,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 import xstab
+from xstab.audit.figures.noise import floor
 from xstab.audit.figures.table import FIGURES
-from xstab.audit.noise import floor
 from xstab.metrics.intervals import Measure
 
 TRAIN, LABELS = applications(600, 0)

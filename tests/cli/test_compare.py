@@ -34,8 +34,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from workspace import ROOT
 
 import xstab
-from xstab.audit.comparison import Comparison
 from xstab.audit.folder import FILES
+from xstab.audit.result import Comparison
 from xstab.cli.main import main
 
 TRAIN, LABELS = applications(300, 0, gaps=True)

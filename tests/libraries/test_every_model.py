@@ -20,7 +20,7 @@ from model_kinds import FORMS, KINDS, REFERENCE, ROWS, TRAIN
 from scipy.special import logit
 
 import xstab
-from xstab.audit.comparison import Comparison
+from xstab.audit.result import Comparison
 from xstab.cli.main import main
 from xstab.rope.wrapping import pose
 

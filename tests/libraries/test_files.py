@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 import xstab
-from xstab.audit.comparison import Comparison
+from xstab.audit.result import Comparison
 from xstab.cli.main import main
 
 TRAIN, LABELS = applications(300, 0)

@@ -14,7 +14,7 @@ _HOMES = {
     "compare": "xstab.audit.api:compare",
     "explain": "xstab.explainers.api:explain",
     "load_attributions": "xstab.store.results:load_attributions",
-    "load_audit": "xstab.audit.comparison:load_audit",
+    "load_audit": "xstab.audit.result:load_audit",
     "load_model": "xstab.running.export:load_model",
     "read_table": "xstab.data.reading:read_table",
     "rope": "xstab.rope:",

@@ -8,8 +8,8 @@ import pandas as pd
 from xstab.audit.codes import ReasonCodes
 from xstab.audit.decisions import Policy
 from xstab.audit.explained import Judged
+from xstab.audit.figures.reasons import reason_codes
 from xstab.audit.pairing import Pairing
-from xstab.audit.reasons import reason_codes
 from xstab.audit.reference import Reference
 
 

@@ -5,12 +5,12 @@ from dataclasses import fields
 from types import SimpleNamespace
 from typing import Any
 
-from xstab.audit.comparison import Comparison
 from xstab.audit.conclusions import conclude
 from xstab.audit.from_models import from_models
 from xstab.audit.from_tables import from_tables
 from xstab.audit.gate import check_measurable, checked_limits
 from xstab.audit.options import AuditOptions, as_names
+from xstab.audit.result import Comparison
 from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
 

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 import xstab
-from xstab.audit import groups, reasons
-from xstab.audit.comparison import Comparison
 from xstab.audit.doubts import doubts
 from xstab.audit.evidence import Evidence
+from xstab.audit.figures import groups, reasons
 from xstab.audit.figures.figure import Audit
+from xstab.audit.figures.noise import noise_floor
 from xstab.audit.figures.table import figures_in
 from xstab.audit.findings import undecided
 from xstab.audit.gate import check
-from xstab.audit.noise import noise_floor
 from xstab.audit.options import AuditOptions
+from xstab.audit.result import Comparison
 from xstab.metrics.intervals import share
 
 LIBRARIES = "numpy pandas sklearn xgboost lightgbm catboost statsmodels torch"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from xstab.audit.figures.figure import Audit
+from xstab.audit.figures.groups import ByGroup
+from xstab.audit.figures.reasons import NONE
 from xstab.audit.gate import WORST, Check, gated
-from xstab.audit.groups import ByGroup
-from xstab.audit.reasons import NONE
 from xstab.errors import listing
 from xstab.metrics.intervals import FEW_ROWS, Measure
 

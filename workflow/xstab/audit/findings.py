@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from xstab.audit import groups, noise, outcomes
 from xstab.audit.decisions import Policy
 from xstab.audit.explained import Explained
+from xstab.audit.figures import groups, noise, outcomes
+from xstab.audit.figures.noise import Floor, beyond_noise
+from xstab.audit.figures.reasons import REPLACEMENT
 from xstab.audit.figures.table import FIGURES, figures_in
 from xstab.audit.gate import Check, gated, judges_interval
-from xstab.audit.noise import Floor, beyond_noise
 from xstab.audit.options import SIDES
-from xstab.audit.reasons import REPLACEMENT
 from xstab.errors import XstabError, listing
 from xstab.metrics.intervals import Measure
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from numbers import Real
 
 from xstab.audit.figures.figure import Audit, Figure
+from xstab.audit.figures.groups import ByGroup
 from xstab.audit.figures.table import figures_in
-from xstab.audit.groups import ByGroup
 from xstab.audit.options import AuditOptions
 from xstab.errors import XstabError, suggest
 from xstab.metrics.intervals import FEW_ROWS, UNDEFINED, Measure

@@ -16,7 +16,7 @@ from xstab.errors import XstabError
 from xstab.plan.digest import checksum
 
 if TYPE_CHECKING:
-    from xstab.audit.comparison import Comparison
+    from xstab.audit.result import Comparison
     from xstab.stabilising.result import Stabilised
 
 Result: TypeAlias = "Comparison | Stabilised"

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from xstab.audit.api import compare, settled
-from xstab.audit.comparison import Comparison
 from xstab.audit.conclusions import conclude
 from xstab.audit.evidence import identify
 from xstab.audit.from_models import from_models
 from xstab.audit.options import AuditOptions
+from xstab.audit.result import Comparison
 from xstab.data.rows import Rows, form_of, named
 from xstab.errors import XstabError, suggest
 from xstab.stabilising.frontier import Aim, Point, as_table, choose, ends, measured

@@ -9,9 +9,9 @@ from scipy.stats import rankdata
 
 from xstab.audit.advice import advice_holds
 from xstab.audit.explaining import by_first_method
+from xstab.audit.figures.reasons import changes
 from xstab.audit.methods import Method, methods
 from xstab.audit.options import AuditOptions
-from xstab.audit.reasons import changes
 from xstab.metrics import performance
 from xstab.metrics.intervals import UNDEFINED, Measure, mean, share
 from xstab.metrics.table import metric

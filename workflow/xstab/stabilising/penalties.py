@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xstab.audit.reasons import NONE, reason_codes
+from xstab.audit.figures.reasons import NONE, reason_codes
 
 # (rows, reasons) attributions, and which anchors those are -> the mean loss and its gradient
 Penalty = Callable[[np.ndarray, Any], tuple[float, np.ndarray]]

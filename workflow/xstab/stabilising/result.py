@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.audit import folder as files
-from xstab.audit.comparison import as_json, framed, plain, writers_of
+from xstab.audit.result import as_json, framed, plain, writers_of
 from xstab.libraries.files import model_suffix, save_model
 from xstab.stabilising.search import Search
 from xstab.stabilising.sentences import as_text, verdict

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from xstab.audit.comparison import Comparison
 from xstab.audit.gate import unchanged
+from xstab.audit.result import Comparison
 from xstab.metrics.intervals import Measure
 from xstab.stabilising.judge import Judge
 from xstab.stabilising.parts import Part

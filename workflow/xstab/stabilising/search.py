@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from xstab.audit.comparison import Comparison
+from xstab.audit.result import Comparison
 from xstab.metrics.intervals import Measure
 from xstab.stabilising.frontier import Aim
 from xstab.stabilising.remedies import KEEP

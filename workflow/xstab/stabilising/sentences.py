@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from xstab.audit import sentences as audit
+from xstab.audit import text as audit
 from xstab.metrics.intervals import Measure
 from xstab.metrics.words import capital, metric_name, percent, with_interval
 from xstab.stabilising import remedies

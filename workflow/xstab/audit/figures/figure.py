@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from xstab.audit import outcomes, reasons
 from xstab.audit.evidence import Evidence
+from xstab.audit.figures import outcomes, reasons
 from xstab.audit.options import AuditOptions
 from xstab.metrics.intervals import Measure, over_rows
 from xstab.metrics.table import Metric, row_scores

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from xstab.audit import outcomes
+from xstab.audit.figures import outcomes
 from xstab.audit.figures.figure import OVERALL, USUAL, Audit, Figure, Place
-from xstab.audit.noise import beyond_noise, noise_floor
+from xstab.audit.figures.noise import beyond_noise, noise_floor
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT, METRICS, Metric, metric
 

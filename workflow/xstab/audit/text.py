@@ -4,9 +4,9 @@ import math
 import textwrap
 from collections.abc import Iterator
 
+from xstab.audit.figures.noise import DECIDING
 from xstab.audit.figures.table import figures_in
 from xstab.audit.findings import Findings
-from xstab.audit.noise import DECIDING
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.words import capital, metric_name, percent, with_interval
 

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from xstab.audit.figures.figure import Audit
+from xstab.audit.figures.reasons import REPLACEMENT, replacements
 from xstab.audit.figures.table import figures_in
-from xstab.audit.reasons import REPLACEMENT, replacements
 from xstab.metrics.intervals import Measure, over_rows
 from xstab.seeds import stream
 

@@ -14,9 +14,9 @@ import pandas as pd
 import xstab
 from xstab.audit import folder as files
 from xstab.audit.explained import Explained
+from xstab.audit.figures.noise import Floor
 from xstab.audit.findings import Findings, from_summary
-from xstab.audit.noise import Floor
-from xstab.audit.sentences import as_text, verdict
+from xstab.audit.text import as_text, verdict
 from xstab.metrics.intervals import Measure
 from xstab.store.atomic import write_text
 from xstab.store.csv import write_csv
