@@ -1,0 +1,77 @@
+"""The update beside the old model's twins: is the change more than chance?"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from xstab.audit.figures.figure import Audit, Figure
+from xstab.metrics.intervals import UNDEFINED, Measure, prediction_margin
+
+DECIDING = ("main_reason_changed", "reasons_changed")
+
+
+@dataclass(frozen=True)
+class Floor:
+    """One figure of the update, and the same figure of the twins."""
+
+    update: float
+    mean: float
+    low: float
+    high: float
+    limit: float  # that one more twin would pass one time in forty; NaN with a single twin
+    better: str = "lower"
+
+    @property
+    def beyond(self) -> bool | None:
+        if np.isnan(self.limit + self.update):
+            return None
+        return self.update > self.limit if self.better == "lower" else self.update < self.limit
+
+
+def noise_floor(audit: Audit, figures: list[Figure]) -> tuple[pd.DataFrame, dict[str, Floor]]:
+    """A line for the update and for each twin, and the floor of each figure."""
+    if not audit.evidence.twins:
+        return as_table([], figures), {}
+    audits = {"update": audit}
+    for number, twin in enumerate(audit.evidence.twins, start=1):
+        own = replace(audit.evidence, new=twin, twins=(), advice=None, by_class=None, recheck=None)
+        audits[f"twin {number}"] = Audit(own, audit.options)
+    found = [[each.measure(f) or UNDEFINED for f in figures] for each in audits.values()]
+    lines = [
+        (name, int(each.comparable.sum()), *(measure.value for measure in measures))
+        for (name, each), measures in zip(audits.items(), found, strict=True)
+    ]
+    floors = {f.name: floor(f, own, twins) for f, own, *twins in zip(figures, *found, strict=True)}
+    return as_table(lines, figures), floors
+
+
+def as_table(lines: list[tuple], figures: list[Figure]) -> pd.DataFrame:
+    return pd.DataFrame(lines, columns=["model", "declined_by_both", *(f.name for f in figures)])
+
+
+def floor(figure: Figure, update: Measure, twins: list[Measure]) -> Floor:
+    """The limit is the worse end of the prediction interval for one more twin."""
+    if not (known := [twin for twin in twins if twin.rows]):
+        return Floor(update.value, np.nan, np.nan, np.nan, np.nan, figure.better)
+    values, rows = np.array([t.value for t in known]), np.mean([t.rows for t in known])
+    if figure.metric.yes_or_no:
+        smoothed = (values.mean() * rows + 1) / (rows + 2)
+        sampling = smoothed * (1 - smoothed) / rows
+    else:  # a 95% interval is about four standard errors wide
+        sampling = np.mean([((twin.ci_high - twin.ci_low) / 4) ** 2 for twin in known])
+    margin = prediction_margin(values, float(sampling))
+    limit = values.mean() + (margin if figure.better == "lower" else -margin)
+    limit = np.clip(limit, figure.metric.low, figure.metric.high)
+    mean, low, high = map(float, (values.mean(), values.min(), values.max()))
+    return Floor(update.value, mean, low, high, float(limit), figure.better)
+
+
+def beyond_noise(floors: dict[str, Floor]) -> bool | None:
+    """True if the main reason or the set of reasons is, and None if the twins cannot tell."""
+    verdicts = [floors[figure].beyond for figure in DECIDING if floors]
+    if not verdicts or None in verdicts:
+        return None
+    if any(verdicts):
+        return True
+    return None if all(floors[figure].limit >= 1 for figure in DECIDING) else False

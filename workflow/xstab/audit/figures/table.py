@@ -1,0 +1,127 @@
+"""Every figure of an audit. Gates, groups, twins, the text, the page and studies read this."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from xstab.audit.figures import outcomes
+from xstab.audit.figures.figure import OVERALL, USUAL, Audit, Figure, Place
+from xstab.audit.figures.noise import beyond_noise, noise_floor
+from xstab.metrics.intervals import UNDEFINED, Measure
+from xstab.metrics.table import AGREEMENT, METRICS, Metric, metric
+
+
+def register(figure: Figure) -> None:
+    """Add a figure. Its columns come after those of the earlier ones."""
+    FIGURES[figure.name] = figure
+    for name in (figure.name, figure.judged_name):  # titles and ranges are looked up there
+        METRICS.setdefault(name, figure.metric)
+
+
+def figures_in(place: Place) -> list[Figure]:
+    return [figure for figure in FIGURES.values() if place in figure.places]
+
+
+def _mean(name: str, of_rows: Callable[[Audit], Any], **more: Any) -> Figure:
+    """A figure whose title and range are in the table of metrics."""
+    return Figure(name, metric(name), of_rows, **more)
+
+
+def _of_decisions(name: str, flags: Callable[[np.ndarray, np.ndarray], Any], **more: Any) -> Figure:
+    """`flags` takes whom the old model declines, and whom the new one does."""
+    return _mean(name, lambda a: a.decided(flags(a.old.declined, a.new.declined)), **more)
+
+
+def _agreement(name: str) -> Figure:
+    """A study has these from each of its explainers, so its audit leaves them out."""
+    return _mean(
+        name,
+        lambda audit: audit.agreement[name],
+        better="lower" if METRICS[name].is_distance else "higher",
+        sentence=Figure.sentence if name == "sa" else None,
+        places=(*OVERALL, "rows", "groups") if name == "sa" else (*OVERALL, "rows"),
+    )
+
+
+def _gain(name: str, quality: str, sign: int) -> Figure:
+    """`sign` is -1 where less of the `quality` is better."""
+    own = METRICS[quality]
+    return Figure(
+        name,
+        Metric(f"{own.title} gain", low=own.low - own.high, high=own.high - own.low),
+        overall=lambda audit: outcomes.gain(audit.quality, quality, sign),
+        is_gain=True,
+        sentence=None,
+        places=(*OVERALL, "tiles") if quality in ("auc", "r2") else OVERALL,
+    )
+
+
+def _lowest_self_agreement(audit: Audit) -> Measure:
+    found = [model["sa"] for model in audit.self_agreement.values()]
+    return min(found, key=lambda each: each.value if each.rows else -np.inf, default=UNDEFINED)
+
+
+def _within_noise(audit: Audit) -> Measure:
+    if (beyond := beyond_noise(noise_floor(audit, figures_in("twins"))[1])) is None:
+        return UNDEFINED
+    return Measure(float(not beyond), np.nan, np.nan, int(audit.comparable.sum()))
+
+
+FIGURES: dict[str, Figure] = {}
+for each in (
+    _mean(
+        "main_reason_changed",
+        lambda audit: audit.changes["main_reason_changed"],
+        better="lower",
+        opposite="same_main_reason",
+        sentence=None,  # the findings open with this and the next
+        places=(*USUAL, "tiles"),
+    ),
+    _mean(
+        "reasons_changed",
+        lambda audit: audit.changes["reasons_changed"],
+        better="lower",
+        opposite="same_reasons",
+        sentence=None,
+    ),
+    _of_decisions(
+        "decision_changed",
+        lambda old, new: old != new,
+        better="lower",
+        opposite="same_decision",
+        sentence="The decision changes for {shown} of all {rows:,} rows: {newly_declined:,} newly "
+        "declined and {newly_approved:,} newly approved.",
+        places=(*USUAL, "tiles"),
+    ),
+    *map(_agreement, AGREEMENT),
+    _mean(
+        "advice_holds",
+        lambda audit: audit.advice,
+        sentence="The old model would approve {rows:,} of the rows that it declines if their "
+        "reasons had typical values. The new one approves {shown} of those too ({name}).",
+        places=(*OVERALL, "tiles", "groups", "studies"),
+    ),
+    *(_gain(f"{name}_gain", name, 1) for name in ("auc", "ks", "macro_auc", "r2")),
+    *(_gain(f"{n}_gain", n, -1) for n in ("log_loss", "multiclass_log_loss", "rmse", "mae")),
+    _gain("calibration_gain", "calibration_error", -1),
+    Figure(
+        "psi",
+        METRICS["psi"],
+        overall=lambda audit: outcomes.score_stability(audit.evidence, audit.options.seed),
+        better="lower",
+        sentence="The score's population stability index ({name}) is {value:.3f}.",
+        places=OVERALL,
+    ),
+    Figure(
+        "self_agreement",
+        Metric("explainer's agreement with itself"),
+        overall=_lowest_self_agreement,
+        places=("gates",),
+    ),
+    Figure("within_noise", Metric("update within noise"), overall=_within_noise, places=("gates",)),
+    _of_decisions("base_declined", lambda old, _: old, places=("studies",)),
+    _of_decisions("declined", lambda _, new: new, places=("studies",)),
+    _of_decisions("declined_by_both", lambda old, new: old & new, places=("studies",)),
+):
+    register(each)
