@@ -12,7 +12,7 @@ from typing import Any
 import xstab
 from xstab.audit.result import Comparison
 from xstab.cli.main import COMMANDS
-from xstab.exported import StudyModel
+from xstab.saved import StudyModel
 from xstab.running.results import Recommendation, Results
 from xstab.stabilising.result import Stabilised
 

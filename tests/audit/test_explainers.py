@@ -10,7 +10,7 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 
 import xstab
 from xstab.audit import explaining, methods
-from xstab.audit.background import sample_background
+from xstab.explainers.backgrounds import sample_background
 from xstab.explainers.engines.shap import shap
 
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ import xgboost
 from workspace import Workspace, loans, study, with_table
 
 import xstab
-from xstab.audit.rules import ReasonRules, adverse_class
+from xstab.audit.gathering.rules import ReasonRules, adverse_class
 from xstab.config.updates import UPDATES, Keep
 from xstab.errors import XstabError
 from xstab.report.stability.findings import findings, warnings

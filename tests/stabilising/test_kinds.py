@@ -10,7 +10,7 @@ from scipy.special import logit
 
 import xstab
 from xstab.audit.api import settled
-from xstab.libraries.recognise import take_in
+from xstab.libraries.recognise import read_model
 from xstab.stabilising.methods import candidates
 from xstab.stabilising.setting import Setting
 
@@ -51,7 +51,7 @@ def test_the_first_candidate_is_explained_as_the_definition_says(name):
         own = lambda model, rows: model.predict_proba(rows)[:, 1]  # noqa: E731
     assert np.corrcoef(own(model, rows), kind.own(new, rows))[0, 1] > 0.6
     if expected == "refit":
-        assert take_in(model).trees or take_in(model).linear
+        assert read_model(model).trees or read_model(model).linear
         audit = xstab.compare(model, model, rows[:6], adverse=1, reference=rows[6:10])
         assert audit.settings["exact"]
         truth = shapley_by_definition(lambda r: logit(own(model, r)), rows[:6], rows[6:10])

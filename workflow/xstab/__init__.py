@@ -6,6 +6,8 @@ The public names load on first use, so that `import xstab` costs nothing.
 import pkgutil
 from typing import Any
 
+from xstab.moved import keep_old_names
+
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -23,6 +25,8 @@ _HOMES = {
     "stabilise": "xstab.stabilising.api:stabilise",
 }
 __all__ = list(_HOMES)
+
+keep_old_names()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,15 +1,13 @@
 """`xstab.compare`: whose reasons change between two models?"""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import fields
-from types import SimpleNamespace
 from typing import Any
 
 from xstab.audit.conclusions import conclude
-from xstab.audit.from_models import from_models
+from xstab.audit.gathering.models import from_models
 from xstab.audit.from_tables import from_tables
 from xstab.audit.gate import check_measurable, checked_limits
-from xstab.audit.options import AuditOptions, as_names
+from xstab.config.audit import AuditOptions
 from xstab.audit.result import Comparison
 from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
@@ -91,7 +89,7 @@ def compare(
         result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)
         result.save("audit")
     """
-    options, limits = settled(locals())
+    options, limits = settled({k: v for k, v in locals().items() if k not in ("old", "new", "rows")})
     is_table = [form_of(given) is not None for given in (old, new)]
     if is_table[0] != is_table[1]:
         table, model = ("old", "new") if is_table[0] else ("new", "old")
@@ -103,25 +101,11 @@ def compare(
     return conclude(gather(old, new, rows, options), options, limits)
 
 
-def settled(arguments: Mapping[str, Any]) -> tuple[AuditOptions, dict[str, float]]:
+def settled(keywords: Mapping[str, Any]) -> tuple[AuditOptions, dict[str, float]]:
     """The checked options and the gates' limits, from some of the keywords of `compare`."""
-    given = SimpleNamespace(**{**(compare.__kwdefaults__ or {}), **arguments})
-    new_adverse = given.adverse if given.new_adverse is None else given.new_adverse
-    new_threshold = given.threshold if given.new_threshold is None else given.new_threshold
-    converted: dict[str, Any] = {
-        "adverse": (given.adverse, new_adverse),
-        "thresholds": (given.threshold, new_threshold),
-        "columns": (as_names(given.old_columns), as_names(given.new_columns)),
-        "missing": (given.old_missing, given.new_missing),
-        "id": None if given.id is None else str(given.id),
-        "groups": as_names(given.group) or [],
-        "scores": as_names(given.scores),
-        "label": None if given.label is None else str(given.label),
-        "twins": _as_models(given.twins),
-    }
-    values = vars(given) | converted
-    options = AuditOptions(**{field.name: values[field.name] for field in fields(AuditOptions)})
-    limits = checked_limits(given.fail_under, given.fail_over)
+    given = dict(keywords, twins=_as_models(keywords.get("twins")))
+    under, over = given.pop("fail_under", None), given.pop("fail_over", None)
+    options, limits = AuditOptions.of(given), checked_limits(under, over)
     check_measurable(limits, options)
     return options, limits
 

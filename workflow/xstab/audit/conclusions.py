@@ -18,7 +18,7 @@ from xstab.audit.figures.noise import noise_floor
 from xstab.audit.figures.table import figures_in
 from xstab.audit.findings import undecided
 from xstab.audit.gate import check
-from xstab.audit.options import AuditOptions
+from xstab.config.audit import AuditOptions
 from xstab.audit.result import Comparison
 from xstab.metrics.intervals import share
 

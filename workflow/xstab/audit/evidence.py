@@ -9,9 +9,9 @@ import pandas as pd
 
 from xstab.audit.decisions import Policy
 from xstab.audit.explained import Explained
-from xstab.audit.options import AuditOptions, column_of
+from xstab.config.audit import AuditOptions
 from xstab.data.outcome import Outcome
-from xstab.errors import XstabError
+from xstab.errors import XstabError, suggest
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,17 @@ def identify(table: pd.DataFrame, options: AuditOptions) -> tuple[pd.Series, pd.
         ids = pd.Series(table.index.to_flat_index())
     if ids.dtype == object:  # Parquet needs one type
         ids = ids.astype("str")
-    groups = {name: column_of(table, name, "a group").array for name in options.groups}
+    groups = {name: column_of(table, name, "a group").array for name in options.group}
     return ids.reset_index(drop=True), pd.DataFrame(groups, index=range(len(table)))
+
+
+def column_of(table: pd.DataFrame, name: str, purpose: str) -> pd.Series:
+    """The column that an option names."""
+    if name not in table.columns:
+        raise XstabError(
+            f"The rows have no column '{name}' to use as {purpose}. {suggest(name, table.columns)}"
+        )
+    return table[name]
 
 
 def decision_rule(policies: list[Policy]) -> str:

@@ -13,7 +13,7 @@ from xstab.audit.figures.noise import Floor, beyond_noise
 from xstab.audit.figures.reasons import REPLACEMENT
 from xstab.audit.figures.table import FIGURES, figures_in
 from xstab.audit.gate import Check, gated, judges_interval
-from xstab.audit.options import SIDES
+from xstab.config.audit import SIDES
 from xstab.errors import XstabError, listing
 from xstab.metrics.intervals import Measure
 

@@ -5,14 +5,19 @@ import pandas as pd
 
 from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import direction, policy_for
-from xstab.audit.evidence import Evidence, decision_rule, identify
+from xstab.audit.evidence import Evidence, column_of, decision_rule, identify
 from xstab.audit.explained import Explained
-from xstab.audit.labels import adverse_outcomes
-from xstab.audit.options import SIDES, AuditOptions, column_of
+from xstab.audit.gathering.labels import adverse_outcomes
+from xstab.config.audit import SIDES, AuditOptions
 from xstab.data.rows import Rows, in_order_of, named
 from xstab.errors import XstabError, about, listing, suggest
 from xstab.metrics.frames import as_numbers, check_columns
 from xstab.store.attributions import KEYS
+
+FOR_MODELS = (
+    *("explainer", "target", "reference", "samples", "background", "task"),
+    *("old_columns", "old_missing", "new_missing", "new_columns"),
+)
 
 
 def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) -> Evidence:
@@ -33,7 +38,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         options.id,
         options.label,
         *(options.scores or ()),
-        *(options.groups if rows is None else ()),
+        *(options.group if rows is None else ()),
     ]
     tables = [table.drop(columns=others, errors="ignore") for table in tables]
     features = sorted({*tables[0].columns, *tables[1].columns})
@@ -52,7 +57,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
     codes = reason_codes_for(options.reasons, features)
     models, settings = [], {}
     for position, (side, table) in enumerate(zip(SIDES, tables, strict=True)):
-        adverse, threshold = options.adverse[position], options.thresholds[position]
+        adverse, threshold = options.side(position)[:2]
         with about(f"{side.capitalize()} table"):
             sign = direction(adverse)
             matrix = as_numbers(table.reindex(columns=features, fill_value=0.0))
@@ -78,7 +83,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
             "threshold": models[-1].threshold,
         }
     policies = [model.policy for model in models if model.policy]
-    ways = ["positive" if direction(adverse) > 0 else "negative" for adverse in options.adverse]
+    ways = ["positive" if direction(options.side(at).adverse) > 0 else "negative" for at in (0, 1)]
     way = ways[0] if ways[0] == ways[1] else f"{ways[0]} (old) or {ways[1]} (new)"
     unscored = "No scores were given, so no threshold applies and every row has reasons."
     statements = {
@@ -107,19 +112,10 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
 
 
 def _refuse_model_options(options: AuditOptions) -> None:
-    given = {
-        "explainer": options.explainer != "auto",
-        "target": options.target != "auto",
-        "reference": not isinstance(options.reference, str) or options.reference != "approved",
-        "samples": options.samples is not None,
-        "background": options.background is not None,
-        "task": options.task is not None,
-        "old_columns": options.columns[0] is not None,
-        "old_missing": options.missing[0] is not None,
-        "new_missing": options.missing[1] is not None,
-        "new_columns": options.columns[1] is not None,
-    }
-    if idle := [name for name, is_given in given.items() if is_given]:
+    usual = AuditOptions.model_fields
+    given = {name: getattr(options, name) for name in FOR_MODELS}
+    plain = isinstance(options.reference, str)  # a table cannot be compared with its default
+    if idle := [n for n, v in given.items() if (n == "reference" and not plain) or v != usual[n].default]:
         raise XstabError(f"Attribution tables are explained already. Leave out {listing(idle)}.")
     if options.twins or options.train is not None:
         raise XstabError(
@@ -127,7 +123,7 @@ def _refuse_model_options(options: AuditOptions) -> None:
         )
     if options.scores is None and options.label is not None:
         raise XstabError("Outcomes need scores. Name the two columns of them in `scores`.")
-    if options.scores is None and options.thresholds != (None, None):
+    if options.scores is None and options.side(1).threshold is not None:
         raise XstabError("A threshold needs scores. Name the two columns of them in `scores`.")
     if options.scores is not None and len(options.scores) != 2:
         raise XstabError("`scores` must name two columns: the old model's and the new model's.")

@@ -8,7 +8,7 @@ from numbers import Real
 from xstab.audit.figures.figure import Audit, Figure
 from xstab.audit.figures.groups import ByGroup
 from xstab.audit.figures.table import figures_in
-from xstab.audit.options import AuditOptions
+from xstab.config.audit import AuditOptions
 from xstab.errors import XstabError, suggest
 from xstab.metrics.intervals import FEW_ROWS, UNDEFINED, Measure
 
@@ -132,7 +132,7 @@ def check_measurable(limits: Mapping[str, float], options: AuditOptions) -> None
     for name in limits:
         if gated()[name].is_gain and options.label is None:
             raise XstabError(f"A gate on {name} needs the outcomes. Name their column as `label`.")
-        if name.startswith(WORST) and not options.groups:
+        if name.startswith(WORST) and not options.group:
             raise XstabError(f"A gate on {name} needs groups. Name their column as `group`.")
         if name == "within_noise" and not options.twins and options.train is None:
             raise XstabError("A gate on within_noise needs `twins`, or `train` to make them from.")

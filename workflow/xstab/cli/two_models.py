@@ -75,7 +75,7 @@ def read_inputs(
 ) -> Inputs:
     """`tables` are further files to read, and `outputs` further files that may be written."""
     from xstab.audit.gate import checked_limits
-    from xstab.audit.options import check_adverse
+    from xstab.config.audit import check_adverse
 
     under, over = limits_of(args.fail_under, "under", max), limits_of(args.fail_over, "over", min)
     checked_limits(under, over)
@@ -95,17 +95,17 @@ def read_inputs(
 
 def _adverse(named: list[str], old: Any) -> Any:
     """Several flags name several classes. With only two classes, the last flag stands."""
-    from xstab.libraries.recognise import take_in
+    from xstab.libraries.recognise import read_model
 
     with suppress(XstabError):
-        if len(named) > 1 and len(take_in(old).classes) > 2:
+        if len(named) > 1 and len(read_model(old).classes) > 2:
             return named
     return named[-1]
 
 
 def _paths(args: argparse.Namespace, tables: dict[str, str | None]) -> dict[str, Path]:
     """The files by their part in the audit, models first."""
-    from xstab.audit.options import REFERENCES
+    from xstab.config.audit import REFERENCES
 
     files = {"old": args.old, "new": args.new}
     files |= {f"twin {number}": file for number, file in enumerate(args.twin or (), start=1)}

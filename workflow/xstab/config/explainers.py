@@ -29,7 +29,7 @@ class Explainer(Kind):
         """What a job needs to explain this model."""
         may_lack_trees = self.needs == "trees" and (model.raw or self.target == "margin")
         return {
-            "explain": "xstab.explainers.own_trees:tree_shap" if may_lack_trees else self.function
+            "explain": "xstab.explainers.ladder:in_a_study" if may_lack_trees else self.function
         }
 
     def suited_to(self, model: Model, task: str) -> Self:

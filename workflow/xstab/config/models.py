@@ -61,7 +61,7 @@ class Sgd(Settings):
 
 class Mlp(Sgd, Model):
     fit = "xstab.fitting.mlp:fit"
-    load = "xstab.fitting.network:scorer"
+    load = "xstab.fitting.network:load"
     offers = frozenset({"gradients", "sgd", "epochs"})
 
     depth: Count = 5
@@ -93,7 +93,7 @@ class Mlp(Sgd, Model):
 
 class Logistic(Model):
     fit = "xstab.fitting.logistic:fit"
-    load = "xstab.fitting.network:scorer"
+    load = "xstab.fitting.network:load"
     offers = frozenset({"gradients"})
 
     weight_decay: Size = 1e-4
@@ -104,7 +104,7 @@ class Logistic(Model):
 
 class Tree(Model):
     fit = "xstab.fitting.forest:fit_tree"
-    load = "xstab.fitting.forest:scorer"
+    load = "xstab.fitting.forest:load"
     offers = frozenset({"trees"})
 
     max_depth: Count = 5
@@ -146,9 +146,9 @@ class Boosted(Model):
 
 
 class XGBoost(Boosted):
-    fit = "xstab.fitting.boosting:fit"
-    load = "xstab.fitting.boosting:scorer"
-    refresh = "xstab.fitting.boosting:refresh"
+    fit = "xstab.fitting.xgboost:fit"
+    load = "xstab.fitting.xgboost:load"
+    refresh = "xstab.fitting.xgboost:refresh"
 
     max_depth: Count = 6
     reg_lambda: Size = 1.0
@@ -156,7 +156,7 @@ class XGBoost(Boosted):
 
 class LightGBM(Boosted):
     fit = "xstab.fitting.lightgbm:fit"
-    load = "xstab.fitting.lightgbm:scorer"
+    load = "xstab.fitting.lightgbm:load"
     refresh = "xstab.fitting.lightgbm:refresh"
     offers = Boosted.offers | {"decay_rate"}
 

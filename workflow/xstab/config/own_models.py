@@ -65,7 +65,7 @@ class OwnModel(Own, Model):
 class OwnEstimator(OwnModel):
     handler = "xstab.fitting.estimators"
     fit = f"{handler}:fit"
-    load = "xstab.fitting.held:scorer"
+    load = "xstab.fitting.estimators:load"
     offers: ClassVar[frozenset[str]] = TREES
     raw = True
 
@@ -91,7 +91,7 @@ class OwnLearner(OwnEstimator):
 class OwnModule(OwnModel, Sgd):
     handler = "xstab.fitting.modules"
     fit = f"{handler}:fit"
-    load = f"{handler}:scorer"
+    load = f"{handler}:load"
     offers = frozenset({"gradients", "epochs"})
 
     def work(self, features: int) -> tuple[float, float]:

@@ -22,7 +22,7 @@ from xstab.config.kinds import (
 from xstab.config.models import MODELS, Decay, Model
 from xstab.config.own import OwnExplainer, OwnShift, OwnUpdate
 from xstab.config.own_models import OwnModel
-from xstab.config.reasons import Reasons
+from xstab.config.audit import Reasons
 from xstab.config.shifts import SHIFTS, Natural, Rolling, Shift
 from xstab.config.skipped import ignored_settings, unsuited, without_theory
 from xstab.config.updates import UPDATES, Update

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xstab.config.reasons import Reasons
+from xstab.config.audit import Reasons
 from xstab.config.study import NEEDS_REASONS, Study
 from xstab.errors import XstabError
 

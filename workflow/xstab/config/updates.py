@@ -37,7 +37,7 @@ class Update(Kind):
         return self.model_dump(exclude={"kind", *self.overrides})
 
     def functions(self, model: Model) -> dict[str, str]:
-        """What the job calls. `load` turns the updated models' arrays into a Scorer."""
+        """What the job calls. `load` turns the updated models' arrays into a Model."""
         return {"update": self.function, **model.functions(), "load": model.load}
 
     def work(self, model: Model, features: int) -> float:
@@ -128,6 +128,7 @@ class Refresh(Update):
 class Stabilise(Update):
     """The challenger's scores with the base model's reasons. Strength 0 is the challenger."""
 
+    function = "xstab.updates.stabilise:stabilise"
     needs = ("base", "challenger", "reasons")
 
     strength: Annotated[Size, Field(le=1e6)] = 3.0
@@ -135,14 +136,10 @@ class Stabilise(Update):
     penalty: Literal["hinge", "distance"] = "hinge"
 
     def functions(self, model: Model) -> dict[str, str]:
-        study = "xstab.stabilising.study"
-        if model.raw:
-            refit = "xstab.stabilising.estimators:refit"
-            return {"update": refit, "fit": model.fit, "load": model.load}
-        if "log_odds_trees" in model.offers:
-            load = "xstab.fitting.leaves:scorer"
-            return {"update": f"{study}:refit_trees", "fit": model.fit, "load": load}
-        return {"update": f"{study}:tune_network", "fit": model.fit, "load": model.load}
+        """Boosted trees of a built-in kind come back as bare leaves, and the rest as they were."""
+        bare = "log_odds_trees" in model.offers and not model.raw
+        load = "xstab.fitting.leaves:load" if bare else model.load
+        return {"update": self.function, "fit": load.replace(":load", ":store"), "load": load}
 
     def work(self, model: Model, features: int) -> float:
         return max(super().work(model, features), STABILISE_WORK)

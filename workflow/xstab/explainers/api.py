@@ -15,9 +15,10 @@ from xstab.data.codec import Codec
 from xstab.data.levels import positions_among
 from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of, named
 from xstab.errors import XstabError, listing
-from xstab.explainers.ladder import FALLBACK, Engine, Ladder, Method, remarks, sampling
+from xstab.explainers.backgrounds import dominant_cells
+from xstab.explainers.ladder import FALLBACK, SHAPLEY, Engine, Ladder, Method, remarks, sampling
 from xstab.libraries.binding import bind_one
-from xstab.libraries.matching import columns_for
+from xstab.libraries.matching import by_position, columns_for
 from xstab.libraries.recognise import read_model
 from xstab.model.cautions import cautions, only_labels
 from xstab.model.checks import repeatable_scores
@@ -75,6 +76,7 @@ def explain(
     codec, (matrix, reference), bound = _bound(model, rows, background, missing, task)
     views, both = _views(bound, output, len(matrix)), np.vstack([matrix, reference])
     notes = bound.said([*bound.notes, *bound.columns.warnings])
+    notes += by_position(bound, bound.columns.names) if has_names(rows) else []
     doubts = cautions(bound, both, "give it as `missing`")
     if len(reference) == 1 and method in SLOPES:
         doubts.append(
@@ -89,6 +91,12 @@ def explain(
         doubts += remarks(how)
         if how.obstacle:
             doubts.append(f"tree_shap cannot be trusted here, as {how.obstacle}. It got kernel_shap.")
+        scorers = [view.scorer(how.target)] if method in SHAPLEY else []
+        notes += [
+            f"In column '{codec.columns[column]}', the background is dominated by {len(far):,} of "
+            f"its {len(reference):,} rows. That moves every row's attributions."
+            for column, far in dominant_cells(reference, both, codec.levels, scorers)
+        ]
         if how.samples and not how.exact:
             notes.append(f"The values are estimates from {how.samples:,} samples.")
     notes, doubts = list(dict.fromkeys(notes)), list(dict.fromkeys(doubts))

@@ -25,6 +25,7 @@ from xstab.model.trees import Trees
 T = TypeVar("T")
 FALLBACK = KernelShap(kind="kernel_shap")
 Advance = Callable[[float], object]  # told the share of the work that a step has finished
+SHAPLEY = ("tree_shap", "kernel_shap")
 ONLY_MARGINS = (
     "the score is no sum of leaves. For exact values of the margin, set `target` to margin"
 )

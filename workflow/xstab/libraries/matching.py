@@ -12,6 +12,7 @@ import pandas as pd
 from xstab.data.levels import Levels
 from xstab.errors import XstabError, listing, nearest
 from xstab.model.columns import Interface, KnownLevels
+from xstab.model.model import Model
 
 
 def columns_for(
@@ -45,6 +46,15 @@ def columns_for(
         f"{len(but_groups)}. Give it just its columns, in order: in an audit, list them in "
         "`old_columns` or `new_columns`."
     )
+
+
+def by_position(model: Model, columns: list[str]) -> list[str]:
+    """A note if these columns of a table went to the model in the order that they happened to be."""
+    takes = model.interface
+    if takes.names or takes.kind == "function" or columns == takes.hint:
+        return []
+    order = listing(columns, most=50)
+    return model.said([f"does not record its columns' names. It was given, in this order: {order}."])
 
 
 def respelled(values: pd.Series, known: KnownLevels) -> tuple[pd.Series, list[Any], list[str]]:

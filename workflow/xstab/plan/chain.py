@@ -4,7 +4,7 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Any
 
-from xstab.config.reasons import Reasons
+from xstab.config.audit import Reasons
 from xstab.config.shifts import Rolling
 from xstab.errors import XstabError
 from xstab.plan import data, digest, reasons

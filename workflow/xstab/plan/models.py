@@ -59,7 +59,7 @@ def train(
     if "reasons" in update.needs:
         assert rules
         # Named here, so that an edit to the audit retrains only what uses it.
-        inputs["reasons"], functions["rules"] = rules, "xstab.audit.rules:read_rules"
+        inputs["reasons"], functions["rules"] = rules, "xstab.audit.gathering.rules:read_rules"
     for role in sorted({"base", "challenger"} & set(update.needs)):
         earlier = base
         if role == "challenger":

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from xstab.config.reasons import Reasons
+from xstab.config.audit import Reasons
 from xstab.errors import XstabError
 from xstab.plan import digest
 from xstab.plan.data import Data, Versions

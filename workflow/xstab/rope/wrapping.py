@@ -13,7 +13,7 @@ from xstab.data.rows import Rows, has_names, select
 from xstab.errors import XstabError, listing
 from xstab.libraries.binding import adapt
 from xstab.libraries.intake import Intake
-from xstab.libraries.recognise import take_in
+from xstab.libraries.recognise import read_model
 from xstab.libraries.views import recognised
 from xstab.model.scorer import sigmoid
 from xstab.rope.problem import Problem
@@ -23,7 +23,7 @@ Link = Callable[[np.ndarray], np.ndarray]
 
 def pose(black_box: Any, rows: Rows) -> tuple[Problem, Codec, Link]:
     """The problem, the encoding of its rows, and what turns a score into a probability."""
-    codec, model = adapt(take_in(black_box), Codec.fit(rows), rows)
+    codec, model = adapt(read_model(black_box), Codec.fit(rows), rows)
     table = codec.encode(rows)
     _check_binary(recognised(model, table).intake)
     scorer = model.scorer(table)
@@ -48,7 +48,7 @@ def pose(black_box: Any, rows: Rows) -> tuple[Problem, Codec, Link]:
 
 def scores_of(black_box: Any, codec: Codec, rows: Rows) -> np.ndarray:
     """The black box's scores for other rows, which it gets in the container that `codec` knows."""
-    codec, model = adapt(take_in(black_box), with_new_levels(codec, rows), rows)
+    codec, model = adapt(read_model(black_box), with_new_levels(codec, rows), rows)
     table = codec.encode(rows)
     return model.scorer(table)(table)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, suggest
-from xstab.exported import StudyModel
+from xstab.saved import StudyModel
 from xstab.report.stability.advice import advise
 from xstab.report.stability.candidates import name_for_keeping
 from xstab.report.stability.results import StudyResults, load_study

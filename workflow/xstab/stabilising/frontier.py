@@ -7,11 +7,11 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from xstab.audit.explaining import progress_bar
+from xstab.audit.gathering.explaining import progress_bar
 from xstab.errors import XstabError
 from xstab.stabilising.judge import Judge, Marks
-from xstab.stabilising.remedies import KEEP, RECALIBRATE, RETRAIN, Candidate
-from xstab.stabilising.setting import Setting
+from xstab.stabilising.candidates import KEEP, RECALIBRATE, RETRAIN, Candidate
+from xstab.audit.gathering.matchup import Matchup
 
 USUAL_CANDIDATES = 30  # for the progress bar
 OVERLAP = 0.5  # of the rows that the two models both decline, which a point must decline too
@@ -43,7 +43,7 @@ class Point:
 
 def ends(judge: Judge) -> tuple[Point, Point]:
     """The old model and the challenger."""
-    old, new = judge.setting.models
+    old, new = (model.original for model in judge.matchup.models)
     return (
         Point(Candidate(KEEP, np.nan, lambda: old), judge.old()),
         Point(Candidate(RETRAIN, np.nan, lambda: new), judge.challenger()),
@@ -52,7 +52,7 @@ def ends(judge: Judge) -> tuple[Point, Point]:
 
 def measured(candidates: Iterable[Candidate], judge: Judge) -> list[Point]:
     points = []
-    with progress_bar("stabilise", USUAL_CANDIDATES, judge.setting.options.progress) as bar:
+    with progress_bar("stabilise", USUAL_CANDIDATES, judge.matchup.options.progress) as bar:
         for candidate in candidates:
             points.append(Point(candidate, judge.candidate(candidate)))
             bar.update(bar.n + 1 < bar.total)
@@ -84,10 +84,10 @@ def choose(challenger: Point, points: list[Point], aim: Aim) -> Point | None:
     return None if best is challenger and challenger.marks.kept.value < 1 else best
 
 
-def as_table(points: list[Point], chosen: Point | None, setting: Setting) -> pd.DataFrame:
-    lines, outcome = [], setting.outcome
+def as_table(points: list[Point], chosen: Point | None, matchup: Matchup) -> pd.DataFrame:
+    lines, outcome = [], matchup.outcome
     for point in points:
-        line = {"method": point.candidate.method, "setting": float(point.candidate.setting)}
+        line = {"method": point.candidate.method, "setting": float(point.candidate.parameter)}
         marks = point.marks
         for name, figure in (("gain", marks.gain), ("kept", marks.kept)):
             line[name] = figure.value
@@ -96,5 +96,5 @@ def as_table(points: list[Point], chosen: Point | None, setting: Setting) -> pd.
         line |= {outcome.quality: marks.quality.value, "log_loss": marks.log_loss}
         line |= {"declined": marks.declined, "chosen": point is chosen}
         lines.append(line)
-    idle = ["log_loss"] * outcome.is_number + ["declined"] * (setting.policies[0].threshold is None)
-    return pd.DataFrame(lines).drop(columns=idle)
+    idle = {"log_loss": outcome.is_number, "declined": matchup.policies[0].threshold is None}
+    return pd.DataFrame(lines).drop(columns=[name for name, unused in idle.items() if unused])

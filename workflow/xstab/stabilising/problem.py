@@ -8,28 +8,28 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
 
-from xstab.audit.background import sample_background
-from xstab.audit.explaining import by_first_method
-from xstab.audit.methods import Method
+from xstab.audit.gathering.explaining import by_best_method
+from xstab.audit.gathering.reference import Reference
 from xstab.errors import XstabError
-from xstab.libraries.adapted import Adapted
+from xstab.explainers.backgrounds import sample_background
+from xstab.explainers.ladder import Method
+from xstab.model.model import Model
 from xstab.seeds import stream
 from xstab.stabilising.penalties import PENALTIES, Penalty
-from xstab.stabilising.remedies import OF_A_BLEND, WITH_LABELS, pinned
-from xstab.stabilising.setting import Setting
+from xstab.stabilising.candidates import OF_A_BLEND, WITH_LABELS, pinned
+from xstab.audit.gathering.matchup import Matchup
 
-FEWEST_ROWS, MOST_ROWS = 10_000, 20_000  # to fit on. Below the fewest, more are made up
-FEWEST_ANCHORS, ANCHORS, SAMPLED_ANCHORS = 5, 4000, 1200
+MOST_ROWS, FEWEST_ANCHORS = 20_000, 5  # to fit on
 ANCHORED_CELLS = 400_000  # anchors x features, which the penalty's memory goes by
 NEARLY = 1.1  # times a model's decline rate: the rows that it declines, or nearly does
-BACKGROUND, SAMPLED_BACKGROUND = 2000, 96
+SAMPLED_BACKGROUND = 96
 NEIGHBOURS, SWAPPED = 10, 0.4  # a made-up row takes this share of its cells from a neighbour
 SPREAD_OF_LOG_ODDS = 2  # a usual one, so that a strength means much the same for a regressor
 ODDS_PER_PROBABILITY = 4  # the slope of the log-odds at one half
 
 
 @dataclass(frozen=True)
-class Course:
+class Sweep:
     """Fits to the challenger's scores at several strengths, each going on from the one before."""
 
     strengths: Sequence[float]
@@ -39,14 +39,37 @@ class Course:
     @property
     def variant(self) -> str:
         """What follows the name of the method."""
-        return OF_A_BLEND * bool(self.old) + WITH_LABELS * bool(self.labels)
+        return (OF_A_BLEND if self.old else "") + (WITH_LABELS if self.labels else "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """How much work a search does. The figures in the docs are of the defaults."""
+
+    fewest_rows: int = 10_000  # to fit on. Below that, more are made up
+    anchors: int = 4000  # rows whose reasons a fit keeps,
+    sampled_anchors: int = 1200  # and as many if a model has no exact values
+    background: int = 2000
+    judged_rows: int = 3000  # the most declined rows that a candidate is judged on,
+    sampled_judged_rows: int = 400  # and as many if its values are slow
+    first_steps: int = 800  # of a network at a first strength,
+    steps: int = 250  # and at each next one
+    # Labels, or a blend that averages out both models' noise, can take a fit past the challenger.
+    # They can also hold it back, so the rows that choose decide. Without labels, the first is tried.
+    refits: Sequence[Sweep] = (
+        Sweep((0.1, 0.25, 0.5, 0.8, 1.3, 2.5, 6, 15, 40)),
+        Sweep((3, 9, 25, 75, 200), labels=0.3),
+        Sweep((0.3, 0.8, 2, 6, 15), old=0.35),
+    )
+    tunings: Sequence[Sweep] = (Sweep((0.1, 0.3, 1, 3, 10)), Sweep((0.5, 1, 2, 4), labels=1.0))
 
 
 @dataclass(frozen=True)
 class Problem:
     """Scores and attributions are of the challenger's second class, as its log-odds are."""
 
-    setting: Setting
+    matchup: Matchup
+    budget: Budget
     real: np.ndarray  # (rows, features) the caller's own rows
     labels: np.ndarray | None  # theirs: 1 for the second class, or the number; and NaN for none
     rows: np.ndarray  # the real rows, and then any that are made up
@@ -56,67 +79,64 @@ class Problem:
     penalty: Penalty
     unit: float  # of the score that counts as one of log-odds
 
-    def targets(self, course: Course) -> np.ndarray:
-        """(rows,) the probabilities that a course fits to."""
-        setting, targets, count = self.setting, self.wanted.copy(), len(self.real)
-        if course.old:
-            rows = pinned(setting, self.rows)
+    def targets(self, sweep: Sweep) -> np.ndarray:
+        """(rows,) the probabilities that a sweep fits to."""
+        matchup, targets, count = self.matchup, self.wanted.copy(), len(self.real)
+        if sweep.old:
+            rows = pinned(matchup, self.rows)
             old, new = (
-                m.scorer(setting.probe, setting.target).raw(rows) for m in setting.pair.models
+                m.scorer(m.fitted_scale).raw(rows) for m in matchup.models
             )
-            blend = course.old * setting.turn * old + (1 - course.old) * new
-            targets = setting.outcome.predictions(blend)
+            blend = sweep.old * matchup.turn * old + (1 - sweep.old) * new
+            targets = matchup.outcome.predictions(blend)
         if self.labels is not None:
-            targets[:count] += course.labels * np.nan_to_num(self.labels - targets[:count])
+            targets[:count] += sweep.labels * np.nan_to_num(self.labels - targets[:count])
         return targets
 
 
-def pose(setting: Setting, adverse: np.ndarray | None, penalty: str = "hinge") -> Problem:
-    """`adverse` is 1 for each of the setting's rows that has an adverse outcome, if known."""
-    options, sign, codes = setting.options, setting.policies[1].sign, setting.codes
+def pose(matchup: Matchup, adverse: np.ndarray | None, budget: Budget, penalty: str) -> Problem:
+    """`adverse` is 1 for each of the matchup's rows that has an adverse outcome, if known."""
+    options, sign, codes = matchup.options, matchup.policies[1].sign, matchup.codes
     rng = stream(options.seed, "stabilise")
-    some = rng.permutation(np.lexsort(setting.pair.rows.T))[:MOST_ROWS]
-    real = setting.pair.rows[some]
-    rows = np.vstack([real, made_up(real, real, FEWEST_ROWS - len(real), rng)])
-    background = sample_background(setting.group.rows, BACKGROUND, rng)
+    some = rng.permutation(np.lexsort(matchup.rows.T))[:MOST_ROWS]
+    real = matchup.rows[some]
+    rows = np.vstack([real, made_up(real, real, budget.fewest_rows - len(real), rng)])
+    background = sample_background(matchup.group.rows, budget.background, rng)
 
-    exact = all(m.intake.linear or m.uncalibrated(real).intake.trees for m in setting.pair.models)
-    count = min(ANCHORS if exact else SAMPLED_ANCHORS, ANCHORED_CELLS // real.shape[1])
-    anchors = _anchors(setting, real, count, rng)
-    old = setting.policies[0].sign * contributions(setting, setting.old, anchors, background)
-    old[:, np.setdiff1d(setting.old.positions, setting.new.positions)] = 0  # cannot be kept
-    unit = setting.outcome.scale / SPREAD_OF_LOG_ODDS if setting.outcome.is_number else 1.0
-    by_reason = PENALTIES[penalty](codes.totals(old / unit), int(options.max_reasons))
+    exact = all(m.terms or (m.uncalibrated(real) or m).scorer().trees for m in matchup.models)
+    count = min(budget.anchors if exact else budget.sampled_anchors, ANCHORED_CELLS // real.shape[1])
+    anchors = _anchors(matchup, real, count, rng)
+    old = matchup.policies[0].sign * contributions(matchup, matchup.old, anchors, background)
+    old[:, np.setdiff1d(matchup.old.columns.positions, matchup.new.columns.positions)] = 0  # cannot be kept
+    unit = matchup.outcome.scale / SPREAD_OF_LOG_ODDS if matchup.outcome.is_number else 1.0
+    by_reason = PENALTIES[penalty](codes.totals(old / unit), options.max_reasons)
 
     def by_feature(values: np.ndarray, which: Any) -> tuple[float, np.ndarray]:
         loss, gradient = by_reason(codes.totals(sign / unit * values), which)
         return loss, sign / unit * gradient[:, codes.of_feature]
 
-    labels = None if adverse is None else setting.labels(adverse)[some]
-    wanted = setting.new.scorer(setting.probe)(rows)
-    return Problem(setting, real, labels, rows, wanted, anchors, background, by_feature, unit)
+    labels = None if adverse is None else matchup.labels(adverse)[some]
+    wanted = matchup.new.scorer()(rows)
+    return Problem(matchup, budget, real, labels, rows, wanted, anchors, background, by_feature, unit)
 
 
 def contributions(
-    setting: Setting, model: Adapted, rows: np.ndarray, background: np.ndarray
+    matchup: Matchup, model: Model, rows: np.ndarray, background: np.ndarray
 ) -> np.ndarray:
     """(rows, features) one model's Shapley values by the audit's engines, roughly in log-odds."""
-    samples = max(64, 4 * rows.shape[1])
-    options = replace(
-        setting.options, explainer="auto", target="auto", samples=samples, background=None
-    )
+    samples, seed = max(64, 4 * rows.shape[1]), matchup.options.seed
+    alone = replace(matchup, models=[model], group=Reference(background, None, ""))
+    alone = alone.with_options(explainer="auto", target="auto", samples=samples, background=None)
 
-    def work(method: Method, drawn: np.ndarray) -> np.ndarray:
+    def work(method: Method, draw: Callable[[int], np.ndarray]) -> np.ndarray:
         (engine,) = method.engines
         if engine.name == "sampled":  # here the background's error outweighs the coalitions'
-            drawn = sample_background(
-                background, SAMPLED_BACKGROUND, stream(options.seed, "anchors")
-            )
-        return engine(rows, drawn) * (
-            1 if method.target == setting.target else ODDS_PER_PROBABILITY
-        )
+            values = engine(rows, sample_background(background, SAMPLED_BACKGROUND, stream(seed, "anchors")))
+        else:
+            values = engine(rows, draw(0))
+        return values if method.target == model.fitted_scale else values * ODDS_PER_PROBABILITY
 
-    return by_first_method(replace(setting.pair, models=[model]), background, options, work)
+    return by_best_method(alone, work)
 
 
 def made_up(rows: np.ndarray, pool: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -137,14 +157,14 @@ def made_up(rows: np.ndarray, pool: np.ndarray, count: int, rng: np.random.Gener
 
 
 def _anchors(
-    setting: Setting, real: np.ndarray, count: int, rng: np.random.Generator
+    matchup: Matchup, real: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Rows that both models decline, or nearly do. No other row has reasons that could change."""
     tests: list[Callable[[np.ndarray], np.ndarray]] = []
-    sides = zip(setting.pair.models, setting.policies, setting.risks, setting.declined, strict=True)
+    sides = zip(matchup.models, matchup.policies, matchup.risks, matchup.declined, strict=True)
     for model, policy, risks, declined in sides:
         least = np.quantile(risks, max(0, 1 - NEARLY * declined.mean()), method="lower")
-        tests.append(_at_least(model.scorer(setting.probe), policy, least))
+        tests.append(_at_least(model.scorer(), policy, least))
 
     def nearly_declined(rows: np.ndarray) -> np.ndarray:
         return rows[tests[0](rows) & tests[1](rows)] if len(rows) else rows

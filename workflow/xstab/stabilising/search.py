@@ -8,8 +8,9 @@ import pandas as pd
 from xstab.audit.result import Comparison
 from xstab.metrics.intervals import Measure
 from xstab.stabilising.frontier import Aim
-from xstab.stabilising.remedies import KEEP
-from xstab.stabilising.review import Review
+from xstab.stabilising.candidates import KEEP
+
+Review = dict[str, dict[str, Measure]]  # "challenger" and "result" -> their figures
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

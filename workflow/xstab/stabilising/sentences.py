@@ -8,21 +8,21 @@ import pandas as pd
 from xstab.audit import text as audit
 from xstab.metrics.intervals import Measure
 from xstab.metrics.words import capital, metric_name, percent, with_interval
-from xstab.stabilising import remedies
+from xstab.stabilising import candidates
 from xstab.stabilising.search import Search
 
 NAMES = {
-    remedies.REFIT: "a refit at strength {:g}",
-    remedies.TUNE: "a fine-tuning at strength {:g}",
-    remedies.REFIT + remedies.WITH_LABELS: "a refit with labels at strength {:g}",
-    remedies.REFIT + remedies.OF_A_BLEND: "a refit of a blend at strength {:g}",
-    remedies.TUNE + remedies.WITH_LABELS: "a fine-tuning with labels at strength {:g}",
-    remedies.BLEND: "a blend with {:.0%} of the challenger",
-    remedies.ROUNDS: "the old model with {:.0f} more rounds",
-    remedies.EPOCHS: "the old model with {:.0f} more epochs",
-    remedies.RECALIBRATE: "the old model, recalibrated",
-    remedies.KEEP: "the old model",
-    remedies.RETRAIN: "the challenger",
+    candidates.REFIT: "a refit at strength {:g}",
+    candidates.TUNE: "a fine-tuning at strength {:g}",
+    candidates.REFIT + candidates.WITH_LABELS: "a refit with labels at strength {:g}",
+    candidates.REFIT + candidates.OF_A_BLEND: "a refit of a blend at strength {:g}",
+    candidates.TUNE + candidates.WITH_LABELS: "a fine-tuning with labels at strength {:g}",
+    candidates.BLEND: "a blend with {:.0%} of the challenger",
+    candidates.ROUNDS: "the old model with {:.0f} more rounds",
+    candidates.EPOCHS: "the old model with {:.0f} more epochs",
+    candidates.RECALIBRATE: "the old model, recalibrated",
+    candidates.KEEP: "the old model",
+    candidates.RETRAIN: "the challenger",
 }
 FLATTERY = (
     "Rows that either model was trained on flatter it, and with it the gain. Give recent rows that "
@@ -63,7 +63,7 @@ def verdict(search: Search) -> str:
 
 def _nothing_found(search: Search) -> str:
     aim, points = search.aim, search.frontier
-    points = points[(points["gain"] > 0) & (points["method"] != remedies.RECALIBRATE)]
+    points = points[(points["gain"] > 0) & (points["method"] != candidates.RECALIBRATE)]
     if aim.keep is None:
         text = f"Nothing keeps more reasons than the challenger with {aim.gain:.0%} of its gain."
         points = points[points["kept"] > search.frontier["kept"].iloc[1]].nlargest(1, "gain")
@@ -115,7 +115,7 @@ def frontier_table(search: Search) -> pd.DataFrame:
     names = [capital(name_of(*point)) for point in points[["method", "setting"]].to_numpy()]
     columns = {
         "Candidate": [
-            name + " (chosen)" * c for name, c in zip(names, points["chosen"], strict=True)
+            f"{name} (chosen)" if chosen else name for name, chosen in zip(names, points["chosen"], strict=True)
         ]
     }
     for title, name in {
@@ -152,14 +152,14 @@ def statements(search: Search) -> Iterator[str]:
     if search.gain_by == search.quality:
         yield f"Gain is the share of the challenger's gain in {quality} over the old model."
     elif len(search.frontier) > 2:
-        why = f" The rows that choose do not show a gain in {quality}." * bool(
-            search.quality_gain.rows
-        )
+        why = ""
+        if search.quality_gain.rows:
+            why = f" The rows that choose do not show a gain in {quality}."
         yield (
             f"Gain is closeness to the challenger: the share of its gain in {quality} if its "
             f"scores were the truth.{why}"
         )
-    if search.method == remedies.KEEP and search.quality_gain.rows:
+    if search.method == candidates.KEEP and search.quality_gain.rows:
         yield "More rows may show a gain. To stabilise the challenger anyway, leave out the label."
     if search.is_new and search.threshold is not None:
         yield f"With the result, decline from a score of {search.threshold:g}."
@@ -167,7 +167,9 @@ def statements(search: Search) -> Iterator[str]:
 
 
 def as_text(search: Search) -> str:
-    tables = [review_table(search)] + [frontier_table(search)] * (len(search.frontier) > 2)
+    tables = [review_table(search)]
+    if len(search.frontier) > 2:
+        tables.append(frontier_table(search))
     warnings = [f"Warning: {warning}" for warning in (FLATTERY, *search.audit.warnings)]
     gates = [str(check) for check in search.audit.gates]
     last = audit.paragraphs([list(statements(search)), warnings, gates])

@@ -1,5 +1,6 @@
 """Explain the held-out rows under every model of a stack."""
 
+import inspect
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,8 +10,7 @@ from xstab.errors import about
 from xstab.explainers.contract import attribute
 from xstab.metrics.table import row_scores
 from xstab.metrics.tally import Tally
-from xstab.model.classes import of_class
-from xstab.model.scorer import Scorer
+from xstab.model.model import Model
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.attributions import StoredAttributions, write_attributions
@@ -46,15 +46,15 @@ class Explaining:
         if pair in self.models.diverged:
             return values
         target = self.job.settings["target"]
-        if not outcome.is_multiclass:  # then the margin is the log-odds, and a number is itself
-            target = "probability" if outcome.is_number else target.replace("margin", "log_odds")
-        scorer = self._loaded("load", self.models, arrays, target)
+        if outcome.is_number and target != "margin":
+            target = "probability"  # which stands for the prediction
+        model = self._loaded("load", self.models, arrays)
         if not outcome.is_multiclass:
-            return self._explained(scorer, self.rows.values, pair, target)
+            return self._explained(model, self.rows.values, pair, target)
         classes = self._classes(pair[0])
         for position in np.unique(classes).tolist():
-            one, which = of_class(scorer, position, outcome.outputs, target), classes == position
-            values[which] = self._explained(one, self.rows.values[which], pair, target)
+            which = classes == position
+            values[which] = self._explained(model.view(position), self.rows.values[which], pair, target)
         return values
 
     def _classes(self, trial: int) -> np.ndarray:
@@ -65,23 +65,24 @@ class Explaining:
             return np.full(len(self.rows), position)
         role = "base" if "base" in self.job.inputs else "models"
         base, load = StoredModels(self.job.inputs[role]), "load_base" if role == "base" else "load"
-        return self._loaded(load, base, base[trial, 0], "probability")(self.rows.values).argmax(1)
+        return self._loaded(load, base, base[trial, 0]).scorer()(self.rows.values).argmax(1)
 
-    def _loaded(self, function: str, stack: StoredModels, arrays: Arrays, target: str) -> Scorer:
-        given = {"model": stack.header["model"], "target": target, "device": self.job.device}
+    def _loaded(self, function: str, stack: StoredModels, arrays: Arrays) -> Model:
+        given = {"model": stack.header["model"], "device": self.job.device}
         return self.job.function(function)(arrays, self.features, **given)
 
-    def _explained(self, scorer: Scorer, rows: np.ndarray, pair: Pair, target: str) -> np.ndarray:
+    def _explained(self, model: Model, rows: np.ndarray, pair: Pair, target: str) -> np.ndarray:
         settings, (trial, draw) = self.job.settings, pair
         own = draw if settings["samples_of"] == "pair" else 0
         return attribute(
             self.job.function("explain"),
-            scorer,
+            model.scorer(target),
             rows,
             self.features,
             background=self.background,
             rng=stream(settings["seed"], f"samples of {settings['samples_of']}", trial, own),
             options=settings["options"],
+            model=model,
             target=target,
             notes=self.notes,
         )
@@ -97,8 +98,8 @@ def run(job: Job) -> None:
     explain = Explaining(job)
     models = explain.models
     values: Iterable = ((pair, explain(pair, models[pair])) for pair in models)
-    if explain.features.are_raw or explain.features.outcome.is_multiclass:
-        values = list(values)  # these may make notes, which go in the header and so come first
+    if "notes" in inspect.signature(job.function("explain")).parameters:
+        values = list(values)  # its notes go in the header, which is written first
     write_attributions(
         values,
         job.output,

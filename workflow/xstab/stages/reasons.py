@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.figures.table import figures_in
-from xstab.audit.from_study import audit_figures
-from xstab.audit.rules import ReasonRules, adverse_class, codes_among, read_rules
+from xstab.audit.gathering.study import audit_figures
+from xstab.audit.gathering.rules import ReasonRules, adverse_class, codes_among, read_rules
 from xstab.config.code import blamed
 from xstab.data.levels import positions_among
 from xstab.errors import XstabError, about
@@ -60,10 +60,9 @@ def run(job: Job) -> None:
         if not (updated.diverged(trial, draw) or base.diverged(trial)):
             with blamed("The model") if data.features.are_raw else nullcontext():
                 figures = audit_figures(
-                    base.scorer(trial),
-                    updated.scorer(trial, draw),
+                    base.load(trial),
+                    updated.load(trial, draw),
                     sample.values,
-                    data.features,
                     rules,
                     seed=settings["seed"],
                     **settings["explaining"],

@@ -53,7 +53,7 @@ def evaluate(job: Job) -> None:
 
     def measure(side: str, pair: Pair, training: Sample) -> tuple[Any, Any, dict]:
         load, settings = job.function(f"load_{side}"), stacks[side].header["model"]
-        scorer = load(stacks[side][pair], features, model=settings, target="probability")
+        scorer = load(stacks[side][pair], features, model=settings).scorer()
         raw = scorer.raw(held_out.values)
         predictions, fit = scorer.linked(raw), performance.FIT[outcome.task]
         every = performance.figures(outcome, predictions, held_out.labels)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from xstab.fitting.task import Fitted, Task
-from xstab.model.classes import PURE
+from xstab.model.scorer import PURE
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.versions import Sample, Version
@@ -95,10 +95,8 @@ def _update(job: Job, data: Version, task: Task, notes: list[str], first: int = 
 def _diverged(job: Job, data: Version, arrays: Arrays, rows: Sample) -> bool:
     if not all(np.isfinite(array).all() for array in arrays.values()):
         return True
-    scorer = job.function("load")(
-        arrays, data.features, model=job.settings["model"], target="log_odds"
-    )
-    outcome = data.outcome
+    model, outcome = job.function("load")(arrays, data.features, model=job.settings["model"]), data.outcome
+    scorer = model.scorer(model.fitted_scale)
     with np.errstate(invalid="ignore", over="ignore"):
         raw = scorer.raw(rows.values)
         if outcome.is_multiclass and not scorer.logistic:

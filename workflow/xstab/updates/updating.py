@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from xstab.data.features import Features
 from xstab.fitting.task import Fitted, Task
-from xstab.model.scorer import Scorer
+from xstab.model.model import Model
 from xstab.store.weights import Arrays, StoredModels
 
 if TYPE_CHECKING:
-    from xstab.audit.rules import ReasonRules
+    from xstab.audit.gathering.rules import ReasonRules
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Earlier:
     """The models of an earlier job. Base models have only draw 0."""
 
     stored: StoredModels
-    load: Callable[..., Scorer]
+    loader: Callable[..., Model]
     features: Features
     first: int = 0  # the stored trial that is the task's trial 0
 
@@ -33,11 +33,8 @@ class Earlier:
     def diverged(self, trial: int, draw: int = 0) -> bool:
         return (self.first + trial, draw) in self.stored.diverged
 
-    def scorer(
-        self, trial: int, draw: int = 0, *, target: str = "probability", device: str = "cpu"
-    ) -> Scorer:
-        arrays = self.arrays(trial, draw)
-        return self.load(arrays, self.features, model=self.model, target=target, device=device)
+    def load(self, trial: int, draw: int = 0, *, device: str = "cpu") -> Model:
+        return self.loader(self.arrays(trial, draw), self.features, model=self.model, device=device)
 
 
 @dataclass(frozen=True, kw_only=True)

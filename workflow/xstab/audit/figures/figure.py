@@ -10,7 +10,7 @@ import pandas as pd
 
 from xstab.audit.evidence import Evidence
 from xstab.audit.figures import outcomes, reasons
-from xstab.audit.options import AuditOptions
+from xstab.config.audit import AuditOptions
 from xstab.metrics.intervals import Measure, over_rows
 from xstab.metrics.table import Metric, row_scores
 from xstab.metrics.words import capital, metric_name

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from xstab.audit.findings import Findings
-from xstab.audit.options import SIDES
+from xstab.config.audit import SIDES
 from xstab.report.shared import theme
 
 MOST_BARS = 12

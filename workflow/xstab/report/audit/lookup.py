@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.findings import Findings
-from xstab.audit.options import SIDES
+from xstab.config.audit import SIDES
 
 BUDGET = 8_500_000  # characters, which leaves the rest of the page room under 10 MB
 ROWS_IN_A_BLOCK, CELLS_IN_A_BLOCK = 2000, 20_000  # of the index, and of the details

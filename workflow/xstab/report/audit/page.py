@@ -8,7 +8,7 @@ import pandas as pd
 
 from xstab.audit.figures.table import FIGURES, figures_in
 from xstab.audit.findings import Findings
-from xstab.audit.options import SIDES
+from xstab.config.audit import SIDES
 from xstab.audit.text import findings, next_step, notes, trust, verdict
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT

@@ -10,15 +10,15 @@ from xstab.report.audit.chart import drawn
 from xstab.report.audit.page import parts
 from xstab.report.shared import theme
 from xstab.report.shared.page import render
-from xstab.stabilising import remedies, sentences
+from xstab.stabilising import candidates, sentences
 from xstab.stabilising.search import Search
 
 # In the order of their colours. A page has one of each pair that shares a place.
-PLACES = {remedies.KEEP: 0, remedies.RETRAIN: 1, remedies.REFIT: 2, remedies.TUNE: 2}
-PLACES |= {remedies.ROUNDS: 3, remedies.EPOCHS: 3, remedies.BLEND: 4, remedies.RECALIBRATE: 5}
+PLACES = {candidates.KEEP: 0, candidates.RETRAIN: 1, candidates.REFIT: 2, candidates.TUNE: 2}
+PLACES |= {candidates.ROUNDS: 3, candidates.EPOCHS: 3, candidates.BLEND: 4, candidates.RECALIBRATE: 5}
 VARIANTS: dict[str, dict] = {
-    remedies.WITH_LABELS: {"ls": ":", "mfc": "white"},
-    remedies.OF_A_BLEND: {"ls": "--", "marker": "x"},
+    candidates.WITH_LABELS: {"ls": ":", "mfc": "white"},
+    candidates.OF_A_BLEND: {"ls": "--", "marker": "x"},
     "": {},
 }
 

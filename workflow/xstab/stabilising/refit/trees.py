@@ -1,6 +1,6 @@
 """Boosted trees: new values for the leaves of both models, and the simple remedies among them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -13,19 +13,18 @@ from xstab.explainers.shapley.trees import node_shares, tree_shap
 from xstab.model.scorer import Scorer
 from xstab.model.trees import LEAF, Nodes, joined, splits_by_depth, summed_downwards
 from xstab.model.walking import covers, goes_left, leaf_sums
-from xstab.stabilising import monotone
-from xstab.stabilising.convex import Terms, Whole, solutions
-from xstab.stabilising.ensemble import Ensemble
-from xstab.stabilising.problem import Course
-from xstab.stabilising.remedies import ROUNDS, Candidate, blends, recalibrated
+from xstab.stabilising.refit import monotone
+from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
+from xstab.stabilising.refit.ensemble import Ensemble
+from xstab.stabilising.problem import Sweep
+from xstab.stabilising.candidates import ROUNDS, Candidate, blends, recalibrated
 
 MOST_TERMS = 4000  # with the anchors, this bounds the memory whatever the models' size
 MORE_ROUNDS = ((10, 0.05), (20, 0.1), (60, 0.1))  # and their learning rates
 MOST_DEPTH = 6  # of their trees
-Write = Callable[[Nodes, float], Any]  # trees and a constant -> a model
 
 
-def refits(ensemble: Ensemble, courses: Sequence[Course], write: Write) -> Iterator[Candidate]:
+def refits(ensemble: Ensemble, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
     """Each model gets a weight, and each of the larger branches a value to add to its leaves."""
     problem, nodes = ensemble.problem, ensemble.trees.nodes
     leaves = np.array([each for each in (ensemble.new, ensemble.old) if each is not None])
@@ -36,36 +35,36 @@ def refits(ensemble: Ensemble, courses: Sequence[Course], write: Write) -> Itera
     shares = node_shares(ensemble.trees, paths, problem.anchors, problem.background)
     terms = Terms(on_rows, shares, np.sqrt(on_rows.mean(axis=0) + 0.01), signs)
 
-    for method, strength, found in solutions(problem, wholes, terms, courses):
+    for method, strength, found in solutions(problem, wholes, terms, sweeps):
         added = np.zeros(len(nodes.left))
         added[[path[-1] for path in paths]] = found.terms
         values = found.weights @ leaves + summed_downwards(nodes, added)
         bias = found.bias + found.weights[0] * ensemble.constants[1]
-        yield Candidate(method, strength, partial(write, ensemble.with_leaves(values), bias))
+        yield Candidate(method, strength, partial(ensemble.model, ensemble.with_leaves(values), bias))
 
 
-def remedies(ensemble: Ensemble, write: Write) -> Iterator[Candidate]:
+def remedies(ensemble: Ensemble) -> Iterator[Candidate]:
     """Recalibration, blends and more rounds, where the old model is boosted trees too."""
     problem, leaves = ensemble.problem, ensemble.old
     assert leaves is not None
 
     def mix(old: float, new: float, bias: float) -> Any:
         values = old * leaves + new * ensemble.new
-        return write(ensemble.with_leaves(values), bias + np.dot((old, new), ensemble.constants))
+        return ensemble.model(ensemble.with_leaves(values), bias + np.dot((old, new), ensemble.constants))
 
     margin = (ensemble.scores(leaves) + ensemble.constants[0])[: len(problem.real)]
-    yield from recalibrated(problem.setting, mix, margin, problem.labels)
-    scale = "score" if problem.setting.outcome.is_number else "log_odds"
-    yield from blends(problem.setting, mix, scale, plain=ensemble.is_whole)
+    yield from recalibrated(problem.matchup, mix, margin, problem.labels)
+    scale = "score" if problem.matchup.outcome.is_number else "log_odds"
+    yield from blends(problem.matchup, mix, scale, plain=ensemble.is_whole)
     for rounds, rate in MORE_ROUNDS if problem.labels is not None else ():
         grown = joined([ensemble.with_leaves(leaves), _more_rounds(ensemble, margin, rounds, rate)])
-        yield Candidate(ROUNDS, rounds, partial(write, grown, ensemble.constants[0]))
+        yield Candidate(ROUNDS, rounds, partial(ensemble.model, grown, ensemble.constants[0]))
 
 
-def _whole(ensemble: Ensemble, values: np.ndarray) -> Whole:
+def _whole(ensemble: Ensemble, values: np.ndarray) -> WholeModel:
     problem, trees = ensemble.problem, replace(ensemble.trees, nodes=ensemble.with_leaves(values))
     scorer = Scorer(lambda rows: leaf_sums(trees.nodes, trees.inputs(rows)), trees=lambda: trees)
-    return Whole(
+    return WholeModel(
         ensemble.scores(values), tree_shap(scorer, problem.anchors, background=problem.background)
     )
 
@@ -125,7 +124,7 @@ def _more_rounds(ensemble: Ensemble, margin: np.ndarray, rounds: int, rate: floa
     """Trees that XGBoost grows from the old model's scores, on the challenger's inputs."""
     import xgboost
 
-    from xstab.libraries.xgboost_trees import OBJECTIVES, xgboost_nodes
+    from xstab.libraries.xgboost.trees import OBJECTIVES, xgboost_nodes
 
     labels, nodes, count = ensemble.problem.labels, ensemble.trees.nodes, ensemble.new_inputs
     assert labels is not None and ensemble.trees.owners is not None
@@ -143,7 +142,7 @@ def _more_rounds(ensemble: Ensemble, margin: np.ndarray, rounds: int, rate: floa
     )
     rules = zip(ensemble.constraints[ensemble.trees.owners[:count]], ensemble.moves, strict=False)
     settings = {
-        "objective": OBJECTIVES[ensemble.problem.setting.outcome.task],
+        "objective": OBJECTIVES[ensemble.problem.matchup.outcome.task],
         "max_depth": min(len(splits_by_depth(nodes)), MOST_DEPTH),
         "learning_rate": rate,
         "monotone_constraints": tuple((0, 1, -1, 0)[monotone.through(*rule)] for rule in rules),

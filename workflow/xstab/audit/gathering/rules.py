@@ -1,23 +1,30 @@
 """A study's rules for declining a row and giving it reasons, in terms of its encoded data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from xstab.audit.codes import ReasonCodes, reason_codes_for
 from xstab.audit.decisions import DIRECTIONS, Policy, policy_for
-from xstab.audit.pairing import Pairing
-from xstab.audit.reference import reference_group
-from xstab.data.codec import Codec
+from xstab.audit.gathering.reference import reference_group
+from xstab.config.audit import AuditOptions
 from xstab.data.labels import NO, YES
 from xstab.data.levels import Levels, key
 from xstab.errors import XstabError, listing
+from xstab.model.model import Model
 from xstab.store.tables import open_table
 
 CLASSES = (0, 1)  # of a study's binary models
 SIDES = {"positive": 1, "negative": 0}
+
+
+class Decisions(NamedTuple):
+    policies: list[Policy]
+    scores: list[np.ndarray]
+    declined: list[np.ndarray]
+    group: np.ndarray  # the reference group's rows, which may be none
 
 
 @dataclass(frozen=True)
@@ -65,33 +72,23 @@ class ReasonRules:
     def reason_codes(self, features: list[str]) -> ReasonCodes:
         return reason_codes_for(self.codes, features)
 
-    def decide(
-        self, rows: np.ndarray, predictions: list[np.ndarray]
-    ) -> tuple[list[Policy], list[np.ndarray], np.ndarray]:
-        """Two models' policies, whom each declines, and the reference group's positions, if any."""
-        raw = list(map(self.score, predictions))
+    def decide(self, rows: np.ndarray, models: Sequence[Model]) -> Decisions:
+        """How the base model and the updated one judge the rows."""
+        raw = [self.score(model.scorer()(rows)) for model in models]
         policies = [self.policy(each) for each in raw]
         scores = [policy.shown(each) for policy, each in zip(policies, raw, strict=True)]
         declined = [policy.declines(each) for policy, each in zip(policies, scores, strict=True)]
-        approved = ~np.logical_or.reduce(declined[: 1 + (self.reference == "approved")])
-        if self.decides and self.reference != "all" and not approved.any():
-            return policies, declined, np.flatnonzero(approved)
-        pair = Pairing([], Codec.fit(pd.DataFrame(rows)), rows, None, [])
-        group = reference_group(pair, self.reference, policies[0], scores[0], declined).positions
-        assert group is not None
-        return policies, declined, group
+        refused = declined[0] | declined[1] if self.reference == "approved" else declined[0]
+        if self.decides and self.reference != "all" and refused.all():
+            return Decisions(policies, scores, declined, rows[:0])
+        group = reference_group(rows, self.reference, policies[0], scores[0], declined)
+        return Decisions(policies, scores, declined, group.rows)
 
-    def keywords(self, policies: list[Policy], reference: pd.DataFrame) -> dict[str, Any]:
-        """Those of `xstab.compare` that apply these rules."""
-        return {
-            "adverse": self.adverse,
-            "threshold": policies[0].threshold,
-            "new_threshold": policies[1].threshold,
-            "reference": reference,
-            "reasons": self.codes,
-            "max_reasons": self.max_reasons,
-            "task": "regression" if isinstance(self.adverse, str) else None,
-        }
+    def options(self, decisions: Decisions, **explaining: Any) -> AuditOptions:
+        """Those of an audit that applies these rules."""
+        old, new = (policy.threshold for policy in decisions.policies)
+        own = {"adverse": self.adverse, "threshold": old, "new_threshold": new, "progress": False}
+        return AuditOptions.of(own | {"reasons": self.codes, "max_reasons": self.max_reasons} | explaining)
 
 
 def read_rules(path: str) -> ReasonRules:

@@ -9,14 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from xstab.audit.advice import typical_values
 from xstab.audit.decisions import Policy
-from xstab.data.rows import as_frame, has_names, named
 from xstab.errors import XstabError
-from xstab.libraries.binding import Claim, known_levels
-from xstab.libraries.combined import Combined, Member
+from xstab.saved import Combined, Member
 from xstab.model.scorer import logit, sigmoid
-from xstab.stabilising.setting import Setting
+from xstab.audit.gathering.matchup import Matchup
 
 KEEP, RETRAIN, RECALIBRATE, BLEND = "old model", "challenger", "recalibrated", "blend"
 REFIT, TUNE, ROUNDS, EPOCHS = "refit", "fine-tune", "more rounds", "more epochs"
@@ -32,19 +29,19 @@ class Candidate:
     """A model that takes the challenger's columns and has its classes, built when it is needed."""
 
     method: str
-    setting: float  # the strength, the challenger's share, or the number of rounds or epochs
+    parameter: float  # the strength, the challenger's share, or the number of rounds or epochs
     build: Callable[[], Any]
     threshold: float | None = None  # if it is not the challenger's
     plain_blend: str | None = None  # the scale on which it is a mean of the two models as they are
 
 
-def scale_of(setting: Setting) -> str:
+def scale_of(matchup: Matchup) -> str:
     """The best scale that both models' scores share, as `Combined` names it."""
-    if setting.outcome.is_number:
+    if matchup.outcome.is_number:
         return "score"
-    if all(model.scorer(setting.probe).logistic for model in setting.pair.models):
+    if all(model.logistic for model in matchup.models):
         return "log_odds"
-    within = [((shown >= 0) & (shown <= 1)).all() for shown in setting.scores]
+    within = [((shown >= 0) & (shown <= 1)).all() for shown in matchup.scores]
     if within[0] != within[1]:
         raise XstabError(
             "One model gives probabilities and the other does not, so they cannot be blended. "
@@ -53,17 +50,17 @@ def scale_of(setting: Setting) -> str:
     return "probability" if within[0] else "score"
 
 
-def blends(setting: Setting, mix: Mix, scale: str, *, plain: bool) -> Iterator[Candidate]:
+def blends(matchup: Matchup, mix: Mix, scale: str, *, plain: bool) -> Iterator[Candidate]:
     """Weighted means of the two scores, each with the same mean of the two thresholds.
 
     `plain` says that the old model goes into `mix` as it is.
     """
-    old, new = (_cut(policy, scale) for policy in setting.policies)
-    old = setting.turn * old + (scale == "probability" and setting.turn < 0)
+    old, new = (_cut(policy, scale) for policy in matchup.policies)
+    old = _turned(matchup, scale, old)
     for share in BLENDS:
         threshold = None
         if not np.isnan(old) and not np.isclose(old, new, rtol=1e-9, atol=0):
-            threshold = _threshold(setting.policies[1], (1 - share) * old + share * new, scale)
+            threshold = _threshold(matchup.policies[1], (1 - share) * old + share * new, scale)
         build = partial(mix, 1 - share, share, 0.0)
         yield Candidate(
             BLEND, share, build, threshold, scale.replace("score", "probability") if plain else None
@@ -71,55 +68,51 @@ def blends(setting: Setting, mix: Mix, scale: str, *, plain: bool) -> Iterator[C
 
 
 def recalibrated(
-    setting: Setting, mix: Mix, scores: np.ndarray, labels: np.ndarray | None
+    matchup: Matchup, mix: Mix, scores: np.ndarray, labels: np.ndarray | None
 ) -> Iterator[Candidate]:
     """The old model with a new slope and intercept, which changes no rank and no reason."""
     if labels is not None and len(np.unique(labels[known := ~np.isnan(labels)])) > 1:
-        line = LinearRegression() if setting.outcome.is_number else LogisticRegression()
+        line = LinearRegression() if matchup.outcome.is_number else LogisticRegression()
         line.fit(scores[known, None], labels[known])
         if (slope := line.coef_.item()) > 0:
             yield Candidate(RECALIBRATE, np.nan, partial(mix, slope, 0.0, line.intercept_.item()))
 
 
-def mixed(setting: Setting, scale: str, old: float, new: float, bias: float) -> Combined:
+def mixed(matchup: Matchup, scale: str, old: float, new: float, bias: float) -> Combined:
     """A `Mix` of any two models."""
-    bias += old * (scale == "probability" and setting.turn < 0)
-    weights = {1: new} if new or setting.new.intake.chosen else {}
-    weights |= {0: setting.turn * old} if old else {}
-    return combined(setting, list(weights), scale=scale, weights=list(weights.values()), bias=bias)
+    bias += old * _turned(matchup, scale, 0.0)
+    weights = {1: new} if new or matchup.new.chosen else {}
+    weights |= {0: matchup.turn * old} if old else {}
+    return combined(matchup, list(weights), scale=scale, weights=list(weights.values()), bias=bias)
 
 
-def combined(setting: Setting, sides: list[int], **fields: Any) -> Combined:
+def combined(matchup: Matchup, sides: list[int], **fields: Any) -> Combined:
     """An estimator of the challenger's columns, whose members are these of the two models."""
-    pair, table = setting.pair, named(setting.given)
-    label_of = dict(zip(table.columns, as_frame(setting.given).columns, strict=True))
-    table = table[list(pair.codec.columns)]
     members = []
     for side in sides:
-        model = pair.models[side]
-        labels = [label_of[name] for name in model.columns]
-        claim = Claim(model.name, model.intake, model.positions.tolist(), labels)
-        missing, levels = setting.options.missing[side], known_levels(claim, table)
-        whole = model.intake.whole or model.intake
-        adverse = [whole.classes[at] for at in model.intake.chosen] or None
-        members.append(
-            Member(setting.models[side], missing, model.columns, labels, levels, adverse)
-        )
-    typical = pd.DataFrame(pair.codec.decode(pinned(setting, pair.rows[:1])))
-    typical = typical.set_axis(list(pair.codec.columns), axis=1).infer_objects()
-    held = typical[setting.dropped if 0 in sides else []]
-    classes = np.asarray((setting.new.intake.whole or setting.new.intake).classes)
-    return Combined(members, setting.new.columns, has_names(setting.given), held, classes, **fields)
+        model, missing = matchup.models[side], matchup.options.side(side).missing
+        own, adverse = model.columns, [(model.whole or model).classes[at] for at in model.chosen]
+        labels = list(own.codec.columns)
+        members.append(Member(model.original, missing, own.names, labels, own.known, adverse or None))
+    codec, new = matchup.codec, matchup.new
+    typical = pd.DataFrame(codec.decode(pinned(matchup, matchup.rows[:1])))
+    typical = typical.set_axis(list(codec.columns), axis=1).infer_objects()
+    held, classes = typical[matchup.dropped if 0 in sides else []], (new.whole or new).classes
+    by_name = codec.array_dtype is None
+    return Combined(members, new.columns.names, by_name, held, np.asarray(classes), **fields)
 
 
-def pinned(setting: Setting, rows: np.ndarray) -> np.ndarray:
+def pinned(matchup: Matchup, rows: np.ndarray) -> np.ndarray:
     """The rows, with a typical value in each column that the challenger does not take."""
-    taken = np.isin(np.arange(rows.shape[1]), setting.new.positions)
-    return (
-        rows
-        if taken.all()
-        else np.where(taken, rows, typical_values(setting.pair, setting.pair.rows))
-    )
+    taken = np.isin(np.arange(rows.shape[1]), matchup.new.columns.positions)
+    return rows if taken.all() else np.where(taken, rows, matchup.typical(matchup.rows))
+
+
+def _turned(matchup: Matchup, scale: str, score: float) -> float:
+    """A score of the old model's second class as one of the challenger's."""
+    if matchup.turn > 0:
+        return score
+    return 1 - score if scale == "probability" else -score
 
 
 def _cut(policy: Policy, scale: str) -> float:

@@ -7,35 +7,40 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.decisions import Policy
-from xstab.audit.options import AuditOptions, column_of
-from xstab.audit.pairing import Pairing
+from xstab.audit.evidence import column_of
+from xstab.audit.gathering.matchup import Matchup
+from xstab.config.audit import AuditOptions
 from xstab.data.labels import YES, is_among, is_yes_or_no, number_labels
 from xstab.data.levels import Levels, key
-from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, listing
-from xstab.libraries.intake import Intake
-from xstab.libraries.views import probabilities
+from xstab.model.model import Model
 
 
-def outcome_of(view: Intake) -> Outcome:
-    return Outcome("binary" if len(view.classes) else "regression")
+def outcomes_of(table: pd.DataFrame, matchup: Matchup) -> tuple[np.ndarray | None, dict[str, str]]:
+    """Each row's outcome if there is a label, and a statement of what that is."""
+    options = matchup.options
+    if options.label is None:
+        return None, {}
+    if options.train is not None and options.label not in table:
+        return None, {"Outcomes": f"The rows have no column '{options.label}', so none are judged."}
+    outcomes, statement = model_outcomes(table, options, matchup.policies[0], matchup.old)
+    return outcomes, {"Outcomes": statement}
 
 
 def model_outcomes(
-    table: pd.DataFrame, options: AuditOptions, policy: Policy, view: Intake
+    table: pd.DataFrame, options: AuditOptions, policy: Policy, view: Model
 ) -> tuple[np.ndarray, str]:
     """As `adverse_outcomes`, for any model. A regressor's are numbers, with the adverse end up."""
     assert options.label is not None
     column = column_of(table, options.label, "the label")
-    if not len(view.classes):
+    if view.outcome.is_number:
         if options.bad_label is not None:
             raise XstabError("A regressor is judged by numbers, so leave out `bad_label`.")
         text = f"The outcome is '{column.name}', which {column.count():,} rows have."
         return policy.sign * _numbers_or_gaps(column), text
-    if not view.chosen:
-        bare = view.kind == "function" and not policy.probability
+    if not view.whole:
+        bare = view.interface.kind == "function" and not policy.probability
         return adverse_outcomes(table, options, policy, None if bare else view.classes)
-    assert view.whole
     if options.bad_label is None:
         flags = np.isin(class_numbers(column, view.whole.classes), view.chosen)
     else:
@@ -45,16 +50,13 @@ def model_outcomes(
     return _stated(column, _flags(column, pd.Series(flags)))
 
 
-def over_all_classes(
-    pair: Pairing, table: pd.DataFrame, options: AuditOptions
-) -> list[np.ndarray] | None:
+def over_all_classes(table: pd.DataFrame, matchup: Matchup) -> list[np.ndarray] | None:
     """Both models' probabilities of every class, and the labels, if they share several classes."""
-    wholes = [model.intake.whole for model in pair.models[:2] if model.intake.chosen]
-    classes = {tuple(whole.classes) for whole in wholes if whole}
-    if len(wholes) < 2 or len(classes) > 1 or options.bad_label is not None:
+    old, new, options = matchup.old.whole, matchup.new.whole, matchup.options
+    if not (old and new) or old.classes != new.classes or options.bad_label is not None:
         return None
-    labels = class_numbers(table[options.label], classes.pop())
-    return [*(probabilities(model, pair.rows) for model in pair.models[:2]), labels]
+    labels = class_numbers(table[options.label], old.classes)
+    return [old.predict(matchup.rows), new.predict(matchup.rows), labels]
 
 
 def _numbers_or_gaps(column: pd.Series) -> np.ndarray:

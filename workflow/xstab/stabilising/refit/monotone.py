@@ -67,7 +67,8 @@ def tree_moves(
 
 def through(of_input: int, with_input: int) -> int:
     """How something moves with a feature, given how it moves with an input made from that."""
-    return with_input * (of_input & RISES > 0) | TURNED[with_input] * (of_input & FALLS > 0)
+    same = with_input if of_input & RISES else 0
+    return same | (TURNED[with_input] if of_input & FALLS else 0)
 
 
 def swept(scorer: Scorer, rows: np.ndarray, feature: int) -> int:
@@ -90,7 +91,7 @@ def declares_constraints(model: Any) -> bool:
 
 
 def _moves(steps: np.ndarray, slack: float) -> int:
-    return RISES * bool((steps > slack).any()) | FALLS * bool((steps < -slack).any())
+    return (RISES if (steps > slack).any() else 0) | (FALLS if (steps < -slack).any() else 0)
 
 
 def _below(nodes: Nodes, root: int) -> list[int]:

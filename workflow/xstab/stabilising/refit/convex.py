@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from xstab.explainers.shapley.trees import Shares
-from xstab.stabilising.problem import Course, Problem
-from xstab.stabilising.remedies import REFIT
+from xstab.stabilising.problem import Sweep, Problem
+from xstab.stabilising.candidates import REFIT
 
 RIDGE = 3e-4  # on the squared terms, against the mean cross-entropy
 ITERATIONS = 30  # for each strength, from the solution for the one before
@@ -18,7 +18,7 @@ FIRST_ITERATIONS = 90  # for a first strength, or one that is far from the one b
 
 
 @dataclass(frozen=True)
-class Whole:
+class WholeModel:
     """A model as one term, whose weight has no ridge and may not fall below zero."""
 
     scores: np.ndarray  # (rows,)
@@ -43,15 +43,17 @@ class Solution:
 
 
 def solutions(
-    problem: Problem, wholes: Sequence[Whole], terms: Terms, courses: Sequence[Course]
+    problem: Problem, wholes: Sequence[WholeModel], terms: Terms, sweeps: Sequence[Sweep]
 ) -> Iterator[tuple[str, float, Solution]]:
     """Minimise the outcome's loss + strength x penalty. Each solution has its method and strength.
 
     The search starts at the first of `wholes`, which is the challenger. Every term is centred, so
     that none of them shares a direction with the intercept.
     """
-    outcome, unit, count = problem.setting.outcome, problem.unit, len(wholes)
-    curvature = 1e-6 + problem.wanted * (1 - problem.wanted) * (not outcome.is_number)
+    outcome, unit, count = problem.matchup.outcome, problem.unit, len(wholes)
+    curvature = np.full(len(problem.wanted), 1e-6)
+    if not outcome.is_number:
+        curvature += problem.wanted * (1 - problem.wanted)
     ridge = RIDGE / unit**2
     curvature /= curvature.sum()
     scores = np.stack([whole.scores for whole in wholes])
@@ -87,11 +89,11 @@ def solutions(
         return loss + strength * cost, gradient * scale
 
     solve = partial(minimize, objective, method="L-BFGS-B", jac=True, bounds=bounds)
-    for course in courses:
-        point, before, wanted = np.zeros(len(scale)), 0.0, problem.targets(course)
+    for sweep in sweeps:
+        point, before, wanted = np.zeros(len(scale)), 0.0, problem.targets(sweep)
         point[:2] = centres[0] / unit, 1 / scale[1]
-        for strength in course.strengths:
+        for strength in sweep.strengths:
             steps = ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS
             options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}
             point, before = solve(point, (wanted, strength), options=options).x, strength
-            yield REFIT + course.variant, strength, solution(point)
+            yield REFIT + sweep.variant, strength, solution(point)

@@ -1,0 +1,122 @@
+"""Twins of the old model: retrainings of its recipe that differ from it only by chance."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from xstab.audit.gathering.explaining import progress_bar
+from xstab.audit.gathering.labels import class_numbers, model_outcomes
+from xstab.audit.gathering.matchup import Matchup
+from xstab.data.codec import Codec
+from xstab.data.rows import named
+from xstab.errors import XstabError, about, gist
+from xstab.libraries.binding import Placed, bind, last_output
+from xstab.libraries.library import is_a
+from xstab.libraries.matching import columns_for
+from xstab.libraries.recipes import parts_of, set_seeds, unfitted
+from xstab.libraries.recognise import read_model
+from xstab.model.model import Model
+from xstab.seeds import stream
+
+SAME = 0.004  # of the scores' spread: a mean difference that is only a solver's tolerance
+ADVICE = "Retrain it yourself with other seeds, and pass those models as `twins`."
+
+
+@dataclass(frozen=True)
+class Twins:
+    models: list[Any]
+    how: str  # "seeds" or "resampling"
+    warnings: list[str]
+
+
+def refit_twins(matchup: Matchup) -> Twins:
+    """Clones of the old estimator, fitted on the training rows with other seeds.
+
+    If another seed gives the same model, each gets a bootstrap sample of the rows instead.
+    """
+    old, options = matchup.old.original, matchup.options
+    _check_refittable(matchup.old)
+    with about("training rows"):
+        table, read = named(options.train), replace(read_model(old), name="old model")
+        known, labels = _labels(table, matchup)
+        table, taken = table[known], matchup.old.columns.names
+        spare = [name for name in table if name != options.label]
+        by_name = not read.interface.names and set(taken) <= set(spare)
+        given = taken if by_name else options.old_columns
+        own = table[columns_for(read.interface, spare, given, options.id, options.group)]
+        placed = Placed(read, list(range(own.shape[1])), list(own), matchup.old.outcome.is_number)
+        codec = Codec.fit(own).in_container_of(options.train)
+        _, (matrix,), (model,) = bind([placed], codec, [own], quick=True)
+    probe = model.columns.rows(matrix[:: -(-len(matrix) // 2000)])
+
+    def fit(number: int, resampled: bool, bar: tqdm) -> Any:
+        rng = stream(options.seed, "twin", number)
+        twin = _reseeded(old, int(rng.integers(2**31)))
+        rows = rng.integers(len(matrix), size=len(matrix)) if resampled else slice(None)
+        try:
+            twin.fit(model.columns.rows(matrix[rows]), labels[rows])
+        except Exception as error:
+            cause = gist(error)
+            raise XstabError(f"The old model cannot be refitted: {cause}. {ADVICE}") from error
+        bar.update()
+        return twin
+
+    def apart(a: Any, b: Any) -> float:
+        first, second = (last_output(read_model(each), probe).astype(float) for each in (a, b))
+        return float(np.abs(first - second).mean() / (first.std() or 1))
+
+    with progress_bar("twins", options.refits, options.progress) as bar:
+        first = [fit(number, False, bar) for number in range(2)]
+        if resampled := apart(*first) < SAME:
+            bar.reset()
+        kept = [] if resampled else first
+        twins = kept + [fit(number, resampled, bar) for number in range(len(kept), options.refits)]
+
+    # If the twins are further from the old model than from each other, that is not chance alone.
+    among = np.mean([apart(a, b) for a, b in combinations(twins[:5], 2)])
+    from_old = np.mean([apart(old, twin) for twin in (first if resampled else twins[:5])])
+    doubt = (
+        "Refitting does not give a model like the old one, so the twins overstate chance. Check "
+        "that `train` holds the rows that it was fitted on. If its fit took weights or other "
+        "arguments, retrain it yourself and pass `twins`."
+    )
+    unlike = from_old > max(SAME, among * (0.25 if resampled else 1.5))
+    return Twins(twins, "resampling" if resampled else "seeds", [doubt] if unlike else [])
+
+
+def _labels(table: pd.DataFrame, matchup: Matchup) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have a label, and their labels as the old model was fitted on them."""
+    old, policy = matchup.old, matchup.policies[0]
+    found = model_outcomes(table, matchup.options, policy, old)[0]
+    known = ~np.isnan(found)
+    if old.outcome.is_number:
+        return known, policy.sign * found[known]
+    if old.whole:
+        found = class_numbers(table[matchup.options.label], old.whole.classes)
+    elif policy.sign < 0:
+        found = 1 - found
+    return known, np.asarray((old.whole or old).classes)[found[known].astype(int)]
+
+
+def _check_refittable(old: Model) -> None:
+    parts = parts_of(old.original)
+    if not (parts and hasattr(old.original, "fit")) or old.interface.kind == "module":
+        raise XstabError(
+            f"`train` refits an estimator in scikit-learn's style, but the old model is a "
+            f"{old.title}, which does not keep its recipe. {ADVICE}"
+        )
+    if any(is_a(part, "sklearn.frozen", "FrozenEstimator") for part in parts):
+        raise XstabError(f"Part of the old model is frozen, so `train` cannot refit it. {ADVICE}")
+
+
+def _reseeded(old: Any, seed: int) -> Any:
+    try:
+        twin = unfitted(old)
+    except (RuntimeError, TypeError) as error:
+        raise XstabError(f"The old model cannot be cloned: {error}. {ADVICE}") from error
+    set_seeds(twin, seed)
+    return twin

@@ -1,0 +1,175 @@
+"""The settings of an audit: those of `xstab.compare`, and a study's `reasons`."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from xstab.config.explainers import Rows, Samples
+from xstab.config.kinds import Count, Finite, Positive, Settings, Whole, as_list
+from xstab.errors import XstabError, suggest
+
+SIDES = ("old", "new")
+Reference = Literal["approved", "old", "cutoff", "all"]
+REFERENCES = get_args(Reference)
+LEAST = {"seed": 0, "k": 1, "max_reasons": 1, "background": 1, "samples": 2, "refits": 2}
+RULES = {"adverse", "threshold", "decline_rate", "codes", "max_reasons", "reference"}
+
+
+def _as_names(given: Any) -> list[str] | None:
+    """One column name, or several, as a list."""
+    if given is None:
+        return None
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [str(name) for name in (given if several else [given])]
+
+
+def _mapping_or_file(codes: Any) -> Any:
+    if not isinstance(codes, dict | str | None):
+        raise ValueError("expected a file's path, or reasons such as {Debt: [debt, card_use]}.")
+    return codes
+
+
+Name = Annotated[str | None, BeforeValidator(lambda name: None if name is None else str(name))]
+Names = Annotated[list[str] | None, BeforeValidator(_as_names)]
+Switch = Annotated[bool, BeforeValidator(bool)]
+Class = bool | int | float | str
+Members = Annotated[list[str], BeforeValidator(as_list)]
+
+
+class Reasoning(Settings):
+    """Who is declined, and how their reasons are found."""
+
+    adverse: Any
+    threshold: Finite | None = None
+    max_reasons: Count = 4
+    target: Literal["auto", "log_odds", "probability", "margin"] = "auto"
+    samples: Samples | None = None
+    background: Count | None = None
+
+
+class Side(NamedTuple):
+    """What may differ between the old model and the new one."""
+
+    adverse: Any
+    threshold: float | None
+    columns: list[str] | None
+    missing: float | None
+
+
+class AuditOptions(Reasoning):
+    """The keywords of `xstab.compare`, which describes them."""
+
+    reference: Any = "approved"  # or a table
+    explainer: Literal[
+        "auto", "tree_shap", "kernel_shap", "integrated_gradients", "lime", "saliency", "smoothgrad"
+    ] = "auto"
+    id: Name = None
+    group: Annotated[list[str], BeforeValidator(lambda given: _as_names(given) or [])] = []
+    reasons: Any = None
+    label: Name = None
+    bad_label: Any = None
+    twins: list[Any] = []
+    train: Any = None
+    refits: Annotated[Count, Field(ge=2)] = 5
+    gate_on: Literal["value", "interval"] = "value"
+    page_rows: Switch = True
+    new_adverse: Any = None
+    new_threshold: Finite | None = None
+    old_columns: Names = None
+    new_columns: Names = None
+    old_missing: float | None = None
+    new_missing: float | None = None
+    scores: Names = None
+    k: Count = 4
+    seed: Whole = 0
+    progress: Switch = True
+    task: Literal["regression"] | None = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """The checked options. A message names the keyword."""
+        if unknown := sorted(set(keywords) - set(cls.model_fields)):
+            hint = suggest(unknown[0], [*cls.model_fields, "fail_under", "fail_over"])
+            raise XstabError(f"There is no option '{unknown[0]}'. {hint}")
+        check_adverse(keywords.get("adverse"))
+        try:
+            options = cls.model_validate(keywords)
+        except ValidationError as error:
+            raise XstabError(_in_words(error.errors()[0])) from None
+        if isinstance(options.reference, str) and options.reference not in REFERENCES:
+            raise XstabError(
+                f"The reference cannot be '{options.reference}'. "
+                f"Choose from: {', '.join(REFERENCES)}."
+            )
+        if options.train is not None and options.twins:
+            raise XstabError("Give `twins`, or `train` to make them from, but not both.")
+        for name in ("train", "bad_label"):
+            if getattr(options, name) is not None and options.label is None:
+                raise XstabError(f"`{name}` needs the outcomes. Name their column as `label`.")
+        return options
+
+    def side(self, position: int) -> Side:
+        """Of the model at this position among the old one, the new one, and the old one's twins."""
+        if position != 1:
+            return Side(self.adverse, self.threshold, self.old_columns, self.old_missing)
+        adverse = self.adverse if self.new_adverse is None else self.new_adverse
+        threshold = self.threshold if self.new_threshold is None else self.new_threshold
+        return Side(adverse, threshold, self.new_columns, self.new_missing)
+
+
+class Reasons(Reasoning):
+    """The settings that `xstab.compare` also has mean the same here."""
+
+    adverse: Class | list[Class]  # or "positive" or "negative"; for a number, "high" or "low"
+    decline_rate: Annotated[Positive, Field(lt=1)] | None = None
+    codes: Annotated[dict[str, Members] | str | None, BeforeValidator(_mapping_or_file)] = None
+    reference: Reference = "old"
+    rows: Rows = 1000
+    explainer: Literal["auto", "kernel_shap", "lime"] = "auto"
+
+    @model_validator(mode="after")
+    def _one_way_to_decline(self) -> Self:
+        if self.threshold is not None and self.decline_rate is not None:
+            raise ValueError("give either `threshold` or `decline_rate`, and not both.")
+        return self
+
+    @property
+    def decides(self) -> bool:
+        """False where no row is declined, and every row has reasons."""
+        return (self.threshold, self.decline_rate) != (None, None)
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        """What defines a row's reasons. An update that keeps them depends on these alone."""
+        return self.model_dump(include=RULES)
+
+    @property
+    def explaining(self) -> dict[str, Any]:
+        """The keyword arguments of `xstab.compare` that say how reasons are measured."""
+        return self.model_dump(exclude={*RULES, "rows"})
+
+
+def check_adverse(adverse: Any) -> None:
+    """It has no default: a wrong guess would turn every reason round."""
+    if adverse is None:
+        raise XstabError(
+            "Say which class is adverse: give `adverse` the label that leads to a decline, "
+            "or 1 or 0 if the model has no labels. For a regressor, give high or low."
+        )
+
+
+def _in_words(problem: Any) -> str:
+    name, value = problem["loc"][0], problem["input"]
+    shown = repr(value) if isinstance(value, str | Real) else f"a {type(value).__name__}"
+    if name == "task":
+        return f"`task` can only be 'regression', not {value!r}. Classes are recognised."
+    if problem["type"] == "literal_error":
+        choices = ", ".join(get_args(AuditOptions.model_fields[name].annotation))
+        subject = "gate's basis" if name == "gate_on" else name
+        return f"The {subject} cannot be '{value}'. Choose from: {choices}."
+    if name in LEAST:
+        return f"`{name}` must be a whole number from {LEAST[name]} up, but it is {shown}."
+    subject = "The threshold" if name.endswith("threshold") else f"`{name}`"
+    return f"{subject} must be a number, but it is {shown}."

@@ -1,0 +1,1 @@
+"""New leaves, coefficients or weights that keep the old model's reasons."""
