@@ -1,11 +1,13 @@
 """The delimiter of a text file, and the quoting that Arrow's reader cannot handle alone."""
 
 import csv
+import importlib.util
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from types import ModuleType
 
 from xstab.data.reading.header import SAMPLE_ROWS, Row, filled, is_figure
 from xstab.errors import XstabError
@@ -14,11 +16,30 @@ from xstab.errors import XstabError
 _DELIMITERS = "\t;|,"
 
 
+def _own_csv() -> ModuleType:
+    """Another instance of the parser behind `csv`, in which a long cell is no error.
+
+    `csv.field_size_limit` is the only public setting, and it changes the whole process, with the
+    caller's other threads. Since Python 3.10 each instance of `_csv` has a limit of its own.
+    """
+    spec = importlib.util.find_spec("_csv")
+    if spec is None or spec.loader is None:
+        return csv
+    parser = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(parser)
+    if parser.Error is csv.Error:  # it shares its state after all, so leave the limit alone
+        return csv
+    parser.field_size_limit(2**31 - 1)
+    return parser
+
+
+_CSV = _own_csv()
+
+
 def records(data: bytes, delimiter: str, *, strict: bool = False) -> Iterator[Row]:
-    csv.field_size_limit(2**31 - 1)  # by default a long cell is an error
     text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
     lines = (line.strip() for line in text) if delimiter == " " else text
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return _CSV.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def sniff(data: bytes) -> str:
@@ -80,7 +101,7 @@ def check_quotes(data: bytes, delimiter: str, rows: int) -> None:
     try:
         for _ in records(data, delimiter, strict=True):
             number += 1
-    except csv.Error:
+    except _CSV.Error:
         raise XstabError(
             f'row {number:,} has a quote (") that is not closed at the end of its cell. '
             'Close it, and write a quote inside a cell as "".'
