@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from importlib.metadata import version
@@ -11,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from manuals import blocks, get_bank
 from packaging.version import Version
-from workspace import ROOT
 
 NUMBER = r"\d[\d,]*(?:\.\d+)?(?:e-\d+)?"
 MANUALS_SKLEARN = (1, 9)  # another fits other models, so only the kinds of finding must match
@@ -21,10 +20,6 @@ MANUALS_SKLEARN = (1, 9)  # another fits other models, so only the kinds of find
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def blocks(page):
-    return re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
 
 
 def words(text):
@@ -39,7 +34,7 @@ def openings(text):
     return [words(line)[:3] for line in text.splitlines() if line[:1].strip()]
 
 
-def assert_prints(command, shown, **tolerance):
+def assert_prints(command, shown, *, same_data=True):
     done = subprocess.run(
         [sys.executable, "-m", *shlex.split(command.replace("\\\n", ""))],
         capture_output=True,
@@ -48,27 +43,24 @@ def assert_prints(command, shown, **tolerance):
     )
     assert done.returncode == 1, done.stderr
     assert openings(done.stdout) == openings(shown)
-    if Version(version("scikit-learn")).release[:2] == MANUALS_SKLEARN:
+    if same_data and Version(version("scikit-learn")).release[:2] == MANUALS_SKLEARN:
         assert words(done.stdout) == words(shown)
-        assert numbers(done.stdout) == pytest.approx(numbers(shown), **tolerance)
+        assert numbers(done.stdout) == pytest.approx(numbers(shown), rel=0.03)
 
 
 def test_the_first_example():
     training, command, shown, from_python = (code for _, code in blocks("compare.md"))
     names = {}
     exec(training, names)
-    assert_prints(command, shown, rel=0.03)
+    assert_prints(command, shown)
     exec(from_python, names)
     rows = names["result"].rows.astype({"home": "str"})
     pd.testing.assert_frame_equal(rows, pd.read_parquet("audit/rows.parquet"))
 
 
-def test_the_validation_of_a_banks_model():
-    source = Path(os.environ.get("XSTAB_DATA_MIRROR", ""), "bank-additional.zip")
-    if not (source := ROOT / source).is_file():
-        pytest.skip("needs bank-additional.zip in XSTAB_DATA_MIRROR")
-    shutil.copy(source, ".")
+def test_the_validation_of_a_banks_model(tmp_path):
+    is_real = get_bank(tmp_path)
     _, training, reasons, command, shown = (code for _, code in blocks("validation.md")[:5])
     exec(training, {})
     Path("reasons.yaml").write_text(reasons)
-    assert_prints(command, shown, rel=0.03)
+    assert_prints(command, shown, same_data=is_real)
