@@ -213,3 +213,14 @@ def test_rows_that_do_not_match_the_fit_get_a_clear_error():
         fitted.predict(loans().drop(columns="age"))
     with pytest.raises(XstabError, match="'income' held numbers"):
         fitted.predict(loans().assign(income="high"))
+
+
+def test_a_likely_code_for_a_gap_comes_with_a_remedy_that_rope_offers():
+    xgboost = pytest.importorskip("xgboost")
+    rows = loans()[["income", "age"]].fillna(-999)
+    labels = (rows["age"] == -999) | (rows["age"] > 50)
+    model = xgboost.XGBClassifier(n_estimators=5, missing=-999).fit(rows, labels)
+    with pytest.warns(
+        UserWarning, match=r"-999 looks like one.* scores\. If it is one, make it NaN"
+    ):
+        rope.PlainLinear(model.get_booster()).fit(rows)

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors and warnings that users are meant to see, and the wording that they share."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,13 @@ from contextlib import contextmanager
 
 class XstabError(ValueError):
     """A mistake in a config, a table or a model. Commands print it without a traceback."""
+
+
+class GapCodeWarning(UserWarning):
+    """A value such as -999 that a model may have been trained to read as missing.
+
+    The message gives no remedy, since that differs with the function that the user called.
+    """
 
 
 @contextmanager
@@ -38,3 +45,8 @@ def listing(names: Iterable[object], *, most: int = 8) -> str:
     quoted = [f"'{name}'" for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def counted(n: int, noun: str) -> str:
+    """`1 row`, or `2,000 rows`."""
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"

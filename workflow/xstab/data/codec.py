@@ -1,4 +1,7 @@
-"""A lossless round trip between a caller's rows and a matrix, for models that we did not fit."""
+"""From a table to a matrix of numbers and back. This is the one place where levels get numbers.
+
+A study adds its stored description of the columns, and any scaling: see `encoding` and `raw`.
+"""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
@@ -14,7 +17,10 @@ from xstab.errors import XstabError, listing
 
 @dataclass(frozen=True)
 class Codec:
-    """Numbers keep their units and gaps. Anything else becomes a level, and so does its gap."""
+    """Numbers keep their units and gaps. In any other column, each value, or a gap, is a level.
+
+    Pickles of the estimators of `xstab.rope` hold a Codec, and so name this class and its fields.
+    """
 
     columns: tuple[Hashable, ...]
     levels: dict[int, pd.Series]  # for each categorical column, its values in the caller's dtype
@@ -30,7 +36,7 @@ class Codec:
         frames = [first, *(select(other, columns) for other in others)]
         kinds = zip(*(frame.dtypes for frame in frames), strict=True)
         text = [position for position, each in enumerate(kinds) if any(map(_is_categorical, each))]
-        text = [at for at in text if pd.api.types.infer_dtype(first.iloc[:, at]) != "decimal"]
+        text = [position for position in text if not _holds_decimals(first.iloc[:, position])]
         return cls(columns, {}, None).with_levels(text, frames).in_container_of(rows)
 
     def in_container_of(self, rows: Rows) -> "Codec":
@@ -51,6 +57,18 @@ class Codec:
             levels[position] = values.iloc[np.argsort(order, kind="stable")].reset_index(drop=True)
         return replace(self, levels=dict(sorted(levels.items())))
 
+    def with_new_levels(self, rows: Rows) -> "Codec":
+        """The same codec, with any levels that only `rows` has numbered after its own."""
+        levels = dict(self.levels)
+        for position, (name, column) in enumerate(select(rows, self.columns).items()):
+            if position in levels:
+                known = levels[position]
+                if len(new := column[level_numbers(column, known) == len(known)]):
+                    levels[position] = pd.concat([known, new.drop_duplicates()], ignore_index=True)
+            elif _holds_text(column):
+                raise XstabError(f"Column '{name}' held numbers when fitted, but now holds text.")
+        return replace(self, levels=levels)
+
     def encode(self, rows: Rows) -> np.ndarray:
         """(rows, features) in float64. Named columns are matched by name."""
         frame = select(rows, self.columns)
@@ -58,7 +76,13 @@ class Codec:
         numbers = [position for position in range(len(self.columns)) if position not in self.levels]
         matrix[:, numbers] = frame.iloc[:, numbers].to_numpy(dtype=np.float64, na_value=np.nan)
         for position, levels in self.levels.items():
-            matrix[:, position] = _level_numbers(frame.iloc[:, position], levels)
+            column = frame.iloc[:, position]
+            matrix[:, position] = level_numbers(column, levels)
+            if (unknown := matrix[:, position] == len(levels)).any():
+                raise XstabError(
+                    f"Column '{column.name}' has levels not seen before: "
+                    f"{listing(column[unknown].unique())}."
+                )
         if np.isinf(matrix).any():
             row, column = np.argwhere(np.isinf(matrix))[0]
             raise XstabError(
@@ -86,6 +110,24 @@ class Codec:
         return Features.measure(tuple(map(str, self.columns)), background, counts)
 
 
+def level_numbers(column: pd.Series, levels: pd.Series | list[Any]) -> np.ndarray:
+    """(rows,) each cell's place among the levels. Any other value gets `len(levels)`."""
+    cells, values = pd.factorize(column)  # every kind of gap is -1, and so takes the None below
+    both = np.concatenate([np.asarray(levels, dtype=object), values.to_numpy(object), [None]])
+    codes = pd.factorize(both)[0].tolist()
+    place = {code: number for number, code in enumerate(codes[: len(levels)])}
+    return np.array([place.get(code, len(levels)) for code in codes[len(levels) :]])[cells]
+
+
+def _holds_decimals(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column) == "decimal"
+
+
+def _holds_text(column: pd.Series) -> bool:
+    numbers = pd.api.types.is_numeric_dtype(column) or _holds_decimals(column)
+    return not numbers and bool(column.notna().any())
+
+
 def _is_categorical(kind: Any) -> bool:
     return pd.api.types.is_bool_dtype(kind) or not pd.api.types.is_numeric_dtype(kind)
 
@@ -98,15 +140,3 @@ def _fits(values: np.ndarray, kind: Any) -> bool:
         values, kind = values[~np.isnan(values)], kind.numpy_dtype
     with np.errstate(invalid="ignore"):
         return isinstance(kind, np.dtype) and bool((values.astype(kind) == values).all())
-
-
-def _level_numbers(column: pd.Series, levels: pd.Series) -> np.ndarray:
-    cells, values = pd.factorize(column)  # every kind of gap is -1, and so takes the None below
-    both = np.concatenate([levels.to_numpy(object), values.to_numpy(object), [None]])
-    codes = pd.factorize(both)[0].tolist()
-    number = {code: level for level, code in enumerate(codes[: len(levels)])}
-    found = np.array([number.get(code, np.nan) for code in codes[len(levels) :]], float)[cells]
-    if np.isnan(found).any():
-        unknown = column[np.isnan(found)].unique()
-        raise XstabError(f"Column '{column.name}' has levels not seen before: {listing(unknown)}.")
-    return found

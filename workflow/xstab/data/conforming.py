@@ -1,5 +1,6 @@
 """A caller's rows in the types and spellings of a study's table."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,21 @@ def conformed(table: pd.DataFrame, encoding: Encoding, missing: dict[str, list])
     """A caller's rows as a study read its own: its spelling of levels, and gaps for `missing`."""
     columns = {}
     for entry in encoding:
-        column, codes = table[entry["name"]], Levels(missing.get(entry["name"], ()))
+        name = entry["name"]
+        column, codes = table[name].reset_index(drop=True), missing.get(name, [])
         if "levels" in entry:
-            levels = Levels(level for level in entry["levels"] if level is not None)
-            positions, values = pd.factorize(column)
-            spelt = [None if codes.alike(v) else levels.find(v) or str(v) for v in values]
-            column = pd.Series([*spelt, None], dtype="str").iloc[positions]
+            columns[name] = respelt(column, entry["levels"], codes)
         else:
-            column = _numbers(column, missing.get(entry["name"], []))
-        columns[entry["name"]] = column.reset_index(drop=True)
+            columns[name] = _numbers(column, codes)
     return pd.DataFrame(columns)
+
+
+def respelt(column: pd.Series, levels: Iterable[Any], codes: Iterable[Any] = ()) -> pd.Series:
+    """The column as text, spelt as `levels` spells it. A value among `codes` becomes a gap."""
+    known, gaps = Levels(level for level in levels if level is not None), Levels(codes)
+    cells, values = pd.factorize(column)  # a gap is -1, and so takes the None below
+    spelt = [None if gaps.alike(value) else known.find(value) or str(value) for value in values]
+    return pd.Series([*spelt, None], dtype="str").iloc[cells].set_axis(column.index)
 
 
 def _numbers(column: pd.Series, codes: list[Any]) -> pd.Series:

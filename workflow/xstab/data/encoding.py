@@ -5,11 +5,14 @@ An encoding is a list of JSON entries, one for each feature. A number has `media
 and with None for a gap, and `frequencies`, whose one extra entry is for every other level.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
+from xstab.data.codec import level_numbers
 from xstab.data.extremes import knots_for, squeezed, unsqueezed
 from xstab.errors import XstabError
 
@@ -24,12 +27,7 @@ FARTHEST = 1e4  # standard deviations, beyond which a later row's value grows on
 def fit_encoding(table: pd.DataFrame) -> Encoding:
     """Encode each column that varies. A constant teaches a model nothing, and is left out."""
     check_width(table)
-    entries = (
-        _number(table[name])
-        if pd.api.types.is_numeric_dtype(table[name])
-        else _category(table[name])
-        for name in table
-    )
+    entries = (_number(c) if is_numeric_dtype(c) else _category(c) for _, c in table.items())
     return [entry for entry in entries if entry]
 
 
@@ -41,23 +39,40 @@ def check_width(table: pd.DataFrame) -> None:
         )
 
 
-def level_numbers(column: pd.Series, levels: list[Any]) -> np.ndarray:
-    """Each cell's place among the levels. Any other level comes after them all."""
-    codes, values = pd.factorize(column)  # a gap is -1, and so takes the None below
-    number = {level: index for index, level in enumerate(levels)}
-    return np.array([number.get(value, len(number)) for value in [*values, None]])[codes]
+def commonest_levels(column: pd.Series) -> tuple[list[Any], list[int]]:
+    """The levels, commonest first and with None for a gap, and the count of each."""
+    counts = column.value_counts(dropna=False).sort_index()
+    counts = counts.sort_values(ascending=False, kind="stable")
+    return [None if pd.isna(level) else level for level in counts.index], counts.tolist()
+
+
+def as_numbers(table: pd.DataFrame, entry: dict[str, Any]) -> np.ndarray:
+    """(rows,) one feature before any imputing or scaling: its values, or its levels' numbers."""
+    column = table[entry["name"]]
+    if "levels" in entry:
+        return level_numbers(column, entry["levels"])
+    return column.to_numpy(np.float64, na_value=np.nan)
 
 
 def encoded(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:
     """(rows, features) float32: standardised numbers, and the numbers of levels."""
     matrix = np.empty((len(table), len(encoding)), dtype=np.float32)
     for position, entry in enumerate(encoding):
-        column = table[entry["name"]]
-        if "levels" in entry:
-            matrix[:, position] = level_numbers(column, entry["levels"])
-        else:
-            filled = column.astype(np.float64).fillna(entry["median"])
-            matrix[:, position] = standardised(filled.to_numpy(), entry)
+        values = as_numbers(table, entry)
+        if "levels" not in entry:
+            values = standardised(np.where(np.isnan(values), entry["median"], values), entry)
+        matrix[:, position] = values
+    return matrix
+
+
+def rescaled(
+    matrix: np.ndarray, encoding: Encoding, scale: Callable[..., np.ndarray]
+) -> np.ndarray:
+    """(..., features) float64, with `standardised` or `in_units` applied to each number."""
+    matrix = matrix.astype(np.float64)
+    for position, entry in enumerate(encoding):
+        if "levels" not in entry:
+            matrix[..., position] = scale(matrix[..., position], entry)
     return matrix
 
 
@@ -92,9 +107,7 @@ def _number(column: pd.Series) -> dict[str, Any] | None:
 
 
 def _category(column: pd.Series) -> dict[str, Any] | None:
-    counts = (
-        column.value_counts(dropna=False).sort_index().sort_values(ascending=False, kind="stable")
-    )
+    levels, counts = commonest_levels(column)
     if len(counts) > MOST_LEVELS or len(counts) == len(column) > KEPT_LEVELS:
         raise XstabError(
             f"Column '{column.name}' has {len(counts):,} different texts in {len(column):,} rows, "
@@ -103,9 +116,5 @@ def _category(column: pd.Series) -> dict[str, Any] | None:
         )
     if len(counts) < 2:
         return None
-    kept = counts.iloc[:KEPT_LEVELS]
-    return {
-        "name": column.name,
-        "levels": [None if pd.isna(level) else level for level in kept.index],
-        "frequencies": [float(n / len(column)) for n in [*kept, len(column) - kept.sum()]],
-    }
+    shares = [n / len(column) for n in [*counts[:KEPT_LEVELS], sum(counts[KEPT_LEVELS:])]]
+    return {"name": column.name, "levels": levels[:KEPT_LEVELS], "frequencies": shares}

@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.codec import Codec
-from xstab.data.encoding import Encoding, check_width, encoded, in_units, level_numbers
+from xstab.data.encoding import (
+    Encoding,
+    as_numbers,
+    check_width,
+    commonest_levels,
+    encoded,
+    in_units,
+    rescaled,
+)
 
 TYPICAL = 17  # values of a number to record, for rows on which a model can be tried
 OTHER = "(other)"  # stands for the levels that the standardised encoding does not tell apart
@@ -44,15 +52,11 @@ def extended(encoding: Encoding, table: pd.DataFrame) -> Encoding:
     ]
 
 
-def raw_matrix(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:
-    """(rows, features) float64: numbers as they are, and the numbers of levels."""
-    columns = [
-        level_numbers(table[entry["name"]], entry["levels"])
-        if "levels" in entry
-        else table[entry["name"]].to_numpy(np.float64, na_value=np.nan)
-        for entry in encoding
-    ]
-    return np.stack(columns, axis=1, dtype=np.float64)
+def matrix_of(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:
+    """(rows, features) in either kind of encoding. A raw one keeps the units, in float64."""
+    if not is_raw(encoding):
+        return encoded(table, encoding)
+    return np.stack([as_numbers(table, entry) for entry in encoding], axis=1, dtype=np.float64)
 
 
 def codec_of(encoding: Encoding, *, categorical: bool = False) -> Codec:
@@ -60,7 +64,7 @@ def codec_of(encoding: Encoding, *, categorical: bool = False) -> Codec:
     levels, types = {}, {}
     for position, entry in enumerate(encoding):
         if "levels" in entry:
-            names = entry["levels"] + [OTHER] * (not is_raw(encoding))
+            names = entry["levels"] if is_raw(encoding) else [*entry["levels"], OTHER]
             kind = pd.CategoricalDtype(pd.Index(names, dtype="str").dropna().unique())
             levels[position] = pd.Series(names, dtype=kind if categorical else "str")
         elif entry.get("type", "float64") != "float64":
@@ -71,8 +75,7 @@ def codec_of(encoding: Encoding, *, categorical: bool = False) -> Codec:
 def decoded(matrix: np.ndarray, encoding: Encoding) -> pd.DataFrame:
     """Rows of either encoding in their own units, with their levels by name."""
     if not is_raw(encoding):
-        columns = zip(matrix.T, encoding, strict=True)
-        matrix = np.stack([v if "levels" in e else in_units(v, e) for v, e in columns], axis=1)
+        matrix = rescaled(matrix, encoding, in_units)
     return pd.DataFrame(codec_of(encoding).decode(matrix))
 
 
@@ -98,13 +101,7 @@ def _number(column: pd.Series) -> dict[str, Any]:
 
 
 def _category(column: pd.Series) -> dict[str, Any]:
-    shares = column.value_counts(dropna=False, normalize=True).sort_index()
-    shares = shares.sort_values(ascending=False, kind="stable")
-    levels = [None if pd.isna(level) else level for level in shares.index]
-    gap = None not in levels  # an explainer may ask what a gap would do
-    return {"levels": levels + [None] * gap, "frequencies": shares.tolist() + [0.0] * gap}
-
-
-def matrix_of(table: pd.DataFrame, encoding: Encoding) -> np.ndarray:
-    """The rows in either kind of encoding."""
-    return (raw_matrix if is_raw(encoding) else encoded)(table, encoding)
+    levels, counts = commonest_levels(column)
+    if None not in levels:  # an explainer may ask what a gap would do
+        levels, counts = [*levels, None], [*counts, 0]
+    return {"levels": levels, "frequencies": [count / max(len(column), 1) for count in counts]}

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.data.conforming import respelt
 from xstab.data.dataset import ENTITY, RESERVED, Dataset, column_type, labelled
 from xstab.data.entities import entity_codes, likely_entity
 from xstab.data.extremes import huge_cells
 from xstab.data.labels import labels_like, labels_of
-from xstab.data.levels import Levels
 from xstab.data.profile import profile
 from xstab.data.reading import read_table
 from xstab.errors import XstabError, listing, suggest
@@ -131,15 +131,10 @@ def _conformed(table: pd.DataFrame, like: Dataset, path: Path, reading: dict) ->
     if absent := [name for name in like.features if name not in table]:
         raise XstabError(f"the new extract lacks the columns {listing(absent)}.")
     shared = [name for name in table if name in like.table and like.table[name].notna().any()]
-    if unlike := {
-        n: column_type(like.table[n])
-        for n in shared
-        if column_type(like.table[n]) != column_type(table[n])
-    }:
+    types = {name: column_type(like.table[name]) for name in shared}
+    if unlike := {name: kind for name, kind in types.items() if kind != column_type(table[name])}:
         table = read_table(path, **reading | {"types": unlike | reading.get("types", {})})
     for name in like.features:
         if column_type(like.table[name]) == "category":
-            levels = Levels(like.table[name].dropna().unique())
-            respelt = {v: levels.find(v) or v for v in table[name].dropna().unique()}
-            table[name] = table[name].map(respelt).astype("str")
+            table[name] = respelt(table[name], like.table[name].dropna().unique())
     return table

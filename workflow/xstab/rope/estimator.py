@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from xstab.data.rows import Rows
 from xstab.errors import XstabError
 from xstab.rope.problem import Explanation, Problem
-from xstab.rope.wrapping import pose, scores_of, with_new_levels
+from xstab.rope.wrapping import pose, scores_of
 
 
 class Surrogate(BaseEstimator):
@@ -70,7 +70,8 @@ class Surrogate(BaseEstimator):
 
     def _encode(self, X: Rows) -> np.ndarray:
         self._fitted()
-        return with_new_levels(self._codec, X).encode(X)
+        # A shift brings new levels. They fail every `=` test and have no weight.
+        return self._codec.with_new_levels(X).encode(X)
 
 
 class _NotFitted(XstabError, NotFittedError):

@@ -13,7 +13,7 @@ from xstab.rope.estimator import Surrogate, check_counts, check_sizes
 from xstab.rope.problem import Explanation, Problem
 from xstab.rope.robust import RobustDecisionSet, RobustLinear, shifts_of
 from xstab.rope.subgroups import Piecewise, find_subgroups
-from xstab.rope.wrapping import pose, with_new_levels
+from xstab.rope.wrapping import pose
 from xstab.seeds import stream
 
 
@@ -98,7 +98,7 @@ class Local(_Form):
 
     def _encoded_row(self, codec: Codec) -> np.ndarray:
         row = as_table(self.row)
-        with_new_levels(codec, row)  # for its checks
+        codec.with_new_levels(row)  # refuses text in a column of numbers
         encoded = codec.encode(row)
         if len(encoded) != 1:
             raise XstabError(f"Local explains one row, but was given {len(encoded):,}.")

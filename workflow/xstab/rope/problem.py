@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from xstab.data.features import Features
 from xstab.errors import XstabError
@@ -30,7 +31,7 @@ class Problem:
     probability: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows,) in 0 to 1
     table: np.ndarray  # (rows, features)
     features: Features
-    levels: dict[int, tuple[Any, ...]]  # for each categorical column, the names of its levels
+    levels: dict[int, tuple[Any, ...]]  # for each categorical column, its levels, a gap among them
     classes: tuple[Any, Any] = (0, 1)
     region: tuple[Condition, ...] = ()  # the subgroup to explain; empty for the whole table
     notes: tuple[str, ...] = ()  # to print below the explanation
@@ -75,11 +76,8 @@ class Problem:
             return [Condition(name, "is", "missing", column, 0)] if gaps else []
         shares = self.features.frequencies[column]
         common = np.sort(np.argsort(-shares, kind="stable")[:MOST_LEVELS])
-        return [
-            Condition(name, "=", self.levels[column][level], column, int(level))
-            for level in common
-            if shares[level] > 0
-        ]
+        shown = ["missing" if pd.isna(level) else level for level in self.levels[column]]
+        return [Condition(name, "=", shown[at], column, int(at)) for at in common if shares[at] > 0]
 
     def conditions(self, cuts: int) -> list[Condition]:
         """Both sides of every quantile cut and category test."""

@@ -6,11 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from xstab.data.codec import Codec
-from xstab.data.rows import Rows, has_names, select
-from xstab.errors import XstabError, listing
+from xstab.data.rows import Rows, has_names
+from xstab.errors import GapCodeWarning, XstabError, listing
 from xstab.libraries.binding import adapt
 from xstab.libraries.intake import Intake
 from xstab.libraries.recognise import take_in
@@ -28,15 +27,13 @@ def pose(black_box: Any, rows: Rows) -> tuple[Problem, Codec, Link]:
     _check_binary(recognised(model, table).intake)
     scorer = model.scorer(table)
     for caution in model.cautions(table):
-        warnings.warn(caution.replace("give it as `missing`", "make it NaN"), stacklevel=3)
+        remedy = " If it is one, make it NaN." if isinstance(caution, GapCodeWarning) else ""
+        warnings.warn(f"{caution}{remedy}", stacklevel=3)
     link = _link(scorer(table))
     names = tuple(map(str, codec.columns))
     if not has_names(rows):
         names = tuple(f"x{name}" for name in names)
-    levels = {
-        column: tuple("missing" if pd.isna(value) else value for value in values)
-        for column, values in codec.levels.items()
-    }
+    levels = {column: tuple(values) for column, values in codec.levels.items()}
     negative, positive = model.intake.classes or (0, 1)
     features = replace(codec.features(table), names=names)
     problem = Problem(lambda x: link(scorer(x)), table, features, levels, (negative, positive))
@@ -48,30 +45,9 @@ def pose(black_box: Any, rows: Rows) -> tuple[Problem, Codec, Link]:
 
 def scores_of(black_box: Any, codec: Codec, rows: Rows) -> np.ndarray:
     """The black box's scores for other rows, which it gets in the container that `codec` knows."""
-    codec, model = adapt(take_in(black_box), with_new_levels(codec, rows), rows)
+    codec, model = adapt(take_in(black_box), codec.with_new_levels(rows), rows)
     table = codec.encode(rows)
     return model.scorer(table)(table)
-
-
-def with_new_levels(codec: Codec, rows: Rows) -> Codec:
-    """`codec`, with any levels that only `rows` has numbered after its own.
-
-    A shift brings such levels. They fail every `=` test and have no weight.
-    """
-    numbers = pd.DataFrame(0.0, index=[0], columns=list(codec.columns))
-    found = Codec.fit(numbers, rows).levels  # also checks the columns of `rows`
-    frame = select(rows, codec.columns)
-    for column in found.keys() - codec.levels.keys():
-        name = codec.columns[column]
-        if frame[name].notna().any() and not pd.api.types.is_bool_dtype(frame[name]):
-            raise XstabError(f"Column '{name}' held numbers when fitted, but now holds text.")
-    levels = {}
-    for column, known in codec.levels.items():
-        values = frame[codec.columns[column]]
-        new = values[~values.isin(known.dropna()) & ~(values.isna() & known.isna().any())]
-        both = pd.concat([known, new.drop_duplicates()], ignore_index=True)
-        levels[column] = both if len(new) else known
-    return replace(codec, levels=levels)
 
 
 def _check_binary(intake: Intake) -> None:
@@ -96,5 +72,5 @@ def _link(scores: np.ndarray) -> Link:
     return sigmoid
 
 
-def _clipped(scores: np.ndarray) -> np.ndarray:
+def _clipped(scores: np.ndarray) -> np.ndarray:  # fitted estimators' pickles name this function
     return scores.clip(0, 1)

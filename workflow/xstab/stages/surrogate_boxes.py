@@ -1,13 +1,12 @@
 """A trial's black box, as a ROPE problem in the user's own units."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from xstab.data.encoding import in_units, standardised
-from xstab.data.features import Features
+from xstab.data.encoding import in_units, rescaled, standardised
+from xstab.data.raw import codec_of
 from xstab.errors import XstabError
 from xstab.plan.job import Job
 from xstab.rope.experiments.known_boxes import as_problem, known_box
@@ -20,31 +19,22 @@ CLASSES = ("negative", "positive")
 
 
 class Boxes:
-    """Stored rows are standardised. Rules must not be, so each query is standardised anew."""
+    """The stored rows are standardised, but rules must be in the table's own units.
+
+    So the rows are put back in their units, and each query of the black box is standardised again.
+    """
 
     def __init__(self, job: Job) -> None:
         self.job, self.data = job, Version(job.inputs["data"])
         self.simulated = job.settings["correlation"] is not None
-        encoding = self.data.header["encoding"]
-        self.numbers = {at: entry for at, entry in enumerate(encoding) if "levels" not in entry}
-        self.levels = {
-            column: (*("missing" if name is None else name for name in entry["levels"]), "other")
-            for column, entry in enumerate(encoding)
-            if "levels" in entry
-        }
+        self.encoding = self.data.header["encoding"]
 
     @cached_property
     def models(self) -> StoredModels:
         return StoredModels(self.job.inputs["models"])
 
     def in_units(self, rows: np.ndarray) -> np.ndarray:
-        return self._converted(rows, in_units)
-
-    def _converted(self, rows: np.ndarray, convert: Callable[..., np.ndarray]) -> np.ndarray:
-        converted = rows.astype(np.float64)
-        for column, entry in self.numbers.items():
-            converted[..., column] = convert(converted[..., column], entry)
-        return converted
+        return rescaled(rows, self.encoding, in_units)
 
     def pose(self, trial: int) -> tuple[Problem, Any]:
         """The problem, and the black box itself if its insides are known."""
@@ -63,12 +53,13 @@ class Boxes:
             model=self.models.header["model"],
             target="probability",
         )
-        counts = {column: len(names) for column, names in self.levels.items()}
+        entries = enumerate(self.encoding)
+        levels = {at: (*entry["levels"], "other") for at, entry in entries if "levels" in entry}
         problem = Problem(
-            lambda x: scorer(self._converted(x, standardised).astype(np.float32)),
+            lambda x: scorer(rescaled(x, self.encoding, standardised).astype(np.float32)),
             rows,
-            Features.measure(self.data.features.names, rows, counts),
-            self.levels,
+            codec_of(self.encoding).features(rows),
+            levels,
             CLASSES,
         )
         problem.check_two_classes()

@@ -115,7 +115,3 @@ def quote(text: str, most: int = 40) -> str:
     """A cell for a message: on one line, and short."""
     text = tidy(text)
     return f"'{text if len(text) <= most else text[:most] + '...'}'"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from xstab.config.datasets import Code
 from xstab.data.levels import fold
 from xstab.data.reading import missing
-from xstab.data.reading.cells import Cells, Context, among, counted, matches, quote
+from xstab.data.reading.cells import Cells, Context, among, matches, quote
 from xstab.data.reading.dates import read_dates
 from xstab.data.reading.numbers import EXACT, read_numbers
+from xstab.errors import counted
 
 _DATE_NAME = re.compile(r"(?i:(\b|_)(date|datum|dob)(\b|_))|[a-z]Date|_(at|on|dt)$")
 _FEW_LEVELS = 50

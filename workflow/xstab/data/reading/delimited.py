@@ -8,11 +8,10 @@ from pyarrow import csv
 
 from xstab.config.datasets import Reading
 from xstab.data.reading import dialect, limits
-from xstab.data.reading.cells import counted
 from xstab.data.reading.grid import Grid
 from xstab.data.reading.header import SAMPLE_ROWS, Row, describe, filled, find_header
 from xstab.data.reading.rows import is_remark, is_total
-from xstab.errors import XstabError
+from xstab.errors import XstabError, counted
 
 _MAX_UNEVEN = 10_000
 

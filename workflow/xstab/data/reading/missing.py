@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from xstab.config.datasets import Code
 from xstab.data.levels import fold
-from xstab.data.reading.cells import Cells, among, counted, flags, matches
-from xstab.errors import listing
+from xstab.data.reading.cells import Cells, among, flags, matches
+from xstab.errors import counted, listing
 
 _ERRORS = {"#N/A", "#NA", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 # Case matters among words: Na is an element and Nan a name.

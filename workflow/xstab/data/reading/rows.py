@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xstab.data.reading.cells import counted
 from xstab.data.reading.grid import Grid
 from xstab.data.reading.header import Row, describe, filled, is_figure
 from xstab.data.reading.missing import is_mark
+from xstab.errors import counted
 
 _TOTAL = re.compile(
     r"(?i)((grand|sub|overall) ?)?(totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?)"
