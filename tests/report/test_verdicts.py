@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from xstab.report.stability.advice import advise
 from xstab.report.stability.claims import claims
 from xstab.report.stability.findings import findings
+from xstab.report.stability.recommendation import recommend
 from xstab.report.stability.results import Cell, StudyResults
 from xstab.store.scores import Margins, Quantity
 
@@ -52,39 +52,39 @@ def study(*models, trials=6, natural=False, seed=0, metric="sa"):
 
 
 def test_the_steadiest_accurate_model_is_recommended_with_its_gain():
-    advice = advise(
+    recommended = recommend(
         study(
             ("today", {}, {}),
             ("steady", {}, {"sa": 0.85, "auc": 0.795}),
             ("weak", {}, {"sa": 0.95, "auc": 0.78}),
         )
     )
-    assert advice.chosen.model == "steady"
-    assert "top-3 sign agreement (sa) under lime is 0.85" in advice.text
-    gain = float(advice.text.partition("steadiness over today with retrain is ")[2].split()[0])
+    assert recommended.chosen.model == "steady"
+    assert "top-3 sign agreement (sa) under lime is 0.85" in recommended.text
+    gain = float(recommended.text.partition("steadiness over today with retrain is ")[2].split()[0])
     assert gain == pytest.approx(0.15, abs=0.004)
-    assert "within noise" not in advice.text
+    assert "within noise" not in recommended.text
 
 
 @pytest.mark.parametrize("flaw", ["one_class", "base_one_class", "diverged"])
 def test_a_flawed_model_is_never_recommended(flaw):
     flawed = ("flat", {}, {"sa": 0.99, "auc": 0.9, flaw: 1})
-    advice = advise(study(("today", {}, {}), flawed))
-    assert advice.chosen.model == "today"
-    assert "flat with retrain is ruled out" in advice.text
-    assert advise(study(flawed)).chosen is None
+    recommended = recommend(study(("today", {}, {}), flawed))
+    assert recommended.chosen.model == "today"
+    assert "flat with retrain is ruled out" in recommended.text
+    assert recommend(study(flawed)).chosen is None
 
 
 def test_a_model_that_never_reaches_one_half_comes_with_advice_on_the_threshold():
     for share, said in ((0, True), (0.02, False)):
-        text = advise(study(("rare", {}, {"predicted_positive": share}))).text
+        text = recommend(study(("rare", {}, {"predicted_positive": share}))).text
         assert ("one side of 0.5" in text) == said
 
 
 def test_a_difference_within_noise_is_said_to_be():
-    assert "which is within noise" in advise(study(("a", {}, {}), ("b", {}, {}))).text
+    assert "which is within noise" in recommend(study(("a", {}, {}), ("b", {}, {}))).text
     few = study(("a", {}, {}), ("b", {}, {"sa": 0.9}), trials=4)
-    assert "a verdict needs 5 trials" in advise(few).text
+    assert "a verdict needs 5 trials" in recommend(few).text
 
 
 @pytest.mark.parametrize(
@@ -141,22 +141,22 @@ def test_the_finding_says_whether_a_change_is_more_than_noise(given, trials, wor
 
 
 def chosen(*models, **options):
-    advice = advise(study(*models, **options))
-    return advice.chosen.name, advice.text
+    recommended = recommend(study(*models, **options))
+    return recommended.chosen.name, recommended.text
 
 
 def test_among_many_equal_choices_the_first_rarely_loses():
     models = [(f"m{n}", {}, {}) for n in range(10)]
-    losses = sum(advise(study(*models, seed=seed)).chosen.model != "m0" for seed in range(100))
+    losses = sum(recommend(study(*models, seed=seed)).chosen.model != "m0" for seed in range(100))
     assert losses <= 5
 
 
 def test_updates_that_gain_nothing_are_rarely_recommended():
     models = [(f"net {update}", {}, {}) for update in ("retrain", "finetune", "refresh")]
-    advice = [advise(study(*models, natural=True, seed=seed)) for seed in range(100)]
-    assert sum(each.chosen.update != "keep" for each in advice) <= 5
-    assert advice[0].text.startswith("Keep the base model, net, as it is.")
-    assert "No update of it gains beyond noise" in advice[0].text
+    recommended = [recommend(study(*models, natural=True, seed=seed)) for seed in range(100)]
+    assert sum(each.chosen.update != "keep" for each in recommended) <= 5
+    assert recommended[0].text.startswith("Keep the base model, net, as it is.")
+    assert "No update of it gains beyond noise" in recommended[0].text
 
 
 def test_with_too_few_trials_the_advice_is_to_stay_with_the_first():

@@ -9,8 +9,8 @@ import numpy as np
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, suggest
 from xstab.exported import StudyModel
-from xstab.report.stability.advice import advise
 from xstab.report.stability.candidates import name_for_keeping
+from xstab.report.stability.recommendation import recommend
 from xstab.report.stability.results import StudyResults, load_study
 from xstab.store.manifest import read_manifest
 from xstab.store.results import cells_with
@@ -91,7 +91,7 @@ def load_model(
 def _chosen(study: StudyResults, model: str | None, update: str | None) -> tuple[str, str]:
     if model is not None and update is not None:
         return model, update
-    if (chosen := advise(study).chosen) is None:
+    if (chosen := recommend(study).chosen) is None:
         raise XstabError(f"The study '{study.name}' recommends no model. Name a model and update.")
     return model or chosen.model, update or chosen.update
 

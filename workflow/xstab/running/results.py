@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from xstab.errors import XstabError, listing
-from xstab.report.stability.advice import advise
+from xstab.report.stability.recommendation import recommend
 from xstab.report.stability.results import load_study
 from xstab.store.manifest import finished_studies, read_manifest
 from xstab.store.tables import read_frame
@@ -68,7 +68,7 @@ class Results:
                 f"'{manifest['study']}' is a study of surrogates, which recommends no model. "
                 "Read its summary."
             )
-        advice = advise(load_study(self.folder, manifest))
+        advice = recommend(load_study(self.folder, manifest))
         if advice.chosen is None:
             return Recommendation(None, None, advice.text)
         return Recommendation(

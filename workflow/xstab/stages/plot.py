@@ -5,12 +5,10 @@ from pathlib import Path
 
 from xstab.plan.job import Job
 from xstab.report.shared import theme
-from xstab.report.stability.plot_advice import advice_figures
 from xstab.report.stability.plot_changes import change_figures
+from xstab.report.stability.plot_networks import sensitivity_figures, theory_figures
 from xstab.report.stability.plot_periods import period_figures
-from xstab.report.stability.plot_sensitivity import sensitivity_figures
-from xstab.report.stability.plot_theory import theory_figures
-from xstab.report.stability.plot_verdict import verdict_figures
+from xstab.report.stability.plot_summary import recommendation_figures, verdict_figures
 from xstab.report.stability.results import load_study
 from xstab.report.surrogates.plots import surrogate_figures
 from xstab.report.surrogates.results import load_surrogates
@@ -22,21 +20,17 @@ DRAWERS = (
     change_figures,
     sensitivity_figures,
     theory_figures,
-    advice_figures,
+    recommendation_figures,
 )
 
 
 def run(job: Job) -> None:
-    folder = Path(job.output)
-    results = folder.parents[1]
+    results = Path(job.output).parents[1]
     study = load_study(results, read_manifest(results, job.settings["study"]))
-    theme.use_theme()
-    theme.save_all(chain.from_iterable(draw(study) for draw in DRAWERS), folder)
+    theme.save_all(chain.from_iterable(draw(study) for draw in DRAWERS), Path(job.output))
 
 
 def surrogates(job: Job) -> None:
-    folder = Path(job.output)
-    results = folder.parents[1]
+    results = Path(job.output).parents[1]
     study = load_surrogates(results, read_manifest(results, job.settings["study"]))
-    theme.use_theme()
-    theme.save_all(surrogate_figures(study), folder)
+    theme.save_all(surrogate_figures(study), Path(job.output))

@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from xstab.plan.job import Job
-from xstab.report.shared.page import render, wrapped
-from xstab.report.stability.claims import claims
+from xstab.report.shared.page import plain_table, render, wrapped
+from xstab.report.stability.claims import claims, verdict_grid
 from xstab.report.stability.results import load_study
-from xstab.report.stability.scorecard import scorecard
-from xstab.report.stability.section import reproduction, section, verdict_grid
+from xstab.report.stability.scorecard import reproduction, scorecard
+from xstab.report.stability.section import section
 from xstab.report.surrogates.results import load_surrogates
 from xstab.report.surrogates.section import overview, surrogate_section
 from xstab.store.atomic import write_text
@@ -26,28 +26,28 @@ def run(job: Job) -> None:
     surrogates = [
         load_surrogates(results, read_manifest(results, n)) for n in job.settings["surrogates"]
     ]
-    imitations = [surrogate_section(study, results / study.name) for study in surrogates]
+    surrogate_sections = [surrogate_section(study, results / study.name) for study in surrogates]
     evidence, published = claims(studies), scorecard(studies)
     _write_or_remove(evidence if len(evidence) else None, results / "claims.csv")
     _write_or_remove(published, results / "reproduction.csv")
 
     verdicts = verdict_grid(evidence) if len(evidence) else None
     scored = reproduction(published) if published is not None else None
-    text = [each.text() for each in sections] + [each.text() for each in imitations]
+    text = [each.text() for each in sections] + [each.text() for each in surrogate_sections]
     if verdicts is not None and len(studies) > 1:
-        text.append("== Claims of Meyer et al. ==\n\n" + verdicts.to_string(index=False, na_rep=""))
+        text.append("== Claims of Meyer et al. ==\n\n" + plain_table(verdicts))
     if scored:
         text.append(wrapped(scored["sentence"]))
     write_text("\n\n".join(text) + "\n", results / "summary.txt")
 
     details = evidence.drop(columns=["verdict", "q25", "q75"])
     context = {"studies": sections, "verdicts": verdicts, "reproduction": scored}
-    context |= {"surrogates": imitations, "surrogate_overview": overview(surrogates)}
+    context |= {"surrogates": surrogate_sections, "surrogate_overview": overview(surrogates)}
     write_text(render("report.html", **context, evidence=details), job.output)
 
 
 def _write_or_remove(frame: pd.DataFrame | None, path: Path) -> None:
-    """An earlier config's table must not pass for this one's."""
+    """With no table to write, remove any that an earlier config left."""
     if frame is None:
         path.unlink(missing_ok=True)
     else:

@@ -7,11 +7,15 @@ import pandas as pd
 
 from xstab.errors import XstabError, listing, suggest
 from xstab.store.manifest import read_manifest
-from xstab.store.tables import read_frame
+from xstab.store.tables import open_table, read_frame
 
 
 def cells_with(key: str, manifest: dict[str, Any]) -> list[dict[str, Any]]:
-    """The cells that name such files, each with its `period`, and a link of a chain only once."""
+    """The manifest's cells that have files under `key`, each with its `period`.
+
+    A rolling update has a cell against the previous model and one against the first. Both have
+    the same updated models, so the second is left out.
+    """
     return [
         cell | {"period": link.get("period")}
         for cell in manifest["cells"]
@@ -71,3 +75,9 @@ def load_attributions(
         if len(names := dict.fromkeys(cell[axis] for cell in cells)) > 1:
             raise XstabError(f"Study '{study}' has several: pass {axis}= one of {listing(names)}.")
     return read_frame(Path(results) / cells[0]["attributions"][side])[0]
+
+
+def data_notes(results: Path, manifest: dict[str, Any]) -> list[str]:
+    """What was done to a study's data, such as leaving rows out, with each note once."""
+    headers = (open_table(results / name)[1] for name in manifest["data"])
+    return list(dict.fromkeys(note for header in headers for note in header["notes"]))

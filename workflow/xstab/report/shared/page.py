@@ -44,14 +44,14 @@ def cell(value: Any, digits: int = 2) -> str:
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownFigure:
     path: Path
     title: str
     caption: str
     leading: bool  # shown at once, rather than folded away
 
 
-def shown_figures(folder: Path) -> list[Shown]:
+def shown_figures(folder: Path) -> list[ShownFigure]:
     """The figures of a folder. The grids and the details are folded away."""
     try:
         index = json.loads((folder / FIGURE_INDEX).read_bytes())
@@ -66,10 +66,16 @@ def shown_figures(folder: Path) -> list[Shown]:
     for name, title, label in index:
         kind = Path(name).stem.partition("-")[0]
         shown.append(
-            Shown(folder / name, title, f"{CAPTIONS[kind]} {label}".strip(), kind not in FOLDED)
+            ShownFigure(
+                folder / name, title, f"{CAPTIONS[kind]} {label}".strip(), kind not in FOLDED
+            )
         )
     return shown
 
 
 def wrapped(paragraph: str) -> str:
     return textwrap.fill(paragraph, 100, break_long_words=False, break_on_hyphens=False)
+
+
+def plain_table(table: pd.DataFrame) -> str:
+    return table.to_string(index=False, na_rep="", float_format="{:.2f}".format)

@@ -5,8 +5,9 @@ import math
 import re
 import textwrap
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -20,6 +21,9 @@ from xstab.store.atomic import atomic, write_text
 MARKERS = "osD^vPX<>*"
 SHADE = "#eeeeee"
 TITLE_LETTERS_PER_INCH = 9
+SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}  # tick labels
+
+Figures = Iterator[tuple[str, Figure]]  # each with the stem of its file's name
 
 
 def use_theme() -> None:
@@ -62,8 +66,9 @@ def legend(figure: Figure, looks: dict[str, dict]) -> None:
     figure.legend(handles, list(looks), loc="outside lower center", ncols=columns, frameon=False)
 
 
-def save_all(figures: Iterable[tuple[str, Figure]], folder: Path) -> None:
-    """Save named figures, and an index of them for the report."""
+def save_all(figures: Figures, folder: Path) -> None:
+    """Draw named figures in the theme, and save them with an index for the report."""
+    use_theme()
     index = [
         (_save(figure, folder, name), " ".join(figure.get_suptitle().split()), figure.get_label())
         for name, figure in figures

@@ -1,1 +1,1 @@
-"""A stability study's tables, findings, advice and figures."""
+"""A stability study's tables, findings, recommendation and figures."""

@@ -1,10 +1,10 @@
-"""The choices that a study offers: each model with each update, and left alone."""
+"""The choices that a study offers, and which of them the evidence supports."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from xstab.metrics.intervals import average, combine, estimate
+from xstab.metrics.intervals import FEWEST_TRIALS, average, combine, difference, estimate
 from xstab.metrics.performance import LOSS
 from xstab.report.stability.results import Cell, StudyResults, distinct
 from xstab.store.scores import Margins
@@ -19,10 +19,10 @@ class Candidate:
     stability: Margins
     quality: Margins
     flaw: str | None  # why it can never be recommended
-    one_sided: bool  # at a threshold of 0.5, as a sound model of a rare class can be
+    one_sided: bool  # all rows fall on one side of 0.5, as they can when a class is rare
     kept: bool = False  # it is the base model, left alone
-    idle: bool = False  # it is meant as an update, and leaves the model as it was
-    # Over the base model, under the natural shifts. Noise holds nothing to learn.
+    unchanged: bool = False  # it is meant as an update, and leaves the model as it was
+    # Gains over the base model. Only natural shifts count, since noise has nothing to teach.
     gain: Margins | None = None
     loss_gain: Margins | None = None
 
@@ -53,7 +53,10 @@ def gain(models: list[Cell], metric: str, sign: int = 1) -> Margins | None:
 
 
 def base_quality(study: StudyResults, models: list[Cell]) -> Margins:
-    """Over the shifts. A diverged update has no figures, so each shift's fullest cell is used."""
+    """The base models' quality, averaged over the shifts.
+
+    A diverged update leaves gaps in its cell, so for each shift the cell with fewest gaps is used.
+    """
     name = f"base_{study.quality}"
     by_shift = {
         m.change: m[name] for m in sorted(models, key=lambda m: np.isfinite(m[name].pairs).mean())
@@ -79,14 +82,14 @@ def _updated(study: StudyResults, cells: list[Cell]) -> Candidate:
         _flaw(study, diverged, any(map(study.predicts_one_class, cells)), stability, quality),
         _one_sided(models, "predicted_positive"),
         kept=first.kept,
-        idle=study.leaves_as_it_was(first),
+        unchanged=study.leaves_as_it_was(first),
         gain=None if first.kept else gain(models, study.quality),
         loss_gain=None if first.kept else gain(models, LOSS[study.outcome.task], -1),
     )
 
 
 def _left_alone(study: StudyResults, models: list[Cell]) -> Candidate:
-    """Every update's cell has its base model's figures, and a model agrees with itself."""
+    """The base model with no update. Its stability is 1, and any cell has its other figures."""
     quality = base_quality(study, models)
     stability = Margins(np.ones((len(quality.pairs), 1)), np.zeros(0))
     diverged = any(each.diverged.get("base") for each in models)
@@ -101,13 +104,12 @@ def _left_alone(study: StudyResults, models: list[Cell]) -> Candidate:
 def _flaw(
     study: StudyResults, diverged: bool, one_class: bool, stability: Margins, quality: Margins
 ) -> str | None:
+    no_quality = not estimate(quality).pairs
     flaws = {
         "some of its models diverged": diverged,
         f"it {study.learnt_nothing}": one_class,
         "its agreement is undefined": not estimate(stability).pairs,
-        f"the held-out rows all have one label, and so no {study.quality_name}": not estimate(
-            quality
-        ).pairs,
+        f"the held-out rows all have one label, and so no {study.quality_name}": no_quality,
     }
     return next((why for why, found in flaws.items() if found), None)
 
@@ -115,3 +117,59 @@ def _flaw(
 def _one_sided(models: list[Cell], metric: str) -> bool:
     shares = filter(None, (each.get(metric) for each in models))
     return any(np.isin(share.pairs, (0, 1)).any() for share in shares)
+
+
+@dataclass(frozen=True)
+class Choice:
+    chosen: Candidate
+    first: Candidate  # what the user does now, or its base model if that update is of no use
+    best: Candidate  # by quality
+    eligible: list[Candidate]
+    accurate: list[Candidate]  # those whose quality is within the tolerance of the best
+    gaining: list[Candidate]  # updates that are shown to predict better than their base model
+    not_gaining: list[Candidate]  # updates with enough trials that show no such gain
+    comparisons: int  # how many tests the intervals are corrected for
+
+
+def choose(sound: list[Candidate], tolerance: float) -> Choice:
+    """The first candidate stands until another is shown to beat it.
+
+    `sound` are the candidates without a flaw, in the config's order.
+    """
+    updates = [c for c in sound if not (c.kept or c.unchanged)]
+    # One candidate is compared with the rest, among which all kept models count as one.
+    comparisons = max(1, len(updates) if any(c.kept for c in sound) else len(updates) - 1)
+
+    def shown(gain: Margins) -> bool:
+        return estimate(gain, among=comparisons).sign > 0
+
+    def steadier(a: Candidate, b: Candidate) -> bool:
+        return shown(difference(a.stability, b.stability))
+
+    # The log loss counts too, since it often shows a real gain that few rows hide in the AUC.
+    gaining = [c for c in updates if any(map(shown, filter(None, (c.gain, c.loss_gain))))]
+    judged = [c for c in updates if c.gain and estimate(c.gain).trials >= FEWEST_TRIALS]
+    not_gaining = [c for c in judged if c not in gaining]
+    eligible = [c for c in sound if not c.unchanged and c not in not_gaining] or sound
+    instead = [c for c in eligible if c.kept and c.model == sound[0].model]
+    first = sound[0] if sound[0] in eligible else [*instead, *eligible][0]
+
+    best = max(eligible, key=quality_of)
+    accurate = [c for c in eligible if quality_of(c) >= quality_of(best) - tolerance]
+    overtaken = first.kept and any(c.model == first.model and c in gaining for c in accurate)
+    outclassed = first not in accurate and (
+        overtaken or shown(difference(best.quality, first.quality))
+    )
+    better = accurate if outclassed else [c for c in accurate if steadier(c, first)]
+    # Among those too, an earlier choice stands unless the steadiest is shown to beat it.
+    steadiest = max(better, key=stability_of, default=first)
+    chosen = next((c for c in better if not steadier(steadiest, c)), first)
+    return Choice(chosen, first, best, eligible, accurate, gaining, not_gaining, comparisons)
+
+
+def quality_of(candidate: Candidate) -> float:
+    return estimate(candidate.quality).mean
+
+
+def stability_of(candidate: Candidate) -> float:
+    return estimate(candidate.stability).mean

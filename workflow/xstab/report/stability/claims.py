@@ -15,6 +15,7 @@ from xstab.report.stability.tables import STATISTICS, statistics
 from xstab.store.scores import Margins
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "unclear"
+BY_SIGN = {1: HOLDS, -1: FAILS, 0: UNCLEAR}
 SAME_ACCURACY = 0.01
 NO_LIMIT = 1000  # stands for the depth of trees that have no `max_depth`
 PAPERS_UPDATES = ("retrain", "finetune")
@@ -24,8 +25,8 @@ Contrast = tuple[str, Cell, Cell]  # a part of the claim; the cell said to be st
 
 
 @dataclass(frozen=True)
-class Lever:
-    """Settings of one axis that the paper says make explanations steadier."""
+class Factor:
+    """Settings of the model, shift or update that, by the paper, make explanations steadier."""
 
     axis: str
     keys: tuple[str, ...] | None  # None for all the axis's settings
@@ -33,7 +34,7 @@ class Lever:
     part: Callable[[Cell], str] = lambda cell: cell.settings["update"]["kind"]
 
     def contrasts(self, cells: list[Cell]) -> Iterator[Contrast]:
-        """The two ends of each run of cells that differ in nothing else."""
+        """Among cells that differ only in `keys`, the one said to be steadiest and the least."""
         for group in _groups(cells, self.axis, self.keys):
             ordered = sorted(group, key=self._place)
             if self._place(ordered[0]) < self._place(ordered[-1]):
@@ -43,8 +44,8 @@ class Lever:
         return self.steadiness(cell.settings[self.axis])
 
 
-def _more(key: str, sign: int = 1) -> Lever:
-    return Lever("model", (key,), lambda model: sign * (model.get(key) or 0))
+def _more(key: str, sign: int = 1) -> Factor:
+    return Factor("model", (key,), lambda model: sign * (model.get(key) or 0))
 
 
 def _smoothgrad(cells: list[Cell]) -> Iterator[Contrast]:
@@ -59,10 +60,12 @@ def _smoothgrad(cells: list[Cell]) -> Iterator[Contrast]:
 
 
 WEIGHT_DECAY = _more("weight_decay")
-CURVATURE = Lever("model", ("activation", "beta"), lambda model: -(model.get("beta") or math.inf))
-SHIFT_SIZE = Lever("shift", ("sigma", "rate"), lambda s: -s.get("sigma", s.get("rate", 0)))
-FINE_TUNING = Lever("update", None, lambda update: update["kind"] == "finetune", lambda cell: "all")
-SIMPLER_TREES = Lever(
+CURVATURE = Factor("model", ("activation", "beta"), lambda model: -(model.get("beta") or math.inf))
+SHIFT_SIZE = Factor("shift", ("sigma", "rate"), lambda s: -s.get("sigma", s.get("rate", 0)))
+FINE_TUNING = Factor(
+    "update", None, lambda update: update["kind"] == "finetune", lambda cell: "all"
+)
+SIMPLER_TREES = Factor(
     "model",
     ("max_depth", "reg_lambda"),
     lambda model: math.log1p(model.get("reg_lambda", 0)) - (model.get("max_depth") or NO_LIMIT),
@@ -97,13 +100,11 @@ def claims(studies: list[StudyResults]) -> pd.DataFrame:
 
     rows = []
     for (claim, dataset, part, metric), found in gains.items():
-        # Pairing cuts every comparison to the fewest trials, so a small study must not join in.
+        # An average has only as many trials as its smallest part, so small studies are left out.
         usable = [gain for gain in found.values() if len(gain.pairs) >= FEWEST_TRIALS]
         usable = usable or list(found.values())
         result = estimate(average(usable))
-        verdict = (
-            _unaffected(result) if claim == ACCURACY_CLAIM else (UNCLEAR, HOLDS, FAILS)[result.sign]
-        )
+        verdict = _unaffected(result) if claim == ACCURACY_CLAIM else BY_SIGN[result.sign]
         names = {"claim": claim, "dataset": dataset, "part": part, "metric": metric}
         rows.append(
             names | {"part_verdict": verdict, "comparisons": len(usable)} | statistics(result)
@@ -127,8 +128,8 @@ def _gains(study: StudyResults) -> Iterator[tuple[tuple[str, ...], Cell, Cell, M
                 continue  # an update that does nothing beats no other
             gain = difference(steadier["sa", k], other["sa", k])
             yield (claim, dataset, part, f"top-{k} sa"), steadier, other, gain
-    for name, lever in (("weight decay", WEIGHT_DECAY), ("curvature", CURVATURE)):
-        for _, steadier, other in lever.contrasts([c for c in cells if not c.explainer]):
+    for name, factor in (("weight decay", WEIGHT_DECAY), ("curvature", CURVATURE)):
+        for _, steadier, other in factor.contrasts([c for c in cells if not c.explainer]):
             fit = FIT[study.outcome.task]
             gain = difference(steadier[fit], other[fit])
             yield (ACCURACY_CLAIM, dataset, name, fit), steadier, other, gain
@@ -153,3 +154,9 @@ def _unaffected(change: Estimate) -> str:
 
 def _overall(parts: pd.Series) -> str:
     return FAILS if (parts == FAILS).any() else HOLDS if (parts == HOLDS).all() else UNCLEAR
+
+
+def verdict_grid(claims: pd.DataFrame) -> pd.DataFrame:
+    """A row for each claim, and a column for each dataset."""
+    grid = claims.pivot_table("verdict", "claim", "dataset", aggfunc="first", sort=False)
+    return grid.reset_index(names="Claim", allow_duplicates=True).rename_axis(columns=None)

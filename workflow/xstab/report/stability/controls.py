@@ -1,4 +1,4 @@
-"""The controls in words, and a shift's effect beyond its null."""
+"""The controls in words, and a shift's effect beyond its null: its matching control."""
 
 from collections.abc import Iterable
 
@@ -23,6 +23,8 @@ SHORT = {
     "init": "another seed",
     "explainer": "explained again",
 }
+# By the sign of the effect on an agreement, which a change lowers.
+BY_SIGN = {-1: "is more than", 0: "cannot be told from", 1: "is less than"}
 UNSHIFTED = ("rounding", "order", "init")
 
 
@@ -53,8 +55,8 @@ def controls_in_words(cells: Iterable[Cell]) -> str:
 def effect(cell: Cell, null: Cell, quantity: Quantity) -> Estimate:
     """The shift's score less the control's.
 
-    A natural shift is one way to deal the rows, so it must stand out from the spread of the random
-    deals. Any other control is paired with the shift, trial by trial.
+    A natural shift is one way to split the rows into old and new, so it must stand out from the
+    random splits (deals) of `resample`. Any other control is paired with it, trial by trial.
     """
     shifted, unshifted = cell.scores[quantity], null.scores[quantity]
     if null.control == "resample":
@@ -93,11 +95,7 @@ def _verdict(cell: Cell, null: Cell | None, quantity: Quantity) -> str:
             f"With fewer than {FEWEST_TRIALS} {what}, it is unclear whether that is more than noise"
         )
     else:
-        verdict = (
-            "That change cannot be told from noise",
-            "That change is less than noise",
-            "That change is more than noise",
-        )[found.sign]
+        verdict = f"That change {BY_SIGN[found.sign]} noise"
     cost = Measure(-found.mean, -found.ci_high, -found.ci_low, found.pairs)
     gives = f"gives {level.mean:.2f} over {level.trials} deals"
     gives = gives if cell.natural else f"alone gives {level.mean:.2f}"

@@ -1,4 +1,4 @@
-"""A study's result in plain words, and what should give its reader pause."""
+"""A study's result in plain words, and its warnings."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,7 @@ VERBS = {"keep": "kept", "retrain": "retrained", "finetune": "fine-tuned", "refr
 def findings(study: StudyResults) -> list[str]:
     """A paragraph for each shift at its largest size, on the study's first model and update.
 
-    A study of reasons starts with such paragraphs on those.
+    If the study measures reason codes, the paragraphs on those come first.
     """
     _, k, explainer = study.ranking
     reasons, agreement = Quantity("same_reasons"), Quantity("sa", k)
@@ -42,7 +42,7 @@ def findings(study: StudyResults) -> list[str]:
 
 
 def first_update(study: StudyResults, explainer: str | None, quantity: Quantity) -> list[Cell]:
-    """The shifts' cells of the first update that changes its model, or else of the first one."""
+    """A cell for each shift, of the first update that changes its model, if any does."""
     cells = study.where(control=None, explainer=explainer)
     cells = [c for c in cells if quantity in c.scores and estimate(c.scores[quantity]).pairs]
     cells = [c for c in cells if not (c.kept or study.leaves_as_it_was(c))] or cells
@@ -68,7 +68,7 @@ def _leading(study: StudyResults, explainer: str | None, quantity: Quantity) -> 
 
 def _when(study: StudyResults, cell: Cell) -> str:
     data = f"{study.settings['dataset']} data {change_words(cell)}"
-    each = " then in the average update" * (cell.settings["shift"]["kind"] == "rolling")
+    each = " then in the average update" if cell.settings["shift"]["kind"] == "rolling" else ""
     return f"When {cell.model} is {update_words(cell)} on {data},{each}"
 
 
@@ -103,42 +103,51 @@ def _reasons(study: StudyResults, cell: Cell) -> str:
 
 
 def warnings(study: StudyResults) -> list[str]:
-    """Diverged models by name, models that predict one class, undefined rows, and a k too large."""
-    found = []
+    """Whatever makes some of the study's figures mean less than they seem to."""
+    kinds = (_k_too_large, _diverged, _degenerate, _unchanged, _few_declined)
+    return distinct(warning for kind in kinds for warning in kind(study))
+
+
+def _k_too_large(study: StudyResults) -> Iterator[str]:
+    k = max(study.settings["top_k"])
     for cell in study.where(control=None):
-        count = sum(quantity.feature is not None for quantity in cell.scores)
-        if count and (k := max(study.settings["top_k"])) >= count:
-            found.append(
+        if 0 < (count := sum(quantity.feature is not None for quantity in cell.scores)) <= k:
+            yield (
                 f"The top {k} hold all {count} features, so their agreement says little. "
                 "Lower top_k."
             )
+
+
+def _diverged(study: StudyResults) -> Iterator[str]:
+    warning = "Diverged, and left out of every mean: {}, {}. Lower its learning_rate."
     for cell in study.where(explainer=None):
-        updated = f"{cell.model} after {cell.change} ({cell.update})"
-        for side, name in (("base", f"{cell.model} (base)"), ("updated", updated)):
-            if pairs := cell.diverged[side]:
-                which = ", ".join(f"trial {t}" + f" draw {d}" * (side != "base") for t, d in pairs)
-                found.append(
-                    f"Diverged, and left out of every mean: {name}, {which}. "
-                    "Lower its learning_rate."
-                )
+        if base := [f"trial {trial}" for trial, _ in cell.diverged["base"]]:
+            yield warning.format(f"{cell.model} (base)", ", ".join(base))
+        if pairs := [f"trial {trial} draw {draw}" for trial, draw in cell.diverged["updated"]]:
+            name = f"{cell.model} after {cell.change} ({cell.update})"
+            yield warning.format(name, ", ".join(pairs))
+
+
+def _degenerate(study: StudyResults) -> Iterator[str]:
+    """Models that predict one class, and explanations that cannot be compared."""
+
+    def worst(metric: str, model: str, explainer: str | None) -> float:
+        shares = (estimate(c[metric]).mean for c in study.where(model=model, explainer=explainer))
+        return max((share for share in shares if share > 0), default=0)  # a share may be NaN
+
     for model in distinct(cell.model for cell in study.cells):
-        shares = [estimate(c["one_class"]).mean for c in study.where(model=model, explainer=None)]
-        if any(share > 0 for share in shares):
-            found.append(f"{model} {study.learnt_nothing} for every row in some runs.")
+        if worst("one_class", model, None):
+            yield f"{model} {study.learnt_nothing} for every row in some runs."
         for explainer in distinct(cell.explainer for cell in study.where(model=model)):
-            shares = [
-                estimate(c["undefined"]).mean for c in study.where(model=model, explainer=explainer)
-            ]
-            if worst := max((share for share in shares if share > 0), default=0):
-                found.append(
-                    f"Agreement is undefined for up to {100 * worst:.3g}% of rows under {model} "
+            if share := worst("undefined", model, explainer):
+                yield (
+                    f"Agreement is undefined for up to {100 * share:.3g}% of rows under {model} "
                     f"and {explainer}: both explanations are all zero, or one is not finite. "
                     "Those rows are left out."
                 )
-    return distinct([*found, *_idle(study), *_few_declined(study)])
 
 
-def _idle(study: StudyResults) -> Iterator[str]:
+def _unchanged(study: StudyResults) -> Iterator[str]:
     for cell in filter(study.leaves_as_it_was, study.where(control=None, explainer=None)):
         yield (
             f"{cell.update} leaves {cell.model} as it was: its scores move by less than "

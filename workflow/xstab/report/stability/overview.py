@@ -7,7 +7,6 @@ from xstab.metrics.intervals import average, estimate
 from xstab.metrics.words import with_interval
 from xstab.report.stability.candidates import base_quality, gain, name_for_keeping
 from xstab.report.stability.results import Cell, StudyResults, distinct
-from xstab.report.stability.tables import main_cells, main_table
 
 REASONS = ("same_reasons", "same_main_reason", "same_decision", "advice_holds", "declined_by_both")
 
@@ -64,3 +63,39 @@ def _quality(study: StudyResults, models: list[Cell]) -> dict[str, str | None]:
 def _as_text(value: float) -> str | None:
     """As text, since it needs one more digit than the table's other numbers."""
     return None if np.isnan(value) else f"{value:.3f}"
+
+
+def main_table(study: StudyResults) -> pd.DataFrame:
+    """The leading metric: a row for each model, update and explainer, and a column a change.
+
+    Shifts that have controls of their own get rows of their own instead.
+    """
+    names, rows = main_cells(study)
+    shifts = distinct(name for row in rows.values() for name, c in row.items() if not c.control)
+    controls = [f"control:{name}" for name in dict.fromkeys(study.settings["controls"])]
+    means = [
+        {column: estimate(study.stability(cell)).mean for column, cell in row.items()}
+        for row in rows.values()
+    ]
+    table = pd.DataFrame(means, pd.MultiIndex.from_tuples(rows, names=names))
+    return table[[name for name in [*shifts, *controls] if name in table]].reset_index()
+
+
+def main_cells(study: StudyResults) -> tuple[list[str], dict[tuple, dict[str, Cell]]]:
+    """The columns that identify a row of the main table, and each row's cells by column."""
+    shifted = [c for c in study.where(control=None) if bool(c.explainer) != study.by_reasons]
+    apart = len(distinct(cell.context for cell in shifted)) > 1
+    names = ["model", "update"] if study.by_reasons else ["model", "update", "explainer"]
+    if apart:
+        names.append("change")
+    rows: dict[tuple, dict[str, Cell]] = {}
+    for cell in shifted:
+        taken = cell.change in (*names, "change", study.quality_name, f"{study.quality_name} gain")
+        column = f"{cell.change} shift" if taken else cell.change
+        row = rows.setdefault(tuple(getattr(cell, name) for name in names), {})
+        row["shifted" if apart else column] = cell
+    for row in rows.values():
+        cell = next(iter(row.values()))
+        nulls = {name: study.null_of(cell, name) for name in study.settings["controls"]}
+        row |= {f"control:{name}": null for name, null in nulls.items() if null}
+    return names, rows

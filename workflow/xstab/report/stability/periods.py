@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from xstab.errors import counted
 from xstab.metrics.intervals import Estimate, estimate
 from xstab.metrics.words import capital, metric_name, with_interval
 from xstab.report.stability.results import Cell, StudyResults, distinct
@@ -22,7 +23,7 @@ class Timeline:
 
     model: str
     shift: str
-    cells: list[Cell]  # with their controls'
+    cells: list[Cell]  # the shift's, and those of its controls
 
     @property
     def links(self) -> list[dict[str, Any]]:
@@ -30,30 +31,24 @@ class Timeline:
 
     @property
     def updates(self) -> list[str]:
-        """Those that change the model. If none does, the one that keeps it."""
+        """The updates that change the model. If none does, the one that keeps it."""
         shifted = [cell for cell in self.cells if not cell.control]
-        return distinct(cell.update for cell in shifted if not cell.kept) or [
-            str(shifted[0].update)
-        ]
+        changing = distinct(cell.update for cell in shifted if not cell.kept)
+        return changing or [str(shifted[0].update)]
 
     def along(
         self, update: str | None, explainer: str | None, against: str, control: str | None = None
     ) -> list[Cell]:
         """A cell for each link, or none if that was not measured."""
-        return [
-            cell
-            for cell in self.cells
-            if (cell.update, cell.explainer, cell.control) == (update, explainer, control)
-            and cell.link
-            and cell.link["against"] == against
-        ]
+        wanted = (update, explainer, control)
+        cells = [c for c in self.cells if (c.update, c.explainer, c.control) == wanted]
+        return [cell for cell in cells if cell.link and cell.link["against"] == against]
 
 
 def timelines(study: StudyResults) -> Iterator[Timeline]:
     for model, shift in distinct((c.model, c.shift) for c in study.links if not c.control):
-        yield Timeline(
-            model, shift, [c for c in study.links if (c.model, c.context) == (model, shift)]
-        )
+        cells = [cell for cell in study.links if (cell.model, cell.context) == (model, shift)]
+        yield Timeline(model, shift, cells)
 
 
 def leading(study: StudyResults) -> tuple[str | None, Quantity]:
@@ -88,9 +83,8 @@ def period_tables(study: StudyResults) -> Iterator[tuple[str, pd.DataFrame]]:
                 line.links, line.along(update, None, "first"), *sides, strict=False
             ):
                 previous, first = (estimate(cell.scores[quantity]).mean for cell in cells)
-                both = (
-                    f"{estimate(models[side + study.quality]).mean:.3f}" for side in ("", "base_")
-                )
+                qualities = models[study.quality], models[f"base_{study.quality}"]
+                both = (f"{estimate(quality).mean:.3f}" for quality in qualities)
                 rows.append([update, link["period"], link["judged_on"], previous, first, *both])
         title = (
             f"{capital(study.ranking_in_words)} of {line.model} through time ({line.shift}), "
@@ -113,18 +107,16 @@ def through_time(study: StudyResults) -> Iterator[str]:
             continue
         last = bounded(quantity.metric, ends[0].scores[quantity])
         text = (
-            f"After {len(links)} update{'s' * (len(links) > 1)} with {update}, up to "
+            f"After {counted(len(links), 'update')} with {update}, up to "
             f"{links[-1]['period'].rpartition(' to ')[2]}, the "
             f"{metric_name(quantity.metric, quantity.k)} between "
             f"{line.model} and its first version is {with_interval(last)}."
         )
+        cells = line.along(update, study.ranking[2], "previous")
         steps = [
             (change, feature, link["period"])
-            for link, cell in zip(
-                links, line.along(update, study.ranking[2], "previous"), strict=False
-            )
+            for link, cell in zip(links, cells, strict=False)
             for feature, change in share_changes(cell).items()
-            if change.sign
         ]
         for word, sign in (("rise", 1), ("fall", -1)):
             if found := [step for step in steps if step[0].sign == sign]:

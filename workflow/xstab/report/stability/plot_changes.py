@@ -1,26 +1,24 @@
 """Figures whose x axis is the change: first the controls, then each shift by size."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from xstab.metrics.intervals import estimate
-from xstab.metrics.words import capital, metric_name
+from xstab.metrics.words import capital
 from xstab.report.shared import theme
 from xstab.report.stability.controls import controls_in_words
-from xstab.report.stability.results import Cell, StudyResults, distinct
+from xstab.report.stability.results import Cell, StudyResults, distinct, metric_title
 
 STABILITY = ("sa", "cdc", "ssa")
-# For classes and for a number: what stands beside the agreement, and what shows the fit.
+# By `outcome.is_number`: the metrics drawn beside the agreement, and those that show the fit.
 BESIDE = {False: ("accuracy", "auc", "prediction_flips"), True: ("r2", "rmse", "score_change")}
 FITS = {False: ("train_accuracy", "accuracy", "auc"), True: ("train_r2", "r2", "mae")}
 X_LABELS = {"gaussian": "noise (sigma)", "zero": "share zeroed"}
-LEAST_SPAN = 0.02  # of an axis of shares, so that a trifle does not look like an effect
+LEAST_SPAN = 0.02  # of an axis of shares, so that a tiny difference does not look large
 
 
-def change_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
+def change_figures(study: StudyResults) -> theme.Figures:
     """For each update, and each set of base models: stability at each k, distances, accuracy."""
     shifted = [cell for cell in study.where(control=None, varied=None) if not cell.kept]
     several = len(distinct(cell.context for cell in shifted)) > 1
@@ -42,17 +40,12 @@ class _Panels:
         self.study, self.cells, self.subject = study, cells, subject
         self.drawn: list[Cell] = []  # in the figure that is being made
         self.explainers = distinct(cell.explainer for cell in cells)
-        self.looks = theme.styles(distinct(cell.model for cell in study.where(varied=None)))
-        self.looks = {
-            name: look for name, look in self.looks.items() if any(c.model == name for c in cells)
-        }
+        # A model has the same look in every figure, whichever others are drawn beside it.
+        looks = theme.styles(distinct(cell.model for cell in study.where(varied=None)))
+        self.looks = {name: looks[name] for name in looks if any(c.model == name for c in cells)}
         shifts = distinct(cell.shift for cell in cells if not cell.control)
-        shifted = [
-            c
-            for name in shifts
-            for c in sorted(cells, key=lambda c: c.magnitude or 0)
-            if c.shift == name
-        ]
+        by_size = sorted(cells, key=lambda cell: cell.magnitude or 0)
+        shifted = [cell for name in shifts for cell in by_size if cell.shift == name]
         self.controls = distinct(cell.change for cell in cells if cell.control)
         self.ticks = {cell.change: cell.control for cell in cells if cell.control}
         self.x_label = ""
@@ -74,7 +67,7 @@ class _Panels:
             low = min(ax.get_ylim()[0] for ax in row[:-1])
             for ax in row[:-1]:
                 ax.set_ylim(low - 0.03 * (1 - low), 1 + 0.04 * (1 - low))
-            row[0].set_ylabel(f"{capital(metric_name(metric))} ({metric})")
+            row[0].set_ylabel(f"{metric_title(metric)} ({metric})")
             self._draw(row[-1], None, beside)
             row[-1].set_ylabel(capital(self.study.name_of(beside)))
         for ax, name in zip(axes[0], [*self.explainers, "predictions"], strict=True):
@@ -89,9 +82,7 @@ class _Panels:
         figure, axes = theme.grid(1, len(panels), title, (self.size[0], 3))
         for ax, (explainer, metric) in zip(axes[0], panels, strict=True):
             self._draw(ax, explainer, metric)
-            ax.set(
-                title=explainer or "weights", ylabel=capital(metric_name(metric)), ylim=(0, None)
-            )
+            ax.set(title=explainer or "weights", ylabel=metric_title(metric), ylim=(0, None))
         return self._finish(figure, axes)
 
     def accuracy(self) -> Figure:
@@ -102,21 +93,17 @@ class _Panels:
             for cell in self.cells:
                 if not cell.control and not cell.explainer:
                     level = estimate(cell[f"base_{metric}"]).mean
-                    ax.axhline(
-                        level, color=self.looks[cell.model]["color"], linestyle=":", linewidth=1
-                    )
+                    colour = self.looks[cell.model]["color"]
+                    ax.axhline(level, color=colour, linestyle=":", linewidth=1)
             self._draw(ax, None, metric)
         return self._finish(figure, axes)
 
     def _draw(self, ax: Axes, explainer: str | None, metric: str, k: int | None = None) -> None:
         place = {change: x for x, change in enumerate(self.ticks)}
         dodge = np.linspace(-1, 1, len(self.looks)) * min(0.3, 0.07 * (len(self.looks) - 1))
+        measured = [c for c in self.cells if c.explainer == explainer and c.get(metric, k)]
         for (model, look), offset in zip(self.looks.items(), dodge, strict=True):
-            own = [
-                c
-                for c in self.cells
-                if (c.model, c.explainer) == (model, explainer) and c.get(metric, k)
-            ]
+            own = [cell for cell in measured if cell.model == model]
             self.drawn += own
             for shift in distinct(cell.shift for cell in own):
                 line = sorted((c for c in own if c.shift == shift), key=lambda c: place[c.change])
@@ -135,15 +122,11 @@ class _Panels:
             _widen(ax)
 
     def _finish(self, figure: Figure, axes: np.ndarray) -> Figure:
-        slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        label = self.x_label or "shift"
         crowded = len(self.ticks) > 1 and max(map(len, self.ticks.values())) > 5
         for ax in axes[-1]:
-            ax.set_xticklabels(self.ticks.values(), **(slanted if crowded else {}))
-            ax.set_xlabel(
-                capital(
-                    ", then ".join(["controls"] * bool(self.controls) + [self.x_label or "shift"])
-                )
-            )
+            ax.set_xticklabels(self.ticks.values(), **(theme.SLANTED if crowded else {}))
+            ax.set_xlabel(f"Controls, then {label}" if self.controls else capital(label))
         theme.legend(figure, self.looks)
         if words := controls_in_words(self.drawn):
             figure.set_label(f"The grey area holds the controls, which have no shift: {words}.")

@@ -1,18 +1,18 @@
 """Figures whose x axis is time: a rolling chain's quality, agreement and features."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from xstab.metrics.words import capital, metric_name
+from xstab.metrics.intervals import Estimate
+from xstab.metrics.words import capital
 from xstab.report.shared import theme
 from xstab.report.stability.cell import SIDES, Cell
 from xstab.report.stability.controls import SHORT
 from xstab.report.stability.periods import Timeline, leading, share_changes, timelines
-from xstab.report.stability.results import StudyResults, distinct
+from xstab.report.stability.results import FOR_ANY_UPDATE, StudyResults, distinct, metric_title
 from xstab.report.stability.tables import bounded
 from xstab.store.scores import Quantity
 
@@ -20,29 +20,29 @@ MOST_FEATURES, MOST_TICKS = 12, 12
 CONTROL_MARKERS = {"resample": "s", "rounding": "v", "order": "^", "init": "D", "explainer": "x"}
 NEVER = "first model, never updated"
 KEPT_LOOK = {"color": "black", "linestyle": "--", "linewidth": 1}
+CONTROL_LOOK = {"color": "#777777", "linestyle": ":", "linewidth": 0.8}
 
 
-def period_figures(study: StudyResults) -> Iterator[tuple[str, Figure]]:
+def period_figures(study: StudyResults) -> theme.Figures:
     _, k, explainer = study.ranking
     lines = list(timelines(study))
+    several_shifts = len({line.shift for line in lines}) > 1
     for line in lines:
-        names = [line.model] + [line.shift] * (len({each.shift for each in lines}) > 1)
+        names = [line.model, line.shift] if several_shifts else [line.model]
         subject, stem = ", ".join([study.settings["dataset"], *names]), "-".join(names)
         own = distinct(cell.explainer for cell in line.cells)
-        shown = [leading(study)] * (study.by_reasons or explainer in own)
+        shown = [leading(study)] if study.by_reasons or explainer in own else []
         shown += [(name, Quantity("sa", k)) for name in own if name not in dict(shown)]
         for name, quantity in shown:
-            yield (
-                f"periods-{stem}-{name or 'reasons'}",
-                _agreement(study, line, name, quantity, subject),
-            )
+            figure = _agreement(study, line, name, quantity, subject)
+            yield f"periods-{stem}-{name or 'reasons'}", figure
         yield f"shares-{stem}", _shares(line, explainer if explainer in own else own[0], subject)
 
 
 def _agreement(
     study: StudyResults, line: Timeline, explainer: str | None, quantity: Quantity, subject: str
 ) -> Figure:
-    what = capital(metric_name(quantity.metric, quantity.k)) + f", {explainer}" * bool(explainer)
+    what = metric_title(quantity.metric, quantity.k, explainer)
     title = f"Do quality and explanations hold, period after period? ({subject}. {what})"
     figure, axes = theme.grid(3, len(line.updates), title, (3.3, 2.2))
     looks, controls = theme.styles(line.updates), []
@@ -53,34 +53,22 @@ def _agreement(
         column[0].set_title(update)
         for ax, against in zip(column[1:], SIDES, strict=True):
             for control, marker in CONTROL_MARKERS.items():
-                # `init` always retrains, and `explainer` updates nothing: they serve any update.
                 serving = distinct(c.update for c in line.cells if c.control == control) or [None]
-                own = (
-                    update
-                    if update in serving or control in ("rounding", "order", "resample")
-                    else serving[0]
-                )
+                own = serving[0] if control in FOR_ANY_UPDATE and update not in serving else update
                 if cells := line.along(own, explainer, against, control):
-                    look = {
-                        "color": "#777777",
-                        "marker": marker,
-                        "linewidth": 0.8,
-                        "linestyle": ":",
-                    }
+                    look = CONTROL_LOOK | {"marker": marker}
                     looks[f"no shift: {SHORT[control]}"] = look
                     _draw(ax, cells, quantity, look, band=False)
                     controls.append(cells[0])
             _draw(ax, line.along(update, explainer, against), quantity, looks[update])
     low = min(ax.get_ylim()[0] for ax in axes[1:].flat)
     limits = np.array([ax.get_ylim() for ax in axes[0]])
-    for row, label in zip(
-        axes, (f"{capital(study.quality_name)} on the next period", *SIDES), strict=True
-    ):
-        for ax in row:
-            agrees = label in SIDES
-            ax.set_ylim((max(low, -0.02), 1.02) if agrees else (limits.min(), limits.max()))
-            _periods(ax, line, labelled=label == SIDES[-1])
-        row[0].set_ylabel(f"Agreement with the\n{label} model" if label in SIDES else label)
+    for (row, _), ax in np.ndenumerate(axes):
+        ax.set_ylim((limits.min(), limits.max()) if row == 0 else (max(low, -0.02), 1.02))
+        _periods(ax, line, labelled=row == len(axes) - 1)
+    axes[0, 0].set_ylabel(f"{capital(study.quality_name)} on the next period")
+    for ax, against in zip(axes[1:, 0], SIDES, strict=True):
+        ax.set_ylabel(f"Agreement with the\n{against} model")
     theme.legend(figure, looks | {NEVER: KEPT_LOOK})
     if controls:
         figure.set_label(
@@ -102,15 +90,12 @@ def _draw(
 
 
 def _shares(line: Timeline, explainer: str, subject: str) -> Figure:
-    changes = [
-        [
-            [share_changes(c) for c in line.along(update, explainer, against)]
-            for update in line.updates
-        ]
-        for against in SIDES
-    ]
+    def through_time(update: str, against: str) -> list[dict[str, Estimate]]:
+        return [share_changes(cell) for cell in line.along(update, explainer, against)]
+
+    changes = [[through_time(update, against) for update in line.updates] for against in SIDES]
     names = list(changes[0][0][0])
-    points = 100 * np.array(
+    points = 100 * np.array(  # (sides, updates, features, periods)
         [[[[each[n].mean for each in links] for n in names] for links in row] for row in changes]
     )
     size = np.nan_to_num(np.abs(points))
@@ -127,7 +112,7 @@ def _shares(line: Timeline, explainer: str, subject: str) -> Figure:
                 colour = "white" if abs(value) > 0.6 * reach else "black"
                 ax.text(x, y, f"{value:+.0f}", ha="center", va="center", size=7, color=colour)
         ax.set_title(f"{line.updates[update]}, against the {SIDES[side]} model", size=9)
-        ax.set_yticks(range(len(order)), [names[at][:30] * (not update) for at in order])
+        ax.set_yticks(range(len(order)), [names[at][:30] if update == 0 else "" for at in order])
         ax.grid(False)
         _periods(ax, line, labelled=bool(side))
     figure.colorbar(image, ax=axes, label="Change in the share of attribution (points)", shrink=0.7)
@@ -135,8 +120,7 @@ def _shares(line: Timeline, explainer: str, subject: str) -> Figure:
 
 
 def _periods(ax: Axes, line: Timeline, *, labelled: bool) -> None:
-    names = [link["period"] * labelled for link in line.links]
+    names = [link["period"] if labelled else "" for link in line.links]
     step = -(-len(names) // MOST_TICKS)
-    slanted: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(0, len(names), step), names[::step], **slanted)
-    ax.set(xlim=(-0.5, len(names) - 0.5), xlabel="Period that the update adds" * labelled)
+    ax.set_xticks(range(0, len(names), step), names[::step], **theme.SLANTED)
+    ax.set(xlim=(-0.5, len(names) - 0.5), xlabel="Period that the update adds" if labelled else "")

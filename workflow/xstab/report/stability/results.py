@@ -9,13 +9,15 @@ from typing import Any
 from xstab.config.study import BY_REASONS
 from xstab.data.outcome import Outcome
 from xstab.metrics.intervals import estimate
-from xstab.metrics.words import metric_name
+from xstab.metrics.words import capital, metric_name
 from xstab.report.stability.cell import Cell, over_time
+from xstab.store.results import data_notes
 from xstab.store.scores import Margins, Quantity, read_scores
-from xstab.store.tables import open_table
 
-FILES = ("scores", "attributions", "weights", "loading")  # the keys of a cell that name them
+FILES = ("scores", "attributions", "weights", "loading")  # a cell's keys that name stored files
 UNCHANGED = 0.01  # a `score_change` below this leaves a model as it was
+# `init` always retrains, and `explainer` updates nothing, so one run of each serves every update.
+FOR_ANY_UPDATE = ("init", "explainer")
 RESCALED = (("xgboost", "tree_shap"), ("lightgbm", "tree_shap"))
 
 
@@ -27,7 +29,7 @@ class StudyResults:
     credit: str
     notes: list[str]  # what was done to the data, and what was skipped
     units: str = "rows"  # or "entities": what the intervals take as independent
-    links: tuple[Cell, ...] = ()  # of rolling chains, whose means over time are among `cells`
+    links: tuple[Cell, ...] = ()  # each period of a rolling chain; `cells` has their means
     outcome: Outcome = field(default_factory=Outcome)  # of which only the task is known here
 
     @property
@@ -37,9 +39,8 @@ class StudyResults:
 
     def name_of(self, metric: str) -> str:
         """A metric of the models in words."""
-        return metric_name(
-            "macro_auc" if metric == "auc" and self.outcome.is_multiclass else metric
-        )
+        is_macro = metric == "auc" and self.outcome.is_multiclass
+        return metric_name("macro_auc" if is_macro else metric)
 
     @property
     def quality_name(self) -> str:
@@ -47,14 +48,13 @@ class StudyResults:
 
     @property
     def decides(self) -> bool:
-        """False if its `reasons` decline no row, so that every row has them."""
-        return any(
-            self.settings["reasons"][key] is not None for key in ("threshold", "decline_rate")
-        )
+        """True if `reasons` says which rows are declined. Otherwise every row gets reasons."""
+        reasons = self.settings["reasons"]
+        return reasons["threshold"] is not None or reasons["decline_rate"] is not None
 
     @property
     def learnt_nothing(self) -> str:
-        """What a model does for which `one_class` is set."""
+        """In words, what is wrong with a model whose `one_class` score is set."""
         return "predicts much the same number" if self.outcome.is_number else "predicts one class"
 
     def where(self, **labels: Any) -> list[Cell]:
@@ -65,8 +65,7 @@ class StudyResults:
         """The same cell under a control: by default, the one that its shift is judged against."""
         same = {key: getattr(cell, key) for key in ("model", "explainer", "context")}
         found = self.where(**same, control=control or cell.null)
-        # `init` always retrains, and `explainer` updates nothing: they serve any update.
-        spare = found if control in ("init", "explainer") and not cell.kept else []
+        spare = found if control in FOR_ANY_UPDATE and not cell.kept else []
         return next(iter([c for c in found if c.update == cell.update] + spare), None)
 
     def models_of(self, cell: Cell) -> Cell:
@@ -82,7 +81,7 @@ class StudyResults:
     def leaves_as_it_was(self, cell: Cell) -> bool:
         """True if the cell's update hardly moves a score, under any of the study's shifts.
 
-        That is what `keep` is for, and the best that retraining on noise can do.
+        It is False for `keep`, and for retraining on synthetic shifts, where no change is the aim.
         """
         models = self.where(model=cell.model, update=cell.update, explainer=None, control=None)
         retrained = cell.settings["update"]["kind"] == "retrain"
@@ -93,7 +92,7 @@ class StudyResults:
 
     @property
     def by_reasons(self) -> bool:
-        """True if the study leads with a figure of the audit, which is of no one explainer."""
+        """True if the study ranks by a figure of the reason codes, and not of one explainer."""
         return self.settings["recommend"]["metric"] in BY_REASONS
 
     @property
@@ -109,9 +108,8 @@ class StudyResults:
     @property
     def ranking_in_words(self) -> str:
         metric, k, explainer = self.ranking
-        return f"{metric_name(metric, k)} ({metric})" + f" under {explainer}" * (
-            not self.by_reasons
-        )
+        words = f"{metric_name(metric, k)} ({metric})"
+        return words if self.by_reasons else f"{words} under {explainer}"
 
     @cached_property
     def ranking(self) -> tuple[str, int, str]:
@@ -123,11 +121,8 @@ class StudyResults:
             distinct(c.explainer for c in explained),
             key=lambda name: len({c.model for c in explained if c.explainer == name}),
         )
-        return (
-            asked["metric"],
-            asked["k"] or self.settings["top_k"][0],
-            asked["explainer"] or explainer,
-        )
+        k = asked["k"] or self.settings["top_k"][0]
+        return asked["metric"], k, asked["explainer"] or explainer
 
 
 def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
@@ -140,16 +135,13 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
             found, header = read_scores(results / name)
             scores |= found
             diverged |= header.get("diverged", {})
-            remarks += [
-                f"{entry['explainer'] or entry['update']} of {entry['model']}: {n}"
-                for n in header.get("notes", [])
-            ]
+            subject = f"{entry['explainer'] or entry['update']} of {entry['model']}"
+            remarks += [f"{subject}: {note}" for note in header.get("notes", [])]
         labels = {k: v for k, v in entry.items() if k not in FILES}
         if labels["null"] == "order":  # as the first release judged a natural shift
             labels["null"] = "resample"
         cells.append(Cell(**labels, files=tuple(entry["scores"]), scores=scores, diverged=diverged))
-    notes = [note for name in manifest["data"] for note in open_table(results / name)[1]["notes"]]
-    notes += manifest.get("notes", [])
+    notes = [*data_notes(results, manifest), *manifest.get("notes", [])]
     notes += [f"Skipped {combination}" for combination in manifest["skipped"]]
     notes += [
         f"{cell.explainer} of {cell.model} is an estimate, since the probability of boosted trees "
@@ -168,3 +160,9 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
 def distinct(values: Iterable[Any]) -> list[Any]:
     """The values that are not None, once each, in their order."""
     return [value for value in dict.fromkeys(values) if value is not None]
+
+
+def metric_title(metric: str, k: int | None = None, explainer: str | None = None) -> str:
+    """`Top-3 sign agreement, lime`, for an axis or a table."""
+    title = capital(metric_name(metric, k))
+    return f"{title}, {explainer}" if explainer else title

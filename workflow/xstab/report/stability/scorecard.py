@@ -6,12 +6,15 @@ from typing import Any
 import pandas as pd
 
 from xstab.config.bundle import RESOURCES
+from xstab.metrics.table import METRICS
 from xstab.report.stability.results import StudyResults
 from xstab.report.stability.tables import bounded
 
 # Where the authors' code and the paper's text differ, the code made the published numbers.
 READINGS = {"code": "", "text": "text_"}
 MEASURED = ["measured", "ci_low", "ci_high", "difference", "pairs", "source"]
+CLOSE = 0.06  # to a published score
+DISTANCES = [name for name, each in METRICS.items() if each.is_distance]
 
 
 def scorecard(studies: list[StudyResults]) -> pd.DataFrame | None:
@@ -37,12 +40,10 @@ def _measure(row: dict[Any, Any], studies: list[StudyResults], reading: str) -> 
         names = asked[reading]
         if names is None or row["table"] not in asked["tables"]:
             continue
-        explainer = row["explainer"] and names.get(
-            row["metric"], names.get(row["explainer"], row["explainer"])
-        )
-        for cell in study.where(
-            model=row["model"], update=row["update"], explainer=explainer, control=None
-        ):
+        if explainer := row["explainer"]:  # the study may name its own for a metric or explainer
+            explainer = names.get(row["metric"], names.get(explainer, explainer))
+        labels = {"model": row["model"], "update": row["update"], "explainer": explainer}
+        for cell in study.where(**labels, control=None):
             margins = cell.get(row["metric"], row["k"])
             if margins and study.settings["dataset"] == row["dataset"]:
                 result = bounded(row["metric"], margins)
@@ -51,3 +52,20 @@ def _measure(row: dict[Any, Any], studies: list[StudyResults], reading: str) -> 
                 values = (result.mean, result.ci_low, result.ci_high, gap, result.pairs, source)
                 return dict(zip(MEASURED, values, strict=True))
     return {"measured": math.nan}
+
+
+def reproduction(scorecard: pd.DataFrame) -> dict[str, Any]:
+    """The scorecard's sentence, and its rows by table."""
+    measured = scorecard.dropna(subset="measured")
+    scores = measured[~measured["metric"].isin(DISTANCES)]
+    is_close = scores["difference"].abs() <= CLOSE
+    close = is_close.groupby(scores["explainer"].fillna("accuracy"), sort=False)
+    counts = ", ".join(f"{name} {int(group.sum())} of {len(group)}" for name, group in close)
+    sentence = (
+        f"This run measured {len(measured)} of the {len(scorecard)} numbers in the tables of Meyer "
+        f"et al. Scores within {CLOSE} of the published ones: {counts or 'none'}."
+    )
+    names = ["dataset", "model", "explainer", "metric", "k"]
+    values = ["published", "measured", "ci_low", "ci_high", "difference", "text_measured"]
+    shown = scorecard[[*names, *values]].rename(columns={"text_measured": "by the text"})
+    return {"sentence": sentence, "tables": dict(list(shown.groupby(scorecard["table"])))}

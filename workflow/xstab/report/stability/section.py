@@ -2,22 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from xstab.metrics.table import METRICS
-from xstab.metrics.words import capital, metric_name
-from xstab.report.shared.page import Shown, shown_figures, wrapped
-from xstab.report.stability.advice import advise
+from xstab.report.shared.page import ShownFigure, plain_table, shown_figures, wrapped
 from xstab.report.stability.controls import SHORT, controls_in_words
 from xstab.report.stability.findings import findings, warnings
 from xstab.report.stability.overview import overview, reasons_table
 from xstab.report.stability.periods import period_tables
-from xstab.report.stability.results import StudyResults, distinct
-
-CLOSE = 0.06  # to a published score
-DISTANCES = [name for name, each in METRICS.items() if each.is_distance]
+from xstab.report.stability.recommendation import recommend
+from xstab.report.stability.results import StudyResults, distinct, metric_title
 
 
 @dataclass(frozen=True)
@@ -27,59 +21,52 @@ class Section:
     name: str
     about: str
     findings: list[str]
-    advice: str | None
-    command: str | None  # that exports the recommended model
+    recommendation: str | None
+    command: str | None  # the shell command that exports the recommended model
     warnings: list[str]
     notes: list[str]
     table_title: str
-    controls: str  # what the terminal's names for them mean
+    controls: str  # a sentence that explains the controls' names, for the terminal
     table: pd.DataFrame
     reasons_title: str
     reasons: pd.DataFrame | None
     periods: list[tuple[str, pd.DataFrame]]  # for each rolling chain, a title and a table
     nulls: list[str]  # the controls that its shifts were judged against
-    figures: list[Shown]
+    figures: list[ShownFigure]
 
     @property
     def worded_table(self) -> pd.DataFrame:
         """For the page, which has room to say what each control is."""
-        return self.table.rename(
-            columns={f"control:{n}": f"No shift: {w}" for n, w in SHORT.items()}
-        )
+        titles = {f"control:{name}": f"No shift: {words}" for name, words in SHORT.items()}
+        return self.table.rename(columns=titles)
 
     def text(self) -> str:
         """For the terminal."""
         table = self.table.rename(columns=lambda name: name.removeprefix("control:"))
-        tables = [wrapped(self.table_title + self.controls), _plain(table)]
-        if self.reasons is not None:
-            tables += [wrapped(self.reasons_title), _plain(self.reasons)]
-        for title, periods in self.periods:
-            tables += [wrapped(title), _plain(periods)]
-        after = [*self.findings, *([f"Recommendation: {self.advice}"] if self.advice else [])]
-        return "\n\n".join(
-            [
-                f"== {self.name} ==",
-                *(wrapped(f"Note: {note}") for note in self.notes),
-                *tables,
-                *map(wrapped, after),
-                *([f"To export that model:\n  {self.command}"] if self.command else []),
-                *(wrapped(f"Warning: {warning}") for warning in self.warnings),
-            ]
-        )
-
-
-def _plain(table: pd.DataFrame) -> str:
-    return table.to_string(index=False, na_rep="", float_format="{:.2f}".format)
+        parts = [f"== {self.name} ==", *(wrapped(f"Note: {note}") for note in self.notes)]
+        for title, rows in [
+            (self.table_title + self.controls, table),
+            (self.reasons_title, self.reasons),
+            *self.periods,
+        ]:
+            if rows is not None:
+                parts += [wrapped(title), plain_table(rows)]
+        parts += map(wrapped, self.findings)
+        if self.recommendation:
+            parts.append(wrapped(f"Recommendation: {self.recommendation}"))
+        if self.command:
+            parts.append(f"To export that model:\n  {self.command}")
+        return "\n\n".join([*parts, *(wrapped(f"Warning: {each}") for each in self.warnings)])
 
 
 def section(study: StudyResults, folder: Path) -> Section:
-    settings, (metric, k, _), advice = study.settings, study.ranking, advise(study)
+    settings, (metric, k, _), recommendation = study.settings, study.ranking, recommend(study)
     draws = max(cell[study.quality].pairs.shape[1] for cell in study.where(explainer=None))
     size = f"Trials: {settings['trials']}. Draws: {draws}."
     table = overview(study)
     names = [name for name in ("explainer", "update") if name in table]
     fixed = {name: table[name].iloc[0] for name in names if table[name].nunique() == 1}
-    title = capital(metric_name(metric, k)) + (f" ({', '.join(fixed.values())})" if fixed else "")
+    title = metric_title(metric, k) + (f" ({', '.join(fixed.values())})" if fixed else "")
     title += " between base and updated models; 1 is no change."
     if study.links:
         title += (
@@ -91,48 +78,25 @@ def section(study: StudyResults, folder: Path) -> Section:
             f" The {study.quality_name} gain is over the base model left alone, with its 95% "
             "interval."
         )
-    shown = [c for c in study.cells if f"control:{c.control}" in table]
-    counted = settings.get("reasons") and study.decides
-    has_choice = len(advice.candidates) > 1 or len(settings["models"]) > 1
+    controls = controls_in_words(c for c in study.cells if f"control:{c.control}" in table)
+    reasons_title = "Reason codes, as shares of rows."
+    if settings.get("reasons") and study.decides:
+        reasons_title += " Reasons count where both models decline a row."
+    has_choice = len(recommendation.candidates) > 1 or len(settings["models"]) > 1
     return Section(
         name=study.name,
         about=" ".join(filter(None, [settings["description"], size, study.credit])),
         findings=findings(study),
-        advice=advice.text if has_choice else None,
-        command=advice.command if has_choice else None,
+        recommendation=recommendation.text if has_choice else None,
+        command=recommendation.command if has_choice else None,
         warnings=warnings(study),
         notes=study.notes,
         table_title=title,
-        controls=f" The controls have no shift: {controls_in_words(shown)}." * bool(shown),
-        reasons_title="Reason codes, as shares of rows."
-        + " Reasons count where both models decline a row." * bool(counted),
+        controls=f" The controls have no shift: {controls}." if controls else "",
+        reasons_title=reasons_title,
         table=table.drop(columns=list(fixed)),
         reasons=reasons_table(study),
         periods=list(period_tables(study)),
         nulls=distinct(c.null for c in study.where(control=None) if study.null_of(c)),
         figures=shown_figures(folder / "figures"),
     )
-
-
-def verdict_grid(claims: pd.DataFrame) -> pd.DataFrame:
-    """A row for each claim, and a column for each dataset."""
-    grid = claims.pivot_table("verdict", "claim", "dataset", aggfunc="first", sort=False)
-    return grid.reset_index(names="Claim", allow_duplicates=True).rename_axis(columns=None)
-
-
-def reproduction(scorecard: pd.DataFrame) -> dict[str, Any]:
-    """The scorecard's sentence, and its rows by table."""
-    measured = scorecard.dropna(subset="measured")
-    scores = measured[~measured["metric"].isin(DISTANCES)]
-    close = (scores["difference"].abs() <= CLOSE).groupby(
-        scores["explainer"].fillna("accuracy"), sort=False
-    )
-    counts = ", ".join(f"{name} {int(group.sum())} of {len(group)}" for name, group in close)
-    sentence = (
-        f"This run measured {len(measured)} of the {len(scorecard)} numbers in the tables of Meyer "
-        f"et al. Scores within {CLOSE} of the published ones: {counts or 'none'}."
-    )
-    names = ["dataset", "model", "explainer", "metric", "k"]
-    values = ["published", "measured", "ci_low", "ci_high", "difference", "text_measured"]
-    shown = scorecard[[*names, *values]].rename(columns={"text_measured": "by the text"})
-    return {"sentence": sentence, "tables": dict(list(shown.groupby(scorecard["table"])))}

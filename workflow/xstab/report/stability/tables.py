@@ -12,7 +12,7 @@ from xstab.config.study import BY_REASONS
 from xstab.metrics.intervals import Estimate, estimate
 from xstab.metrics.table import metric
 from xstab.report.stability.controls import effect
-from xstab.report.stability.results import Cell, StudyResults, distinct
+from xstab.report.stability.results import Cell, StudyResults
 from xstab.store.scores import Margins, Quantity
 
 NAMES = ["study", "dataset", "model", "shift", "update", "explainer", "magnitude", "target"]
@@ -45,7 +45,7 @@ def pairs(study: StudyResults) -> pd.DataFrame:
 def effects(study: StudyResults) -> pd.DataFrame:
     """Each shift's difference from its null.
 
-    Without `resample`, a natural shift is set against `order`, which can show nothing of it.
+    Without the control `resample`, a natural shift is compared with `order`, and gets no verdict.
     """
     nulls = {
         cell: study.null_of(cell) or (study.null_of(cell, "order") if cell.natural else None)
@@ -70,39 +70,6 @@ def features(study: StudyResults) -> pd.DataFrame:
         if quantity.feature is not None
     )
     return _frame(rows, ["feature", *STATISTICS])
-
-
-def main_table(study: StudyResults) -> pd.DataFrame:
-    """The leading metric: a row for each model, update and explainer, and a column a change.
-
-    Shifts that have controls of their own get rows of their own instead.
-    """
-    names, rows = main_cells(study)
-    shifts = distinct(name for row in rows.values() for name, c in row.items() if not c.control)
-    controls = [f"control:{name}" for name in dict.fromkeys(study.settings["controls"])]
-    means = [
-        {column: estimate(study.stability(cell)).mean for column, cell in row.items()}
-        for row in rows.values()
-    ]
-    table = pd.DataFrame(means, pd.MultiIndex.from_tuples(rows, names=names))
-    return table[[name for name in [*shifts, *controls] if name in table]].reset_index()
-
-
-def main_cells(study: StudyResults) -> tuple[list[str], dict[tuple, dict[str, Cell]]]:
-    """What names a row of the main table, and each row's cells by column."""
-    shifted = [c for c in study.where(control=None) if bool(c.explainer) != study.by_reasons]
-    apart = len(distinct(cell.context for cell in shifted)) > 1
-    names = ["model", "update", *["explainer"] * (not study.by_reasons), *["change"] * apart]
-    rows: dict[tuple, dict[str, Cell]] = {}
-    for cell in shifted:
-        taken = cell.change in (*names, "change", study.quality_name, f"{study.quality_name} gain")
-        column = "shifted" if apart else cell.change + " shift" * taken
-        rows.setdefault(tuple(getattr(cell, name) for name in names), {})[column] = cell
-    for row in rows.values():
-        cell = next(iter(row.values()))
-        nulls = {name: study.null_of(cell, name) for name in study.settings["controls"]}
-        row |= {f"control:{name}": null for name, null in nulls.items() if null}
-    return names, rows
 
 
 def bounded(name: str, margins: Margins) -> Estimate:

@@ -1,7 +1,5 @@
 """The figures of a surrogate study: fidelity under a shift, its curves, and structural match."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,7 +8,6 @@ from matplotlib.figure import Figure
 from xstab.report.shared import theme
 from xstab.report.surrogates.results import MATCH, SurrogateResults
 
-Figures = Iterator[tuple[str, Figure]]
 SIDES = {"source_fidelity": "Held-out source rows", "shifted_fidelity": "After the shift"}
 CURVES = {
     "drop": ("drop", "Drop in fidelity (%)", "Fidelity lost to a growing shift"),
@@ -26,7 +23,7 @@ SIZES = {
 BETTER = {"coefficient_mismatch": "lower", "spurious_features": "lower"}
 
 
-def surrogate_figures(study: SurrogateResults) -> Figures:
+def surrogate_figures(study: SurrogateResults) -> theme.Figures:
     summary = study.summary
     swept = summary.groupby("shift")["magnitude"].transform("nunique") > 1
     for shift, rows in summary[~swept].groupby("shift", sort=False):
@@ -77,7 +74,7 @@ def _curves(study: SurrogateResults, rows: pd.DataFrame, metric: str) -> Figure:
 
 
 def _lines(study: SurrogateResults) -> dict[str, dict]:
-    """Robust methods are solid, and the first of each plain one's takes that one's colour."""
+    """Robust methods are solid, and a plain one has the colour of its first robust version."""
     robust = {m["name"] for m in study.settings["methods"] if m["kind"].startswith("robust")}
     partner = {plain: method for method, plain in reversed(study.plain.items())}
     shared = theme.styles(list(dict.fromkeys(partner.get(name, name) for name in study.methods)))

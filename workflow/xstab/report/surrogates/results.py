@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from xstab.metrics.intervals import Estimate, average, combine, difference, estimate
+from xstab.store.results import data_notes
 from xstab.store.scores import Margins, read_surrogates
-from xstab.store.tables import open_table
 
 FIDELITY = {"source_fidelity": "Source", "shifted_fidelity": "Shifted", "drop": "Drop (%)"}
 MATCH = {
@@ -124,10 +124,9 @@ def load_surrogates(results: Path, manifest: dict[str, Any]) -> SurrogateResults
             gain = name._replace(metric=name.metric.replace("fidelity", "gain"))
             scores[gain] = difference(margins, scores[name._replace(method=plain[name.method])])
 
-    notes = [note for name in manifest["data"] for note in open_table(results / name)[1]["notes"]]
     texts = pd.DataFrame(printed, columns=["model", "shift", "method", "trial", "explanation"])
     about = manifest["study"], manifest["settings"], manifest["credit"]
-    return SurrogateResults(*about, scores, plain, texts, list(dict.fromkeys(notes)), warnings)
+    return SurrogateResults(*about, scores, plain, texts, data_notes(results, manifest), warnings)
 
 
 def _with_rows(drop: Margins, source: Margins, shifted: Margins) -> Margins:

@@ -1,5 +1,6 @@
 """What the report and the terminal say about the surrogate studies."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,12 +8,12 @@ import pandas as pd
 
 from xstab.metrics.intervals import FEWEST_TRIALS, Estimate, Measure
 from xstab.metrics.words import with_interval
-from xstab.report.shared.page import Shown, shown_figures, wrapped
-from xstab.report.surrogates.findings import findings
+from xstab.report.shared.page import ShownFigure, plain_table, shown_figures, wrapped
 from xstab.report.surrogates.results import FIDELITY, MATCH, Shifted, SurrogateResults
 
 GAINS = {"source_gain": "Source gain", "shifted_gain": "Shifted gain"}
 MEANS = "± half its 95% interval"
+VERDICTS = {1: "helps", -1: "hurts", 0: "has no clear effect on"}
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,14 @@ class SurrogateSection:
     warnings: list[str]
     notes: list[str]
     tables: dict[str, pd.DataFrame]  # by title
-    figures: list[Shown]
+    figures: list[ShownFigure]
     printed: dict[str, list[tuple[str, str]]]  # for each black box, (method, explanation)
 
     def text(self) -> str:
         """For the terminal."""
         parts = [f"== {self.name} =="]
         for title, table in self.tables.items():
-            parts += [wrapped(title), table.to_string(index=False, na_rep="")]
+            parts += [wrapped(title), plain_table(table)]
         after = [*self.findings, *(f"Warning: {warning}" for warning in self.warnings)]
         return "\n\n".join([*parts, *map(wrapped, after)])
 
@@ -41,12 +42,10 @@ def surrogate_section(study: SurrogateResults, folder: Path) -> SurrogateSection
     settings, warnings = study.settings, study.warnings
     if settings["trials"] < FEWEST_TRIALS:
         warnings = [*warnings, f"A verdict needs {FEWEST_TRIALS} trials or more."]
-    tables = {
-        f"Fidelity under the shift {shift}: the mean over black boxes, {MEANS}.": _fidelity(
-            study, shift
-        )
-        for shift in study.largest_shifts
-    }
+    tables = {}
+    for shift in study.largest_shifts:
+        title = f"Fidelity under the shift {shift}: the mean over black boxes, {MEANS}."
+        tables[title] = _fidelity(study, shift)
     if len(match := _match(study)):
         tables[f"Match with the black box's own weights or rules: the mean, {MEANS}."] = match
     about = [settings["description"], f"Trials: {settings['trials']}.", study.credit]
@@ -111,4 +110,42 @@ def _printed(study: SurrogateResults) -> dict[str, list[tuple[str, str]]]:
 
 def _plus_minus(result: Estimate | Measure, metric: str) -> str:
     digits = 1 if metric in ("drop", "spurious_features") else 3
-    return with_interval(result, f"{'+' * (metric in GAINS)}z.{digits}f", "half")
+    sign = "+" if metric in GAINS else ""
+    return with_interval(result, f"{sign}z.{digits}f", "half")
+
+
+def findings(study: SurrogateResults) -> list[str]:
+    """A paragraph for each shift at its largest size, and one on the known black boxes."""
+    paragraphs = [_after(study, shift) for shift in study.largest_shifts]
+    closest = (_closest(study, metric) for metric in ("coefficient_mismatch", "rule_match"))
+    return [*paragraphs, *filter(None, [" ".join(filter(None, closest))])]
+
+
+def _after(study: SurrogateResults, shift: Shifted) -> str:
+    after = {m: study.over_models(m, shift, "shifted_fidelity").mean for m in study.methods}
+    best = max(after.values())
+    text = f"After the shift {shift}, fidelity is highest for {_equal(after, best)}, at {best:.3f}."
+    gains = {method: study.over_models(method, shift, "shifted_gain") for method in study.plain}
+    clauses = []
+    for sign, verb in VERDICTS.items():
+        if named := [f"{m} ({gain.mean:+z.3f})" for m, gain in gains.items() if gain.sign == sign]:
+            clauses.append(f"{verb} {_and(named)}")
+    return f"{text} Robustness {', and '.join(clauses)}." if clauses else text
+
+
+def _closest(study: SurrogateResults, metric: str) -> str:
+    rows, parts = study.summary[study.summary["metric"] == metric], []
+    for model, own in rows.groupby("model", sort=False):
+        means = dict(zip(own["method"], own["mean"], strict=True))
+        best = (max if metric == "rule_match" else min)(means.values())
+        nothing = metric == "rule_match" and best == 0
+        parts.append(f"for {model}, {'none' if nothing else _equal(means, best)} ({best:.3f})")
+    return f"Best {MATCH[metric].lower()}: {'; '.join(parts)}." if parts else ""
+
+
+def _equal(values: dict[str, float], best: float) -> str:
+    return _and([name for name, value in values.items() if math.isclose(value, best)])
+
+
+def _and(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
