@@ -6,7 +6,7 @@ from xstab.errors import XstabError
 from xstab.rope.baselines.representatives import submodular_pick
 from xstab.rope.conditions import Condition
 from xstab.rope.experiments import fidelity as experiments
-from xstab.rope.experiments import structure
+from xstab.rope.experiments import known_boxes
 from xstab.rope.experiments.known_boxes import KINDS, as_problem, known_box
 from xstab.rope.experiments.simulation import CorrelatedRows
 from xstab.rope.linear.terms import LinearModel, Term
@@ -55,17 +55,17 @@ def test_drop_matches_the_slides_table():
 def test_coefficient_mismatch_ignores_scale():
     truth = np.array([[1.0, 0], [1, 0], [1, 0]])
     found = np.array([[7.0, 0], [0, 3], [-2, 0]])
-    assert structure.coefficient_mismatch(truth, found) == pytest.approx((0 + 2**0.5 + 2) / 3)
+    assert known_boxes.coefficient_mismatch(truth, found) == pytest.approx((0 + 2**0.5 + 2) / 3)
 
 
 def test_rule_and_feature_match_by_hand():
     cuts = [above(column, cut) for column in range(5) for cut in (-1, 0, 1)]
     truth = [((above(0, 0.2), above(1, 0.9)), 1), ((above(2, -0.8),), 1)]
     found = [((above(1, 1), above(0, 0)), 1), ((above(4, 0),), 1)]
-    assert structure.rule_match(truth, found, cuts) == 0.5
-    assert structure.rule_match(truth, [((above(2, 0),), 1), ((above(2, -1),), 0)], cuts) == 0
-    assert structure.feature_match(truth, found) == pytest.approx(2 / 3)
-    assert structure.spurious_features(truth, found) == 1
+    assert known_boxes.rule_match(truth, found, cuts) == 0.5
+    assert known_boxes.rule_match(truth, [((above(2, 0),), 1), ((above(2, -1),), 0)], cuts) == 0
+    assert known_boxes.feature_match(truth, found) == pytest.approx(2 / 3)
+    assert known_boxes.spurious_features(truth, found) == 1
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -92,7 +92,7 @@ def test_lime_and_shap_recover_a_logistic_box(method):
     rows = np.random.default_rng(0).normal([5, 0, -1], [2, 1, 0.5], (400, 3))
     fitted = method(lambda x: x @ [0.5, -1, 2] - 0.3, pool=30).fit(rows)  # log-odds
     assert fitted.score(rows) > 0.98
-    assert structure.coefficient_mismatch(fitted.explanation_.parts[0].coef, [0.5, -1, 2]) < 0.06
+    assert known_boxes.coefficient_mismatch(fitted.explanation_.parts[0].coef, [0.5, -1, 2]) < 0.06
 
 
 def test_muse_recovers_a_two_level_box():

@@ -8,7 +8,7 @@ from workspace import Workspace, loans, study, with_table
 from xstab.report.stability.findings import findings
 from xstab.report.stability.overview import overview
 from xstab.running.results import Results
-from xstab.shifts.deals import deal
+from xstab.shifts.natural import deal
 from xstab.store.manifest import read_manifest
 from xstab.store.weights import StoredModels
 

@@ -68,7 +68,7 @@ def test_a_period_with_too_few_rows_or_one_class_is_named_and_joined():
     ("settings", "message"),
     [
         ({"every": "year"}, "has 0 periods"),
-        ({"start": "2021-03-01"}, "has 1 periods"),
+        ({"start": "2021-03-01"}, "has 1 period of"),
         ({"start": "2020-01-01"}, "first model .* would have no rows"),
         ({"start": "March"}, "a date such as"),
         ({"end": "2020-01-01"}, "no row before its `end`"),

@@ -8,8 +8,14 @@ from scipy.special import expit
 
 from xstab.data.outcome import Outcome
 from xstab.fitting.mlp import initial_layers
-from xstab.theory.bounds import one_output, path_norm, theorem1_bound, theorem2_bound
-from xstab.theory.distance import equal_subsamples, hungarian_distance
+from xstab.theory.bounds import (
+    equal_subsamples,
+    hungarian_distance,
+    one_output,
+    path_norm,
+    theorem1_bound,
+    theorem2_bound,
+)
 from xstab.theory.lipschitz import Net, gradient_lipschitz, input_lipschitz, regularised_loss
 
 RNG = np.random.default_rng(0)

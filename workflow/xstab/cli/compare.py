@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from xstab.cli import two_models
-from xstab.cli.audit_flags import audit_parser
+from xstab.cli.flags import audit_parser
 
 ABOUT = """Audit a model update: whose reasons for a decline change? OLD and NEW are joblib, skops,
 XGBoost, LightGBM, CatBoost or torch.export files, or two tables of attributions. Loading a joblib

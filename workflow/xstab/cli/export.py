@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from xstab.errors import XstabError, listing
+from xstab.errors import XstabError, counted, listing
 
 NAMES = ("model", "update", "trial", "shift", "magnitude", "period", "draw", "base")
 
@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> int:
     classes = range(len(model.classes_)) if args.plain else model.classes_
     print(f"Wrote {args.out}: {model}.")
     gives = f"its classes are {listing(classes)}" if len(classes) else "predicts a number"
-    print(f"It takes {len(model.encoding):,} columns, and {gives}.")
+    print(f"It takes {counted(len(model.encoding), 'column')}, and {gives}.")
     return 0
 
 

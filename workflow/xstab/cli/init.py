@@ -8,10 +8,9 @@ from typing import Any, cast, get_args
 
 import pandas as pd
 
+from xstab.cli.flags import add_reading_flags, reading_settings, with_reading_flags
 from xstab.cli.init_label import OTHER_TASKS, described, halves, label_rule, rare_classes
-from xstab.cli.reading import add_reading_flags, reading_settings, with_reading_flags
-from xstab.cli.starter import flow, starter
-from xstab.cli.starter_models import built_in, own
+from xstab.cli.starter import built_in, flow, own, starter
 from xstab.config.datasets import Task
 from xstab.config.models import Model
 from xstab.config.own_models import OwnModel
@@ -20,13 +19,12 @@ from xstab.data.encoding import MOST_FEATURES
 from xstab.data.entities import likely_entity
 from xstab.data.extremes import huge_cells
 from xstab.data.labels import labels_of
-from xstab.data.outcome import Outcome, variety
+from xstab.data.outcome import Outcome, minority_size
 from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
 from xstab.data.reading import read_table
 from xstab.data.user import check_entity, check_finite, require_columns
-from xstab.errors import XstabError, listing
-from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_shifts
-from xstab.shifts.suggest_rolling import suggest_rolling
+from xstab.errors import XstabError, counted, listing
+from xstab.shifts.suggest import Suggestion, chosen, shared_id, suggest_rolling, suggest_shifts
 
 FEWEST_OF_A_CLASS = 10
 
@@ -41,7 +39,7 @@ def main(arguments: list[str]) -> int:
         table = read_table(args.DATA, **reading)
     except XstabError as error:
         raise XstabError(with_reading_flags(str(error))) from None
-    print(f"{args.DATA}: {len(table):,} rows, {table.shape[1]:,} columns")
+    print(f"{args.DATA}: {counted(len(table), 'row')}, {counted(table.shape[1], 'column')}")
     for note in table.attrs.pop("notes"):
         print(f"  {note}")
     try:
@@ -63,7 +61,8 @@ def _config(
     args: argparse.Namespace,
 ) -> str:
     require_columns(table, [args.label], "--label")
-    require_columns(table, args.drop + [args.id] * bool(args.id), "--drop or --id")
+    dropped = [*args.drop, args.id] if args.id else args.drop
+    require_columns(table, dropped, "--drop or --id")
     require_columns(table, [args.time] if args.time else [], "--time")
     if args.time and args.time in (args.label, args.entity):
         raise XstabError(f"'{args.time}' cannot be the --time, and the label or entity as well.")
@@ -72,7 +71,7 @@ def _config(
     rule, remarks = label_rule(table[args.label], args)
     found, applied = labels_of(table[args.label], rule)
     labels, outcome = found.to_numpy(), Outcome.of(applied)
-    if variety(labels) < FEWEST_OF_A_CLASS:
+    if minority_size(labels) < FEWEST_OF_A_CLASS:
         needs = "of each" if outcome.task == "binary" else "rows besides its commonest value"
         has = described(labels, outcome)
         raise XstabError(f"the label has {has}, and needs {FEWEST_OF_A_CLASS} {needs}.")
@@ -87,7 +86,7 @@ def _config(
     left_out = {c.name: c.left_out for c in columns if c.left_out}
     left_out |= {s.settings["column"]: "date" for s in chosen(shifts) if s.in_time}
     entity, on_entity = _entity(table, [c for c in columns if left_out.get(c.name) != "date"], args)
-    left_out |= dict.fromkeys(args.drop + [args.id] * bool(args.id), "as asked")
+    left_out |= dict.fromkeys(dropped, "as asked")
     left_out |= {entity: "entity"} if entity else {}
     features = [column.name for column in columns if column.name not in left_out]
     if not 0 < len(features) <= MOST_FEATURES:
@@ -149,7 +148,7 @@ def _config(
 
 
 def _own_model(args: argparse.Namespace) -> tuple[str, Model]:
-    """Its `kind` as seen from the config, and its settings, for which it is made once."""
+    """The `kind` of --model, relative to the config, and its settings. This builds it once."""
     try:
         settings = cast(Model, OwnModel.parse(args.model, {}, Path.cwd()))
     except XstabError as error:
@@ -170,10 +169,8 @@ def _entity(
     if not (found := likely_entity(table, columns)):
         return None, None
     if found.sure:
-        return (
-            found.name,
-            f"{found}, so it is the `entity`: the rows of each are held out together.",
-        )
+        message = f"{found}, so it is the `entity`: the rows of each are held out together."
+        return found.name, message
     return None, (
         f"Warning: {found}. If rows that share one are about the same person or thing, a model can "
         "recognise them, and will look better than it is. Then name that column with --entity."

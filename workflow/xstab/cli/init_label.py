@@ -75,12 +75,10 @@ def rare_classes(labels: np.ndarray, outcome: Outcome, fewest: int) -> list[Any]
 
 
 def halves(labels: np.ndarray, outcome: Outcome) -> list[np.ndarray]:
-    """Cuts of the rows in two. A column that tells all of them apart gives the label away."""
+    """Yes-or-no versions of the label. A column that predicts them all gives the label away."""
     if outcome.is_number:
         cuts = [labels > cut for cut in np.quantile(labels, [0.25, 0.5, 0.75], method="lower")]
         return [cut for cut in cuts if cut.any()] or [labels == labels.max()]
-    return (
-        [labels == at for at in np.argsort(-np.bincount(labels))[:3]]
-        if outcome.is_multiclass
-        else [labels]
-    )
+    if outcome.is_multiclass:
+        return [labels == at for at in np.argsort(-np.bincount(labels))[:3]]
+    return [labels]

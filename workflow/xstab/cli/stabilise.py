@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from xstab.cli import two_models
-from xstab.cli.audit_flags import audit_parser
+from xstab.cli.flags import audit_parser
 
 ABOUT = """Make an update with the new model's accuracy and the old model's reasons. OLD and NEW are
 model files as for `xstab compare`, so load only files that you trust. DATA should hold recent rows

@@ -2,14 +2,25 @@
 
 import json
 import re
+from dataclasses import dataclass
 from typing import Any
 
-from xstab.cli.starter_models import Recipe
+from xstab.config.models import Model
 from xstab.data.outcome import Outcome
 from xstab.metrics.words import metric_name
 from xstab.shifts.suggest import Suggestion, chosen
 
+STEPS = 3000  # of SGD for each network: enough to converge, and a few seconds' work
+KERNEL_SHAP = "kernel_shap: { rows: 100 }"
+TREE_SHAP = {
+    "binary": "tree_shap: { rows: 500, target: log_odds, background: 100 }",
+    "multiclass": "tree_shap: { rows: 500, target: margin, background: 100 }",
+    "regression": "tree_shap: { rows: 500, background: 100 }",
+}
+ROUNDS = "finetune: { rounds: 20, learning_rate: 0.02 }"
 MOST_ALTERNATIVES = 3
+NOISE = "gaussian: { sigma: 0.1 } # noise, in standard deviations"
+YAML_KEYWORDS = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
 CONTROLS = {
     "rolling": "[init] # the noise of another seed. Add resample for a verdict on the shift",
     "natural": "[resample, order] # the same update with no shift: how much is noise?",
@@ -45,6 +56,54 @@ studies:
 """
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """What to train, and how to update and explain it, as lines of YAML."""
+
+    models: list[str]
+    updates: list[str]
+    explainers: list[str]
+
+
+def built_in(rows: int, task: str, *, rolling: bool) -> Recipe:
+    """Boosted trees come first. A rolling shift multiplies the work, so it gets only those."""
+    trees = [
+        "boosted: &boosted { kind: xgboost, max_depth: 4, subsample: 0.8 }",
+        "shallow: { <<: *boosted, max_depth: 2 }",
+    ]
+    if rolling:
+        return Recipe(trees, ["retrain: {}", ROUNDS], [TREE_SHAP[task]])
+    batch, epochs = _schedule(rows)
+    network = (
+        f"network: {{ kind: mlp, depth: 3, epochs: {epochs}, batch_size: {batch}, "
+        "learning_rate: 0.1, weight_decay: 0.001 }"
+    )
+    linear = "linear: {}" if task == "regression" else "logistic: {}"
+    models = [*trees, "ensemble: { <<: *boosted, members: 3 }", network, linear]
+    tuning = f"finetune: {{ rounds: 20, epochs: {max(1, epochs // 4)}, learning_rate: 0.02 }}"
+    return Recipe(models, ["retrain: {}", tuning], [KERNEL_SHAP])
+
+
+def own(kind: str, model: Model, rows: int, task: str) -> Recipe:
+    """For a user's model, which the config calls `kind`."""
+    batch, epochs = _schedule(rows)
+    training, updates = "", ["retrain: {}"]
+    if model.is_network:
+        training = f", training: {{ epochs: {epochs}, batch_size: {batch}, learning_rate: 0.1 }}"
+        updates.append(f"finetune: {{ epochs: {max(1, epochs // 4)}, learning_rate: 0.01 }}")
+    elif "rounds" in model.offers:
+        updates.append(ROUNDS)
+    elif "epochs" in model.offers:
+        updates.append("finetune: { epochs: 5 }")
+    explainer = TREE_SHAP[task] if "rounds" in model.offers else KERNEL_SHAP
+    return Recipe([f"production: {{ kind: {kind}{training} }}"], updates, [explainer])
+
+
+def _schedule(rows: int) -> tuple[int, int]:
+    batch = 32 if rows < 2000 else 128 if rows < 200_000 else 512
+    return batch, min(max(round(STEPS * batch / (0.8 * rows)), 3), 40)
+
+
 def starter(
     name: str,
     dataset: dict[str, Any],
@@ -58,7 +117,7 @@ def starter(
     """`remarks` are comments on keys of `dataset`. Shifts that are not chosen are comments."""
     active = chosen(shifts)
     lines = [_shift(s, _name(s)) for s in active]
-    lines.append("# " * bool(active) + "gaussian: { sigma: 0.1 } # noise, in standard deviations")
+    lines.append(f"# {NOISE}" if active else NOISE)
     others = [s for s in shifts if s not in active][:MOST_ALTERNATIVES]
     lines += ["# " + _shift(s, f"by_{_slug(s.settings['column'])}") for s in others]
 
@@ -68,12 +127,9 @@ def starter(
         f"{key}: {flow(value)}" + (f" # {remarks[key]}" if key in remarks else "")
         for key, value in dataset.items()
     ]
-    adverse = list(outcome.classes[-1:]) or "positive"
-    reasons = (
-        {"adverse": "high"} if outcome.is_number else {"adverse": adverse, "decline_rate": 0.3}
-    )
+    decline = {"adverse": list(outcome.classes[-1:]) or "positive", "decline_rate": 0.3}
     return TEMPLATE.format(
-        reasons=flow(reasons),
+        reasons=flow({"adverse": "high"} if outcome.is_number else decline),
         quality=metric_name(outcome.quality),
         name=flow(_slug(name)),
         dataset="\n".join(f"    {line}" for line in keys),
@@ -89,16 +145,11 @@ def flow(value: Any) -> str:
         return "{ " + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + " }"
     if isinstance(value, list):
         return "[" + ", ".join(map(flow, value)) + "]"
-    special = ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
-    if (
-        isinstance(value, str)
-        and re.fullmatch(r"[A-Za-z][\w.-]*", value)
-        and value.lower() not in special
-    ):
+    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w.-]*", value)
+    if is_word and value.lower() not in YAML_KEYWORDS:
         return value
-    return "".join(
-        c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(value, ensure_ascii=False)
-    )
+    quoted = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in quoted)
 
 
 def _name(shift: Suggestion) -> str:
@@ -108,9 +159,7 @@ def _name(shift: Suggestion) -> str:
 
 
 def _shift(shift: Suggestion, name: str) -> str:
-    settings = {
-        key: value for key, value in shift.settings.items() if (key, value) != ("kind", name)
-    }
+    settings = dict(item for item in shift.settings.items() if item != ("kind", name))
     sizes = f" # {shift.old:,} old rows, {shift.new:,} new" if shift.old else ""
     return f"{name}: {flow(settings)}{sizes}"
 

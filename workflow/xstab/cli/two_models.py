@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from xstab.cli.audit_flags import NAMES, limits_of, with_flags
-from xstab.cli.reading import reading_settings, with_reading_flags
+from xstab.cli.flags import NAMES, limits_of, reading_settings, with_flags, with_reading_flags
 from xstab.errors import XstabError
 from xstab.plan.digest import checksum
 
@@ -94,7 +93,7 @@ def read_inputs(
 
 
 def _adverse(named: list[str], old: Any) -> Any:
-    """Several flags name several classes. With only two classes, the last flag stands."""
+    """A repeated --adverse names several classes. If the model has two, the last one counts."""
     from xstab.libraries.recognise import take_in
 
     with suppress(XstabError):
@@ -142,9 +141,7 @@ def _load(
                 readers.append(Reader(loaded[name], getattr(args, f"{name}_columns"), spare))
         else:
             settings = reading | {"types": {}} if is_side else reading
-            if (
-                name in ("train", "fit_on") and "types" in settings
-            ):  # it may lack the groups' columns
+            if name in ("train", "fit_on") and "types" in settings:  # it may lack typed columns
                 present = read_table(path, **{k: v for k, v in settings.items() if k != "types"})
                 own = {n: kind for n, kind in settings["types"].items() if n in present}
                 settings = settings | {"types": own}
@@ -161,5 +158,7 @@ def _check_folder(args: argparse.Namespace, inputs: Iterable[Path], outputs: Seq
     written = {(args.out / name).resolve() for name in (*FILES, *outputs)}
     if clash := {path.resolve() for path in inputs} & written:
         raise XstabError(f"The results would overwrite {clash.pop()}. Give --out another folder.")
-    optional = ["outcomes.csv"] * bool(args.label) + ["twins.csv"] * bool(args.twin or args.train)
+    optional = ["outcomes.csv"] if args.label else []
+    if args.twin or args.train:
+        optional.append("twins.csv")
     check_folder(args.out, [*FILES, *optional, *outputs])

@@ -18,8 +18,10 @@ class Dataset:
 
     table: pd.DataFrame
     features: list[str]
-    notes: list[str] = field(default_factory=list)  # what the user should know was done
-    label: dict[str, Any] = field(default_factory=dict)  # the rule, for a later extract
+    notes: list[str] = field(default_factory=list)  # for the user, on what was done to the table
+    label: dict[str, Any] = field(
+        default_factory=dict
+    )  # how labels were made, to repeat on new rows
 
     @property
     def outcome(self) -> Outcome:
@@ -37,7 +39,7 @@ def hold_out(
 ) -> np.ndarray:
     """(rows,) True for a random `share` of each stratum, so that a rare class is on both sides.
 
-    With `entities`, each of those counts as of the rarest stratum that it has a row of.
+    With `entities`, whole entities are drawn, each from the rarest stratum among its rows.
     """
     entity = np.arange(len(strata)) if entities is None else pd.factorize(entities)[0]
     _, stratum, counts = np.unique(strata, return_inverse=True, return_counts=True)

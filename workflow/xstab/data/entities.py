@@ -31,18 +31,18 @@ def entities_of(table: pd.DataFrame) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Repeated:
-    """A column that may name the entity."""
+class LikelyEntity:
+    """A column whose values repeat, and so may say which entity each row is about."""
 
     name: str
     distinct: int
-    sure: bool  # it is an identifier, and its name or its rows say that it is the entity's
+    sure: bool  # it is an identifier, and its name or the likeness of its rows confirms that
 
     def __str__(self) -> str:
         return f"'{self.name}' repeats, with {self.distinct:,} different values"
 
 
-def likely_entity(table: pd.DataFrame, columns: list[Column]) -> Repeated | None:
+def likely_entity(table: pd.DataFrame, columns: list[Column]) -> LikelyEntity | None:
     """The column that best shows rows to belong together, by its name and by their resemblance.
 
     Of several, the coarsest is best, since a customer's accounts then stay together too.
@@ -67,7 +67,7 @@ def likely_entity(table: pd.DataFrame, columns: list[Column]) -> Repeated | None
     if not found:
         return None
     unsure, _, _, distinct, name = min(found)
-    return Repeated(name, distinct, not unsure)
+    return LikelyEntity(name, distinct, not unsure)
 
 
 def _could_identify(values: pd.Series, column: Column) -> bool:

@@ -17,7 +17,7 @@ SHOWN_VALUES = 3
 
 
 @dataclass(frozen=True)
-class Huge:
+class HugeCells:
     """The cells of one column that lie far from all the others."""
 
     column: str
@@ -39,13 +39,13 @@ class Huge:
         return self.values[:SHOWN_VALUES]
 
 
-def huge_cells(table: pd.DataFrame) -> Iterator[Huge]:
+def huge_cells(table: pd.DataFrame) -> Iterator[HugeCells]:
     """One for each numeric column that has any."""
     for name, column in table.select_dtypes("number").items():
         usual = _usual(_distinct(column))
         if len(usual) and len(rows := np.flatnonzero((column < usual[0]) | (column > usual[-1]))):
             values = [str(value).removesuffix(".0") for value in column.iloc[rows].unique()]
-            yield Huge(str(name), rows, values, (usual[0], usual[-1]))
+            yield HugeCells(str(name), rows, values, (usual[0], usual[-1]))
 
 
 def knots_for(column: pd.Series) -> list[float] | None:
@@ -62,7 +62,7 @@ def knots_for(column: pd.Series) -> list[float] | None:
 
 
 def squeezed(values: np.ndarray, knots: list[float]) -> np.ndarray:
-    """The knots go evenly from 0 to 1, and what lies beyond them comes within 7 of those."""
+    """Map the knots evenly onto 0 to 1. A log of a log keeps all other values within -7 to 8."""
     with np.errstate(over="ignore"):
         beyond = np.nan_to_num(
             (values - np.clip(values, knots[0], knots[-1])) / (knots[-1] - knots[0])
@@ -84,8 +84,9 @@ def _distinct(column: pd.Series) -> np.ndarray:
 
 
 def _usual(distinct: np.ndarray) -> np.ndarray:
-    """The values within the first wide gap that has at least half of them, and two, inside it.
+    """The values without their outliers: those beyond a jump of `FAR` times, seen from the middle.
 
+    At least half of the values, and at least two, always stay.
     Each value counts once, so neither a column of mostly zeros nor a common code misleads it.
     """
     if len(distinct) < 3:

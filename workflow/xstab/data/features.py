@@ -33,9 +33,8 @@ class Features:
         scale = np.where(varies, known.std(axis=0).filled(1.0), 1.0)
         frequencies = {}
         for column, count in levels.items():
-            frequencies[column] = np.bincount(rows[:, column].astype(int), minlength=count) / len(
-                rows
-            )
+            counts = np.bincount(rows[:, column].astype(int), minlength=count)
+            frequencies[column] = counts / len(rows)
             reference[column], scale[column] = frequencies[column].argmax(), 1.0
         return cls(names, scale, reference, frequencies)
 

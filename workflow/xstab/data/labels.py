@@ -8,7 +8,7 @@ import pandas as pd
 
 from xstab.data.levels import Levels, key
 from xstab.data.outcome import MOST_CLASSES, MULTICLASS, REGRESSION, Outcome
-from xstab.errors import XstabError, listing, suggest
+from xstab.errors import XstabError, counted, listing, suggest
 
 YES, NO = ("1", "yes", "y", "t", "on"), ("0", "no", "n", "f", "off")
 
@@ -47,8 +47,7 @@ def labels_of(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, dict[
             f"The label '{column.name}' has {len(names):,} classes, and `task: multiclass` takes 3 "
             f"to {MOST_CLASSES}. {mend}."
         )
-    names = [int(n) if isinstance(n, float) and n.is_integer() else n for n in names]
-    names = [n if isinstance(n, int | float) else str(n) for n in names]
+    names = [_for_json(name) for name in names]
     rule = rule | Outcome("multiclass", tuple(names)).stored() | {"names": names}
     return pd.Series(pd.factorize(column, sort=True)[0], column.index), rule
 
@@ -88,8 +87,7 @@ def binary_labels(column: pd.Series, rule: dict[str, Any]) -> tuple[pd.Series, d
         rule = rule | {"classes": {key(v): bool(labels[column == v].iloc[0]) for v in levels}}
         if len(levels) == 2:  # the negative class and the positive one, for an exported model
             names = [column[labels == side].iloc[:1].tolist()[0] for side in (False, True)]
-            rule["names"] = [int(n) if isinstance(n, float) and n % 1 == 0 else n for n in names]
-            rule["names"] = [n if isinstance(n, int | float) else str(n) for n in rule["names"]]
+            rule["names"] = [_for_json(name) for name in names]
     return labels, rule
 
 
@@ -101,14 +99,15 @@ def number_labels(column: pd.Series) -> pd.Series:
         raise XstabError(f"{where} must be a number, but it holds {listing(text, most=3)}.")
     numbers = column.astype(np.float64)
     if not np.isfinite(numbers).all():
-        raise XstabError(f"{where} is infinite in {np.isinf(numbers).sum():,} rows. Mend those.")
+        rows = counted(np.isinf(numbers).sum(), "row")
+        raise XstabError(f"{where} is infinite in {rows}. Mend those.")
     if not numbers.max() > numbers.min():
         raise XstabError(f"{where} does not vary, so there is nothing to predict.")
     return numbers
 
 
 def labels_like(column: pd.Series, rule: dict[str, Any]) -> pd.Series:
-    """A later extract's labels. It may lack a class, but a new one has no known meaning."""
+    """A later extract's labels, by the old one's rule. A class that the rule lacks is refused."""
     outcome = Outcome.of(rule)
     if outcome.is_number:
         return number_labels(column)
@@ -132,3 +131,9 @@ def labels_like(column: pd.Series, rule: dict[str, Any]) -> pd.Series:
             )
         known |= dict.fromkeys(unknown, False)
     return column.map(known).astype(bool)
+
+
+def _for_json(name: Any) -> int | float | str:
+    if isinstance(name, float) and name.is_integer():
+        return int(name)
+    return name if isinstance(name, int | float) else str(name)

@@ -11,7 +11,7 @@ BINARY, MULTICLASS, REGRESSION = "binary", "multiclass", "regression"
 
 @dataclass(frozen=True)
 class Outcome:
-    """It owns the labels, the loss and the measure of quality.
+    """The task, with its labels, its loss and its measure of quality.
 
     A label is the position of its class, or the number itself. A model's raw output is (rows,)
     log-odds for two classes, (rows, classes) logits for more, and (rows,) numbers for regression.
@@ -24,7 +24,7 @@ class Outcome:
 
     @classmethod
     def of(cls, header: dict[str, Any]) -> "Outcome":
-        """The one that a stored file records. A file that records none has two classes."""
+        """The outcome that a stored file records. A file that records none has two classes."""
         stored = header.get("outcome") or {}
         return cls(**stored | {"classes": tuple(stored.get("classes", ()))})
 
@@ -42,11 +42,11 @@ class Outcome:
 
     @property
     def outputs(self) -> int:
-        """How many a network has."""
+        """How many outputs a network has."""
         return {BINARY: 2, MULTICLASS: len(self.classes), REGRESSION: 1}[self.task]
 
     def measured(self, labels: np.ndarray) -> "Outcome":
-        """With the centre and the scale of a base model's training labels."""
+        """For regression, a copy with the mean and spread of a base model's training labels."""
         if not self.is_number:
             return self
         return replace(self, centre=float(labels.mean()), scale=float(labels.std()))
@@ -95,6 +95,6 @@ class Outcome:
         return (self.predictions(raw) - labels) / self.scale**2
 
 
-def variety(labels: np.ndarray) -> int:
+def minority_size(labels: np.ndarray) -> int:
     """How many rows differ from the commonest label. With two classes, those of the rarer one."""
     return len(labels) - int(np.unique(labels, return_counts=True)[1].max(initial=0))

@@ -12,7 +12,7 @@ from xstab.seeds import stream
 
 ID_WORDS = {"id", "uuid", "guid", "key", "index", "unnamed", "rownames"}
 _NUMBER = "(id|no|nr|num|number|key|ref|code)"
-# Whoever a row is about, and may have other rows. `loan` alone would be an amount.
+# Names for a person or thing that can have several rows. `loan` alone would be an amount.
 OWNER = re.compile(
     "(customer|cust|client|account|acct|borrower|applicant|patient|user|member|subject|person"
     f"|participant|employee|student|household|company|firm|entity)({_NUMBER}|name|uuid)?"
@@ -90,9 +90,8 @@ def gives_label_away(values: pd.Series, labels: np.ndarray) -> bool:
     by_level = np.empty(len(rows))
     for half in (first, ~first):
         positives = np.bincount(codes[half], labels[half], codes.max() + 1) + labels.mean()
-        by_level[~half] = (positives / (np.bincount(codes[half], minlength=codes.max() + 1) + 1))[
-            codes[~half]
-        ]
+        counts = np.bincount(codes[half], minlength=codes.max() + 1) + 1
+        by_level[~half] = (positives / counts)[codes[~half]]
     return any(_separation(score, labels) >= LEAK_AUC for score in [*scores, by_level])
 
 

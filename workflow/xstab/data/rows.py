@@ -19,7 +19,7 @@ def library_of(value: Any) -> set[str]:
 
 
 def form_of(rows: Any) -> str | None:
-    """One of `NAMED_FORMS`, "array" or "sparse"; or None for what is no table's container."""
+    """One of `NAMED_FORMS`, "array" or "sparse"; or None for anything else."""
     homes = library_of(rows)
     if isinstance(rows, pd.DataFrame):
         return "pandas"

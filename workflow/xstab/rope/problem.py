@@ -1,5 +1,6 @@
 """A black box and the rows to explain it on, as arrays."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,9 +54,6 @@ class Problem:
                 "Pass rows from both sides of its decision."
             )
 
-    def repeated(self) -> np.ndarray:
-        return np.tile(self.rows, (-(-FEWEST_ROWS // len(self.rows)), 1))
-
     def within_region(self, moved: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Undo the shifts that leave the subgroup: another explanation answers there."""
         return np.where(all_hold(self.region, moved)[..., None], moved, rows)
@@ -64,7 +62,7 @@ class Problem:
         """(1 + samples, rows, features) the rows, then each at sampled vertices of `shifts`."""
         if shifts.s0 == 0:
             return self.rows[None]
-        rows = self.repeated()
+        rows = np.tile(self.rows, (math.ceil(FEWEST_ROWS / len(self.rows)), 1))
         moved = (shifts.sample(rows, self.features, rng) for _ in range(samples))
         return np.stack([rows, *(self.within_region(each, rows) for each in moved)])
 

@@ -12,7 +12,7 @@ from xstab.rope.estimator import Surrogate, check_counts, check_sizes
 from xstab.rope.linear.adversarial import SOLVERS, fit_linear
 from xstab.rope.linear.terms import LinearModel
 from xstab.rope.problem import Problem
-from xstab.rope.rules.candidates import mine
+from xstab.rope.rules.candidates import Candidates, mine
 from xstab.rope.rules.objective import as_rule_set, choose_rules
 from xstab.rope.rules.rule_set import Rule, RuleSet
 from xstab.rope.shift_set import ShiftSet
@@ -103,20 +103,9 @@ class RobustDecisionSet(Surrogate):
     seed: int = 0
 
     def explain(self, problem: Problem) -> RuleSet:
-        check_counts(max_rules=self.max_rules, max_width=self.max_width, cuts=self.cuts)
-        check_counts(candidates=self.candidates)
-        check_sizes(zero=True, penalty=self.penalty, min_support=self.min_support)
+        check_sizes(zero=True, penalty=self.penalty)
         shifts, rng = shifts_of(self), stream(self.seed, "rope")
-        points = problem.shifted(shifts, self.samples, rng)
-        labels = problem.ask(points) > 0.5
-        mined = mine(
-            problem.conditions(self.cuts),
-            points,
-            labels,
-            max_width=self.max_width,
-            min_support=self.min_support,
-            most=self.candidates,
-        )
+        mined, labels = candidate_rules(self, problem, problem.shifted(shifts, self.samples, rng))
         chosen, default = choose_rules(
             mined, labels, max_rules=self.max_rules, penalty=self.penalty, rng=rng
         )
@@ -140,3 +129,22 @@ def shifts_of(method: RobustLinear | RobustDecisionSet) -> ShiftSet:
     check_counts(samples=method.samples)
     check_counts(0, seed=method.seed)
     return ShiftSet(method.s0, method.delta_max)
+
+
+def candidate_rules(
+    method: Any, problem: Problem, points: np.ndarray, *, extra_width: int = 0
+) -> tuple[Candidates, np.ndarray]:
+    """The rules that a decision set may pick from, and the black box's labels at the points."""
+    check_counts(max_rules=method.max_rules, max_width=method.max_width, cuts=method.cuts)
+    check_counts(candidates=method.candidates)
+    check_sizes(zero=True, min_support=method.min_support)
+    labels = problem.ask(points) > 0.5
+    mined = mine(
+        problem.conditions(method.cuts),
+        points,
+        labels,
+        max_width=method.max_width + extra_width,
+        min_support=method.min_support,
+        most=method.candidates,
+    )
+    return mined, labels

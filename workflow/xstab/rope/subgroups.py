@@ -1,5 +1,6 @@
 """Subgroups within which the black box is simpler, and an explanation made of one for each."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from textwrap import indent
 from typing import Any
@@ -14,31 +15,41 @@ from xstab.rope.problem import Problem
 from xstab.rope.shift_set import ShiftSet
 
 Region = tuple[Condition, ...]
-SMALLEST = 0.1  # of the subgroup being split
-FEWEST = 10  # rows
+SMALLEST, FEWEST = 0.1, 10  # the least share, and count, of rows on each side of a split
+
+
+class InParts(ABC):
+    """An explanation made of several, of which one answers for each row."""
+
+    parts: tuple[Any, ...]
+
+    @abstractmethod
+    def assign(self, rows: np.ndarray) -> np.ndarray: ...
+
+    def decide(self, rows: np.ndarray) -> np.ndarray:
+        assigned, positive = self.assign(rows), np.empty(len(rows), dtype=bool)
+        for index, part in enumerate(self.parts):
+            positive[assigned == index] = part.decide(rows[assigned == index])
+        return positive
+
+    def weights_at(self, rows: np.ndarray) -> np.ndarray:
+        return np.stack([part.theta[:-1] for part in self.parts])[self.assign(rows)]
 
 
 @dataclass(frozen=True)
-class Piecewise:
+class Piecewise(InParts):
     """Each row is answered by the explanation of its subgroup."""
 
     regions: tuple[Region, ...]
     parts: tuple[Any, ...]
 
     def assign(self, rows: np.ndarray) -> np.ndarray:
-        """(rows,) each row's subgroup. A gap that the table never had goes below a cut."""
+        """(rows,) each row's subgroup. A gap in a column that had none counts as below a cut."""
         inside = [
             all_hold((replace(test, or_missing=test.operator == "<=") for test in region), rows)
             for region in self.regions
         ]
         return np.argmax(inside, axis=0)
-
-    def decide(self, rows: np.ndarray) -> np.ndarray:
-        answers = np.stack([part.decide(rows) for part in self.parts])
-        return answers[self.assign(rows), np.arange(len(rows))]
-
-    def weights_at(self, rows: np.ndarray) -> np.ndarray:
-        return np.stack([part.theta[:-1] for part in self.parts])[self.assign(rows)]
 
     def __str__(self) -> str:
         return "\n".join(

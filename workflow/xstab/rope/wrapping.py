@@ -51,7 +51,7 @@ def scores_of(black_box: Any, codec: Codec, rows: Rows) -> np.ndarray:
 
 
 def _check_binary(intake: Intake) -> None:
-    """A booster's score that is no probability is taken for log-odds, as a function's is."""
+    """Refuse several classes and regressors. A bare booster or function passes, for `_link`."""
     if len(intake.classes) > 2:
         raise XstabError(
             f"ROPE imitates two classes, and this model has {len(intake.classes)}: "

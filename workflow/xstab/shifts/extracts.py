@@ -5,7 +5,7 @@ import pandas as pd
 
 from xstab.data.dataset import ENTITY, HELD_OUT, LABEL, ROW, Dataset
 from xstab.data.entities import UNKNOWN, entities_of
-from xstab.errors import XstabError
+from xstab.errors import XstabError, counted
 from xstab.shifts.natural import Sides, column_of
 
 
@@ -25,30 +25,30 @@ def merge(old: pd.DataFrame, extract: Dataset, *, id: str | None) -> Sides:
         _check_ids(column_of(new, id), "new")
     keys = _keys(old, new, by)
     repeated = np.isin(keys, np.union1d(*map(_repeats, np.split(keys, [len(old)]))))
-    twin = lookalike = _twins(keys, len(old))
+    same = lookalike = _same_rows(keys, len(old))
     if repeated.any():
         everything = [name for name in new if name in old and name not in (ROW, HELD_OUT)]
-        twin = _twins(np.where(repeated, -1 - _keys(old, new, everything), keys), len(old))
-    matched = twin >= 0
+        same = _same_rows(np.where(repeated, -1 - _keys(old, new, everything), keys), len(old))
+    matched = same >= 0
 
     # A new row that looks like an old one may still be that row, so it joins it in the split.
     first = np.unique(keys, return_index=True)[1][keys[len(old) :]]
     first[first >= len(old)] = -1
-    relative = np.where(matched, twin, np.where(lookalike >= 0, lookalike, first))
+    relative = np.where(matched, same, np.where(lookalike >= 0, lookalike, first))
     if entity:
         known = old[ENTITY].reset_index(drop=True).drop_duplicates().loc[lambda e: e != UNKNOWN]
         kin = np.append(known.index, -1)[pd.Index(known).get_indexer(new[ENTITY])]
         relative = np.where(relative >= 0, relative, kin)
     placed = {
-        ROW: np.where(matched, old[ROW].to_numpy()[twin], old[ROW].max() + 1 + new[ROW]),
+        ROW: np.where(matched, old[ROW].to_numpy()[same], old[ROW].max() + 1 + new[ROW]),
         HELD_OUT: np.where(relative >= 0, old[HELD_OUT].to_numpy()[relative], new[HELD_OUT]),
     }
     columns = [*extract.features, *entity, ROW, LABEL, HELD_OUT]
-    gone = old[columns].drop(index=old.index[twin[matched]])
+    gone = old[columns].drop(index=old.index[same[matched]])
     table = pd.concat([gone, new.assign(**placed)[columns]]).sort_values(ROW, ignore_index=True)
 
     note = (
-        f"The new extract shares {matched.sum():,} rows with the old one, "
+        f"The new extract shares {counted(matched.sum(), 'row')} with the old one, "
         f"adds {(~matched).sum():,} and lacks {len(gone):,}."
     )
     if not id and len(gone) and not matched.all():
@@ -70,7 +70,7 @@ def _repeats(keys: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.bincount(keys) > 1)
 
 
-def _twins(keys: np.ndarray, old: int) -> np.ndarray:
+def _same_rows(keys: np.ndarray, old: int) -> np.ndarray:
     """For each new row, the old row with its key, or -1. Equal keys pair off in order."""
     return _numbered(keys[:old]).get_indexer(_numbered(keys[old:]))
 

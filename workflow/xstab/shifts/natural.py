@@ -1,4 +1,4 @@
-"""The old and the new rows of a natural shift, and the shifts that divide one table."""
+"""The shifts that divide one table into old and new rows, and their control: a random division."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +11,8 @@ from xstab.data.labels import is_among
 from xstab.data.levels import key
 from xstab.errors import XstabError, suggest
 from xstab.seeds import stream
+
+ATTEMPTS = 1000  # to deal both classes to both sides
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,10 @@ def group(table: pd.DataFrame, *, column: str, old: list[Any], new: list[Any] | 
 
 
 def sample(table: pd.DataFrame, *, share: float, seed: int) -> Sides:
-    """A random share of the entities is old, and the rest new. A larger share holds a smaller."""
+    """A random share of the entities is old, and the rest new.
+
+    With one seed, the old rows of a larger share include those of a smaller one.
+    """
     entity, known = pd.factorize(entities_of(table))
     old = stream(seed, "sample").permutation(len(known))[entity] < round(share * len(known))
     if old.all():
@@ -61,7 +66,7 @@ def sample(table: pd.DataFrame, *, share: float, seed: int) -> Sides:
 
 
 def edge_of(values: pd.Series, cutoff: float | str) -> float | pd.Timestamp:
-    """A config's date or number, as the column has them."""
+    """A cutoff from the config as a date or a number, whichever the column holds."""
     dates = pd.api.types.is_datetime64_any_dtype(values)
     if not dates and not pd.api.types.is_numeric_dtype(values):
         raise XstabError(f"A shift in time needs dates or numbers, but '{values.name}' is text.")
@@ -83,3 +88,30 @@ def _sides(
     unplaced = int((~old & ~new).sum())
     note = f"{unplaced:,} rows are neither old nor new by '{values.name}', and are left out."
     return Sides(table, old.to_numpy(), new.to_numpy(), [note] if unplaced else [])
+
+
+def deal(
+    before: np.ndarray,
+    after: np.ndarray,
+    labels: np.ndarray,
+    rng: np.random.Generator,
+    groups: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Split the rows at random: the positions for a base model and for its update, shuffled.
+
+    `before` and `after` mark the rows that the real models train on, and a deal keeps the sizes of
+    both and of their overlap. Rows with one value of `groups` are dealt together, except that a
+    group is cut where a side is full. Like the real sides, each has both classes.
+    """
+    group = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    places = np.lexsort((after, ~before))  # only before, then both, then only after
+    for _ in range(ATTEMPTS):
+        rows = rng.permutation(len(labels))
+        rows = rows[np.argsort(rng.permutation(group.max() + 1)[group[rows]], kind="stable")]
+        old, new = (rng.permutation(rows[side[places]]) for side in (before, after))
+        if np.ptp(labels[old]) and np.ptp(labels[new]):
+            return old, new
+    raise XstabError(
+        "One class is too rare to be on both sides of a random deal. Leave `resample` out of the "
+        "study's `controls`."
+    )

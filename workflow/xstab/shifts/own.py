@@ -27,9 +27,8 @@ def shift(
     """
     name = f"The shift {getattr(own, '__name__', own)}"
     table = table.set_axis(table[ROW].to_numpy() + 1)
-    given = (
-        taken(own, labels=table[LABEL].astype(np.result_type(table[LABEL].dtype, int))) | arguments
-    )
+    labels = table[LABEL].astype(np.result_type(table[LABEL].dtype, int))
+    given = taken(own, labels=labels) | arguments
     with calling(name, seed_from(rng)):
         rows = own(table[features], rng, **given)
     if not isinstance(rows, pd.DataFrame):

@@ -50,8 +50,9 @@ def cut(
 def join_small(
     periods: list[Period], lack: Callable[[np.ndarray], str | None]
 ) -> tuple[list[Period], list[str]]:
-    """Join each period that lacks something to the next, or at the end to the one before.
+    """Join each period that is too small to the next, or at the end to the one before.
 
+    `lack` says what some rows lack, or gives None if they will do.
     Joining forwards means that rows which arrive later never change an earlier period.
     """
     sound: list[Period] = []

@@ -9,8 +9,8 @@ import pandas as pd
 
 from xstab.data.dataset import ENTITY, LABEL
 from xstab.data.entities import entities_of
-from xstab.data.outcome import variety
-from xstab.errors import XstabError
+from xstab.data.outcome import minority_size
+from xstab.errors import XstabError, counted
 from xstab.seeds import stream
 from xstab.shifts.natural import column_of, edge_of
 from xstab.shifts.periods import Period, cut, join_small
@@ -30,10 +30,10 @@ class Chain:
 
 
 def roles(table: pd.DataFrame, held_out: float, seed: int) -> dict[str, np.ndarray]:
-    """The rows that may be `trained` on in their time, and those that may be `judged` on.
+    """Masks of the rows that may be `trained` on, and of those that may be `judged` on.
 
-    Without entities, any row may be both, one after the other. With them, a share is never trained
-    on and only it is judged on. That goes by a hash, so that later rows change no earlier one's.
+    Without entities, a row is first judged on and later trained on. With them, the share `held_out`
+    of the entities is only judged on. A hash picks those, so new rows change no old row's role.
     """
     if ENTITY not in table:
         return dict.fromkeys(("trained", "judged"), np.ones(len(table), dtype=bool))
@@ -52,9 +52,10 @@ def chain(
     min_rows: int,
     **edges: Any,
 ) -> Chain:
-    """`may_be` is what `roles` gives, and `edges` are the keywords of `cut`."""
+    """Plan the models. `may_be` is what `roles` gives, and `edges` are the keywords of `cut`."""
     times, labels = column_of(table, column), table[LABEL].to_numpy()
-    notes = [f"{n:,} rows have no '{column}', and are left out." for n in [times.isna().sum()] if n]
+    undated = times.isna().sum()
+    notes = [f"{undated:,} rows have no '{column}', and are left out."] if undated else []
     span = f"'{column}' runs from {times.min()} to {times.max()}" if times.dtype != "str" else ""
     times = times if end is None else times.where(times < edge_of(times, end))
     if times.isna().all():
@@ -62,7 +63,7 @@ def chain(
 
     def lack(rows: np.ndarray, parts: tuple[str, ...] = ("judged", "trained")) -> str | None:
         found = (_lack(labels[rows[may_be[part][rows]]], min_rows) for part in parts)
-        aside = " on one side of the split by entity" * (ENTITY in table)
+        aside = " on one side of the split by entity" if ENTITY in table else ""
         return next((why + aside for why in found if why), None)
 
     periods, before = cut(times, **edges)
@@ -70,9 +71,10 @@ def chain(
     periods, before = [*periods[: before or 0], *later], before or window or 1
     if not 1 < (count := len(periods) - before) <= MOST_LINKS + 1:
         raise XstabError(
-            f"The rolling shift has {max(count, 0):,} periods of {min_rows:,} rows and both "
-            f"classes after the first model's, and needs 2 to {MOST_LINKS + 1}: each update takes "
-            f"one, and is judged on the next. {span}. Change `start`, the periods or `min_rows`."
+            f"The rolling shift has {counted(max(count, 0), 'period')} of {min_rows:,} rows and "
+            f"both classes after the first model's, and needs 2 to {MOST_LINKS + 1}: each update "
+            f"takes one, and is judged on the next. {span}. Change `start`, the periods or "
+            "`min_rows`."
         )
 
     def only(period: Period, part: str) -> Period:
@@ -93,7 +95,9 @@ def chain(
 
 def _lack(labels: np.ndarray, min_rows: int) -> str | None:
     if len(labels) < min_rows:
-        return f"only {len(labels):,} rows" if len(labels) else "no rows"
-    if not (count := variety(labels)):
+        return f"only {counted(len(labels), 'row')}" if len(labels) else "no rows"
+    if not (count := minority_size(labels)):
         return "only one class"
-    return f"only {count} rows outside its commonest class" if count < FEWEST_OF_A_CLASS else None
+    if count < FEWEST_OF_A_CLASS:
+        return f"only {counted(count, 'row')} outside its commonest class"
+    return None

@@ -1,15 +1,22 @@
-"""The natural shifts that a new table offers."""
+"""The natural shifts that `xstab init` finds in a new table."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xstab.data.outcome import variety
+from xstab.config.datasets import Table
+from xstab.config.shifts import Rolling
+from xstab.data.dataset import ENTITY, column_type
+from xstab.data.entities import entity_codes
+from xstab.data.outcome import minority_size
 from xstab.data.profile import Column, words
 from xstab.errors import XstabError
+from xstab.shifts.periods import cut
+from xstab.shifts.rolling import chain, roles
 
 OLD_SHARE = 0.7
 FEWEST_OF_A_CLASS = 10  # on each side
@@ -25,6 +32,8 @@ PAST = words("birth born dob yob birthdate birthyear built yearbuilt founded est
 TIMES = "year|yr|fy|vintage|date|month|period|jahr|année|año"
 EN_DASH = "\u2013"  # pandas 3.0 hands a pattern to Arrow, which does not read this escape
 PERIOD = rf"(?i)(?:FY ?)?(?:19|20)\d\d(?:[-/ ]?[QHMW]\d\d?|[-/{EN_DASH}](?:19|20)?\d\d)?"
+FEWEST_UPDATES, MOST_UPDATES = 3, 5  # of a rolling shift
+FIRST_SHARE = 0.4  # the least share of the rows that the first model trains on
 
 
 @dataclass(frozen=True)
@@ -107,7 +116,7 @@ def _along(
     else:
         return None
     new = values.notna() & ~old
-    counts = [variety(labels[side.to_numpy()]) for side in (old, new)]
+    counts = [minority_size(labels[side.to_numpy()]) for side in (old, new)]
     if min(counts) < FEWEST_OF_A_CLASS:
         return None
     named = words(column.name)
@@ -159,3 +168,29 @@ def _cutoff(values: pd.Series) -> Any:
             if (values < start).sum() >= 0.6 * values.count():
                 return start
     return cutoff
+
+
+def suggest_rolling(
+    shifts: list[Suggestion], table: pd.DataFrame, entity: str | None
+) -> Suggestion | None:
+    """A rolling shift along the chosen date, if it has enough periods. `table` has `_label`."""
+    if (shift := next((each for each in chosen(shifts) if each.in_time), None)) is None:
+        return None
+    table = table.assign(**{ENTITY: entity_codes(table[entity])}) if entity else table
+    column = shift.settings["column"]
+    if column_type(times := table[column]) != "date":
+        return None
+    may_be = roles(table, Table.model_fields["held_out"].default, 0)
+    for every in ("quarter", "month", "year"):
+        with suppress(XstabError):
+            periods = cut(times, every=every, cutoffs=None, start=None)[0][-MOST_UPDATES - 1 :]
+            starts = [pd.Period(period.name).start_time for period in periods]
+            for start in (s for s in starts if (times < s).mean() >= FIRST_SHARE):
+                given = {"column": column, "every": every, "start": str(start.date())}
+                found = chain(table, may_be, **Rolling(kind="rolling", **given).options)
+                joined = [name for name in found.added if " to " in name]
+                if len(found.added) >= FEWEST_UPDATES and len(joined) <= 1:
+                    old = int((times < start).sum())
+                    settings = {"kind": "rolling"} | given
+                    return replace(shift, settings=settings, old=old, new=times.count() - old)
+    return None

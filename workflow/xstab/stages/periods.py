@@ -1,6 +1,6 @@
-"""The versions of the data in a rolling chain, which are named by their own rows.
+"""Write the versions of the data in a rolling chain.
 
-So a table that has gained a period leaves the earlier links as they are.
+Each is named by a hash of its own rows, so a period that is added to the table reruns no other.
 """
 
 import hashlib
@@ -43,9 +43,7 @@ def survey(
     def described(period: Period, part: str) -> dict[str, Any]:
         ends = times.iloc[period.rows].agg(["min", "max"]).tolist()
         rows = {"column": options["column"], "part": part, "split": split}
-        rows["between"] = [
-            each.isoformat() if hasattr(each, "isoformat") else each for each in ends
-        ]
+        rows["between"] = [end.isoformat() if hasattr(end, "isoformat") else end for end in ends]
         rows["content"] = _content(dataset, hashes[period.rows])
         return {"name": period.name, "count": len(period.rows), "rows": rows}
 

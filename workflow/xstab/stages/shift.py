@@ -10,11 +10,10 @@ from xstab.data.encoding import Encoding, fit_encoding
 from xstab.data.entities import entities_of
 from xstab.data.outcome import Outcome
 from xstab.data.raw import extended, fit_raw, matrix_of
-from xstab.errors import XstabError, listing
+from xstab.errors import XstabError, counted, listing
 from xstab.plan.job import Job
 from xstab.seeds import stream
-from xstab.shifts.deals import deal
-from xstab.shifts.natural import Sides
+from xstab.shifts.natural import Sides, deal
 from xstab.store.datasets import read_dataset
 from xstab.store.versions import Sample, Version, write_version
 
@@ -28,14 +27,14 @@ def encode(job: Job) -> None:
     table = dataset.table
     if "sides" in job.functions:
         table = table[job.function("sides")(table, **job.settings["shift"]).old]
-    everything = np.ones(len(table), dtype=bool)
-    sides = Sides(table, everything, ~everything)
-    _check_trainable(sides, everything, "old")
+    labels = table.loc[~table[HELD_OUT], LABEL]
+    _check_trainable(labels, "old")
 
     features = [name for name in dataset.features if name != job.settings.get("ignore")]
     encoding, notes = fitted(table.loc[~table[HELD_OUT], features], job.settings.get("raw", False))
-    outcome = dataset.outcome.measured(table.loc[~table[HELD_OUT], LABEL].to_numpy())
-    _write(sides, everything, encoding, outcome, job.output, dataset.notes + notes)
+    old = np.ones(len(table), dtype=bool)
+    sides = Sides(table, old, ~old, dataset.notes + notes)
+    _write(sides, old, encoding, dataset.outcome.measured(labels.to_numpy()), job.output)
 
 
 def fitted(training: pd.DataFrame, raw: bool) -> tuple[Encoding, list[str]]:
@@ -59,9 +58,9 @@ def divide(job: Job) -> None:
     extract = [read_dataset(job.inputs["extract"])] if "extract" in job.inputs else []
     sides = job.function("sides")(table, *extract, **job.settings["shift"])
     used = sides.new if job.settings["mode"] == "replace" else sides.old | sides.new
-    _check_trainable(sides, used, "new")
+    _check_trainable(sides.table.loc[used & ~sides.table[HELD_OUT], LABEL], "new")
     base = Version(job.inputs["base"])
-    _write(sides, used, base.header["encoding"], base.outcome, job.output, sides.notes)
+    _write(sides, used, base.header["encoding"], base.outcome, job.output)
 
 
 def perturb(job: Job) -> None:
@@ -88,14 +87,8 @@ def perturb(job: Job) -> None:
         return replace(rows, values=values)
 
     draws = map(shifted, range(job.settings["draws"]))
-    write_version(
-        base.unshifted(),
-        draws,
-        job.output,
-        base.outcome,
-        encoding=base.header["encoding"],
-        notes=[],
-    )
+    encoding = base.header["encoding"]
+    write_version(base.unshifted(), draws, job.output, base.outcome, encoding=encoding)
 
 
 def transform(job: Job) -> None:
@@ -106,15 +99,15 @@ def transform(job: Job) -> None:
     for draw in range(job.settings["draws"]):
         rng = stream(job.settings["seed"], "shift", draw)
         table = shift(training, dataset.features, rng, **job.settings["shift"])
+        _check_trainable(table[LABEL], "shifted")
         old = np.ones(len(table), dtype=bool)
-        _check_trainable(Sides(table, old, ~old), old, "shifted")
         encoding = extended(encoding, table)
         draws.append(sample_of(table, encoding, old, ~old))
-    write_version(base.unshifted(), draws, job.output, base.outcome, encoding=encoding, notes=[])
+    write_version(base.unshifted(), draws, job.output, base.outcome, encoding=encoding)
 
 
 def resample(job: Job) -> None:
-    """Write one side of each random deal of a natural shift's training rows, as a draw."""
+    """Split a natural shift's training rows at random. One side of each split becomes a draw."""
     settings, (base, shifted) = job.settings, (Version(job.inputs[n]) for n in ("base", "shifted"))
     before, after = base.training(), shifted.training()
     gone = before[~np.isin(before.ids, after.ids)]
@@ -148,7 +141,7 @@ def simulate(job: Job) -> None:
     ]
     nothing = drawn(0)[np.arange(0)]  # fidelity needs no labels, so it uses fresh rows
     draws = map(drawn, range(settings["draws"]))
-    write_version(nothing, draws, job.output, Outcome(), encoding=encoding, notes=[])
+    write_version(nothing, draws, job.output, Outcome(), encoding=encoding)
 
 
 def sample_of(table: pd.DataFrame, encoding: Encoding, old: np.ndarray, new: np.ndarray) -> Sample:
@@ -156,11 +149,11 @@ def sample_of(table: pd.DataFrame, encoding: Encoding, old: np.ndarray, new: np.
     return Sample(matrix_of(table, encoding), labels, ids, old, new, entities_of(table))
 
 
-def _check_trainable(sides: Sides, used: np.ndarray, side: str) -> None:
-    labels = sides.table.loc[used & ~sides.table[HELD_OUT], LABEL]
+def _check_trainable(labels: pd.Series, side: str) -> None:
     if len(labels) < FEWEST_ROWS:
         raise XstabError(
-            f"The {side} data has {len(labels)} rows to train on, and needs {FEWEST_ROWS} or more."
+            f"The {side} data has {counted(len(labels), 'row')} to train on, and needs "
+            f"{FEWEST_ROWS} or more."
         )
     if labels.nunique() < 2:
         raise XstabError(
@@ -168,23 +161,9 @@ def _check_trainable(sides: Sides, used: np.ndarray, side: str) -> None:
         )
 
 
-def _write(
-    sides: Sides,
-    used: np.ndarray,
-    encoding: Encoding,
-    outcome: Outcome,
-    path: str,
-    notes: list[str],
-) -> None:
+def _write(sides: Sides, used: np.ndarray, encoding: Encoding, outcome: Outcome, path: str) -> None:
     """Write the held-out rows of either side, and the other `used` rows to train on."""
     table, encoding = sides.table, extended(encoding, sides.table)
-    rows, held_out = sample_of(table, encoding, sides.old, sides.new), table[HELD_OUT].to_numpy()
-    either = sides.old | sides.new
-    write_version(
-        rows[held_out & either],
-        [rows[used & ~held_out]],
-        path,
-        outcome,
-        encoding=encoding,
-        notes=notes,
-    )
+    rows, is_held = sample_of(table, encoding, sides.old, sides.new), table[HELD_OUT].to_numpy()
+    held_out, training = rows[is_held & (sides.old | sides.new)], rows[used & ~is_held]
+    write_version(held_out, [training], path, outcome, encoding=encoding, notes=sides.notes)

@@ -1,4 +1,4 @@
-"""Mark which settings a file of fixed name is being built from."""
+"""Write an empty file named by a digest, so that an output of fixed name is rebuilt with it."""
 
 from pathlib import Path
 

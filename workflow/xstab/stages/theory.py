@@ -14,8 +14,14 @@ from xstab.seeds import stream
 from xstab.store.scores import Quantity, write_scores
 from xstab.store.versions import Sample, Version
 from xstab.store.weights import StoredModels
-from xstab.theory.bounds import one_output, path_norm, theorem1_bound, theorem2_bound
-from xstab.theory.distance import equal_subsamples, hungarian_distance
+from xstab.theory.bounds import (
+    equal_subsamples,
+    hungarian_distance,
+    one_output,
+    path_norm,
+    theorem1_bound,
+    theorem2_bound,
+)
 from xstab.theory.lipschitz import Net, gradient_lipschitz, input_lipschitz, regularised_loss
 
 

@@ -27,18 +27,12 @@ def write_attributions(
     names, numbers = np.unique(entities, return_inverse=True)
     if len(names) < len(ids):
         header["entities"] = numbers.tolist()
-    groups = (
-        from_matrix(
-            {
-                "_trial": np.full(len(ids), trial, dtype=np.int32),
-                "_draw": np.full(len(ids), draw, dtype=np.int32),
-                "_row": ids,
-            },
-            header["features"],
-            values,
-        )
-        for (trial, draw), values in models
-    )
+
+    def keys(pair: tuple[int, int]) -> dict[str, np.ndarray]:
+        trial, draw = (np.full(len(ids), number, dtype=np.int32) for number in pair)
+        return {"_trial": trial, "_draw": draw, "_row": ids}
+
+    groups = (from_matrix(keys(pair), header["features"], values) for pair, values in models)
     write_groups(groups, path, **header)
 
 

@@ -1,6 +1,5 @@
-"""Scores of pairs of models or of surrogates, as the two margins that intervals are made from."""
+"""Scores of pairs of models or of surrogates, kept as the means that intervals are made from."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,18 +40,16 @@ def read_scores(path: str | Path) -> tuple[dict[Quantity, Margins], dict[str, An
     """The scores and the header."""
     file, header = open_table(path)
     with file, naming(path):
-        return dict(_unpack(to_numpy(file.read()["value"]), header.pop("index"))), header
-
-
-def _unpack(values: np.ndarray, index: list[dict]) -> Iterator[tuple[Quantity, Margins]]:
-    for entry in index:
-        (trials, draws), count = entry.pop("pairs"), entry.pop("rows")
-        pairs, rows, values = np.split(values, [trials * draws, trials * draws + count])
-        yield Quantity(**entry), Margins(pairs.reshape(trials, draws), rows)
+        values, scores = to_numpy(file.read()["value"]), {}
+        for entry in header.pop("index"):
+            (trials, draws), count = entry.pop("pairs"), entry.pop("rows")
+            pairs, rows, values = np.split(values, [trials * draws, trials * draws + count])
+            scores[Quantity(**entry)] = Margins(pairs.reshape(trials, draws), rows)
+    return scores, header
 
 
 class Key(NamedTuple):
-    """Methods and shifts are numbered, and the manifest has their names."""
+    """Which score of a surrogate. Methods and shifts are numbered; the manifest has the names."""
 
     method: int
     shift: int | None  # None for a structural match
@@ -74,10 +71,8 @@ def read_surrogates(path: str | Path) -> tuple[dict[Key, Margins], dict[str, Any
     file, header = open_table(path)
     with file, naming(path):
         records = file.read().to_pylist()
-    scores = {
-        Key(*(record[name] for name in Key._fields)): Margins(
-            np.array(record["by_trial"])[:, None], np.array(record["by_row"])
-        )
-        for record in records
-    }
+    scores = {}
+    for record in records:
+        margins = Margins(np.array(record.pop("by_trial"))[:, None], np.array(record.pop("by_row")))
+        scores[Key(**record)] = margins
     return scores, header

@@ -38,7 +38,8 @@ class Sample:
 def write_version(
     held_out: Sample, draws: Iterable[Sample], path: str | Path, outcome: Outcome, **header: Any
 ) -> None:
-    """Write a version. The header must give `encoding` and `notes`."""
+    """Write a version. The header must give `encoding`, and may give `notes`."""
+    header.setdefault("notes", [])
     names = [column["name"] for column in header["encoding"]]
     groups = (
         from_matrix(
@@ -82,7 +83,7 @@ class Version:
         return sample
 
     def unshifted(self) -> Sample:
-        """The held-out rows, to pass on. A chain's training rows come without any."""
+        """The held-out rows, to copy into another version. Unlike `held_out`, it may be empty."""
         return self._read(HELD_OUT)
 
     def _read(self, draw: int) -> Sample:

@@ -57,7 +57,7 @@ class StoredModels:
 
 
 def _checksum(arrays: Arrays) -> int:
-    """safetensors itself notices only a wrong length."""
+    """To notice damage, since safetensors itself notices only a wrong length."""
     value = 0
     for name in sorted(arrays):
         value = zlib.crc32(arrays[name].tobytes(), value)

@@ -37,7 +37,7 @@ class Net:
         return logits(*self.layers(), self.beta, rows)
 
     def log_odds(self, rows: Tensor) -> Tensor:
-        """Or a number's standard score."""
+        """(rows,) the log-odds, or for regression the standardised prediction."""
         return from_logits(self.outputs(rows), "log_odds", self.chosen)
 
     def gradient(self, rows: Tensor) -> Tensor:
@@ -61,7 +61,7 @@ def regularised_loss(
 def input_lipschitz(net: Net, rows: Tensor, labels: Tensor, outcome: Outcome) -> float:
     """The steepest slope of the loss at any of the rows: an estimate from below.
 
-    A number is one more coordinate of its row, as it is in the distance between datasets.
+    For regression, the label is one more coordinate, as in the distance between datasets.
     """
 
     def total(x: Tensor, y: Tensor) -> Tensor:

@@ -63,7 +63,7 @@ class Readings:
 
 
 def readings(values: pa.Array, present: np.ndarray, *, bare: bool) -> Readings:
-    date = _DATE + r"|[12]\d{3}(?:\d\d){0,2}" * bare
+    date = _DATE + r"|[12]\d{3}(?:\d\d){0,2}" if bare else _DATE
     text = pc.utf8_lower(pc.if_else(present, values, None))
     parts = extract(text, f"{_WEEKDAY}(?P<date>{date}){_TIME}")
     found = flags(parts.is_valid())
@@ -72,7 +72,7 @@ def readings(values: pa.Array, present: np.ndarray, *, bare: bool) -> Readings:
     spaced = np.array([_spaced(day) for day in days.dictionary.to_pylist()], dtype=object)
     which, time = days.indices.to_numpy(), _since_midnight(parts)
 
-    clear = _parsed(spaced, _CLEAR + _BARE * bare)
+    clear = _parsed(spaced, _CLEAR + _BARE if bare else _CLEAR)
     instants = {order: np.full(len(values), NAT) for order in _BY_ORDER}
     for order, formats in _BY_ORDER.items():
         instants[order][found] = np.fmin(clear, _parsed(spaced, formats))[which] + time

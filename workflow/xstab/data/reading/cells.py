@@ -90,7 +90,7 @@ def among(values: pa.Array, texts: frozenset[str] | set[str]) -> np.ndarray:
 
 def stray(cells: Cells, mask: np.ndarray, expected: str) -> XstabError:
     others = cells.count(mask) - 1
-    more = f", nor are {others:,} more cells" if others > 1 else ", nor is one more" * others
+    more = {0: "", 1: ", nor is one more"}.get(others, f", nor are {others:,} more cells")
     return XstabError(
         f"{cells.place(mask)} is not {expected}{more}. Correct it, or set "
         f"missing: [{cells.first(mask)}], or {cells.retype('category')}."

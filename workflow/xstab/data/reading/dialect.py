@@ -90,7 +90,7 @@ def count_lines(data: bytes) -> int:
     ends = data.count(b"\n")
     if b"\r" in data:
         ends += data.count(b"\r") - data.count(b"\r\n")
-    return ends + (not data.endswith((b"\n", b"\r")))
+    return ends if data.endswith((b"\n", b"\r")) else ends + 1
 
 
 def check_quotes(data: bytes, delimiter: str, rows: int) -> None:

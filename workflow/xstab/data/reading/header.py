@@ -62,12 +62,15 @@ def _numeric_columns(rows: list[Row]) -> set[int]:
     votes: Counter[int] = Counter()
     for row in rows[:50]:
         for position, cell in enumerate(row):
-            votes[position] += 1 if is_figure(cell) else -_is_word(cell)
+            if is_figure(cell):
+                votes[position] += 1
+            elif _is_word(cell):
+                votes[position] -= 1
     return {position for position, vote in votes.items() if vote > 0}
 
 
 def _choose(rows: dict[int, Row], numeric: set[int]) -> int:
-    """Of the wide rows above the first figures, the one with most names."""
+    """The header: of the wide rows above the first row of numbers, the one with most names."""
     counts = sorted(len(filled(row)) for row in rows.values())
     usual = counts[len(counts) * 3 // 4]
     wide = [i for i, row in rows.items() if len(filled(row)) > usual / 2 or _is_index(row)]

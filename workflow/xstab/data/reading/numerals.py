@@ -66,7 +66,7 @@ def evaluate(bare: pa.Array, decimal: str) -> np.ndarray:
 
 def _undress(values: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Sign and digits, and the unit, of `($1,200)`, `12,5 %` or `310-`."""
-    # Capturing is slow, so values that have just the first one's sign of currency lose it at once.
+    # Capturing groups is slow, so a currency or percent sign like the first value's is cut first.
     usual = next((sign for sign in "$€£¥%" if sign in values[0].as_py()), None)
     if usual is None:
         return _captured(values)

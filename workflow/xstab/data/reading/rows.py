@@ -30,7 +30,8 @@ def data_rows(grid: Grid, notes: list[str]) -> Grid:
         keep &= ~repeats
     if footer := _footer(grid, np.flatnonzero(keep)):
         for index in footer:
-            notes.append(f"Skipped row {grid.rows[index]:,}, a footer: {_text(grid, index)}.")
+            text = describe(_row(grid, index))
+            notes.append(f"Skipped row {grid.rows[index]:,}, a footer: {text}.")
         keep[footer] = False
     if keep.all():
         return grid
@@ -88,7 +89,3 @@ def _rows_of(grid: Grid, cells: Iterable[str]) -> np.ndarray:
 
 def _row(grid: Grid, index: int) -> Row:
     return [column[int(index)].as_py() for column in grid.columns]
-
-
-def _text(grid: Grid, index: int) -> str:
-    return describe(_row(grid, index))

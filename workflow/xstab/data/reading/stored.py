@@ -20,7 +20,7 @@ from xstab.errors import XstabError, gist
 
 # What pandas makes of a zero, and of a number's worth of padding, in a SAS transport file.
 _TRANSPORT_ZERO, _TRANSPORT_PADDING = 16.0**-65, (3.6e-40, 3.7e-40)
-_BETWEEN = "\n\t\r"  # parts cells, which may hold line ends
+_BETWEEN = "\n\t\r"  # a separator that no cell holds, as a plain line end might be
 
 
 def read_stored(data: bytes, form: str, encoding: str | None, notes: list[str]) -> Grid:

@@ -39,7 +39,7 @@ class _Representatives(Surrogate):
         raise NotImplementedError
 
     def explain(self, problem: Problem) -> Nearest:
-        """Of both targets and any number of picks, keep what is most faithful on the rows."""
+        """Try probabilities and log-odds, with each number of picks, and keep the most faithful."""
         check_counts(representatives=self.representatives, pool=self.pool, samples=self.samples)
         check_counts(0, seed=self.seed)
         features, terms = problem.features, terms_of(problem)
@@ -114,7 +114,7 @@ def _own(terms: tuple[Term, ...], rows: np.ndarray) -> np.ndarray:
 
 
 def _remembering(ask: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    """Both targets draw the same samples, so the black box need answer only once."""
+    """Probabilities and log-odds are explained on the same samples, so ask the black box once."""
     answers: dict[bytes, np.ndarray] = {}
 
     def remembered(rows: np.ndarray) -> np.ndarray:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from xstab.rope.conditions import Condition
-from xstab.rope.estimator import Surrogate, check_counts, check_sizes
+from xstab.rope.estimator import Surrogate, check_counts
 from xstab.rope.problem import Problem
-from xstab.rope.rules.candidates import Candidates, count, mine, pack
+from xstab.rope.robust import RobustDecisionSet, candidate_rules
+from xstab.rope.rules.candidates import Candidates, count, pack
 from xstab.rope.rules.objective import as_rule_set
-from xstab.rope.rules.rule_set import Rule, RuleSet
+from xstab.rope.rules.rule_set import RuleSet
 from xstab.rope.rules.search import Chosen, climb
 
 
@@ -106,18 +107,6 @@ class MuseObjective:
         return replace(flat, rules=nested)
 
 
-def fit_muse(
-    problem: Problem, mined: Candidates, labels: np.ndarray, *, max_rules: int, max_subgroups: int
-) -> RuleSet:
-    """Search under each of the grid's weights, and keep the most faithful set."""
-    objective = MuseObjective(mined, labels, GRID[0], max_subgroups)
-    found = []
-    for weights in GRID:
-        objective.weights = weights
-        found.append(objective.solve(problem, max_rules))
-    return max(found, key=lambda rules: (rules.decide(problem.rows) == labels).mean())
-
-
 @dataclass(eq=False, repr=False)
 class Muse(Surrogate):
     """A two-level decision set (Lakkaraju et al., AIES 2019).
@@ -135,24 +124,14 @@ class Muse(Surrogate):
     min_support: float = 0.01
     candidates: int = 5000
 
-    def explain(self, problem: Problem) -> RuleSet:
-        check_counts(max_rules=self.max_rules, max_width=self.max_width, cuts=self.cuts)
-        check_counts(max_subgroups=self.max_subgroups, candidates=self.candidates)
-        check_sizes(zero=True, min_support=self.min_support)
-        labels = problem.ask(problem.rows) > 0.5
-        mined = mine(
-            problem.conditions(self.cuts),
-            problem.rows[None],
-            labels[None],
-            max_width=self.max_width + 1,
-            min_support=self.min_support,
-            most=self.candidates,
-        )
-        return fit_muse(
-            problem, mined, labels, max_rules=self.max_rules, max_subgroups=self.max_subgroups
-        )
+    rules_ = RobustDecisionSet.rules_
 
-    @property
-    def rules_(self) -> list[Rule]:
-        """The rules, the most accurate first."""
-        return list(self._fitted().rules)
+    def explain(self, problem: Problem) -> RuleSet:
+        """Search under each of the grid's weights, and keep the most faithful set."""
+        check_counts(max_subgroups=self.max_subgroups)
+        mined, (labels,) = candidate_rules(self, problem, problem.rows[None], extra_width=1)
+        objective, found = MuseObjective(mined, labels, GRID[0], self.max_subgroups), []
+        for weights in GRID:
+            objective.weights = weights
+            found.append(objective.solve(problem, self.max_rules))
+        return max(found, key=lambda rules: (rules.decide(problem.rows) == labels).mean())

@@ -7,10 +7,11 @@ import numpy as np
 
 from xstab.data.features import Features
 from xstab.rope.linear.terms import LinearModel
+from xstab.rope.subgroups import InParts
 
 
 @dataclass(frozen=True)
-class Nearest:
+class Nearest(InParts):
     """Each row is answered by the linear model of its nearest representative."""
 
     centres: np.ndarray  # (representatives, features)
@@ -25,15 +26,6 @@ class Nearest:
             apart = np.nan_to_num((rows - centre) / self.features.scale)
             distances.append((np.where(self.features.numeric, apart, apart != 0) ** 2).sum(axis=1))
         return np.argmin(distances, axis=0)
-
-    def decide(self, rows: np.ndarray) -> np.ndarray:
-        nearest, positive = self.assign(rows), np.empty(len(rows), dtype=bool)
-        for index, part in enumerate(self.parts):
-            positive[nearest == index] = part.decide(rows[nearest == index])
-        return positive
-
-    def weights_at(self, rows: np.ndarray) -> np.ndarray:
-        return np.stack([part.theta[:-1] for part in self.parts])[self.assign(rows)]
 
     def first(self, count: int) -> "Nearest":
         return Nearest(

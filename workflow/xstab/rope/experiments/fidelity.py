@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xstab.rope.experiments.simulation import CorrelatedRows
-from xstab.rope.experiments.structure import (
+from xstab.rope.experiments.known_boxes import (
     coefficient_mismatch,
     feature_match,
     flat_rules,
     rule_match,
     spurious_features,
 )
+from xstab.rope.experiments.simulation import CorrelatedRows
 from xstab.rope.problem import Explanation, Problem
 from xstab.seeds import stream
 

@@ -43,7 +43,7 @@ def mine(
 ) -> Candidates:
     """Mine (shifts, rows, features) points with (shifts, rows) labels.
 
-    Support counts shifted points too: what collinear rows never show is what a shift brings.
+    Support counts shifted points too, since a rule may matter only where a shift takes the rows.
     A conjunction stays only if its last condition makes it more accurate than its parts.
     """
     truth, base = pack(labels), labels.mean()

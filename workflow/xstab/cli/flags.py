@@ -1,4 +1,4 @@
-"""The flags that `xstab compare` and `xstab stabilise` share."""
+"""The flags that commands share: those of an audit, and those that say how to read a table."""
 
 import argparse
 import re
@@ -6,8 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from xstab.cli.reading import add_reading_flags
+from xstab.config.datasets import Reading
 from xstab.errors import XstabError
+
+# The settings of `Reading` whose flags take something other than one word.
+_FORMS: dict[str, dict[str, Any]] = {
+    "types": {"action": "append", "metavar": "COLUMN=TYPE"},
+    "missing": {"action": "append", "metavar": "CODE"},
+    "sheet": {"type": lambda text: int(text) if text.isdigit() else text},
+    "header_row": {"type": int, "metavar": "N"},
+}
 
 
 def _names(text: str) -> list[str]:
@@ -69,8 +77,9 @@ def audit_parser(
     parser = argparse.ArgumentParser(command, usage, about, status, allow_abbrev=False)
     several: dict[str, Any] = {"action": "extend", "type": _names, "default": []}
     add = parser.add_argument
-    add("old", metavar="OLD", help="the model in use" + ", or its attributions" * tables)
-    add("new", metavar="NEW", help="its successor" + ", or its attributions" * tables)
+    or_table = ", or its attributions" if tables else ""
+    add("old", metavar="OLD", help=f"the model in use{or_table}")
+    add("new", metavar="NEW", help=f"its successor{or_table}")
     add("data", metavar="DATA", nargs="?" if tables else None, help="the table of rows")
     add("--trust", **several, metavar="TYPE,TYPE", help="types that a skops file may hold")
     for heading, options in OPTIONS.items():
@@ -117,13 +126,41 @@ def limits_of(texts: list[str], way: str, strictest: Callable[..., float]) -> di
     return limits
 
 
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
 def with_flags(message: str) -> str:
-    """`new_adverse` in a message of the library's is --new-adverse here."""
+    """The library's message, with each keyword as its flag: `new_adverse` is --new-adverse."""
     names = "|".join([*NAMES, "fail_under", "fail_over", "gate_on", "keep", "gain", "strength"])
     return re.sub(
         rf"`({names})`", lambda match: _flag(match[1]), message.replace("`twins`", "`twin`")
     )
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading tables").add_argument
+    for name, setting in Reading.model_fields.items():
+        add(_flag(name), dest=name, help=setting.description, **_FORMS.get(name, {}))
+
+
+def reading_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `read_table` that the flags give."""
+    given = {name: getattr(args, name) for name in Reading.model_fields}
+    given = {name: value for name, value in given.items() if value is not None}
+    for text in given.pop("types", []):
+        column, _, kind = text.rpartition("=")
+        if not column:
+            raise XstabError(f"--type takes a column and a type, as in zip=category, not '{text}'.")
+        given.setdefault("types", {})[column.strip()] = kind.strip()
+    return given
+
+
+def with_reading_flags(message: str) -> str:
+    """A message of `read_table`, followed by the flags for the settings that it names."""
+    flags = [
+        "--type COLUMN=TYPE" if name == "types" else _flag(name)
+        for name in Reading.model_fields
+        if re.search(rf"\b{name}: ", message)
+    ]
+    return f"{message} On the command line: {', '.join(flags)}." if flags else message
+
+
+def _flag(setting: str) -> str:
+    return "--type" if setting == "types" else f"--{setting.replace('_', '-')}"
