@@ -15,7 +15,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 import xstab
 from xstab.cli.main import main
 from xstab.errors import XstabError
-from xstab.report.stability.section import section
+from xstab.report.stability.section import Section
 from xstab.running.results import Results
 
 MODELS = {
@@ -83,7 +83,7 @@ def test_the_advice_ends_with_a_command_whose_files_need_nothing_of_the_study(sp
     assert str(advice).endswith(advice.command)
     (tmp_path / "figures").mkdir()
     (tmp_path / "figures/index.json").write_text("[]")
-    assert f"To export that model:\n  {advice.command}" in section(space.study(), tmp_path).text()
+    assert f"To export that model:\n  {advice.command}" in Section(space.study(), tmp_path).text()
     assert export(space, *shlex.split(advice.command)[3:-1], tmp_path / "chosen.joblib") == 0
     assert str(joblib.load(tmp_path / "chosen.joblib")) == str(xstab.load_model(space.results, "s"))
 

@@ -9,7 +9,14 @@ from typing import Any, cast, get_args
 import pandas as pd
 
 from xstab.cli.flags import add_reading_flags, reading_settings, with_reading_flags
-from xstab.cli.init_label import OTHER_TASKS, described, halves, label_rule, rare_classes
+from xstab.cli.init_label import (
+    LEAK_AUC,
+    OTHER_TASKS,
+    described,
+    label_rule,
+    leaks_of,
+    rare_classes,
+)
 from xstab.cli.starter import built_in, flow, own, starter
 from xstab.config.datasets import Task
 from xstab.config.models import Model
@@ -20,7 +27,7 @@ from xstab.data.entities import likely_entity
 from xstab.data.extremes import huge_cells
 from xstab.data.labels import labels_of
 from xstab.data.outcome import Outcome, minority_size
-from xstab.data.profile import LEAK_AUC, Column, gives_label_away, profile
+from xstab.data.profile import Column, profile
 from xstab.data.reading import read_table
 from xstab.data.user import check_entity, check_finite, require_columns
 from xstab.errors import XstabError, counted, listing
@@ -121,11 +128,7 @@ def _config(
         print(f"Warning: {huge} If that is a code for no value, add {flags} or set `missing`.")
     remarks["entity"] = "the rows of one of these are held out together"
     remarks["drop"] = "not features, but a shift can still use them"
-    if leaks := [
-        name
-        for name in features
-        if all(gives_label_away(table[name], side) for side in halves(labels, outcome))
-    ]:
+    if leaks := leaks_of(table[features], labels, outcome):
         remarks["drop"] += f". Add {flow(leaks)}? Each alone gives the label away"
     for name in leaks:
         print(

@@ -1,4 +1,4 @@
-"""What `xstab init` makes of the label: its task and its rule."""
+"""What `xstab init` makes of the label: its task, its rule, and the columns that give it away."""
 
 import argparse
 from typing import Any
@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.data.dataset import column_type
 from xstab.data.labels import is_yes_or_no
 from xstab.data.outcome import MOST_CLASSES, Outcome
 from xstab.errors import XstabError, listing
+from xstab.metrics.performance import auc
+from xstab.seeds import stream
 
 MOST_GRADES = 10  # a label of whole numbers with more values is a quantity
 LISTED_CLASSES = 10
+LEAK_AUC = 0.95
+LEAK_ROWS = 50_000  # enough to judge a column by
 OTHER_TASKS = "Choose another with --task, or cut the label in two with --positive or --above."
 
 
@@ -74,11 +79,36 @@ def rare_classes(labels: np.ndarray, outcome: Outcome, fewest: int) -> list[Any]
     return [name for name, count in zip(outcome.classes, counts, strict=True) if count < fewest]
 
 
-def halves(labels: np.ndarray, outcome: Outcome) -> list[np.ndarray]:
-    """Yes-or-no versions of the label. A column that predicts them all gives the label away."""
+def leaks_of(features: pd.DataFrame, labels: np.ndarray, outcome: Outcome) -> list[str]:
+    """The columns that each give the label away."""
+    halves = _halves(labels, outcome)
+    return [name for name in features if all(_predicts(features[name], half) for half in halves)]
+
+
+def _halves(labels: np.ndarray, outcome: Outcome) -> list[np.ndarray]:
+    """Yes-or-no versions of the label. A leak must predict them all."""
     if outcome.is_number:
         cuts = [labels > cut for cut in np.quantile(labels, [0.25, 0.5, 0.75], method="lower")]
         return [cut for cut in cuts if cut.any()] or [labels == labels.max()]
     if outcome.is_multiclass:
         return [labels == at for at in np.argsort(-np.bincount(labels))[:3]]
     return [labels]
+
+
+def _predicts(values: pd.Series, labels: np.ndarray) -> bool:
+    """True if this column alone, its gaps included, ranks the rows almost perfectly."""
+    rows = stream(0, "leak").permutation(len(values))[:LEAK_ROWS]
+    values, labels = values.iloc[rows], labels[rows]
+    scores = []
+    if column_type(values) != "category":
+        scores.append(values.rank(na_option="bottom").to_numpy())
+        values = pd.qcut(values.rank(), 30, labels=False, duplicates="drop")
+    # Each half is scored by the other's share of positives, or any identifier would look perfect.
+    codes, first = pd.factorize(values, use_na_sentinel=False)[0], np.arange(len(rows)) % 2 == 0
+    by_level = np.empty(len(rows))
+    for half in (first, ~first):
+        positives = np.bincount(codes[half], labels[half], codes.max() + 1) + labels.mean()
+        counts = np.bincount(codes[half], minlength=codes.max() + 1) + 1
+        by_level[~half] = (positives / counts)[codes[~half]]
+    aucs = (auc(score, labels).mean() for score in [*scores, by_level])
+    return any(max(each, 1 - each) >= LEAK_AUC for each in aucs)

@@ -3,12 +3,10 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from xstab.data.dataset import column_type
 from xstab.data.encoding import KEPT_LEVELS, MOST_LEVELS
-from xstab.seeds import stream
 
 ID_WORDS = {"id", "uuid", "guid", "key", "index", "unnamed", "rownames"}
 _NUMBER = "(id|no|nr|num|number|key|ref|code)"
@@ -19,8 +17,6 @@ OWNER = re.compile(
     f"|(loan|contract|policy|card|device){_NUMBER}"
 )
 FEW_LEVELS = 20  # a column with no more values is no identifier
-LEAK_AUC = 0.95
-LEAK_ROWS = 50_000  # enough to judge a column by
 
 
 @dataclass(frozen=True)
@@ -75,30 +71,3 @@ def _why_not_a_feature(values: pd.Series, kind: str, distinct: int) -> str | Non
     if distinct <= FEW_LEVELS or (values % 1 != 0).any():
         return None
     return "identifier" if named or (unique and is_code(values, distinct)) else None
-
-
-def gives_label_away(values: pd.Series, labels: np.ndarray) -> bool:
-    """True if this column alone, its gaps included, ranks the rows almost perfectly."""
-    rows = stream(0, "leak").permutation(len(values))[:LEAK_ROWS]
-    values, labels = values.iloc[rows], labels[rows]
-    scores = []
-    if column_type(values) != "category":
-        scores.append(values.rank(na_option="bottom").to_numpy())
-        values = pd.qcut(values.rank(), 30, labels=False, duplicates="drop")
-    # Each half is scored by the other's share of positives, or any identifier would look perfect.
-    codes, first = pd.factorize(values, use_na_sentinel=False)[0], np.arange(len(rows)) % 2 == 0
-    by_level = np.empty(len(rows))
-    for half in (first, ~first):
-        positives = np.bincount(codes[half], labels[half], codes.max() + 1) + labels.mean()
-        counts = np.bincount(codes[half], minlength=codes.max() + 1) + 1
-        by_level[~half] = (positives / counts)[codes[~half]]
-    return any(_separation(score, labels) >= LEAK_AUC for score in [*scores, by_level])
-
-
-def _separation(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The AUC, in whichever direction is higher."""
-    positives, negatives = labels.sum(), (~labels).sum()
-    if not positives or not negatives:
-        return 0.5
-    auc = (pd.Series(scores).rank().to_numpy()[labels].mean() - (positives + 1) / 2) / negatives
-    return max(auc, 1 - auc)

@@ -9,9 +9,9 @@ from xstab.report.shared.page import plain_table, render, wrapped
 from xstab.report.stability.claims import claims, verdict_grid
 from xstab.report.stability.results import load_study
 from xstab.report.stability.scorecard import reproduction, scorecard
-from xstab.report.stability.section import section
+from xstab.report.stability.section import Section
 from xstab.report.surrogates.results import load_surrogates
-from xstab.report.surrogates.section import overview, surrogate_section
+from xstab.report.surrogates.section import SurrogateSection, overview
 from xstab.store.atomic import write_text
 from xstab.store.csv import write_csv
 from xstab.store.manifest import read_manifest
@@ -22,11 +22,11 @@ def run(job: Job) -> None:
     studies = [
         load_study(results, read_manifest(results, name)) for name in job.settings["studies"]
     ]
-    sections = [section(study, results / study.name) for study in studies]
+    sections = [Section(study, results / study.name) for study in studies]
     surrogates = [
         load_surrogates(results, read_manifest(results, n)) for n in job.settings["surrogates"]
     ]
-    surrogate_sections = [surrogate_section(study, results / study.name) for study in surrogates]
+    surrogate_sections = [SurrogateSection(study, results / study.name) for study in surrogates]
     evidence, published = claims(studies), scorecard(studies)
     _write_or_remove(evidence if len(evidence) else None, results / "claims.csv")
     _write_or_remove(published, results / "reproduction.csv")

@@ -115,7 +115,7 @@ def _typed(grid: Grid, options: Reading, notes: list[str]) -> pd.DataFrame:
 
 
 def _by_column(options: Reading, names: list[str]) -> tuple[dict[str, str], dict[str, list[Code]]]:
-    """The types and the missing-value codes. A code meant for all must not erase an identifier."""
+    """Types and missing-value codes by column. A `text` column gets only codes that name it."""
     types = {column_named(key, names, "types"): kind for key, kind in (options.types or {}).items()}
     if isinstance(codes := options.missing, dict):
         return types, {column_named(key, names, "missing"): each for key, each in codes.items()}

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from xstab.data.levels import fold, tidy
 from xstab.data.reading.cells import quote
-from xstab.errors import XstabError, suggest
+from xstab.errors import XstabError, listing, suggest
 
 
 class NoSuchColumn(XstabError):
@@ -41,13 +41,12 @@ def unique_names(header: dict[int, str], notes: list[str]) -> dict[int, str]:
             copy += 1
             name = f"{stem}_{copy}"
         if not cell:
-            unnamed.append(quote(name))
+            unnamed.append(name)
         elif name != cell:
             notes.append(f"Renamed column {position + 1}, another {quote(cell)}, to '{name}'.")
         names[name] = position
     if unnamed:
-        more = f" and {len(unnamed) - 3:,} more" if len(unnamed) > 3 else ""
-        notes.append(f"Columns without a name are called {', '.join(unnamed[:3])}{more}.")
+        notes.append(f"Columns without a name are called {listing(unnamed, most=3)}.")
     return {position: name for name, position in names.items()}
 
 

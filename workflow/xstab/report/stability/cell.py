@@ -1,4 +1,4 @@
-"""One combination of a study's names with its scores, and the mean of a chain of them."""
+"""A cell of a study's grid with its scores, and the mean over time of a rolling chain's cells."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +11,10 @@ SIDES = ("previous", "first")  # what a link of a chain is compared against
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One combination of the user's names. Without an explainer, it holds the models' scores."""
+    """The scores of one model, shift, update and explainer.
+
+    A cell with no explainer holds the scores of the models themselves, such as their AUC.
+    """
 
     model: str
     shift: str
@@ -20,7 +23,7 @@ class Cell:
     explainer: str | None
     target: str | None
     context: str  # cells of one context share their base models and held-out rows
-    control: str | None
+    control: str | None  # set where the cell is a control, and so has no real shift
     null: str | None  # the control that this cell's shift is judged against
     varied: str | None  # the setting that a sensitivity analysis changed in the model
     settings: dict[str, Any]
@@ -51,9 +54,10 @@ class Cell:
 
 
 def over_time(cells: list[Cell], units: str) -> list[Cell]:
-    """One cell in place of a chain's links: the mean agreement with the previous model.
+    """The cells, with those of a rolling chain's periods (its links) averaged into one.
 
-    Its base model's quality is the first model's, so that a gain is over never updating.
+    Agreement is with the previous model. The base model's quality is the first model's, so that a
+    gain is measured against never updating.
     """
     chains: dict[Any, list[Cell]] = {}
     for cell in cells:

@@ -31,11 +31,11 @@ def findings(study: StudyResults) -> list[str]:
     reasons, agreement = Quantity("same_reasons"), Quantity("sa", k)
     found = [
         f"{_when(study, cell)} {_reasons(study, cell)} {against_noise(study, cell, reasons)}"
-        for cell in _leading(study, None, reasons)
+        for cell in _largest_shifts(study, None, reasons)
     ]
     found += [
         f"{_when(study, cell)} {_top(study, cell, k)} {against_noise(study, cell, agreement)}"
-        for cell in _leading(study, explainer, agreement)
+        for cell in _largest_shifts(study, explainer, agreement)
     ]
     found += through_time(study)
     return found or ["No agreement could be measured: every model diverged or had no attributions."]
@@ -58,7 +58,7 @@ def change_words(cell: Cell) -> str:
     return SHIFTS.get(shift["kind"], "after the shift {kind}").format(**shift)
 
 
-def _leading(study: StudyResults, explainer: str | None, quantity: Quantity) -> list[Cell]:
+def _largest_shifts(study: StudyResults, explainer: str | None, quantity: Quantity) -> list[Cell]:
     cells = first_update(study, explainer, quantity)
     return [
         max((c for c in cells if c.shift == shift), key=lambda c: c.magnitude or 0)

@@ -11,7 +11,6 @@ from xstab.metrics.intervals import Estimate, estimate
 from xstab.metrics.words import capital, metric_name, with_interval
 from xstab.report.stability.results import Cell, StudyResults, distinct
 from xstab.report.stability.tables import STATISTICS, bounded, statistics
-from xstab.store.scores import Quantity
 
 NAMES = ["model", "shift", "update", "explainer"]
 LINK = ["period", "trained_on", "judged_on", "trained_rows", "judged_rows", "against"]
@@ -51,12 +50,6 @@ def timelines(study: StudyResults) -> Iterator[Timeline]:
         yield Timeline(model, shift, cells)
 
 
-def leading(study: StudyResults) -> tuple[str | None, Quantity]:
-    """The explainer and the quantity that the study ranks by."""
-    metric, k, explainer = study.ranking
-    return (None, Quantity(metric)) if study.by_reasons else (explainer, Quantity(metric, k))
-
-
 def by_period(study: StudyResults) -> pd.DataFrame:
     """A row for each quantity of each link."""
     rows = [
@@ -74,7 +67,7 @@ def by_period(study: StudyResults) -> pd.DataFrame:
 
 def period_tables(study: StudyResults) -> Iterator[tuple[str, pd.DataFrame]]:
     """For the study's first model, a row for each update and period."""
-    explainer, quantity = leading(study)
+    explainer, quantity = study.leading
     for line in (line for line in timelines(study) if line.model == study.links[0].model):
         rows = []
         for update in line.updates:
@@ -99,7 +92,7 @@ def period_tables(study: StudyResults) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def through_time(study: StudyResults) -> Iterator[str]:
     """How far the first model's first update ends from where it began, and what moved most."""
-    explainer, quantity = leading(study)
+    explainer, quantity = study.leading
     for line in (line for line in timelines(study) if line.model == study.links[0].model):
         update, links = line.updates[0], line.links
         ends = line.along(update, explainer, "first")[-1:]

@@ -11,7 +11,7 @@ from xstab.metrics.words import capital
 from xstab.report.shared import theme
 from xstab.report.stability.cell import SIDES, Cell
 from xstab.report.stability.controls import SHORT
-from xstab.report.stability.periods import Timeline, leading, share_changes, timelines
+from xstab.report.stability.periods import Timeline, share_changes, timelines
 from xstab.report.stability.results import FOR_ANY_UPDATE, StudyResults, distinct, metric_title
 from xstab.report.stability.tables import bounded
 from xstab.store.scores import Quantity
@@ -31,7 +31,7 @@ def period_figures(study: StudyResults) -> theme.Figures:
         names = [line.model, line.shift] if several_shifts else [line.model]
         subject, stem = ", ".join([study.settings["dataset"], *names]), "-".join(names)
         own = distinct(cell.explainer for cell in line.cells)
-        shown = [leading(study)] if study.by_reasons or explainer in own else []
+        shown = [study.leading] if study.by_reasons or explainer in own else []
         shown += [(name, Quantity("sa", k)) for name in own if name not in dict(shown)]
         for name, quantity in shown:
             figure = _agreement(study, line, name, quantity, subject)

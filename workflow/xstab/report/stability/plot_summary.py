@@ -28,7 +28,7 @@ def verdict_figures(study: StudyResults) -> theme.Figures:
     quantity, what = Quantity("ssa", k), f"top {k} {explainer} features or their signs"
     if study.by_reasons:
         quantity, what = Quantity("same_reasons"), "reasons"
-    if not (shifted := first_update(study, None if study.by_reasons else explainer, quantity)):
+    if not (shifted := first_update(study, study.leading[0], quantity)):
         return
     shifted = sorted(shifted, key=lambda c: (c.shift, -(c.magnitude or 0)))[:MOST_SHIFTS]
     controls = distinct(study.null_of(shifted[0], name) for name in study.settings["controls"])
@@ -62,8 +62,8 @@ def recommendation_figures(study: StudyResults) -> theme.Figures:
 
 
 def _tradeoff(study: StudyResults, recommendation: Recommendation) -> Figure:
-    metric, k, explainer = study.ranking
-    label = metric_title(metric, k, None if study.by_reasons else explainer)
+    metric, k, _ = study.ranking
+    label = metric_title(metric, k, study.leading[0])
     title = f"Which choice is stable and still accurate? ({study.settings['dataset']})"
     figure, ((ax,),) = theme.grid(1, 1, title, (7.5, 4))
     by_model = theme.styles(distinct(c.model for c in recommendation.candidates))

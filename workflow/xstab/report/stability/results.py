@@ -96,14 +96,19 @@ class StudyResults:
         return self.settings["recommend"]["metric"] in BY_REASONS
 
     @property
+    def leading(self) -> tuple[str | None, Quantity]:
+        """The explainer, if any, and the quantity that the study ranks by."""
+        metric, k, explainer = self.ranking
+        return (None, Quantity(metric)) if self.by_reasons else (explainer, Quantity(metric, k))
+
+    @property
     def ranked(self) -> list[Cell]:
-        """The shifts' cells that hold the leading metric."""
-        return self.where(control=None, explainer=None if self.by_reasons else self.ranking[2])
+        """The shifts' cells that hold the leading quantity."""
+        return self.where(control=None, explainer=self.leading[0])
 
     def stability(self, cell: Cell) -> Margins:
-        """The leading metric."""
-        metric, k, _ = self.ranking
-        return cell[metric] if self.by_reasons else cell[metric, k]
+        """The cell's score by the metric that the study ranks by."""
+        return cell.scores[self.leading[1]]
 
     @property
     def ranking_in_words(self) -> str:

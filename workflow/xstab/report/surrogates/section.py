@@ -1,14 +1,13 @@
 """What the report and the terminal say about the surrogate studies."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from xstab.metrics.intervals import FEWEST_TRIALS, Estimate, Measure
 from xstab.metrics.words import with_interval
-from xstab.report.shared.page import ShownFigure, plain_table, shown_figures, wrapped
+from xstab.report.shared.page import plain_table, shown_figures, wrapped
 from xstab.report.surrogates.results import FIDELITY, MATCH, Shifted, SurrogateResults
 
 GAINS = {"source_gain": "Source gain", "shifted_gain": "Shifted gain"}
@@ -16,18 +15,24 @@ MEANS = "± half its 95% interval"
 VERDICTS = {1: "helps", -1: "hurts", 0: "has no clear effect on"}
 
 
-@dataclass(frozen=True)
 class SurrogateSection:
     """One surrogate study's part of the report."""
 
-    name: str
-    about: str
-    findings: list[str]
-    warnings: list[str]
-    notes: list[str]
-    tables: dict[str, pd.DataFrame]  # by title
-    figures: list[ShownFigure]
-    printed: dict[str, list[tuple[str, str]]]  # for each black box, (method, explanation)
+    def __init__(self, study: SurrogateResults, folder: Path) -> None:
+        settings, self.name, self.notes = study.settings, study.name, study.notes
+        about = [settings["description"], f"Trials: {settings['trials']}.", study.credit]
+        self.about = " ".join(filter(None, about))
+        self.findings, self.warnings = findings(study), list(study.warnings)
+        if settings["trials"] < FEWEST_TRIALS:
+            self.warnings.append(f"A verdict needs {FEWEST_TRIALS} trials or more.")
+        self.tables: dict[str, pd.DataFrame] = {}  # by title
+        for shift in study.largest_shifts:
+            title = f"Fidelity under the shift {shift}: the mean over black boxes, {MEANS}."
+            self.tables[title] = _fidelity(study, shift)
+        if len(match := _match(study)):
+            title = f"Match with the black box's own weights or rules: the mean, {MEANS}."
+            self.tables[title] = match
+        self.figures, self.printed = shown_figures(folder / "figures"), _printed(study)
 
     def text(self) -> str:
         """For the terminal."""
@@ -36,29 +41,6 @@ class SurrogateSection:
             parts += [wrapped(title), plain_table(table)]
         after = [*self.findings, *(f"Warning: {warning}" for warning in self.warnings)]
         return "\n\n".join([*parts, *map(wrapped, after)])
-
-
-def surrogate_section(study: SurrogateResults, folder: Path) -> SurrogateSection:
-    settings, warnings = study.settings, study.warnings
-    if settings["trials"] < FEWEST_TRIALS:
-        warnings = [*warnings, f"A verdict needs {FEWEST_TRIALS} trials or more."]
-    tables = {}
-    for shift in study.largest_shifts:
-        title = f"Fidelity under the shift {shift}: the mean over black boxes, {MEANS}."
-        tables[title] = _fidelity(study, shift)
-    if len(match := _match(study)):
-        tables[f"Match with the black box's own weights or rules: the mean, {MEANS}."] = match
-    about = [settings["description"], f"Trials: {settings['trials']}.", study.credit]
-    return SurrogateSection(
-        name=study.name,
-        about=" ".join(filter(None, about)),
-        findings=findings(study),
-        warnings=warnings,
-        notes=study.notes,
-        tables=tables,
-        figures=shown_figures(folder / "figures"),
-        printed=_printed(study),
-    )
 
 
 def overview(studies: list[SurrogateResults]) -> pd.DataFrame | None:
@@ -99,7 +81,7 @@ def _match(study: SurrogateResults) -> pd.DataFrame:
 
 
 def _printed(study: SurrogateResults) -> dict[str, list[tuple[str, str]]]:
-    """The explanations of each black box's first trial."""
+    """For each black box, (method, explanation) of its first trial."""
     printed, several = {}, study.explanations["shift"].nunique() > 1
     for (model, shift), rows in study.explanations.groupby(["model", "shift"], sort=False):
         first = rows[rows["trial"] == rows["trial"].min()]

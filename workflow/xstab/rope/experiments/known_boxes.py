@@ -41,7 +41,7 @@ def known_box(kind: str, rows: np.ndarray, rng: np.random.Generator) -> Any:
 
 
 def as_problem(box: Any, rows: np.ndarray) -> Problem:
-    """The box gives labels alone: from probabilities, any method reads off the weights."""
+    """The box gives only labels, since from probabilities any method could read its weights."""
     names = tuple(f"x{column + 1}" for column in range(rows.shape[1]))
     features = Features.measure(names, rows, {})
     return Problem(lambda x: box.decide(x).astype(np.float64), rows, features, {})

@@ -28,7 +28,7 @@ class CorrelatedRows:
             )
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(count, features). The covariance has two eigenspaces: the mean, and all across it."""
+        """(count, features). Noise is scaled apart along the all-ones direction and across it."""
         noise = rng.standard_normal((count, self.features))
         common = noise.mean(axis=1, keepdims=True)
         along = max(1 + (self.features - 1) * self.correlation, 0)

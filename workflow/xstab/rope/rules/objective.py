@@ -16,7 +16,7 @@ RESTART_WORDS, MOST_RESTARTS = 200_000, 40  # the smaller the masks, the more re
 
 @dataclass(frozen=True)
 class RobustFidelity:
-    """The share of rows at all of whose shifts the whole set is right, less a price for size."""
+    """The share of rows where the rules are right under every shift, less a price for size."""
 
     candidates: Candidates
     labels: np.ndarray  # (shifts, rows) the black box's
