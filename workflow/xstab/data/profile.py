@@ -3,24 +3,20 @@
 import re
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from xstab.data.dataset import column_type
 from xstab.data.encoding import KEPT_LEVELS, MOST_LEVELS
-from xstab.seeds import stream
 
 ID_WORDS = {"id", "uuid", "guid", "key", "index", "unnamed", "rownames"}
 _NUMBER = "(id|no|nr|num|number|key|ref|code)"
-# Whoever a row is about, and may have other rows. `loan` alone would be an amount.
+# Names for a person or thing that can have several rows. `loan` alone would be an amount.
 OWNER = re.compile(
     "(customer|cust|client|account|acct|borrower|applicant|patient|user|member|subject|person"
     f"|participant|employee|student|household|company|firm|entity)({_NUMBER}|name|uuid)?"
     f"|(loan|contract|policy|card|device){_NUMBER}"
 )
 FEW_LEVELS = 20  # a column with no more values is no identifier
-LEAK_AUC = 0.95
-LEAK_ROWS = 50_000  # enough to judge a column by
 
 
 @dataclass(frozen=True)
@@ -75,31 +71,3 @@ def _why_not_a_feature(values: pd.Series, kind: str, distinct: int) -> str | Non
     if distinct <= FEW_LEVELS or (values % 1 != 0).any():
         return None
     return "identifier" if named or (unique and is_code(values, distinct)) else None
-
-
-def gives_label_away(values: pd.Series, labels: np.ndarray) -> bool:
-    """True if this column alone, its gaps included, ranks the rows almost perfectly."""
-    rows = stream(0, "leak").permutation(len(values))[:LEAK_ROWS]
-    values, labels = values.iloc[rows], labels[rows]
-    scores = []
-    if column_type(values) != "category":
-        scores.append(values.rank(na_option="bottom").to_numpy())
-        values = pd.qcut(values.rank(), 30, labels=False, duplicates="drop")
-    # Each half is scored by the other's share of positives, or any identifier would look perfect.
-    codes, first = pd.factorize(values, use_na_sentinel=False)[0], np.arange(len(rows)) % 2 == 0
-    by_level = np.empty(len(rows))
-    for half in (first, ~first):
-        positives = np.bincount(codes[half], labels[half], codes.max() + 1) + labels.mean()
-        by_level[~half] = (positives / (np.bincount(codes[half], minlength=codes.max() + 1) + 1))[
-            codes[~half]
-        ]
-    return any(_separation(score, labels) >= LEAK_AUC for score in [*scores, by_level])
-
-
-def _separation(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The AUC, in whichever direction is higher."""
-    positives, negatives = labels.sum(), (~labels).sum()
-    if not positives or not negatives:
-        return 0.5
-    auc = (pd.Series(scores).rank().to_numpy()[labels].mean() - (positives + 1) / 2) / negatives
-    return max(auc, 1 - auc)

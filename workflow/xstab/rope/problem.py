@@ -1,11 +1,13 @@
 """A black box and the rows to explain it on, as arrays."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from xstab.data.features import Features
 from xstab.errors import XstabError
@@ -30,7 +32,7 @@ class Problem:
     probability: Callable[[np.ndarray], np.ndarray]  # (rows, features) -> (rows,) in 0 to 1
     table: np.ndarray  # (rows, features)
     features: Features
-    levels: dict[int, tuple[Any, ...]]  # for each categorical column, the names of its levels
+    levels: dict[int, tuple[Any, ...]]  # for each categorical column, its levels, a gap among them
     classes: tuple[Any, Any] = (0, 1)
     region: tuple[Condition, ...] = ()  # the subgroup to explain; empty for the whole table
     notes: tuple[str, ...] = ()  # to print below the explanation
@@ -52,9 +54,6 @@ class Problem:
                 "Pass rows from both sides of its decision."
             )
 
-    def repeated(self) -> np.ndarray:
-        return np.tile(self.rows, (-(-FEWEST_ROWS // len(self.rows)), 1))
-
     def within_region(self, moved: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Undo the shifts that leave the subgroup: another explanation answers there."""
         return np.where(all_hold(self.region, moved)[..., None], moved, rows)
@@ -63,7 +62,7 @@ class Problem:
         """(1 + samples, rows, features) the rows, then each at sampled vertices of `shifts`."""
         if shifts.s0 == 0:
             return self.rows[None]
-        rows = self.repeated()
+        rows = np.tile(self.rows, (math.ceil(FEWEST_ROWS / len(self.rows)), 1))
         moved = (shifts.sample(rows, self.features, rng) for _ in range(samples))
         return np.stack([rows, *(self.within_region(each, rows) for each in moved)])
 
@@ -75,11 +74,8 @@ class Problem:
             return [Condition(name, "is", "missing", column, 0)] if gaps else []
         shares = self.features.frequencies[column]
         common = np.sort(np.argsort(-shares, kind="stable")[:MOST_LEVELS])
-        return [
-            Condition(name, "=", self.levels[column][level], column, int(level))
-            for level in common
-            if shares[level] > 0
-        ]
+        shown = ["missing" if pd.isna(level) else level for level in self.levels[column]]
+        return [Condition(name, "=", shown[at], column, int(at)) for at in common if shares[at] > 0]
 
     def conditions(self, cuts: int) -> list[Condition]:
         """Both sides of every quantile cut and category test."""

@@ -90,7 +90,7 @@ def among(values: pa.Array, texts: frozenset[str] | set[str]) -> np.ndarray:
 
 def stray(cells: Cells, mask: np.ndarray, expected: str) -> XstabError:
     others = cells.count(mask) - 1
-    more = f", nor are {others:,} more cells" if others > 1 else ", nor is one more" * others
+    more = {0: "", 1: ", nor is one more"}.get(others, f", nor are {others:,} more cells")
     return XstabError(
         f"{cells.place(mask)} is not {expected}{more}. Correct it, or set "
         f"missing: [{cells.first(mask)}], or {cells.retype('category')}."
@@ -115,7 +115,3 @@ def quote(text: str, most: int = 40) -> str:
     """A cell for a message: on one line, and short."""
     text = tidy(text)
     return f"'{text if len(text) <= most else text[:most] + '...'}'"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

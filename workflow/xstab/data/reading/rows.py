@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xstab.data.reading.cells import counted
 from xstab.data.reading.grid import Grid
 from xstab.data.reading.header import Row, describe, filled, is_figure
 from xstab.data.reading.missing import is_mark
+from xstab.errors import counted
 
 _TOTAL = re.compile(
     r"(?i)((grand|sub|overall) ?)?(totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?)"
@@ -30,7 +30,8 @@ def data_rows(grid: Grid, notes: list[str]) -> Grid:
         keep &= ~repeats
     if footer := _footer(grid, np.flatnonzero(keep)):
         for index in footer:
-            notes.append(f"Skipped row {grid.rows[index]:,}, a footer: {_text(grid, index)}.")
+            text = describe(_row(grid, index))
+            notes.append(f"Skipped row {grid.rows[index]:,}, a footer: {text}.")
         keep[footer] = False
     if keep.all():
         return grid
@@ -88,7 +89,3 @@ def _rows_of(grid: Grid, cells: Iterable[str]) -> np.ndarray:
 
 def _row(grid: Grid, index: int) -> Row:
     return [column[int(index)].as_py() for column in grid.columns]
-
-
-def _text(grid: Grid, index: int) -> str:
-    return describe(_row(grid, index))
