@@ -126,7 +126,8 @@ def _measures(saved: dict[str, Any]) -> dict[str, Measure]:
 
 def _check(gate: dict[str, Any], gate_on: str | None) -> Check:
     """JSON has one null for an undefined number, an infinite limit, and no bound or group."""
-    known = _with_nan(gate, without="passed") | {"group": gate.get("group")}
+    known = _with_nan(gate, without="passed")
+    known["group"] = gate.get("group")
     if not judges_interval(gate["metric"], gate_on):
         known["bound"] = None
     if gate["limit"] is None:

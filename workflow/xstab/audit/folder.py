@@ -23,7 +23,8 @@ OPTIONAL_TABLES = ("outcomes", "twins")
 EXPLAINED = {"old": "old_explained.parquet", "new": "new_explained.parquet"}
 DETAILS = "row_details.parquet"
 FIRST_FILES = (PAGE, SUMMARY, ROWS, *(f"{name}.csv" for name in ("rows", *TABLES)))
-FILES = (*FIRST_FILES, *EXPLAINED.values(), DETAILS)
+LATER_FILES = (*EXPLAINED.values(), DETAILS)  # what earlier releases did not store
+FILES = (*FIRST_FILES, *LATER_FILES)
 EVERY_FILE = (*FILES, *(f"{name}.csv" for name in OPTIONAL_TABLES))
 FRONTIER, MODEL = "frontier.csv", "model"
 STABILISED = (FRONTIER, *(MODEL + suffix for suffix in (*OWN_SUFFIXES.values(), ".joblib")))
@@ -67,7 +68,7 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], pd.DataFrame, set[str]]:
         if (header.get("settings"), len(rows)) != (summary["settings"], summary["counts"]["rows"]):
             raise XstabError(f"In {folder}, {SUMMARY} and {ROWS} are not of the same audit.")
     intact = earlier_files(folder)
-    needed = {SUMMARY, *EXPLAINED.values(), DETAILS} & set(header.get("checksums", ()))
+    needed = {SUMMARY, *LATER_FILES} & set(header.get("checksums", ()))
     if changed := sorted(needed - intact):
         raise XstabError(
             f"{folder} has lost {listing(changed)}, or that was changed after the audit was "
@@ -96,11 +97,7 @@ def check_folder(folder: Path, names: list[str]) -> None:
 
 def earlier_files(folder: Path) -> set[str]:
     """The files there that are as an audit left them. `ROWS` lists the others' checksums."""
-    header: dict[str, Any] = {}
-    summary = {}
-    with suppress(OSError, ValueError, pa.ArrowException):
-        file, header = open_table(folder / ROWS)
-        file.close()
+    header, summary = _header(folder / ROWS), {}
     if "checksums" in header:
         listed = {*EVERY_FILE, *STABILISED} & set(header["checksums"])
         there = (name for name in listed if (folder / name).is_file())
@@ -113,7 +110,18 @@ def earlier_files(folder: Path) -> set[str]:
     found = {*FIRST_FILES, *(f"{name}.csv" for name in OPTIONAL_TABLES if summary.get(name))}
     if not (folder / PAGE).is_file() or TITLE not in (folder / PAGE).read_bytes():
         found.remove(PAGE)
-    return found if "settings" in header else found - {ROWS}
+    if "settings" in header:
+        return found
+    return found - {ROWS} | {name for name in LATER_FILES if _header(folder / name)}
+
+
+def _header(path: Path) -> dict[str, Any]:
+    """Empty unless xstab wrote the file."""
+    with suppress(OSError, ValueError, pa.ArrowException):
+        file, header = open_table(path)
+        file.close()
+        return header
+    return {}
 
 
 def _is_summary(content: Any) -> bool:
