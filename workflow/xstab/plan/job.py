@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.config.code import resolve
-from xstab.plan import digest, own_digest
+from xstab.plan import digest, own_digest, reach
 
 RESULTS = "results"
 STORE = f"{RESULTS}/_store"
@@ -32,7 +32,7 @@ class Job:
     inputs: dict[str, str]
     settings: dict[str, Any]
     functions: dict[str, str]  # what the stage calls, as "module:function"
-    code: str  # the digest of the stage and those functions
+    code: str  # the digest of all that the stage and those functions can run
     digest: str  # of everything above that determines the result
     label: str  # for progress lines; in the user's names, so never in the digest
     paths: dict[str, str] = field(default_factory=dict)  # files whose content is in `settings`
@@ -58,8 +58,7 @@ class Job:
 
     def work(self) -> Callable[["Job"], None]:
         """The function that does the job."""
-        module, _, name = self.stage.partition(":")
-        return pkgutil.resolve_name(f"xstab.stages.{module}:{name or 'run'}")
+        return pkgutil.resolve_name(_stage_function(self.stage))
 
     def function(self, role: str) -> Callable[..., Any]:
         function = pkgutil.resolve_name(self.functions[role])
@@ -84,17 +83,28 @@ class Job:
         return math.ceil(3 + 3 * self.seconds / 60) * 2 ** (attempt - 1)
 
 
+def references(stage: str, functions: dict[str, str]) -> list[str]:
+    """Where a job enters xstab's code: its stage, the functions that it is to call, and itself."""
+    return [_stage_function(stage), *our_functions(functions), "xstab.plan.job:Job"]
+
+
+def our_functions(functions: dict[str, str]) -> list[str]:
+    return sorted({name for role, name in functions.items() if not role.startswith(OWN)})
+
+
 def code_modules(stage: str, functions: dict[str, str]) -> list[str]:
-    """The modules of a stage and of the functions that it is to call."""
-    ours = [name for role, name in functions.items() if not role.startswith(OWN)]
-    modules = sorted({name.partition(":")[0] for name in ours})
-    return [f"xstab.stages.{stage.partition(':')[0]}", *modules]
+    return [name.partition(":")[0] for name in references(stage, functions)]
 
 
 def code_digest(stage: str, functions: dict[str, str], folder: str | Path = "") -> str:
-    ours = digest.of_code(*code_modules(stage, functions))
+    ours, _ = reach.code_of(*references(stage, functions))
     theirs = [own_digest.of_own(reference, Path(folder)) for reference in _own(functions)]
     return digest.of_json([ours, *theirs]) if theirs else ours
+
+
+def _stage_function(stage: str) -> str:
+    module, _, name = stage.partition(":")
+    return f"xstab.stages.{module}:{name or 'run'}"
 
 
 def _own(functions: dict[str, str]) -> list[str]:

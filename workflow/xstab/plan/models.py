@@ -8,7 +8,7 @@ from xstab.config.models import Model
 from xstab.config.study import Theory
 from xstab.config.updates import RETRAIN, Retrain, Update
 from xstab.plan.data import Data, Versions
-from xstab.plan.job import Job
+from xstab.plan.job import Job, our_functions
 from xstab.plan.planner import Planner, slug_of
 
 MULTIPLY_ADDS_PER_SECOND = 1e10  # on one core, for softplus, with room to spare
@@ -35,6 +35,14 @@ class Trained:
     def load(self) -> str:
         """The function that turns one model's arrays into a Scorer."""
         return self.job.functions["load"]
+
+    def loading(self, role: str) -> dict[str, str]:
+        """The functions of a job that loads these models by the function of this role.
+
+        A user's model is pickled, so it may hold any class of the code that made it.
+        """
+        makers = our_functions(self.job.functions) if self.model.handler else []
+        return {role: self.load} | {f"maker {name}": name for name in makers}
 
     def seconds(self, rows: float) -> float:
         """The time for every model to predict this many rows."""
@@ -65,7 +73,8 @@ def train(
         if role == "challenger":
             earlier = train(planner, data, model, trials, f"the challenger of {name}", vary=vary)
         assert earlier
-        inputs[role], functions[f"load_{role}"] = earlier.job, earlier.load
+        inputs[role] = earlier.job
+        functions |= earlier.loading(f"load_{role}")
 
     updated = update.applied_to(model)
     work = trials * data.draws * data.rows * update.work(model, data.features)
@@ -174,7 +183,7 @@ def evaluate(
             "side": versions.side,
             "training_rows": CHAIN_TRAINING_ROWS if in_chain else None,
         },
-        functions={"load_base": base.load, "load_updated": updated.load},
+        functions=base.loading("load_base") | updated.loading("load_updated"),
         label=f"Evaluating {updated.name}",
         seconds=updated.seconds(updated.data.rows),
         megabytes=updated.data.cost(30)["megabytes"],
@@ -224,6 +233,7 @@ def _explaining(
     background = getattr(explainer, "background", None)
     rows = stack.data.rows / 4 if explainer.rows == "all" else explainer.rows
     queries = rows * explainer.options.get("samples", 1) * (background or 1)
+    loading = stack.loading("load") | (chooser.loading("load_base") if chooser else {})
     return {
         "inputs": {
             "models": stack.job,
@@ -241,8 +251,7 @@ def _explaining(
             "samples_of": samples_of,
             "seed": planner.config.seed,
         },
-        "functions": {**explainer.functions(stack.model), "load": stack.load}
-        | ({"load_base": chooser.load} if chooser else {}),
+        "functions": explainer.functions(stack.model) | loading,
         "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * explainer.row_by_row,
         "megabytes": 200 + stack.data.cost(20)["megabytes"],
     }

@@ -72,7 +72,7 @@ def audit(
             "explaining": asked.explaining,
             "seed": planner.config.seed,
         },
-        functions={"load_base": base.load, "load_updated": updated.load},
+        functions=base.loading("load_base") | updated.loading("load_updated"),
         label=f"Auditing the reasons of {updated.name}",
         seconds=updated.seconds(queries) + updated.size,
         megabytes=300 + updated.data.cost(20)["megabytes"],

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from xstab.config.bundle import PACKAGE, RESOURCES
 from xstab.config.limits import MOST_JOB_MB
 from xstab.config.load import Config, parse_config
 from xstab.errors import XstabError
-from xstab.plan import digest
 from xstab.plan.job import RESULTS, Job, Plan
 from xstab.plan.planner import Planner
+from xstab.plan.reach import reading_source
 from xstab.plan.study import StudyPlanner
 from xstab.plan.surrogates import plan_surrogates
 
@@ -23,6 +22,7 @@ def plan_file(raw: Mapping[str, Any], source: Path, directory: Path = Path()) ->
         raise XstabError(f"{source.name}: {error}") from None
 
 
+@reading_source()
 def plan_config(config: Config, directory: Path = Path()) -> Plan:
     planner = Planner(config, directory)
     finished: list[Job] = []
@@ -39,7 +39,6 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
                 f"limit is {MOST_JOB_MB / 1000:,.0f} GB. Use smaller models, or fewer trials."
             )
 
-    assets = [*sorted((PACKAGE / "report" / "templates").iterdir()), RESOURCES / "published.csv"]
     planner.published(
         "report",
         "report",
@@ -49,7 +48,6 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
             "studies": [study.name for study in config.studies],
             "surrogates": [study.name for study in config.surrogates],
             "of": [job.digest for job in finished],
-            "assets": [digest.of_file(path) for path in assets],
         },
         label="Writing the report",
         seconds=sum(job.seconds for job in finished) / 10,

@@ -15,8 +15,8 @@ import yaml
 
 from xstab.config.bundle import ROOT
 from xstab.errors import listing
-from xstab.plan import digest
-from xstab.plan.job import RESULTS, STORE, Job, Plan, code_modules
+from xstab.plan import digest, reach
+from xstab.plan.job import RESULTS, STORE, Job, Plan, references
 from xstab.store import header
 from xstab.store.atomic import write_text
 
@@ -44,7 +44,7 @@ def pinned_version(package: str) -> str | None:
 
 def libraries(job: Job, version: Version = installed_version) -> dict[str, str | None]:
     """The version of each of `digest.LIBRARIES` that the job's code imports."""
-    imported = digest.packages_of(*code_modules(job.stage, job.functions))
+    _, imported = reach.code_of(*references(job.stage, job.functions))
     imported |= {name.partition(".")[0] for name in job.own_imports()}
     return {
         packages[0]: next(filter(None, map(version, packages)), None)
