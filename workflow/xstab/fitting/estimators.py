@@ -11,8 +11,8 @@ import pandas as pd
 
 from xstab.calling import calling
 from xstab.config.own import taken
-from xstab.config.own_models import booster_of, build, last_step
 from xstab.errors import XstabError
+from xstab.fitting.building import booster_of, build, last_step
 from xstab.fitting.held import Held
 from xstab.fitting.task import Fitted, Task
 

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from xstab.calling import calling, seed_from
 from xstab.config.code import blamed
 from xstab.config.own import taken
-from xstab.config.own_models import build
 from xstab.data.features import Features
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
+from xstab.fitting.building import build
 from xstab.fitting.network import as_outcome, label_tensor, mean_loss
 from xstab.fitting.task import Fitted, Task
 from xstab.fitting.training import Schedule

@@ -1,0 +1,101 @@
+"""Making a user's model from its settings, and finding out what it is before any job."""
+
+import inspect
+import json
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from xstab.config.code import blamed
+from xstab.config.own import refuse_unknown, taken
+from xstab.errors import XstabError
+
+TRIAL_INPUTS = 8  # a model is made once before any job, when the table has not been read
+BOOSTERS = {"lightgbm", "xgboost", "catboost"}
+
+
+def build(
+    function: Callable[..., Any], kind: str, arguments: dict[str, Any], **offered: int
+) -> Any:
+    """The user's model, unfitted. It may take a `seed`, and counts of `inputs` and `outputs`."""
+    with blamed(kind):
+        return function(**taken(function, **offered) | arguments)
+
+
+def examine(
+    function: Callable[..., Any], kind: str, arguments: dict[str, Any]
+) -> tuple[str, bool | None]:
+    """A key of `config.own_models.FORMS`, and whether the model regresses, if that is known."""
+    model = build(function, kind, arguments, seed=0, inputs=TRIAL_INPUTS, outputs=2)
+    if "torch.nn.modules.module" in (each.__module__ for each in type(model).__mro__):
+        return "module", None
+    if not hasattr(model, "fit") or isinstance(model, type):
+        raise XstabError(
+            f"{kind} returned a {type(model).__name__}. Return an unfitted estimator with "
+            "`fit`, or a torch module."
+        )
+    last = last_step(model)
+    _refuse_idle_keywords(last, kind, arguments)
+    names, regresses = {each.__name__ for each in type(last).__mro__}, None
+    if names & {"RegressorMixin", "ClassifierMixin"} and not taken(function, outputs=None):
+        regresses = "RegressorMixin" in names
+    if booster_of(model):
+        return "booster", regresses
+    return "learner" if hasattr(last, "partial_fit") else "estimator", regresses
+
+
+def last_step(model: Any) -> Any:
+    return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
+def booster_of(model: Any) -> str | None:
+    """The library of the last step, if more rounds of boosting can be added to that."""
+    kinds = type(last_step(model)).__mro__
+    if any(each.__name__.startswith("GradientBoosting") for each in kinds):
+        return "sklearn"
+    return next(iter(BOOSTERS & {each.__module__.partition(".")[0] for each in kinds}), None)
+
+
+def _refuse_idle_keywords(model: Any, kind: str, arguments: dict[str, Any]) -> None:
+    """Three libraries' classes take any keyword, so a misspelt one would show late or never."""
+    library = type(model).__module__.partition(".")[0]
+    if library not in ("lightgbm", "xgboost", "skorch"):
+        return
+    known = [name for c in type(model).__mro__[:-1] for name in inspect.signature(c).parameters]
+    # Of skorch's `module__width`, only the part that it goes to can be checked.
+    passed_on = (key.partition("__")[0] for key in arguments if key in model.get_params())
+    if others := [key for key in passed_on if key not in known]:
+        native = {"lightgbm": _of_lightgbm, "xgboost": _of_xgboost}.get(library)
+        if (more := native(model) if native else []) is not None:
+            refuse_unknown(others, known + more, kind)
+
+
+def _of_lightgbm(_model: Any) -> list[str] | None:
+    """Its parameters with their aliases, or None if they cannot be listed."""
+    try:
+        from lightgbm.basic import _ConfigAliases  # no public function lists them
+
+        return [name for each in _ConfigAliases._get_all_param_aliases().values() for name in each]
+    except (ImportError, AttributeError):
+        return None
+
+
+def _of_xgboost(model: Any) -> list[str] | None:
+    """The parameters of this objective, booster and metric, or None if XGBoost cannot set them up.
+
+    XGBoost finds the unused ones in the same way, but only in a fit.
+    """
+    import xgboost
+
+    given = {key: value for key, value in model.get_xgb_params().items() if not callable(value)}
+    given |= {"num_feature": TRIAL_INPUTS, "device": "cpu"}
+    given |= {"monotone_constraints": None, "interaction_constraints": None}  # they name columns
+    if str(given.get("objective")).startswith("multi:"):
+        given["num_class"] = 2
+    names = list(xgboost.get_config())
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            json.loads(xgboost.Booster(given).save_config(), object_hook=names.extend)
+    except ValueError:
+        return None
+    return names
