@@ -129,7 +129,7 @@ def test_a_wrong_name_or_keyword_stops_the_run_before_any_job(tmp_path, axis, en
     assert re.search(message, str(caught.value))
 
 
-def test_lightgbms_private_list_of_aliases_lets_its_own_keywords_pass(tmp_path):
+def test_a_keyword_that_lightgbm_takes_beyond_its_signature_can_be_swept(tmp_path):
     entry = {"kind": "lightgbm:LGBMClassifier", "min_data_in_leaf": [5, 9], "max_bin": 63}
     cells = own_study(tmp_path, models={"m": entry}).plan().config["studies"]["s"]["models"]
     assert [each["name"] for each in cells] == ["m[min_data_in_leaf=5]", "m[min_data_in_leaf=9]"]

@@ -98,18 +98,18 @@ def test_a_change_to_the_config_runs_only_its_own_jobs(space, change, jobs):
 
 
 def test_an_edit_to_explainer_code_trains_nothing(space):
-    edit(space, "explainers/gradients.py", "import torch\n", "import torch\n\nEDITED = True\n")
+    edit(space, "explainers/gradients.py", "def saliency(", "@torch.enable_grad()\ndef saliency(")
     assert space.pending() == {"explain": 2, "score": 1} | SUMMARIES
 
 
 def test_an_edit_to_training_code_retrains(space):
-    edit(space, "models/stack.py", "rate / batch)", "rate / batch / 2)")
+    edit(space, "fitting/stack.py", "rate / batch)", "rate / batch / 2)")
     assert space.pending() == {"train": 2, "explain": 2, "score": 2} | SUMMARIES
 
 
 def test_a_comment_or_a_docstring_reruns_nothing(space):
-    edit(space, "models/stack.py", "import torch\n", "# A comment.\nimport torch\n")
-    edit(space, "models/stack.py", "One step of plain SGD", "A step of SGD")
+    edit(space, "fitting/stack.py", "import torch\n", "# A comment.\nimport torch\n")
+    edit(space, "fitting/stack.py", "One step of plain SGD", "A step of SGD")
     assert space.pending() == {}
 
 

@@ -4,7 +4,6 @@ import pytest
 import yaml
 from workspace import ROOT, Workspace, loans, study, with_table
 
-from xstab.plan import digest
 from xstab.plan.run import plan_file
 
 
@@ -60,8 +59,3 @@ def test_resources_grow_with_the_work_and_on_a_retry(resource):
 
     assert largest(100, 1) > largest(1, 1)
     assert largest(1, 2) == 2 * largest(1, 1)
-
-
-def test_a_modules_packages_are_those_that_it_imports_when_it_runs():
-    assert {"torch", "numpy"} <= digest.packages_of("xstab.fitting.mlp")
-    assert "torch" not in digest.packages_of("xstab.model.scorer")  # which names it for types

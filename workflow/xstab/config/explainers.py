@@ -62,10 +62,8 @@ class Explainer(Kind):
             return "only a network of kind mlp has two logits to sum"
         if self.target == "margin" and not model.offers & {"gradients", "log_odds_trees"}:
             return f"a {model.kind} has no margin"
-        if (self.needs, self.target) == (
-            "trees",
-            "log_odds",
-        ) and "log_odds_trees" not in model.offers:
+        of_trees = self.needs == "trees"
+        if of_trees and self.target == "log_odds" and "log_odds_trees" not in model.offers:
             return f"the log-odds of a {model.kind} are not a sum over its trees"
         return None
 

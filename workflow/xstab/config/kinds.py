@@ -18,7 +18,7 @@ def _no_boolean(value: Any) -> Any:
     return value
 
 
-Whole = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0)]
+Seed = Annotated[int, BeforeValidator(_no_boolean), Field(ge=0)]
 Count = Annotated[int, BeforeValidator(_no_boolean), Field(ge=1)]
 Finite = Annotated[float, BeforeValidator(_no_boolean), Field(allow_inf_nan=False)]
 Size = Annotated[float, BeforeValidator(_no_boolean), Field(ge=0, allow_inf_nan=False)]
@@ -140,11 +140,10 @@ def _own_settings(cls: type[K], kind: str, raw: dict, folder: Path, where: str) 
     given: dict[str, Any] = {}
     for key, value in raw.items():
         block, dot, inner = str(key).partition(".")
-        given |= (
-            {block: given[block] | {inner: value}}
-            if dot and block == cls.nested
-            else {str(key): value}
-        )
+        if dot and block == cls.nested:
+            given[block] = given[block] | {inner: value}
+        else:
+            given[str(key)] = value
     try:
         return cast(K, cls.parse(kind, given, folder))
     except XstabError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.config.datasets import Builtin, Table, catalogue
-from xstab.config.kinds import Count, Settings, Whole, validate
+from xstab.config.kinds import Count, Seed, Settings, validate
 from xstab.config.limits import MOST_PAIRS, check_sweeps
 from xstab.config.study import Study, parse_study
 from xstab.config.surrogates import SurrogateStudy, parse_surrogates
@@ -20,7 +20,7 @@ RESERVED = ("logs", "report.html", "summary.txt", "claims.csv", "reproduction.cs
 
 
 class TopLevel(Settings):
-    seed: Whole = 0
+    seed: Seed = 0
     trials: Count = 10
     draws: Count = 10
     datasets: dict[str, Any] = {}

@@ -54,7 +54,7 @@ class Temporal(Natural):
 
 
 class Rolling(Shift):
-    """A chain of updates, period after period. `xstab.plan.chain` plans its data."""
+    """A chain of updates, period after period. `xstab.plan.changes` plans its data."""
 
     not_swept = ("cutoffs",)
     column: str

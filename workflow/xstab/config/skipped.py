@@ -16,11 +16,12 @@ def is_single_network(model: Model) -> bool:
 def unsuited(models: list[Choice[Model]], others: list[Choice[Any]], where: str) -> list[str]:
     """The pairings that cannot work. A name with no other pairing is an error."""
     obstacles = {(m.name, o.name): o.settings.obstacle(m.settings) for m in models for o in others}
-    for side, name in [(1, o.name) for o in others] + [(0, m.name) for m in models]:
-        own = [reason for pair, reason in obstacles.items() if pair[side] == name]
-        if all(own):
-            subject = f"'{name}' suits no model" if side else f"none suits the model '{name}'"
-            raise XstabError(f"{where}: {subject}, since {own[0]}.")
+    for other in others:
+        if all(reasons := [obstacles[model.name, other.name] for model in models]):
+            raise XstabError(f"{where}: '{other.name}' suits no model, since {reasons[0]}.")
+    for model in models:
+        if all(reasons := [obstacles[model.name, other.name] for other in others]):
+            raise XstabError(f"{where}: none suits the model '{model.name}', since {reasons[0]}.")
     return [f"{other} of {model}: {why}." for (model, other), why in obstacles.items() if why]
 
 

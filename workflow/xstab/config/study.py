@@ -39,7 +39,7 @@ Axis = Annotated[
     dict[Any, Any],
     BeforeValidator(lambda v: dict.fromkeys(map(str, v)) if isinstance(v, list) else v),
 ]
-_switch = BeforeValidator(lambda value: {} if value is True else None if value is False else value)
+_or_boolean = BeforeValidator(lambda v: ({} if v else None) if isinstance(v, bool) else v)
 
 
 class Sensitivity(Settings):
@@ -98,8 +98,8 @@ class StudySettings(Settings):
         "init",
         "explainer",
     ]
-    sensitivity: Annotated[Annotated[Sensitivity, block(Sensitivity)] | None, _switch] = None
-    theory: Annotated[Annotated[Theory, block(Theory)] | None, _switch] = None
+    sensitivity: Annotated[Annotated[Sensitivity, block(Sensitivity)] | None, _or_boolean] = None
+    theory: Annotated[Annotated[Theory, block(Theory)] | None, _or_boolean] = None
     reasons: Annotated[Reasons, block(Reasons)] | None = None
     recommend: Annotated[Recommend, block(Recommend)] = Recommend()
     published: Annotated[Published, block(Published)] | None = None

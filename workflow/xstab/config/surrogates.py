@@ -73,8 +73,9 @@ class SurrogateStudy:
 
     def methods_for(self, model: Kind) -> list[Choice[SurrogateMethod]]:
         """A known box is imitated only in its own form: weights by weights, rules by rules."""
-        known = isinstance(model, KnownBox) and model.family
-        return [method for method in self.methods if known in (False, method.settings.family)]
+        if not isinstance(model, KnownBox):
+            return self.methods
+        return [method for method in self.methods if method.settings.family == model.family]
 
 
 def parse_surrogates(name: str, raw: Any, *, trials: int) -> SurrogateStudy:

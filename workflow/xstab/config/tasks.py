@@ -16,7 +16,8 @@ USUAL_REASONS = {
 
 def for_task(study: Study, task: str) -> Study:
     """The study with its task, if its settings suit that."""
-    for key, mistake in _mistakes(study, task):
+    if first := next(_mistakes(study, task), None):
+        key, mistake = first
         raise XstabError(f"studies.{study.name}.{key}: the label is {WORDS[task]}, so {mistake}.")
     margins = [
         f"the target {e.settings.target} of {e.name} for {m.name}: among several classes, only the "

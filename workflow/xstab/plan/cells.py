@@ -21,7 +21,7 @@ Cells = Iterator[dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Comparing:
+class CellPlanner:
     """Plans what is measured of one model's stacks."""
 
     planner: Planner
@@ -63,9 +63,8 @@ class Comparing:
             models.explain(planner, base, e.settings, versions, "trial") for e in self.explainers
         ]
         scores = []
-        if not (
-            change.control and (change.link or {}).get("against") == "first"
-        ):  # nothing shows it
+        is_shown = not (change.control and change.link and change.link["against"] == "first")
+        if is_shown:
             scores.append(
                 models.evaluate(planner, base, updated, versions, in_chain=bool(change.link))
             )

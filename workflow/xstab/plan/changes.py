@@ -1,16 +1,28 @@
 """What a study's models are put through: its shifts, and the controls of each."""
 
+import pkgutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from xstab.config.shifts import Natural, Rolling, Shift
 from xstab.config.study import Study
-from xstab.plan import data, reasons
-from xstab.plan.chain import Link, chain
+from xstab.errors import XstabError
+from xstab.plan import data, digest, reasons
 from xstab.plan.data import Data, Versions
 from xstab.plan.job import Job
 from xstab.plan.planner import Planner
+
+SURVEY = "xstab.stages.periods:survey"  # by name, since it needs pandas
+
+
+@dataclass(frozen=True)
+class Link:
+    """One update of a chain. Its `versions.base` is the first model's rows."""
+
+    versions: Versions
+    previous: Data  # the rows of the model that it updates
+    names: dict[str, Any]  # for the manifest
 
 
 @dataclass(frozen=True)
@@ -35,8 +47,9 @@ def changes(planner: Planner, study: Study, raw: bool) -> list[Change]:
     contexts: dict[tuple[str, ...], Change] = {}
     for choice in study.shifts:
         change = _shifted(planner, study, choice.name, choice.settings, raw)
-        v = change.versions
-        key = (choice.name,) if change.links else (v.base.job.name, v.held_out.job.name, v.side)
+        rows = change.versions
+        shared = (rows.base.job.name, rows.held_out.job.name, rows.side)
+        key = (choice.name,) if change.links else shared
         shifts.append(replace(change, context=contexts.setdefault(key, change).context))
 
     controls: list[Change] = []
@@ -51,13 +64,64 @@ def changes(planner: Planner, study: Study, raw: bool) -> list[Change]:
 def _shifted(planner: Planner, study: Study, name: str, shift: Shift, raw: bool) -> Change:
     asked = study.settings
     if isinstance(shift, Rolling):
-        found = chain(planner, asked.dataset, shift, raw, asked.reasons)
-        v, links = found.links[0].versions, tuple(found.links)
-        return Change(name, v, v.base, name, found.rules, shift, links=links, notes=(*found.notes,))
-    v = data.versions(planner, asked.dataset, shift, study.draws, raw)
+        return _chain(planner, study, name, shift, raw)
+    versions = data.versions(planner, asked.dataset, shift, study.draws, raw)
     table = data.prepared(planner, asked.dataset)
-    rules = reasons.settle(planner, table, v.base, asked.reasons) if asked.reasons else None
-    return Change(name, v, v.base, name if isinstance(shift, Natural) else "", rules, shift)
+    rules = reasons.settle(planner, table, versions.base, asked.reasons) if asked.reasons else None
+    context = name if isinstance(shift, Natural) else ""
+    return Change(name, versions, versions.base, context, rules, shift)
+
+
+def _chain(planner: Planner, study: Study, name: str, shift: Rolling, raw: bool) -> Change:
+    """A `rolling` shift is the one case in which planning reads the table."""
+    table = data.prepared(planner, study.settings.dataset)
+    found = _surveyed(planner, table.job, shift)
+
+    def version(period: dict[str, Any], before: Data | None) -> Data:
+        rows = Data(table.job, period["count"], len(found["features"]))
+        day = str(period["rows"]["between"][1]).partition("T")[0]
+        job = planner.stored(
+            "shift",
+            "periods",
+            f"{data.form_slug(table, raw)}-{period['rows']['part']}-to-{day}",
+            inputs={"before": before.job} if before else {},
+            sources={"table": table.job.output},
+            settings=period["rows"] | {"raw": raw},
+            label=f"Taking the rows of {period['name']}",
+            **table.cost(70),
+        )
+        return Data(job, rows.rows, rows.features)
+
+    first = previous = version(found["trained"][0], None)
+    links: list[Link] = []
+    for at, (added, judged) in enumerate(zip(found["added"], found["judged"], strict=True), 1):
+        trained = version(found["trained"][at], previous)
+        names = {"number": at, "period": added, "judged_on": judged["name"]}
+        names |= {"trained_on": found["trained"][at]["name"], "first": found["trained"][0]["name"]}
+        names |= {"trained_rows": trained.rows, "judged_rows": judged["count"]}
+        names["after"] = links[-1].names["period"] if links else None
+        versions = Versions(first, trained, version(judged, trained), "all")
+        links.append(Link(versions, previous, names))
+        previous = trained
+    known = {key: found[key] for key in ("features", "classes")}
+    asked, notes = study.settings.reasons, tuple(found["notes"])
+    rules = reasons.settle(planner, table, first, asked, known) if asked else None
+    return Change(name, links[0].versions, first, name, rules, shift, links=(*links,), notes=notes)
+
+
+def _surveyed(planner: Planner, table: Job, shift: Rolling) -> dict[str, Any]:
+    if (key := digest.of_json([table.name, shift.options])) not in planner.surveys:
+        downloads = [
+            job for job in planner.plan.jobs.values() if job.output in table.inputs.values()
+        ]
+        try:
+            survey = pkgutil.resolve_name(SURVEY)
+            planner.surveys[key] = survey(table, downloads, planner.directory, shift.options)
+        except MemoryError:
+            raise XstabError(
+                f"{table.label} ran out of memory while its periods were found."
+            ) from None
+    return planner.surveys[key]
 
 
 def _controls(

@@ -77,7 +77,7 @@ def versions(
     job = planner.stored(
         "shift",
         "shift:divide",
-        f"{slug_of(table.job)}{'-raw' * raw}-{shift.kind}",
+        f"{form_slug(table, raw)}-{shift.kind}",
         inputs={**inputs, "base": base.job},
         settings={"shift": options, "mode": shift.mode},
         functions=sides,
@@ -136,11 +136,15 @@ def dealt(planner: Planner, real: Versions, deals: int) -> tuple[Data, Data]:
     return side("old"), side("new")
 
 
+def form_slug(table: Data, raw: bool) -> str:
+    return f"{slug_of(table.job)}-raw" if raw else slug_of(table.job)
+
+
 def _encoded(planner: Planner, table: Data, settings: dict, functions: dict[str, str]) -> Data:
     job = planner.stored(
         "shift",
         "shift:encode",
-        slug_of(table.job) + "-raw" * ("raw" in settings) + ("-old" if functions else ""),
+        form_slug(table, "raw" in settings) + ("-old" if functions else ""),
         inputs={"table": table.job},
         settings=settings,
         functions=functions,

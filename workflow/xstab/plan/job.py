@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xstab.config.code import resolve
 from xstab.plan import digest, own_digest, reach
 
 RESULTS = "results"
@@ -63,19 +62,18 @@ class Job:
     def function(self, role: str) -> Callable[..., Any]:
         function = pkgutil.resolve_name(self.functions[role])
         if reference := self.functions.get(OWN + role):
+            resolve = pkgutil.resolve_name(self.functions["resolve"])
             return partial(function, own=resolve(reference, Path(self.folder)))
         return function
 
     def own_imports(self) -> set[str]:
         """The modules that the user's own code imports."""
-        folder = Path(self.folder)
-        return {
-            name for each in _own(self.functions) for name in own_digest.imported_by(each, folder)
-        }
+        own, folder = own_functions(self.functions), Path(self.folder)
+        return {name for each in own for name in own_digest.imported_by(each, folder)}
 
     def memory_mb(self, attempt: int, *, gpu: bool = False) -> int:
         """What to ask a scheduler for. Each retry doubles it."""
-        megabytes = LIBRARIES_MB + CUDA_MB * gpu + self.megabytes
+        megabytes = LIBRARIES_MB + (CUDA_MB if gpu else 0) + self.megabytes
         return math.ceil(megabytes / 100) * 100 * 2 ** (attempt - 1)
 
     def runtime_minutes(self, attempt: int) -> int:
@@ -98,7 +96,7 @@ def code_modules(stage: str, functions: dict[str, str]) -> list[str]:
 
 def code_digest(stage: str, functions: dict[str, str], folder: str | Path = "") -> str:
     ours, _ = reach.code_of(*references(stage, functions))
-    theirs = [own_digest.of_own(reference, Path(folder)) for reference in _own(functions)]
+    theirs = [own_digest.of_own(reference, Path(folder)) for reference in own_functions(functions)]
     return digest.of_json([ours, *theirs]) if theirs else ours
 
 
@@ -107,7 +105,7 @@ def _stage_function(stage: str) -> str:
     return f"xstab.stages.{module}:{name or 'run'}"
 
 
-def _own(functions: dict[str, str]) -> list[str]:
+def own_functions(functions: dict[str, str]) -> list[str]:
     return sorted(name for role, name in functions.items() if role.startswith(OWN))
 
 

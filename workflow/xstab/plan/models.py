@@ -84,8 +84,8 @@ def train(
     copies = trials * data.draws * (updated.options["epochs"] if history else 1)
     words = [
         slug_of(data.job),
-        getattr(model, "activation", short(model.kind)),
-        None if isinstance(update, Retrain) else short(update.kind),
+        getattr(model, "activation", _short_kind(model.kind)),
+        None if isinstance(update, Retrain) else _short_kind(update.kind),
         vary,
     ]
     job = planner.stored(
@@ -130,7 +130,11 @@ def explain(
     on_device = "gradients" in stack.model.offers and not explainer.row_by_row
     rule = "explain" if on_device else "explain_on_cpu"
     return planner.stored(
-        rule, "explain", f"{slug_of(stack.job)}-{short(explainer.kind)}", label=label, **fields
+        rule,
+        "explain",
+        f"{slug_of(stack.job)}-{_short_kind(explainer.kind)}",
+        label=label,
+        **fields,
     )
 
 
@@ -166,7 +170,7 @@ def trace(
     fields["settings"]["top_k"] = top_k
     fields["seconds"] *= stack.model.options["epochs"]
     label = f"Explaining every epoch of {stack.name} with {explainer.kind}"
-    slug = f"{slug_of(stack.job)}-{short(explainer.kind)}-epochs"
+    slug = f"{slug_of(stack.job)}-{_short_kind(explainer.kind)}-epochs"
     return planner.stored("explain", "explain:trace", slug, label=label, **fields)
 
 
@@ -207,7 +211,7 @@ def theory(
     )
 
 
-def short(kind: str) -> str:
+def _short_kind(kind: str) -> str:
     """For a file's name: of a user's code, only its NAME."""
     return kind.rpartition(":")[2]
 
@@ -233,6 +237,7 @@ def _explaining(
     background = getattr(explainer, "background", None)
     rows = stack.data.rows / 4 if explainer.rows == "all" else explainer.rows
     queries = rows * explainer.options.get("samples", 1) * (background or 1)
+    overhead = 3e-4 if explainer.row_by_row else 0  # seconds a query
     loading = stack.loading("load") | (chooser.loading("load_base") if chooser else {})
     return {
         "inputs": {
@@ -252,6 +257,6 @@ def _explaining(
             "seed": planner.config.seed,
         },
         "functions": explainer.functions(stack.model) | loading,
-        "seconds": stack.seconds(3 * queries) + stack.size * queries * 3e-4 * explainer.row_by_row,
+        "seconds": stack.seconds(3 * queries) + stack.size * queries * overhead,
         "megabytes": 200 + stack.data.cost(20)["megabytes"],
     }

@@ -10,7 +10,7 @@ from xstab.config.limits import MOST_JOBS
 from xstab.config.load import Config
 from xstab.errors import XstabError
 from xstab.plan import digest
-from xstab.plan.job import RESULTS, STORE, Job, Plan, code_digest
+from xstab.plan.job import RESULTS, STORE, Job, Plan, code_digest, own_functions
 
 
 class Planner:
@@ -49,34 +49,6 @@ class Planner:
         job = self.add(name, stage, output, inputs=inputs, **fields)
         self.plan.targets += [job.output, stamp.output]
         return job
-
-    def summaries(
-        self, manifest: dict[str, Any], jobs: list[Job], stages: tuple[str, str]
-    ) -> list[Job]:
-        """The two jobs that end any study: one writes its tables, and one draws its figures."""
-        study, (summarise, plot) = manifest["study"], stages
-        cells = len(manifest["cells"])
-        summary = self.published(
-            f"summarise-{study}",
-            summarise,
-            f"{RESULTS}/{study}/manifest.json",
-            inputs={job.name: job for job in jobs},
-            settings={"manifest": manifest},
-            label=f"Summarising {study}",
-            seconds=cells / 10,
-            megabytes=cells / 3,
-        )
-        figures = self.published(
-            f"plot-{study}",
-            plot,
-            f"{RESULTS}/{study}/figures",
-            inputs={"manifest": summary},
-            settings={"study": study, "of": summary.digest},
-            label=f"Plotting {study}",
-            seconds=5 + cells / 3,
-            megabytes=cells / 3,
-        )
-        return [summary, figures]
 
     def add(
         self,
@@ -122,12 +94,15 @@ class Planner:
         **_details: Any,
     ) -> dict[str, Any]:
         """The fields that determine a result, and their digest."""
+        functions = functions or {}
+        if own_functions(functions):  # named here, so that it is no part of other jobs' code
+            functions = functions | {"resolve": "xstab.config.code:resolve"}
         fields = {
             "stage": stage,
             "inputs": {role: job.output for role, job in (inputs or {}).items()},
             "settings": settings or {},
-            "functions": functions or {},
-            "code": self._code(stage, tuple((functions or {}).items())),
+            "functions": functions,
+            "code": self._code(stage, tuple(functions.items())),
         }
         return fields | {"digest": digest.of_json(fields)}
 

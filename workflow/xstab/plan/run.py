@@ -29,9 +29,10 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
     for study in config.studies:
         planning = StudyPlanner(planner, study)
         manifest = planning.manifest()
-        finished += planner.summaries(manifest, planning.jobs, ("summarise", "plot"))
+        finished += _summaries(planner, manifest, planning.jobs, ("summarise", "plot"))
     for surrogates in config.surrogates:
-        finished += plan_surrogates(planner, surrogates)
+        manifest, jobs = plan_surrogates(planner, surrogates)
+        finished += _summaries(planner, manifest, jobs, ("summarise:surrogates", "plot:surrogates"))
     for job in planner.plan.jobs.values():
         if job.megabytes > MOST_JOB_MB:
             raise XstabError(
@@ -54,3 +55,32 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
         megabytes=sum(job.megabytes for job in finished),
     )
     return planner.plan
+
+
+def _summaries(
+    planner: Planner, manifest: dict[str, Any], jobs: list[Job], stages: tuple[str, str]
+) -> list[Job]:
+    """The two jobs that end any study: one writes its tables, and one draws its figures."""
+    study, (summarise, plot) = manifest["study"], stages
+    cells = len(manifest["cells"])
+    summary = planner.published(
+        f"summarise-{study}",
+        summarise,
+        f"{RESULTS}/{study}/manifest.json",
+        inputs={job.name: job for job in jobs},
+        settings={"manifest": manifest},
+        label=f"Summarising {study}",
+        seconds=cells / 10,
+        megabytes=cells / 3,
+    )
+    figures = planner.published(
+        f"plot-{study}",
+        plot,
+        f"{RESULTS}/{study}/figures",
+        inputs={"manifest": summary},
+        settings={"study": study, "of": summary.digest},
+        label=f"Plotting {study}",
+        seconds=5 + cells / 3,
+        megabytes=cells / 3,
+    )
+    return [summary, figures]

@@ -9,7 +9,7 @@ from xstab.config.shifts import Gaussian
 from xstab.config.study import Study
 from xstab.config.updates import RETRAIN, Keep, Retrain, Training, Update
 from xstab.plan import data, models
-from xstab.plan.cells import Cells, Comparing
+from xstab.plan.cells import CellPlanner, Cells
 from xstab.plan.changes import Change, changes
 from xstab.plan.job import Job
 from xstab.plan.models import Trained
@@ -36,7 +36,7 @@ class StudyPlanner:
         ]
         table = data.prepared(self.planner, study.settings.dataset).job
         shifts = [change for each in by_form.values() for change in each if change.shift]
-        noted = [table] * any(change.links for change in shifts)  # the files that hold notes
+        noted = [table] if any(each.links for each in shifts) else []  # the files that hold notes
         noted += [v.job for c in shifts for v in (c.versions.base, c.versions.held_out)]
         noted += [change.rules for change in shifts if change.rules]
         self.jobs += noted
@@ -58,16 +58,16 @@ class StudyPlanner:
         }
 
     def _cells(self, model: Choice[Model], change: Change) -> Cells:
-        comparing = Comparing(self.planner, self.study, model, self.jobs)
+        cells = CellPlanner(self.planner, self.study, model, self.jobs)
         # To a tree, noise of any size is a shift: it parts equal values, which offers new splits.
         if change.control == "rounding" and "trees" not in model.settings.offers:
             noisy = data.perturbed(self.planner, change.trained_on, ROUNDING, 1)
             change = replace(change, versions=replace(change.versions, shifted=noisy))
         trials = change.trained_on.deals or self.study.trials
-        name = model.name + " on random deals" * bool(change.trained_on.deals)
+        name = f"{model.name} on random deals" if change.trained_on.deals else model.name
         base = models.train(self.planner, change.trained_on, model.settings, trials, name)
         if change.control == "explainer":
-            yield from comparing.with_itself(change, base)
+            yield from cells.with_itself(change, base)
             return
 
         updates = [u for u in self.study.updates if not u.settings.obstacle(model.settings)]
@@ -78,23 +78,23 @@ class StudyPlanner:
             updates = [u for u in updates if not isinstance(u.settings, Keep)]
         for update in updates:
             if change.links:
-                yield from self._chain(comparing, change, update, base)
+                yield from self._chain(cells, change, update, base)
             else:
                 updated, traced = self._updated(base, model, change, update)
-                yield from comparing.pair(change, update, base, updated, traced)
+                yield from cells.pair(change, update, base, updated, traced)
 
     def _chain(
-        self, comparing: Comparing, shift: Change, update: Choice[Update], first: Trained
+        self, cells: CellPlanner, shift: Change, update: Choice[Update], first: Trained
     ) -> Cells:
         """Each link updates the model before it, and is compared with that and with the first."""
         previous = updated = first
         for link in shift.links:
             change = replace(shift, versions=link.versions, link=link.names)
             if not isinstance(update.settings, Keep):
-                updated = self._updated(previous, comparing.model, change, update)[0]
+                updated = self._updated(previous, cells.model, change, update)[0]
             for against, base in (("previous", previous), ("first", first)):
                 change = replace(change, link=link.names | {"against": against})
-                yield from comparing.pair(change, update, base, updated)
+                yield from cells.pair(change, update, base, updated)
             previous = updated
 
     def _updated(
@@ -123,7 +123,8 @@ class StudyPlanner:
         if not (sensitivity and change.shift and not change.link and has_epochs):
             return train(model.settings, False), None
         if model.varied != "epochs":
-            return (train(model.settings, True),) * 2
+            traced = train(model.settings, True)
+            return traced, traced
         # Follow every base model for equally long, to see where each one's stability peaks.
         longest = model.settings.model_copy(update={"epochs": max(sensitivity.epochs)})
         return train(model.settings, longest == model.settings), train(longest, True)

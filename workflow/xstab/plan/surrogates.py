@@ -25,8 +25,8 @@ class SourceRows:
     targets: dict[str, Job] = field(default_factory=dict)  # of natural shifts, by input role
 
 
-def plan_surrogates(planner: Planner, study: SurrogateStudy) -> list[Job]:
-    """Plan the study. The jobs returned write its tables and its figures."""
+def plan_surrogates(planner: Planner, study: SurrogateStudy) -> tuple[dict[str, Any], list[Job]]:
+    """Plan the study. Returns its manifest, and the jobs whose outputs the summaries read."""
     sources = _sources(planner, study)
     fitted = [
         (_imitation(planner, study, source, model), source, model)
@@ -45,7 +45,7 @@ def plan_surrogates(planner: Planner, study: SurrogateStudy) -> list[Job]:
         "surrogates": [_entry(study, *each) for each in fitted],
         "files": planner.upstream(jobs),
     }
-    return planner.summaries(manifest, jobs, ("summarise:surrogates", "plot:surrogates"))
+    return manifest, jobs
 
 
 def _sources(planner: Planner, study: SurrogateStudy) -> list[SourceRows]:

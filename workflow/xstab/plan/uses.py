@@ -80,7 +80,7 @@ def _of_statement(statement: Statement) -> Uses:
     return uses
 
 
-def _meant(module: str, dotted: list[str], local: Iterable[tuple[str, str]] = ()) -> list[Statement]:
+def _meant(module: str, dotted: list[str], local: Iterable[tuple] = ()) -> list[Statement]:
     """What a name such as `trees.refits` may be, given the `local` imports of its function."""
     name, *path = dotted
     if path == ["__version__"]:  # it is recorded, and a release alone must discard no work

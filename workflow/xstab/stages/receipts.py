@@ -74,10 +74,8 @@ def read(path: Path) -> dict[str, Any]:
 
 def damage(plan: Plan) -> str:
     """What to tell the user if stored files are no longer of the size that their jobs wrote."""
-    sizes = ((job, _size(job)) for job in plan.jobs.values())
-    changed = [
-        j.output for j, size in sizes if size is not None and of(j).get("bytes") not in (None, size)
-    ]
+    sizes = ((job.output, _size(job), of(job).get("bytes")) for job in plan.jobs.values())
+    changed = [output for output, now, then in sizes if None not in (now, then) and now != then]
     if not changed:
         return ""
     return (
@@ -102,7 +100,8 @@ def upgrade_notice(plan: Plan, version: Version = installed_version) -> str:
             then, now = of(job)["libraries"], libraries(job, version)
             changed = [name for name in then if now.get(name) not in (None, then[name])]
             changes |= {f"{name} {then[name]} (now {now[name]})" for name in changed}
-            rules += [job.rule] * bool(changed)
+            if changed:
+                rules.append(job.rule)
     if not rules:
         return ""
     return (

@@ -42,7 +42,8 @@ def other_runs(directory: Path) -> list[Path]:
         except FileNotFoundError:
             continue
         except OSError:
-            held += [frozen.parent] * (frozen.parent.name != own)
+            if frozen.parent.name != own:
+                held.append(frozen.parent)
     return held
 
 
