@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from xstab.calling import calling, seed_from
 from xstab.config.code import blamed
 from xstab.config.own import taken
-from xstab.config.own_models import build
 from xstab.data.features import Features
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from xstab.config.bundle import PACKAGE, RESOURCES
 from xstab.config.limits import MOST_JOB_MB
 from xstab.config.load import Config, parse_config
 from xstab.errors import XstabError
-from xstab.plan import digest
 from xstab.plan.job import RESULTS, Job, Plan
 from xstab.plan.planner import Planner
+from xstab.plan.reach import reading_source
 from xstab.plan.study import StudyPlanner
 from xstab.plan.surrogates import plan_surrogates
 
@@ -23,15 +22,17 @@ def plan_file(raw: Mapping[str, Any], source: Path, directory: Path = Path()) ->
         raise XstabError(f"{source.name}: {error}") from None
 
 
+@reading_source()
 def plan_config(config: Config, directory: Path = Path()) -> Plan:
     planner = Planner(config, directory)
     finished: list[Job] = []
     for study in config.studies:
         planning = StudyPlanner(planner, study)
         manifest = planning.manifest()
-        finished += planner.summaries(manifest, planning.jobs, ("summarise", "plot"))
+        finished += _summaries(planner, manifest, planning.jobs, ("summarise", "plot"))
     for surrogates in config.surrogates:
-        finished += plan_surrogates(planner, surrogates)
+        manifest, jobs = plan_surrogates(planner, surrogates)
+        finished += _summaries(planner, manifest, jobs, ("summarise:surrogates", "plot:surrogates"))
     for job in planner.plan.jobs.values():
         if job.megabytes > MOST_JOB_MB:
             raise XstabError(
@@ -39,7 +40,6 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
                 f"limit is {MOST_JOB_MB / 1000:,.0f} GB. Use smaller models, or fewer trials."
             )
 
-    assets = [*sorted((PACKAGE / "report" / "templates").iterdir()), RESOURCES / "published.csv"]
     planner.published(
         "report",
         "report",
@@ -49,10 +49,38 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
             "studies": [study.name for study in config.studies],
             "surrogates": [study.name for study in config.surrogates],
             "of": [job.digest for job in finished],
-            "assets": [digest.of_file(path) for path in assets],
         },
         label="Writing the report",
         seconds=sum(job.seconds for job in finished) / 10,
         megabytes=sum(job.megabytes for job in finished),
     )
     return planner.plan
+
+
+def _summaries(
+    planner: Planner, manifest: dict[str, Any], jobs: list[Job], stages: tuple[str, str]
+) -> list[Job]:
+    """The two jobs that end any study: one writes its tables, and one draws its figures."""
+    study, (summarise, plot) = manifest["study"], stages
+    cells = len(manifest["cells"])
+    summary = planner.published(
+        f"summarise-{study}",
+        summarise,
+        f"{RESULTS}/{study}/manifest.json",
+        inputs={job.name: job for job in jobs},
+        settings={"manifest": manifest},
+        label=f"Summarising {study}",
+        seconds=cells / 10,
+        megabytes=cells / 3,
+    )
+    figures = planner.published(
+        f"plot-{study}",
+        plot,
+        f"{RESULTS}/{study}/figures",
+        inputs={"manifest": summary},
+        settings={"study": study, "of": summary.digest},
+        label=f"Plotting {study}",
+        seconds=5 + cells / 3,
+        megabytes=cells / 3,
+    )
+    return [summary, figures]

@@ -15,8 +15,8 @@ import yaml
 
 from xstab.config.bundle import ROOT
 from xstab.errors import listing
-from xstab.plan import digest
-from xstab.plan.job import RESULTS, STORE, Job, Plan, code_modules
+from xstab.plan import digest, reach
+from xstab.plan.job import RESULTS, STORE, Job, Plan, references
 from xstab.store import header
 from xstab.store.atomic import write_text
 
@@ -44,7 +44,7 @@ def pinned_version(package: str) -> str | None:
 
 def libraries(job: Job, version: Version = installed_version) -> dict[str, str | None]:
     """The version of each of `digest.LIBRARIES` that the job's code imports."""
-    imported = digest.packages_of(*code_modules(job.stage, job.functions))
+    _, imported = reach.code_of(*references(job.stage, job.functions))
     imported |= {name.partition(".")[0] for name in job.own_imports()}
     return {
         packages[0]: next(filter(None, map(version, packages)), None)
@@ -74,10 +74,8 @@ def read(path: Path) -> dict[str, Any]:
 
 def damage(plan: Plan) -> str:
     """What to tell the user if stored files are no longer of the size that their jobs wrote."""
-    sizes = ((job, _size(job)) for job in plan.jobs.values())
-    changed = [
-        j.output for j, size in sizes if size is not None and of(j).get("bytes") not in (None, size)
-    ]
+    sizes = ((job.output, _size(job), of(job).get("bytes")) for job in plan.jobs.values())
+    changed = [output for output, now, then in sizes if None not in (now, then) and now != then]
     if not changed:
         return ""
     return (
@@ -102,7 +100,8 @@ def upgrade_notice(plan: Plan, version: Version = installed_version) -> str:
             then, now = of(job)["libraries"], libraries(job, version)
             changed = [name for name in then if now.get(name) not in (None, then[name])]
             changes |= {f"{name} {then[name]} (now {now[name]})" for name in changed}
-            rules += [job.rule] * bool(changed)
+            if changed:
+                rules.append(job.rule)
     if not rules:
         return ""
     return (
