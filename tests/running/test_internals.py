@@ -56,6 +56,15 @@ def test_snakemake_has_every_part(tmp_path):
     }
 
 
+def test_the_scheduler_installs_exit_gracefully_for_sigterm(tmp_path):
+    (tmp_path / "Snakefile").write_text(
+        "import signal\nfrom xstab.running import internals\ninternals.handle_sigterm(print)\n"
+        "rule a:\n    shell: 'true'\nonstart:\n    print(signal.getsignal(signal.SIGTERM) is print)"
+    )
+    command = [sys.executable, "-m", "snakemake", "--cores", "1"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "True\n"
+
+
 def test_without_the_parts_a_run_is_a_plain_local_one(tmp_path, monkeypatch):
     Path(tmp_path, "{a}").mkdir()
     monkeypatch.chdir(tmp_path / "{a}")

@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from xstab.plan.job import LOGS, Job, Plan
-from xstab.running.display import Display, plan_line
-from xstab.running.progress import SECONDS_PER_JOB, Progress
+from xstab.running.progress import SECONDS_PER_JOB, Display, Progress, plan_line
 
 
 def job(rule, name, seconds):

@@ -120,7 +120,7 @@ def test_a_job_of_another_environment_runs_there_and_ends_with_the_run(jobs):
 
 
 def test_an_edit_to_code_that_the_server_has_loaded_stops_the_job(jobs):
-    source = jobs.root / "workflow/xstab/models/stack.py"
+    source = jobs.root / "workflow/xstab/fitting/stack.py"
     original = source.read_text()
     with jobs.server():
         assert jobs.launch(jobs.short).wait() == 0

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import wraps
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
-from xstab.config.code import blamed
+from xstab.config.code import blamed, latest_scope
 
 
 @contextmanager
@@ -20,10 +19,11 @@ def calling(kind: str, seed: int) -> Iterator[None]:
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
-    with ExitStack() as patches, blamed(kind):
+    with ExitStack() as undo, latest_scope(), blamed(kind):
         if catboost := sys.modules.get("catboost"):
             for each in (catboost.CatBoostClassifier, catboost.CatBoostRegressor):
-                patches.enter_context(patch.object(each, "fit", _fit_afresh(each)))
+                undo.callback(setattr, each, "fit", each.fit)
+                each.fit = _fit_afresh(each)
         yield
 
 

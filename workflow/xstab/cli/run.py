@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from xstab.running.command import FULL_LOG, STUDIES, snakemake_command
+from xstab.running.command import FULL_LOG, STUDIES, environment, snakemake_command
 
 
 def main(arguments: list[str]) -> int:
@@ -14,7 +14,7 @@ def main(arguments: list[str]) -> int:
         os.environ[FULL_LOG] = "1"
     command = snakemake_command([word for word in arguments if word != "--full-log"])
     sys.stdout.flush()
-    os.execv(command[0], command)  # so that signals and the exit status are Snakemake's own
+    os.execve(command[0], command, environment(command))  # signals and the status are Snakemake's
 
 
 def parser() -> argparse.ArgumentParser:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, ClassVar
 
-from xstab.config.code import resolve
+from xstab.config.code import latest_scope, resolve
 from xstab.config.explainers import Explainer, Sampler
 from xstab.config.kinds import Count, Kind, validate
 from xstab.config.models import Model
@@ -31,7 +31,8 @@ class Own(Kind):
         ours = {key: raw[key] for key in raw if key in cls.reserved}
         arguments = {key: value for key, value in raw.items() if key not in ours}
         cls.check(function, kind, arguments)
-        return cls.of(function, ours | {"kind": kind, "arguments": arguments})
+        with latest_scope():
+            return cls.of(function, ours | {"kind": kind, "arguments": arguments})
 
     @classmethod
     def of(cls, function: Callable[..., Any], settings: dict[str, Any]) -> Kind:

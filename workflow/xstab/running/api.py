@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -19,11 +18,10 @@ from xstab.errors import XstabError
 from xstab.plan import digest
 from xstab.plan.job import RESULTS
 from xstab.plan.run import plan_file
-from xstab.running.command import config_file, snakemake_command
+from xstab.running import stopping
+from xstab.running.command import config_file, environment, snakemake_command
 from xstab.running.results import Results
 from xstab.stages import record
-
-SECONDS_TO_STOP = 3
 
 
 def run(
@@ -51,7 +49,9 @@ def run(
     with _as_file(config, directory) as file:
         directory.mkdir(parents=True, exist_ok=True)
         words = [str(file), "--directory", str(directory), *map(str, options)]
-        process = _complete(snakemake_command(words + ["--cores", str(cores)] * bool(cores)))
+        if cores:
+            words += ["--cores", str(cores)]
+        process = _complete(snakemake_command(words))
     if process.returncode:
         folder = record.latest_run(directory, process.pid)
         messages = record.errors(folder) if folder else []
@@ -107,20 +107,21 @@ def _plain(value: Any) -> Any:
 
 def _complete(command: list[str]) -> subprocess.Popen:
     """Run the command to its end. A notebook shows only what passes through Python's streams."""
-    piped = None if sys.stdout.isatty() else subprocess.PIPE
+    streams: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    if sys.stdout.isatty():
+        streams = {}
+    variables = environment(command) | {stopping.CALLER: str(os.getpid())}
     sys.stdout.flush()
-    with subprocess.Popen(
-        command, stdout=piped, stderr=piped and subprocess.STDOUT, text=True, errors="replace"
-    ) as process:
+    with (
+        subprocess.Popen(command, env=variables, text=True, errors="replace", **streams) as process,
+        stopping.exit_on_signals(),
+    ):
         try:
             for line in process.stdout or ():
                 print(line, end="", flush=True)
             process.wait()
         except BaseException:
-            try:
-                process.communicate(timeout=SECONDS_TO_STOP)  # Ctrl-C has reached it too
-            except subprocess.TimeoutExpired:
-                process.send_signal(signal.SIGINT)
-                process.communicate()
+            process.terminate()
+            print(process.communicate()[0] or "", end="", flush=True)
             raise
     return process

@@ -1,7 +1,10 @@
-"""The command line that starts Snakemake for `xstab run` and `xstab.run`."""
+"""The command line and the environment that start Snakemake for `xstab run` and `xstab.run`."""
 
+import os
 import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -28,8 +31,7 @@ def snakemake_command(arguments: list[str]) -> list[str]:
     """Configs and the target `prune` are xstab's arguments, and the rest are Snakemake's."""
     names, options = _split([part for word in arguments for part in _flag_and_value(word)])
     options = _with_bundled_profiles(options)
-    value_of = dict(pairwise(options))
-    usual = Path(value_of.get("--directory", value_of.get("-d", ".")), "config.yaml")
+    usual = _directory(options) / "config.yaml"
     targets = [name for name in names if name == "prune"]
     configs = [config_file(name) for name in names if name not in targets]
     if not configs and not _has(options, "--configfile") and usual.is_file():
@@ -46,6 +48,26 @@ def snakemake_command(arguments: list[str]) -> list[str]:
     if not _has(options, "--cores", "-c", "--jobs", "-j", "--profile"):
         command += ["--cores", "all"]
     return command + options
+
+
+def environment(command: list[str]) -> dict[str, str]:
+    """This process's variables. If the user's cache cannot be written, the run keeps its own.
+
+    Snakemake cannot start without one, and numba and matplotlib would redo their work in each job.
+    """
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    with suppress(OSError):
+        if (folder := Path(cache, "snakemake")).is_absolute():  # without a home, `~` stays
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return dict(os.environ)
+    own = str(_directory(command).absolute() / ".snakemake" / "cache")
+    return {"MPLCONFIGDIR": f"{own}/matplotlib", **os.environ, "XDG_CACHE_HOME": own}
+
+
+def _directory(options: list[str]) -> Path:
+    value_of = dict(pairwise(options))
+    return Path(value_of.get("--directory", value_of.get("-d", ".")))
 
 
 def _default_options() -> Iterator[str]:

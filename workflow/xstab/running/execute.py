@@ -14,9 +14,8 @@ from pathlib import Path
 from xstab.errors import XstabError
 from xstab.plan.digest import LIBRARIES
 from xstab.plan.job import OWN, PLAN_VARIABLE, Job, Plan, code_digest, code_modules
+from xstab.running.stopping import INTERRUPTED
 from xstab.stages import receipts, record
-
-INTERRUPTED = "The run was interrupted. Finished work is kept, and the same command goes on."
 
 _read_plan = cache(Plan.read)  # a frozen plan never changes, so a server reads it once
 
@@ -50,7 +49,7 @@ def load(job: Job) -> Callable[[Job], None]:
                 importlib.import_module(name)
     if code_digest(job.stage, job.functions, job.folder) != job.code:
         own = [name for role, name in job.functions.items() if role.startswith(OWN)]
-        whose = " or ".join([*(f"The code of {name}" for name in own[:1]), "xstab's code"])
+        whose = f"The code of {own[0]} or xstab's code" if own else "xstab's code"
         raise XstabError(f"{whose} changed during the run. Start the run again.")
     return work
 

@@ -1,7 +1,7 @@
 """Every use of a part of Snakemake that its documentation does not promise.
 
-Each function takes the Snakefile's `workflow`. If a later Snakemake lacks the part, the function
-gives the answer for a plain local run, so that only a work-around is lost.
+`workflow` is the Snakefile's. If a later Snakemake lacks the part, the function gives the answer
+for a plain local run, so that only a work-around is lost.
 """
 
 import functools
@@ -67,6 +67,14 @@ def allow_braces_in_folder(workflow: Any) -> None:
         from snakemake.settings.enums import PersistenceBackend
 
         workflow.workflow_settings.persistence_backend = PersistenceBackend.DB
+
+
+@or_else(None)
+def handle_sigterm(handler: Callable[..., None]) -> None:
+    """The scheduler installs this method for SIGTERM. Its own waits for the running jobs."""
+    from snakemake.scheduling.job_scheduler import JobScheduler
+
+    JobScheduler.exit_gracefully = staticmethod(handler)
 
 
 @or_else(None)

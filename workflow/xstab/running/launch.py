@@ -26,44 +26,30 @@ def main(words: list[str]) -> int:
         "threads": int(options["--threads"]),
         "device": "cuda" if int(options["--gpus"]) else "cpu",
     }
-    if (status := ask_server(options.get("--server", ""), request)) is not None:
-        return status
-    load_xstab()
-    from xstab.running.execute import Request, execute
+    with socket.socket(socket.AF_UNIX) as server:
+        watched = []
+        try:
+            if "--server" in options:
+                server.connect(options["--server"])
+                if (status := ask(server, request)) is not None:
+                    return status
+                watched = [server]
+        except ConnectionRefusedError:
+            pass  # the server was killed, and the run goes on without it
+        except (OSError, KeyboardInterrupt):
+            return 1  # the run is over
+        load_xstab()
+        from xstab.running.server import run_alone
 
-    return execute(Request(**request))  # type: ignore[arg-type]
+        return run_alone(request, watched)
 
 
-def ask_server(address: str, request: dict) -> int | None:
+def ask(server: socket.socket, request: dict) -> int | None:
     """The job's exit status, or None if this process has to run the job itself."""
-    server = socket.socket(socket.AF_UNIX)
-    try:
-        server.connect(address)
-    except OSError:
-        return None
     with server.makefile("wb") as stream:
         marshal.dump((request, sys.executable, dict(os.environ)), stream, 4)
-    try:
-        answer = server.recv(1)
-    except KeyboardInterrupt:
-        server.shutdown(socket.SHUT_WR)  # the server stops the job, and then answers
-        server.recv(1)
-        return 1
-    if answer.isdigit() or not answer:  # no answer comes if the server was killed
-        return int(answer or 1)
-    end_with(server)
-    return None
-
-
-def end_with(server: socket.socket) -> None:
-    """End this process when the server hangs up, which it does when the run is over."""
-    import threading
-
-    def watch() -> None:
-        server.recv(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    answer = server.recv(1) or b"1"  # none comes if the server has stopped
+    return int(answer) if answer.isdigit() else None
 
 
 def load_xstab() -> None:
@@ -83,7 +69,4 @@ if __name__ == "__main__":
     # One thread inside each library call: the order of a sum must not depend on --cores.
     for library in ("OMP", "MKL", "OPENBLAS"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    status = main(sys.argv[1:])
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)  # every output is on disk, and unloading torch takes half a second
+    os._exit(main(sys.argv[1:]))  # unloading the server's torch would take half a second

@@ -26,7 +26,7 @@ class Recommendation:
     command: str | None = None  # that exports the model
 
     def __str__(self) -> str:
-        return self.text + f" To export that model: {self.command}" * bool(self.command)
+        return f"{self.text} To export that model: {self.command}" if self.command else self.text
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,11 @@ from xstab.config.bundle import PACKAGE
 from xstab.config.files import check_file
 from xstab.plan.job import PLAN_VARIABLE, Plan
 from xstab.plan.run import plan_file
+from xstab.running import stopping
 from xstab.stages import receipts, record
 
 LAUNCHER = str(PACKAGE / "running" / "launch.py")
+LONGEST_FOLDER = 80  # bytes, of the 104 that a socket's path may have
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ def begin(config: Mapping[str, Any], files: list[Path], *, in_conda: bool) -> Se
 
 
 def _begin(config: Mapping[str, Any], files: list[Path], in_conda: bool) -> Session:
+    stopping.stop_run_on_signals()
     plan = plan_file(config, files[-1])
     installed = receipts.pinned_version if in_conda else receipts.installed_version
     for notice in filter(None, [receipts.upgrade_notice(plan, installed), receipts.damage(plan)]):
@@ -62,13 +65,14 @@ def join() -> Session | None:
 
 def start_server() -> str:
     """Start a server, and return its socket. It imports nothing heavy until a job needs it."""
-    folder = tempfile.mkdtemp(prefix="xstab-")  # only its owner can reach the socket
+    short = None if len(os.fsencode(tempfile.gettempdir())) < LONGEST_FOLDER else "/tmp"
+    folder = tempfile.mkdtemp(prefix="xstab-", dir=short)  # only its owner can reach the socket
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     address = str(Path(folder, "socket"))
     with socket.socket(socket.AF_UNIX) as listener:
         try:
             listener.bind(address)
-        except OSError:  # the path is too long, or its file system holds no sockets
+        except OSError:  # the file system holds no sockets
             return ""
         listener.listen(socket.SOMAXCONN)
         server = subprocess.Popen(

@@ -15,8 +15,7 @@ from tqdm import tqdm
 from xstab.plan.job import Job, Plan
 from xstab.running import session
 from xstab.running.command import FULL_LOG
-from xstab.running.display import Display, plan_line
-from xstab.running.progress import Progress
+from xstab.running.progress import Display, Progress, plan_line
 from xstab.stages import record
 
 # Whoever gives one of these options wants to read Snakemake's own log.
@@ -88,11 +87,11 @@ class Terminal:
                 self.display.close(self._now())
             if not self.plan:  # as for --unlock, which runs no job and has only this to say
                 sys.stderr.writelines(f"{line}\n" for line in self.preamble)
-            elif self.unfinished is None and not self.failures:
+            elif self.unfinished is None and not (self.failures or record.errors()):
                 if self.replaces_log:
                     print("Nothing to be done: every result is up to date.", file=sys.stderr)
                 _say_result(self.plan)
-            elif self.replaces_log and not (self.unfinished or self.failures):
+            elif self.replaces_log and self.unfinished == 0 and not self.failures:
                 _say_result(self.plan)
             elif self.replaces_log:
                 self._say_new_errors()

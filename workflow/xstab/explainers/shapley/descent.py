@@ -14,8 +14,8 @@ below. It is dropped, and so is a row with no pair left, which is what keeps dee
 from math import comb
 
 import numpy as np
-from numba import njit
 
+from xstab.compiling import compiled
 from xstab.model.trees import LEAF, Nodes
 from xstab.model.walking import among, at_most
 
@@ -24,7 +24,6 @@ _SIZES = range(LONGEST_PATH + 1)
 SHARE = np.array([[1 / (a * comb(a + b, a)) if a else 0.0 for b in _SIZES] for a in _SIZES])
 
 Array = np.ndarray
-compiled = njit(cache=True, nogil=True)
 
 
 @compiled
