@@ -211,3 +211,15 @@ def test_a_model_and_an_explainer_in_one_job_each_have_their_own_helper(tmp_path
         np.testing.assert_allclose(found["income"], 2.1, rtol=1e-6)
         model = xstab.load_model(space.results, "s", model="m", update=update)
         np.testing.assert_allclose(model.predict_proba(judged(space))[:, 1], 0.1)
+
+
+def test_a_model_is_stored_with_its_code_even_if_that_is_on_the_path(tmp_path, monkeypatch):
+    source = MODEL.replace("from helper import C", VALUE)
+    write(tmp_path, {"on_the_path.py": source})
+    monkeypatch.syspath_prepend(tmp_path)
+    models = {"m": {"kind": "on_the_path:Model"}}
+    space = own_study(tmp_path, models=models, explainers={"kernel_shap": {"rows": 2}}).run_here()
+    (tmp_path / "on_the_path.py").unlink()
+    sys.modules.pop("on_the_path", None)
+    model = xstab.load_model(space.results, "s", model="m", update="retrain")
+    np.testing.assert_allclose(model.predict_proba(judged(space))[:, 1], 0.1)
