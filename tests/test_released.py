@@ -11,14 +11,16 @@ from workspace import ROOT
 
 import xstab
 
+RELEASES = sorted(path.parent for path in ROOT.glob("tests/released/*/interface.yaml"))
 
-@pytest.fixture(params=sorted((ROOT / "tests/released").iterdir()), ids=lambda path: path.name)
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def release(request):
     return request.param
 
 
 def recorded(release, part):
-    return yaml.safe_load((release / "interface.yaml").read_bytes())[part]
+    return yaml.safe_load((release / "interface.yaml").read_bytes()).get(part, {})
 
 
 def test_every_call_keeps_its_arguments_their_order_and_their_defaults(release):
@@ -39,15 +41,10 @@ def test_every_flag_and_config_key_is_still_there(release, part, find):
         assert set(then) <= set(today[name]), name
 
 
-def holds(now, then):
-    """Whether `now` has all that `then` has, with the same numbers. Prose may be reworded."""
-    if isinstance(then, dict):
-        return all(key in now and holds(now[key], value) for key, value in then.items())
-    if isinstance(then, list):
-        return len(now) >= len(then) and all(map(holds, now, then))
-    if isinstance(then, str) and (" " in then or "." in then):
-        return isinstance(now, str)
-    return now == (pytest.approx(then) if isinstance(then, float) else then)
+def test_every_config_key_keeps_its_default(release):
+    today = surface.config_defaults()
+    for name, then in recorded(release, "defaults").items():
+        assert {key: today[name].get(key) for key in then} == then, name
 
 
 def test_an_audit_keeps_its_files_columns_and_numbers(release, tmp_path):
@@ -56,7 +53,7 @@ def test_an_audit_keeps_its_files_columns_and_numbers(release, tmp_path):
         surface.read_audit, (tmp_path, release / "audit")
     )
     for key, then in summary_then.items():
-        assert holds(summary[key], then), key
+        assert surface.holds(summary[key], then), key
     for name, then in tables_then.items():
         pd.testing.assert_frame_equal(tables[name].iloc[:, : then.shape[1]], then)
 

@@ -1,0 +1,74 @@
+"""Seeded searches and a small study give the numbers that they gave in the release f92dfc3.
+
+Another machine rounds differently, so a fit ends a little elsewhere and a row that is close to a
+threshold or a tie can change sides. Each tolerance is absolute, or relative for numbers above 1.
+"""
+
+import json
+
+import joblib
+import pytest
+import surface
+from released import examples
+from released.examples import RELEASE, skip_unless_as_recorded
+
+import xstab
+from xstab.cli.main import main
+
+SMOOTH = 0.002  # of an AUC or a loss
+SHARE = 0.03  # of a share of about 80 declined rows, or of the gain: two rows
+ROWS = 2
+SEARCHES = json.loads((RELEASE / "searches.json").read_bytes())
+STUDY = json.loads((RELEASE / "study.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_a_search_has_the_same_frontier_and_chooses_the_same(name):
+    """The two models are fitted anew, and another version of their library may fit others."""
+    skip_unless_as_recorded([{"trees": "xgboost", "network": "torch"}.get(name, "sklearn")])
+    now, then = examples.search_numbers(examples.searched(name)), dict(SEARCHES[name])
+    frontier = then.pop("frontier")
+    assert not surface.differences(now, then, 1e-9)
+    assert len(now["frontier"]) == len(frontier)
+    for point, was in zip(now["frontier"], frontier, strict=True):
+        where = f"{was['method']} {was['setting']}"
+        assert abs(point["rows"] - was["rows"]) <= ROWS, where
+        for key in was.keys() - {"rows"}:
+            tolerance = {"setting": 1e-9, "auc": SMOOTH, "log_loss": SMOOTH}.get(key, SHARE)
+            assert not surface.differences(point[key], was[key], tolerance, f"{where}: {key}")
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return examples.run_studies(tmp_path_factory.mktemp("study"), s=examples.STUDY)
+
+
+def test_a_run_writes_the_same_files_and_columns(results):
+    assert set(STUDY["files"]) <= set(surface.files_in(results))
+    assert list(results.summary())[: len(STUDY["columns"])] == STUDY["columns"]
+
+
+def test_a_study_has_the_same_summary_and_advice(results):
+    skip_unless_as_recorded(["sklearn", "xgboost"])
+    now = examples.study_numbers(results.summary())
+    for name, was in STUDY["summary"].items():
+        tolerance = SMOOTH if name.split()[3].endswith(("auc", "log_loss")) else SHARE
+        assert not surface.differences(now[name], was, tolerance, name)
+    advice = results.recommendation()
+    assert [advice.model, advice.update] == STUDY["recommended"]
+
+
+@pytest.mark.parametrize("update", ["keep", *examples.STUDY["updates"]])
+@pytest.mark.parametrize("model", examples.STUDY["models"])
+def test_a_study_trains_the_same_models(results, model, update):
+    skip_unless_as_recorded(["sklearn", "xgboost"])
+    fitted = xstab.load_model(results, "s", model=model, update=update)
+    now = fitted.predict_proba(examples.stored_rows("table")).tolist()
+    assert not surface.differences(now, STUDY[f"{model} {update}"]["predict_proba"], SMOOTH)
+
+
+@pytest.mark.parametrize("words", ["xgboost", "logistic", "mine", "mine --plain"])
+def test_pickles_of_a_new_study_name_only_xstab_saved(results, words, tmp_path):
+    flags = ["--results", str(results.folder), "--out", str(tmp_path / "model.joblib")]
+    assert main(["export", "s", "--update", "stabilise", "--model", *words.split(), *flags]) == 0
+    assert examples.modules_named_by(joblib.load(tmp_path / "model.joblib")) == {"xstab.saved"}
