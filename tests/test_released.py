@@ -26,7 +26,7 @@ def recorded(release, part):
 def test_every_call_keeps_its_arguments_their_order_and_their_defaults(release):
     today = surface.signatures()
     for name, then in recorded(release, "signatures").items():
-        positional = [p for p in then if p[1] != "KEYWORD_ONLY"]
+        positional = [p for p in then if p[1] not in ("KEYWORD_ONLY", "VAR_KEYWORD")]
         assert today[name][: len(positional)] == positional, name
         assert all(parameter in today[name] for parameter in then), name
         assert all(p[2] is not None for p in today[name] if p not in then), name

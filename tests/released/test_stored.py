@@ -150,8 +150,7 @@ def test_a_pickled_result_loads_and_saves_over_the_folder_that_it_wrote(release,
 
 
 def test_the_command_stabilises_two_old_pickles_into_the_same_files(release, tmp_path, monkeypatch):
-    names = ["stabilise/leaves.joblib", "stabilise/leaves-chain.joblib"]
-    skip_unless_as_recorded(MODELS[names[0]]["libraries"])
+    names = ["export/status-xgboost-stabilise.joblib", "export/status-xgboost-retrain.joblib"]
     monkeypatch.chdir(tmp_path)
     examples.applicants(200, 3)[[*examples.FEATURES, "status"]].to_csv("recent.csv", index=False)
     files = [*(str(release / name) for name in names), "recent.csv"]

@@ -45,7 +45,7 @@ from xstab.cli.main import main
 
 LIBRARIES = ("catboost", "lightgbm", "pandas", "sklearn", "skops", "skorch", "torch", "xgboost")
 ADVERSE = {"status": "unpaid", "default": 1, "grade": ["C"], "loss": "high"}
-MOST_BYTES = {".joblib": 10_000, ".pkl": 10_000, ".html": 0, ".safetensors": 32_000}  # unpacked
+MOST_BYTES = {".joblib": 10_000, ".pkl": 10_000, ".html": 0, ".csv": 32_000, ".safetensors": 32_000}
 RECENT = applicants(300, 3)
 
 unpickled = set()
