@@ -74,7 +74,7 @@ def explaining() -> list[dict]:
     rows, arrays = data()[0], fitted("cuda", 1)[0][1]
 
     def run(explainer: Callable, count: int, device: str) -> np.ndarray:
-        scorer = network.scorer(arrays, FEATURES, model={}, target="probability", device=device)
+        scorer = network.load(arrays, FEATURES, model={}, device=device).scorer("probability")
         return explainer(scorer, rows[:count], FEATURES, rng=np.random.default_rng(0))
 
     results = []

@@ -106,7 +106,7 @@ def explaining() -> list[dict]:
     """100 rows at 1,000 samples, and the error on 5 rows against a fit to a million samples."""
     rows, labels = data()
     ((_, arrays),) = stacked(rows, labels, None, 1)
-    scorer = network.scorer(arrays, FEATURES, model={}, target="probability")
+    scorer = network.load(arrays, FEATURES, model={}).scorer("probability")
 
     def run(explainer: Callable, count: int, samples: int, seed: int) -> np.ndarray:
         return explainer(

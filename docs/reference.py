@@ -12,8 +12,8 @@ from typing import Any
 import xstab
 from xstab.audit.result import Comparison
 from xstab.cli.main import COMMANDS
-from xstab.saved import StudyModel
 from xstab.running.results import Recommendation, Results
+from xstab.saved import StudyModel
 from xstab.stabilising.result import Stabilised
 
 PAGE = Path(__file__).with_suffix(".md")

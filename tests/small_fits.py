@@ -1,20 +1,17 @@
-import pytest
+from functools import partial
 
-from xstab.stabilising.problem import Course
+import xstab
+from xstab.stabilising.problem import Budget, Sweep
 
-
-@pytest.fixture(autouse=True, scope="module")
-def small_fits():
-    """The same methods, on fewer rows and in fewer steps."""
-    others = Course((3,), labels=0.3), Course((3,), old=0.35)
-    sizes = {
-        "problem": {"FEWEST_ROWS": 1500, "ANCHORS": 400, "SAMPLED_ANCHORS": 150, "BACKGROUND": 200},
-        "judge": {"SAMPLED_ROWS": 40},
-        "networks": {"FIRST_STEPS": 150, "STEPS": 40},
-        "methods": {"REFITS": (Course((0.3, 1, 3, 30)), *others)},
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        for module, constants in sizes.items():
-            for name, value in constants.items():
-                patch.setattr(f"xstab.stabilising.{module}.{name}", value)
-        yield
+# The same methods, on fewer rows and in fewer steps.
+SMALL = Budget(
+    fewest_rows=1500,
+    anchors=400,
+    sampled_anchors=150,
+    background=200,
+    sampled_judged_rows=40,
+    first_steps=150,
+    steps=40,
+    refits=(Sweep((0.3, 1, 3, 30)), Sweep((3,), labels=0.3), Sweep((3,), old=0.35)),
+)
+stabilise = partial(xstab.stabilise, budget=SMALL)

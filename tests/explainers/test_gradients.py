@@ -109,7 +109,7 @@ def test_a_categorys_attributions_by_hand():
     features = Features.standardised(encoding)
     weights = np.array([[[0, 0, 0, 0, 0], [1, 2, 7, 99, -3]]], dtype=np.float32)
     arrays = {"weight0": weights, "bias0": np.zeros((1, 2), dtype=np.float32)}
-    scorer = network.scorer(arrays, features, model={}, target="log_odds")
+    scorer = network.load(arrays, features, model={}).scorer("log_odds")
     rows = np.array([[0, 2], [1, -1]], dtype=np.float32)
 
     slopes = [[1 - (0.3 * 2 + 0.2 * 7) / 0.5, -3], [2 - (0.5 * 1 + 0.2 * 7) / 0.7, -3]]

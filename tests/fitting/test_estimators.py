@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 from xstab.data.features import Features
 from xstab.explainers.shapley.sampled import kernel_shap
 from xstab.explainers.shapley.trees import tree_shap
-from xstab.fitting import boosting, forest, logistic, network
+from xstab.fitting import forest, logistic, network
+from xstab.fitting import xgboost as boosting
 from xstab.fitting.task import Task
 
 RNG = np.random.default_rng(0)
@@ -29,15 +30,15 @@ BOOSTED = {"max_depth": 3, "n_estimators": 7, "learning_rate": 0.5, "reg_lambda"
 
 def scorer_of(fit, load, settings, features=NUMBERS, target="probability"):
     ((_, arrays),) = fit(replace(TASK, features=features), **settings)
-    return load(arrays, features, model=settings, target=target)
+    return load(arrays, features, model=settings).scorer(target)
 
 
 @pytest.mark.parametrize(
     ("fit", "load", "settings", "library"),
     [
-        (forest.fit_tree, forest.scorer, TREE, DecisionTreeClassifier),
-        (forest.fit_forest, forest.scorer, FOREST, RandomForestClassifier),
-        (boosting.fit, boosting.scorer, BOOSTED, xgboost.XGBClassifier),
+        (forest.fit_tree, forest.load, TREE, DecisionTreeClassifier),
+        (forest.fit_forest, forest.load, FOREST, RandomForestClassifier),
+        (boosting.fit, boosting.load, BOOSTED, xgboost.XGBClassifier),
     ],
 )
 def test_stored_trees_predict_like_their_library(fit, load, settings, library):
@@ -50,9 +51,9 @@ def test_stored_trees_predict_like_their_library(fit, load, settings, library):
 @pytest.mark.parametrize(
     ("fit", "load", "settings", "target"),
     [
-        (forest.fit_tree, forest.scorer, TREE, "probability"),
-        (forest.fit_forest, forest.scorer, FOREST, "probability"),
-        (boosting.fit, boosting.scorer, BOOSTED, "log_odds"),
+        (forest.fit_tree, forest.load, TREE, "probability"),
+        (forest.fit_forest, forest.load, FOREST, "probability"),
+        (boosting.fit, boosting.load, BOOSTED, "log_odds"),
     ],
 )
 def test_tree_shap_equals_exact_kernel_shap_with_a_category(fit, load, settings, target):
@@ -64,13 +65,13 @@ def test_tree_shap_equals_exact_kernel_shap_with_a_category(fit, load, settings,
 
 
 def test_boosted_tree_shap_of_the_probability_sums_to_its_difference():
-    scorer, background = scorer_of(boosting.fit, boosting.scorer, BOOSTED), NUMBERS.reference[None]
+    scorer, background = scorer_of(boosting.fit, boosting.load, BOOSTED), NUMBERS.reference[None]
     values = tree_shap(scorer, ROWS, NUMBERS, background=background)
     np.testing.assert_allclose(values.sum(axis=1), scorer(ROWS) - scorer(background), atol=1e-5)
 
 
 def test_one_split_can_part_any_levels_from_the_rest():
-    scorer = scorer_of(forest.fit_tree, forest.scorer, {"max_depth": 1}, MIXED)
+    scorer = scorer_of(forest.fit_tree, forest.load, {"max_depth": 1}, MIXED)
     rows = np.zeros((4, 5))
     rows[:, 4] = range(4)
     odd = ROWS[:, 4] % 2 == 1
@@ -80,6 +81,6 @@ def test_one_split_can_part_any_levels_from_the_rest():
 @pytest.mark.parametrize("weight_decay", [0.0, 0.1])
 def test_logistic_regression_is_at_the_minimum_of_its_objective(weight_decay):
     ((_, arrays),) = logistic.fit(TASK, weight_decay=weight_decay)
-    probability = network.scorer(arrays, NUMBERS, model={}, target="probability")(ROWS)
+    probability = network.load(arrays, NUMBERS, model={}).scorer("probability")(ROWS)
     gradient = (probability - LABELS) @ ROWS / 400 + weight_decay * arrays["weight0"][0, 1]
     np.testing.assert_allclose(gradient, 0, atol=1e-4)

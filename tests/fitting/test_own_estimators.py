@@ -10,10 +10,12 @@ from own_code import FEATURES, SOURCE, cell, judged, own_study, with_gaps
 from scipy.special import logit
 
 import xstab
-from xstab.fitting.column_trees import ColumnTrees, on_columns
+from xstab.fitting import estimators
+from xstab.saved import ColumnTrees
 from xstab.stages.explain import some_rows
 from xstab.store.versions import Version
 from xstab.store.weights import StoredModels
+from xstab.updates.flattening import column_trees, with_gap_and_unknown
 
 KINDS = ("lightgbm", "boosting", "forest", "logistic", "sgd")
 MODELS = {name: {"kind": "mine.py:pipeline", "last": name} for name in KINDS} | {
@@ -118,8 +120,10 @@ def test_trees_put_to_the_columns_score_as_their_pipeline_does(space, model):
     fitted = load(space, model)
     table = xstab.read_table(space.folder / "loans.csv")[FEATURES]
     rows = Version(space.results / cell(space, model=model)["loading"]["data"])
-    flat = on_columns(
-        fitted._scorer.held, np.vstack([rows.training().values, rows.held_out().values])
+    features = with_gap_and_unknown(rows.features)
+    loaded = estimators.load(fitted.arrays, features, model=fitted.settings)
+    flat = column_trees(
+        loaded, features, np.vstack([rows.training().values, rows.held_out().values])
     )
     table.loc[::7, "home"], table.loc[::5, "income"] = "boat", np.nan
     np.testing.assert_allclose(flat.predict_proba(table), fitted.predict_proba(table), atol=1e-9)
@@ -175,10 +179,7 @@ def test_a_later_extract_brings_its_new_levels_to_the_estimator(tmp_path):
     ],
     ids=["lightgbm", "bare", "logistic", "forest"],
 )
-def test_stabilise_keeps_more_reasons_than_retraining_along_a_chain(
-    tmp_path, monkeypatch, model, kind
-):
-    monkeypatch.setattr("xstab.stabilising.problem.FEWEST_ROWS", 1000)
+def test_stabilise_keeps_more_reasons_than_retraining_along_a_chain(tmp_path, model, kind):
     table, cheap = with_gaps(1200), {"background": 8}
     later = table["opened"] >= "2020-01-01"
     table.loc[later, "status"] = np.where(table["age"] > 50, "late", table["status"])[later]

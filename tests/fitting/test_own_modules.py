@@ -102,7 +102,6 @@ def test_the_same_seed_gives_the_same_module_whatever_ran_before(space):
 
 
 def test_stabilise_fine_tunes_a_module(tmp_path, monkeypatch):
-    monkeypatch.setattr("xstab.stabilising.networks.FIRST_STEPS", 50)
     space = own_study(
         tmp_path,
         source=SOURCE,

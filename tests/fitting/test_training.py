@@ -118,7 +118,7 @@ def test_training_for_a_number_or_several_classes_matches_plain_pytorch(outcome,
     rows = rows_of(9)[0]
     outputs = plain(torch.tensor(FEATURES.one_hot(rows))).detach()
     expected = outputs.softmax(1) if count > 1 else 50 + 20 * outputs[:, 0]
-    found = network.scorer(arrays, features, model={"beta": beta}, target="probability")(rows)
+    found = network.load(arrays, features, model={"beta": beta}).scorer("probability")(rows)
     np.testing.assert_allclose(found, expected, rtol=1e-4)
 
 
@@ -183,7 +183,7 @@ def test_an_ensembles_log_odds_are_the_mean_of_its_members(beta):
         ("log_odds", logits[:, 1] - logits[:, 0]),
         ("logit_sum", logits.sum(1)),
     ]:
-        scorer = network.scorer(arrays, FEATURES, model={"beta": beta}, target=target)
+        scorer = network.load(arrays, FEATURES, model={"beta": beta}).scorer(target)
         np.testing.assert_allclose(scorer(rows), expected, atol=1e-6)
 
 

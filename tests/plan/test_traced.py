@@ -15,7 +15,6 @@ from unittest import mock
 import pytest
 from loopback import serving
 from own_code import SOURCE, TEMPORAL, with_gaps
-from small_fits import small_fits  # noqa: F401
 from workspace import Workspace
 
 from xstab.config.bundle import PACKAGE, RESOURCES

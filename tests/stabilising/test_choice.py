@@ -10,15 +10,16 @@ import pytest
 from lending import NUMBERS, applications, before_and_after, xgboost
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
+from small_fits import stabilise
 
 import xstab
 from xstab.audit.api import settled
+from xstab.audit.gathering.models import match_up
 from xstab.cli.main import main
 from xstab.errors import XstabError
 from xstab.stabilising.judge import gains_beyond_noise
 from xstab.stabilising.parts import outcomes, split
 from xstab.stabilising.penalties import PENALTIES
-from xstab.stabilising.setting import Setting
 
 ASKED = {"adverse": 1, "label": "bad", "max_reasons": 2, "progress": False}
 OLD, NEW, ROWS = before_and_after(xgboost, count=4000)
@@ -26,11 +27,12 @@ OLD, NEW, ROWS = before_and_after(xgboost, count=4000)
 
 @pytest.fixture(scope="module")
 def result():
+    """With the budget that is shipped."""
     return xstab.stabilise(OLD, NEW, ROWS, **ASKED)
 
 
 def parts_of(rows, **options):
-    setting = Setting.of(OLD, NEW, rows, settled(ASKED | options)[0])
+    setting = match_up((OLD, NEW), rows, settled(ASKED | options)[0])
     return split(setting, outcomes(setting), None)
 
 
@@ -56,7 +58,7 @@ def test_the_frontiers_figures_are_those_of_sklearn_and_of_an_audit(result):
 
 
 def test_with_keep_it_is_the_most_accurate_that_keeps_so_much():
-    points = xstab.stabilise(OLD, NEW, ROWS, **ASKED, keep=0.9).frontier
+    points = stabilise(OLD, NEW, ROWS, **ASKED, keep=0.9).frontier
     assert points.query("chosen").index == points.query("kept >= 0.9")["gain"].idxmax()
 
 
@@ -84,7 +86,7 @@ def test_a_challenger_that_differs_only_by_chance_rarely_gains():
         train, labels = applications(500, seed)
         pair = (xgboost(subsample=0.5, random_state=n).fit(train[NUMBERS], labels) for n in (0, 1))
         rows = ROWS.sample(500, random_state=seed)
-        setting = Setting.of(*pair, rows, settled(ASKED)[0])
+        setting = match_up(pair, rows, settled(ASKED)[0])
         return gains_beyond_noise(setting, outcomes(setting))[0]
 
     assert sum(map(gains, range(20))) <= 4
@@ -93,7 +95,7 @@ def test_a_challenger_that_differs_only_by_chance_rarely_gains():
 @pytest.mark.parametrize("asked", [ASKED, {"adverse": 1}])
 def test_without_a_gain_the_advice_is_to_keep_the_old_model(asked, tmp_path):
     other = OLD if "label" in asked else NEW
-    result = xstab.stabilise(NEW, other, ROWS[:600], **asked)
+    result = stabilise(NEW, other, ROWS[:600], **asked)
     assert (result.model, result.passed) == (NEW, True)
     assert str(result).startswith("Keep the old model.")
     assert not list(result.save(tmp_path).parent.glob("model.*"))
@@ -109,7 +111,7 @@ def test_any_other_pair_is_blended_and_needs_no_labels_or_names():
         return lambda rows: model.predict_proba(pd.DataFrame(rows, columns=NUMBERS))[:, 1]
 
     old, new = as_function(old), as_function(new)
-    result = xstab.stabilise(old, new, matrix, adverse=1, max_reasons=1, gain=0.5, progress=False)
+    result = stabilise(old, new, matrix, adverse=1, max_reasons=1, gain=0.5, progress=False)
     assert (result.method, result.gain_by) == ("blend", "closeness")
     blend = old(matrix) + result.setting * (new(matrix) - old(matrix))
     np.testing.assert_allclose(result.model.predict_proba(matrix)[:, 1], blend)
@@ -119,7 +121,7 @@ def test_any_other_pair_is_blended_and_needs_no_labels_or_names():
 def test_with_the_other_class_adverse_and_reason_codes_it_keeps_those_reasons():
     codes = {"Money": ["income", "debt ratio"]}
     asked = ASKED | {"adverse": 0, "reasons": codes, "max_reasons": 1}
-    review = xstab.stabilise(OLD, NEW, ROWS[:2000], **asked, strength=10).review
+    review = stabilise(OLD, NEW, ROWS[:2000], **asked, strength=10).review
     assert review["result"]["same_reasons"].value > review["challenger"]["same_reasons"].ci_high
 
 
@@ -146,7 +148,7 @@ def test_a_penalty_has_its_gradient_and_costs_nothing_at_the_old_values(name):
 )
 def test_a_mistake_is_named(changes, message):
     with pytest.raises(XstabError, match=message):
-        xstab.stabilise(OLD, NEW, ROWS[:300], **ASKED | changes)
+        stabilise(OLD, NEW, ROWS[:300], **ASKED | changes)
 
 
 @pytest.fixture

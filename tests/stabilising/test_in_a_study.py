@@ -8,7 +8,8 @@ from workspace import Workspace, loans, study, with_table
 
 from xstab.config.load import parse_config
 from xstab.errors import XstabError
-from xstab.fitting import boosting, leaves, lightgbm
+from xstab.fitting import leaves, lightgbm
+from xstab.fitting import xgboost as boosting
 from xstab.store.manifest import read_manifest
 from xstab.store.versions import Version
 from xstab.store.weights import StoredModels
@@ -57,10 +58,10 @@ def test_stored_leaves_score_every_level_as_the_library_does(space, name, librar
     def scores(update, load):
         cell = next(c for c in manifest["cells"] if (c["model"], c["update"]) == (name, update))
         arrays = StoredModels(space.results / cell["weights"]["updated"])[0, 0]
-        return load(arrays, data.features, model={}, target="log_odds")(data.training().values)
+        return load(arrays, data.features, model={}).scorer("log_odds")(data.training().values)
 
-    expected = scores("retrain", library.scorer)
-    np.testing.assert_allclose(scores("stabilise[strength=0]", leaves.scorer), expected, atol=1e-5)
+    expected = scores("retrain", library.load)
+    np.testing.assert_allclose(scores("stabilise[strength=0]", leaves.load), expected, atol=1e-5)
 
 
 def test_without_reasons_it_keeps_those_of_the_positive_class_and_says_so(tmp_path):

@@ -7,12 +7,13 @@ import pytest
 from lending import applications, shapley_by_definition
 from model_kinds import FORMS, KINDS, TRAIN
 from scipy.special import logit
+from small_fits import SMALL
 
 import xstab
 from xstab.audit.api import settled
+from xstab.audit.gathering.models import match_up
 from xstab.libraries.recognise import read_model
 from xstab.stabilising.methods import candidates
-from xstab.stabilising.setting import Setting
 
 ROWS = applications(160, 3, gaps=True)[0]
 # With these the trees are not a sum of leaves in the log-odds, or there is nothing else to refit.
@@ -40,7 +41,7 @@ def test_the_first_candidate_is_explained_as_the_definition_says(name):
     rows = FORMS[kind.form](ROWS)
     cut = float(np.median(kind.own(old, rows)))
     options = settled({"adverse": 1, "threshold": cut, "reference": "all"})[0]
-    first = next(candidates(Setting.of(old, new, rows, options), None, 3, []))
+    first = next(candidates(match_up((old, new), rows, options), None, 3, SMALL, []))
     expected = "blend" if name in BLENDED else "fine-tune" if name in TUNED else "refit"
     assert first.method == expected
 
@@ -51,7 +52,7 @@ def test_the_first_candidate_is_explained_as_the_definition_says(name):
         own = lambda model, rows: model.predict_proba(rows)[:, 1]  # noqa: E731
     assert np.corrcoef(own(model, rows), kind.own(new, rows))[0, 1] > 0.6
     if expected == "refit":
-        assert read_model(model).trees or read_model(model).linear
+        assert read_model(model).trees or read_model(model).terms
         audit = xstab.compare(model, model, rows[:6], adverse=1, reference=rows[6:10])
         assert audit.settings["exact"]
         truth = shapley_by_definition(lambda r: logit(own(model, r)), rows[:6], rows[6:10])

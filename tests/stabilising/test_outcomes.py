@@ -11,8 +11,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsRegressor
-
-import xstab
+from small_fits import stabilise
 
 SETS = [graded(count, seed) for seed, count in enumerate((40, 2000, 1200))]
 ASKED = {"label": "y", "max_reasons": 2, "progress": False}
@@ -41,7 +40,7 @@ def kept(result):
 )
 def test_a_regressor_is_refitted_and_predicts_as_reported(make, kind, tmp_path):
     old, new, rows = pair_and_rows(make, 2)
-    result = xstab.stabilise(old, new, rows, adverse="low", **ASKED, strength=10)
+    result = stabilise(old, new, rows, adverse="low", **ASKED, strength=10)
     assert type(result.model).__name__ == kind
     audited = rows.loc[result.audit.rows["id"]]
     predicted = result.model.predict(audited[NUMBERS])
@@ -55,7 +54,7 @@ def test_a_regressor_is_refitted_and_predicts_as_reported(make, kind, tmp_path):
 def test_a_regressors_frontier_does_not_depend_on_its_units():
     def frontier(scale):
         old, new, rows = pair_and_rows(lambda: xgb.XGBRegressor(**TREES), 2, scale=scale)
-        return xstab.stabilise(old, new, rows, adverse="high", **ASKED).frontier
+        return stabilise(old, new, rows, adverse="high", **ASKED).frontier
 
     small, large = frontier(2**-10), frontier(2**10)
     assert {"refit", "recalibrated", "blend", "more rounds"} < set(small["method"])
@@ -65,7 +64,7 @@ def test_a_regressors_frontier_does_not_depend_on_its_units():
 def test_any_other_regressor_is_blended_with_its_threshold():
     old, new, rows = pair_and_rows(KNeighborsRegressor, 2)
     asked = ASKED | {"threshold": 1000, "gain": 0.5, "background": 4}
-    result = xstab.stabilise(old, new, rows[:400], adverse="high", **asked)
+    result = stabilise(old, new, rows[:400], adverse="high", **asked)
     before, after = (model.predict(rows[NUMBERS]) for model in (old, new))
     expected = before + result.setting * (after - before)
     np.testing.assert_allclose(result.model.predict(rows), expected)
@@ -83,7 +82,7 @@ def test_a_result_has_every_class_and_the_challengers_odds_within_each_side(make
     old, new, rows = pair_and_rows(make, 1, [*NUMBERS, "home"])
     adverse = np.isin(new.classes_, ["bad", "poor"])
     asked = ASKED | {"adverse": ["bad", "poor"], "background": 8, "strength": 10}
-    result = xstab.stabilise(old, new, rows, **asked)
+    result = stabilise(old, new, rows, **asked)
     model = joblib.load(result.save(tmp_path).with_name("model.joblib"))
     audited = rows.loc[result.audit.rows["id"]].drop(columns="y")
     ours, theirs = model.predict_proba(audited), new.predict_proba(audited)
@@ -109,7 +108,7 @@ def test_a_network_is_fine_tuned_with_all_its_outputs(outputs, adverse):
 
     cut = None if outputs == 1 else float(np.median(given(old)[:, adverse].sum(axis=1)))
     asked = {"adverse": adverse, "threshold": cut, "max_reasons": 1, "progress": False}
-    loose, firm = (xstab.stabilise(old, new, rows, **asked, strength=s) for s in (1e-4, 30))
+    loose, firm = (stabilise(old, new, rows, **asked, strength=s) for s in (1e-4, 30))
     apart = [np.abs(given(model) - given(new)).mean() for model in (loose.model, old)]
     assert apart[0] < apart[1] / 2
     assert kept(firm)[1] > kept(firm)[0]

@@ -25,8 +25,7 @@ from scipy.special import logit
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-
-import xstab
+from small_fits import stabilise
 
 ASKED = {"adverse": 1, "label": "bad", "max_reasons": 2, "progress": False}
 LOOSE = {xgboost: {"min_child_weight": 0.1}, lightgbm: {"min_child_samples": 3}}
@@ -46,7 +45,7 @@ def saved(request, tmp_path_factory):
     make = {"xgboost": lambda: xgboost(enable_categorical=True), "lightgbm": lightgbm}
     old, new, rows = before_and_after(make[request.param], with_levels, gaps=True)
     reference = rows[:12].drop(columns="bad")
-    result = xstab.stabilise(old, new, rows, **ASKED, reference=reference, strength=3)
+    result = stabilise(old, new, rows, **ASKED, reference=reference, strength=3)
     file = result.save(tmp_path_factory.mktemp("saved")).with_name(result.model_file)
     if request.param == "lightgbm":
         return result, rows, reference, file, lgb.Booster(model_file=file).predict
@@ -90,7 +89,7 @@ def test_it_keeps_more_reasons_than_the_challenger_on_rows_that_it_never_saw(sav
 @pytest.mark.parametrize("make", [xgboost, LogisticRegression, lambda: RandomForestClassifier(5)])
 def test_strength_zero_is_the_challenger(make):
     old, new, rows = before_and_after(make, count=400)
-    result = xstab.stabilise(old, new, rows, **ASKED, strength=0, samples=16)
+    result = stabilise(old, new, rows, **ASKED, strength=0, samples=16)
     assert result.model is new
     assert result.frontier.query("chosen")["gain"].tolist() == [1]
 
@@ -98,7 +97,7 @@ def test_strength_zero_is_the_challenger(make):
 @pytest.mark.parametrize("make", [xgboost, LogisticRegression])
 def test_a_refit_tends_to_the_challenger_as_its_strength_falls(make):
     old, new, rows = before_and_after(make, count=400)
-    model = xstab.stabilise(old, new, rows, **ASKED, strength=1e-7).model
+    model = stabilise(old, new, rows, **ASKED, strength=1e-7).model
     assert model is not new
     fresh = applications(300, 9)[0][NUMBERS]
     np.testing.assert_allclose(model.predict_proba(fresh), new.predict_proba(fresh), atol=2e-3)
@@ -112,7 +111,7 @@ def test_a_dropped_column_stays_dropped(make):
     old, _, rows = before_and_after(make, count=600)
     train, labels = applications(2500, 1)
     new = make().fit(train[["income", "debt ratio"]], labels)
-    result = xstab.stabilise(old, new, rows, **ASKED, strength=10)
+    result = stabilise(old, new, rows, **ASKED, strength=10)
     assert result.audit.settings["new"]["columns"] == ["income", "debt ratio"]
     assert not result.audit.new_attributions["late"].any()
     scores = result.model.predict_proba(reported_rows(result, rows).drop(columns="late"))[:, 1]
@@ -125,7 +124,7 @@ def test_the_challengers_monotone_constraints_survive_an_old_model_that_breaks_t
     old, _, rows = before_and_after(lambda: make(n_estimators=30, **LOOSE[make]), count=600)
     train, labels = applications(2500, 1)
     new = make(monotone_constraints=(-1, 1, 0), n_estimators=30).fit(train[NUMBERS], labels)
-    model = xstab.stabilise(old, new, rows, **ASKED, strength=30).model
+    model = stabilise(old, new, rows, **ASKED, strength=30).model
 
     def worst_step(model, name, sign):
         grid = np.linspace(rows[name].min(), rows[name].max(), 60)
@@ -140,7 +139,7 @@ def test_the_challengers_monotone_constraints_survive_an_old_model_that_breaks_t
 
 def test_a_pipeline_gives_a_classifier_of_raw_columns_that_compare_explains_exactly(tmp_path):
     old, new, rows = before_and_after(lambda: in_pipeline(lightgbm()), lambda r: r, 600, gaps=True)
-    result = xstab.stabilise(old, new, rows, **ASKED, strength=3)
+    result = stabilise(old, new, rows, **ASKED, strength=3)
     model = joblib.load(result.save(tmp_path).with_name(result.model_file))
     audited = reported_rows(result, rows)
     np.testing.assert_allclose(model.predict_proba(audited)[:, 1], result.audit.rows["new_score"])
@@ -171,7 +170,7 @@ def test_a_network_is_fine_tuned_in_a_copy_and_exported(device, tmp_path):
         return model(inputs).sigmoid().detach().cpu().numpy()[:, 0]
 
     asked = {"adverse": 1, "threshold": float(np.median(scores(old, rows))), "max_reasons": 1}
-    result = xstab.stabilise(old, new, rows, **asked, strength=30, progress=False)
+    result = stabilise(old, new, rows, **asked, strength=30, progress=False)
     assert result.method == "fine-tune"
     assert result.review["result"]["same_reasons"].value > (
         result.review["challenger"]["same_reasons"].value

@@ -7,7 +7,6 @@ import yaml
 from lending import GRADES, graded, shapley_by_definition
 from matplotlib.figure import Figure
 from sklearn import metrics
-from small_fits import small_fits  # noqa: F401
 from workspace import Workspace, study
 
 import xstab

@@ -12,8 +12,8 @@ from xstab.config.models import MODELS
 from xstab.data.features import Features
 from xstab.explainers.shapley.sampled import kernel_shap
 from xstab.explainers.shapley.trees import tree_shap
-from xstab.fitting import boosting
 from xstab.fitting import lightgbm as light
+from xstab.fitting import xgboost as boosting
 from xstab.fitting.members import saved_members
 from xstab.fitting.task import Task
 
@@ -42,7 +42,7 @@ def ours(kind, step="fit", start=None, features=NUMBERS, options=None, **changes
     task = replace(TASK, features=features)
     task = replace(task, rows=lambda draw: NEW, start=lambda trial: start) if start else task
     ((_, arrays),) = getattr(OURS[kind], step)(task, **settings, **options or {})
-    return arrays, OURS[kind].scorer(arrays, features, model=settings, target="log_odds")
+    return arrays, OURS[kind].load(arrays, features, model=settings).scorer("log_odds")
 
 
 def theirs(kind, rows, labels, start=None, **changes):

@@ -26,7 +26,7 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-keep_old_names()
+keep_old_names("xstab")
 
 
 def __getattr__(name: str) -> Any:

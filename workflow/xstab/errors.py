@@ -1,4 +1,4 @@
-"""The errors and warnings that users are meant to see, and the wording that they share."""
+"""The one error that users are meant to see, and the wording that messages share."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -7,13 +7,6 @@ from contextlib import contextmanager
 
 class XstabError(ValueError):
     """A mistake in a config, a table or a model. Commands print it without a traceback."""
-
-
-class GapCodeWarning(UserWarning):
-    """A value such as -999 that a model may have been trained to read as missing.
-
-    The message gives no remedy, since that differs with the function that the user called.
-    """
 
 
 @contextmanager

@@ -1,33 +1,38 @@
 """Where the classes and functions that earlier releases' pickles name are now."""
 
-import pkgutil
+import importlib
 import sys
 from functools import partial
 from types import ModuleType
 from typing import Any
 
+# Each name within xstab, as it was and as it is.
 MOVED = {
-    "xstab.adapters": {},
-    "xstab.adapters.combined": {"Combined": "xstab.saved:Combined", "Member": "xstab.saved:Member"},
-    "xstab.adapters.intake": {"Known": "xstab.model.columns:KnownLevels"},
-    "xstab.exported": {"StudyModel": "xstab.saved:StudyModel"},
-    "xstab.models": {},
-    "xstab.models.scorer": {"sigmoid": "xstab.model.scorer:sigmoid"},
-    "xstab.models.trees": {"Nodes": "xstab.model.trees:Nodes"},
-    "xstab.own": {},
-    "xstab.own.column_trees": {"ColumnTrees": "xstab.saved:ColumnTrees"},
-    "xstab.own.estimators": {"_tuned": "xstab.libraries.recipes:trained_on"},
+    "adapters.combined:Combined": "saved:Combined",
+    "adapters.combined:Member": "saved:Member",
+    "adapters.intake:Known": "model.columns:KnownLevels",
+    "audit.comparison:Comparison": "audit.result:Comparison",
+    "audit.noise:Floor": "audit.figures.noise:Floor",
+    "updates.stabilise.frontier:Aim": "stabilising.frontier:Aim",
+    "updates.stabilise.result:Stabilised": "stabilising.result:Stabilised",
+    "exported:StudyModel": "saved:StudyModel",
+    "models.scorer:sigmoid": "model.scorer:sigmoid",
+    "models.trees:Nodes": "model.trees:Nodes",
+    "own.column_trees:ColumnTrees": "saved:ColumnTrees",
+    "own.estimators:_tuned": "libraries.recipes:trained_on",
 }
+PACKAGES = ("adapters", "models", "own", "updates.stabilise")  # that have gone
 
 
-def keep_old_names() -> None:
+def keep_old_names(package: str) -> None:
     """Put a module in the place of each that has gone. It imports a name when it is asked for it."""
-    for name in MOVED:
-        module = sys.modules[name] = ModuleType(name)
-        vars(module).update(__path__=[], __getattr__=partial(_find, name))
+    for name in {*PACKAGES, *(old.partition(":")[0] for old in MOVED)}:
+        module = sys.modules[f"{package}.{name}"] = ModuleType(f"{package}.{name}")
+        vars(module).update(__path__=[], __getattr__=partial(_find, package, name))
 
 
-def _find(module: str, name: str) -> Any:
-    if name not in MOVED[module]:
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
-    return pkgutil.resolve_name(MOVED[module][name])
+def _find(package: str, module: str, name: str) -> Any:
+    if f"{module}:{name}" not in MOVED:
+        raise AttributeError(f"module '{package}.{module}' has no attribute {name!r}")
+    home, _, now = MOVED[f"{module}:{name}"].partition(":")
+    return getattr(importlib.import_module(f"{package}.{home}"), now)

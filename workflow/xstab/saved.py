@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.data.codec import Codec
+from xstab.data.codec import Codec, level_numbers
 from xstab.data.conforming import conformed
-from xstab.data.encoding import Encoding, level_numbers
+from xstab.data.encoding import Encoding
 from xstab.data.features import Features
 from xstab.data.levels import positions_among
 from xstab.data.outcome import Outcome
@@ -139,7 +139,9 @@ class Member:
 
     def read(self) -> Model:
         model = read_model(self.model, self.missing)
-        return replace(model, interface=replace(model.interface, levels=lambda columns: self.levels))
+        return replace(
+            model, interface=replace(model.interface, levels=lambda columns: self.levels)
+        )
 
     def score_of(self, model: Model) -> Model:
         return model.view(self.adverse) if self.adverse else model
@@ -230,7 +232,9 @@ class Combined(Estimator):
 
         def blend(rows: Rows) -> np.ndarray:
             matrix, members = self._bound(rows)
-            views = (each.score_of(model) for each, model in zip(self.members, members, strict=True))
+            views = (
+                each.score_of(model) for each, model in zip(self.members, members, strict=True)
+            )
             odds = self.scale == "log_odds"
             scores = [(view.scorer("log_odds") if odds else view.predict)(matrix) for view in views]
             return self.bias + np.dot(self.weights, scores)
@@ -240,7 +244,10 @@ class Combined(Estimator):
             return self._trees(together(parts, self.weights).nodes)
 
         fields = by_margin(blend, outcome) if self.scale == "log_odds" else {"predict": blend}
-        fields |= {"outcome": outcome, "trees": trees if all(map(self._sums_leaves, self._read)) else None}
+        fields |= {
+            "outcome": outcome,
+            "trees": trees if all(map(self._sums_leaves, self._read)) else None,
+        }
         return Model(title="", **fields)
 
     @cached_property
@@ -330,7 +337,9 @@ class StudyModel(Estimator):
         else:
             predict = self.predict if outcome.is_number else self.predict_proba
             model = Model(title="", outcome=outcome, predict=predict)
-        levels = {at: entry["levels"] for at, entry in enumerate(self.encoding) if "levels" in entry}
+        levels = {
+            at: entry["levels"] for at, entry in enumerate(self.encoding) if "levels" in entry
+        }
         known = {at: KnownLevels(each) for at, each in levels.items()}
         interface = Interface(names=names, count=len(names), levels=lambda columns: known)
         return replace(model, title=self.about, interface=interface, terms=None)

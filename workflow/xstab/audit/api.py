@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from xstab.audit.conclusions import conclude
-from xstab.audit.gathering.models import from_models
 from xstab.audit.from_tables import from_tables
 from xstab.audit.gate import check_measurable, checked_limits
-from xstab.config.audit import AuditOptions
+from xstab.audit.gathering.models import from_models
 from xstab.audit.result import Comparison
+from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
 
@@ -89,7 +89,9 @@ def compare(
         result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)
         result.save("audit")
     """
-    options, limits = settled({k: v for k, v in locals().items() if k not in ("old", "new", "rows")})
+    options, limits = settled(
+        {k: v for k, v in locals().items() if k not in ("old", "new", "rows")}
+    )
     is_table = [form_of(given) is not None for given in (old, new)]
     if is_table[0] != is_table[1]:
         table, model = ("old", "new") if is_table[0] else ("new", "old")
@@ -103,7 +105,7 @@ def compare(
 
 def settled(keywords: Mapping[str, Any]) -> tuple[AuditOptions, dict[str, float]]:
     """The checked options and the gates' limits, from some of the keywords of `compare`."""
-    given = dict(keywords, twins=_as_models(keywords.get("twins")))
+    given: dict[str, Any] = dict(keywords, twins=_as_models(keywords.get("twins")))
     under, over = given.pop("fail_under", None), given.pop("fail_over", None)
     options, limits = AuditOptions.of(given), checked_limits(under, over)
     check_measurable(limits, options)

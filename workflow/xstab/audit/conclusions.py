@@ -18,8 +18,8 @@ from xstab.audit.figures.noise import noise_floor
 from xstab.audit.figures.table import figures_in
 from xstab.audit.findings import undecided
 from xstab.audit.gate import check
-from xstab.config.audit import AuditOptions
 from xstab.audit.result import Comparison
+from xstab.config.audit import AuditOptions
 from xstab.metrics.intervals import share
 
 LIBRARIES = "numpy pandas sklearn xgboost lightgbm catboost statsmodels torch"

@@ -115,7 +115,9 @@ def _refuse_model_options(options: AuditOptions) -> None:
     usual = AuditOptions.model_fields
     given = {name: getattr(options, name) for name in FOR_MODELS}
     plain = isinstance(options.reference, str)  # a table cannot be compared with its default
-    if idle := [n for n, v in given.items() if (n == "reference" and not plain) or v != usual[n].default]:
+    if idle := [
+        n for n, v in given.items() if (n == "reference" and not plain) or v != usual[n].default
+    ]:
         raise XstabError(f"Attribution tables are explained already. Leave out {listing(idle)}.")
     if options.twins or options.train is not None:
         raise XstabError(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from xstab.config.explainers import Rows, Samples
-from xstab.config.kinds import Count, Finite, Positive, Settings, Whole, as_list
+from xstab.config.kinds import Count, Finite, Positive, Seed, Settings, as_list
 from xstab.errors import XstabError, suggest
 
 SIDES = ("old", "new")
@@ -83,7 +83,7 @@ class AuditOptions(Reasoning):
     new_missing: float | None = None
     scores: Names = None
     k: Count = 4
-    seed: Whole = 0
+    seed: Seed = 0
     progress: Switch = True
     task: Literal["regression"] | None = None
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from xstab.config.audit import Reasons
 from xstab.config.explainers import EXPLAINERS, Explainer
 from xstab.config.kinds import (
     Choice,
@@ -22,7 +23,6 @@ from xstab.config.kinds import (
 from xstab.config.models import MODELS, Decay, Model
 from xstab.config.own import OwnExplainer, OwnShift, OwnUpdate
 from xstab.config.own_models import OwnModel
-from xstab.config.audit import Reasons
 from xstab.config.shifts import SHIFTS, Natural, Rolling, Shift
 from xstab.config.skipped import ignored_settings, unsuited, without_theory
 from xstab.config.updates import UPDATES, Update

@@ -128,7 +128,7 @@ class Refresh(Update):
 class Stabilise(Update):
     """The challenger's scores with the base model's reasons. Strength 0 is the challenger."""
 
-    function = "xstab.updates.stabilise:stabilise"
+    function = "xstab.updates.refit:stabilise"
     needs = ("base", "challenger", "reasons")
 
     strength: Annotated[Size, Field(le=1e6)] = 3.0

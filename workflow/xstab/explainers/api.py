@@ -90,7 +90,9 @@ def explain(
         values[which], exact = sign * found + 0.0, exact and how.exact
         doubts += remarks(how)
         if how.obstacle:
-            doubts.append(f"tree_shap cannot be trusted here, as {how.obstacle}. It got kernel_shap.")
+            doubts.append(
+                f"tree_shap cannot be trusted here, as {how.obstacle}. It got kernel_shap."
+            )
         scorers = [view.scorer(how.target)] if method in SHAPLEY else []
         notes += [
             f"In column '{codec.columns[column]}', the background is dominated by {len(far):,} of "
@@ -157,7 +159,9 @@ def _explained(
     if not by_trees:
         return work(Method(settings.kind, target, [sampled(model, model.scorer(target))]))
     given: dict[str, Any] = {"rows": rows, "reference": background, "target": target}
-    return Ladder(models=[model], explainer="tree_shap", sampled=sampled, insist=True, **given).climb(work)
+    return Ladder(
+        models=[model], explainer="tree_shap", sampled=sampled, insist=True, **given
+    ).climb(work)
 
 
 def _views(model: Model, output: Any, count: int) -> list[tuple[Any, Model, int]]:

@@ -46,13 +46,17 @@ class Engine:
     def __call__(self, rows: np.ndarray, background: np.ndarray) -> np.ndarray:
         """The first draw, without progress."""
         chunks = np.split(rows, range(self.chunk, len(rows), self.chunk))
-        return np.concatenate([self.run(each, background, 0, lambda share: None) for each in chunks])
+        return np.concatenate(
+            [self.run(each, background, 0, lambda share: None) for each in chunks]
+        )
 
 
 class Obstacle(Untrusted):
     """Why the trees were not used: there are none, they give only margins, or a check failed."""
 
-    def __init__(self, kind: Literal["none", "margins", "failed"], why: str, model: str = "") -> None:
+    def __init__(
+        self, kind: Literal["none", "margins", "failed"], why: str, model: str = ""
+    ) -> None:
         super().__init__(why)
         self.kind, self.model = kind, model
 
@@ -123,7 +127,9 @@ class Ladder:
             raise none
         engines = []
         for model, scorer in zip(models, scorers, strict=True):
-            engine = self._leaves(model, scorer, probe) if scorer.trees else _additive(scorer, probe)
+            engine = (
+                self._leaves(model, scorer, probe) if scorer.trees else _additive(scorer, probe)
+            )
             if engine is None:
                 raise none
             engines.append(_named(engine, model))
@@ -172,7 +178,9 @@ def sampling(
         values = [attribute(function, scorer, p, measured, rng=rng(draw), **given) for p in parts]
         return np.where(used, np.concatenate(values), 0.0)
 
-    return Engine("sampled", run, chunk, settings.is_exact(len(used)), settings.options.get("samples"))
+    return Engine(
+        "sampled", run, chunk, settings.is_exact(len(used)), settings.options.get("samples")
+    )
 
 
 def in_a_study(
@@ -196,11 +204,15 @@ def in_a_study(
         values = method.engines[0](rows, background)
         notes.extend(remarks(method))
         if method.samples:
-            notes.append(f"KernelSHAP with {method.samples:,} samples stands in, as {method.obstacle}.")
+            notes.append(
+                f"KernelSHAP with {method.samples:,} samples stands in, as {method.obstacle}."
+            )
         return values
 
     given: dict[str, Any] = {"rows": rows, "reference": background, "target": target}
-    return Ladder(models=[model], explainer="tree_shap", sampled=sampled, insist=True, **given).climb(work)
+    return Ladder(
+        models=[model], explainer="tree_shap", sampled=sampled, insist=True, **given
+    ).climb(work)
 
 
 def remarks(method: Method) -> list[str]:

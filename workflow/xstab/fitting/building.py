@@ -8,10 +8,13 @@ from typing import Any
 
 from xstab.config.code import blamed
 from xstab.config.own import refuse_unknown, taken
+from xstab.data.rows import library_of
 from xstab.errors import XstabError
+from xstab.libraries.library import is_a, steps_of
 
 TRIAL_INPUTS = 8  # a model is made once before any job, when the table has not been read
 BOOSTERS = {"lightgbm", "xgboost", "catboost"}
+BOOSTING = ("GradientBoostingClassifier", "GradientBoostingRegressor")
 
 
 def build(
@@ -27,7 +30,7 @@ def examine(
 ) -> tuple[str, bool | None]:
     """A key of `config.own_models.FORMS`, and whether the model regresses, if that is known."""
     model = build(function, kind, arguments, seed=0, inputs=TRIAL_INPUTS, outputs=2)
-    if "torch.nn.modules.module" in (each.__module__ for each in type(model).__mro__):
+    if is_a(model, "torch.nn", "Module"):
         return "module", None
     if not hasattr(model, "fit") or isinstance(model, type):
         raise XstabError(
@@ -36,24 +39,17 @@ def examine(
         )
     last = last_step(model)
     _refuse_idle_keywords(last, kind, arguments)
-    names, regresses = {each.__name__ for each in type(last).__mro__}, None
-    if names & {"RegressorMixin", "ClassifierMixin"} and not taken(function, outputs=None):
-        regresses = "RegressorMixin" in names
-    if booster_of(model):
+    declares, regresses = is_a(last, "sklearn.base", "RegressorMixin", "ClassifierMixin"), None
+    if declares and not taken(function, outputs=None):
+        regresses = is_a(last, "sklearn.base", "RegressorMixin")
+    if library_of(last) & BOOSTERS or is_a(last, "sklearn.ensemble", *BOOSTING):
         return "booster", regresses
     return "learner" if hasattr(last, "partial_fit") else "estimator", regresses
 
 
 def last_step(model: Any) -> Any:
-    return last_step(model.steps[-1][1]) if hasattr(model, "steps") else model
-
-
-def booster_of(model: Any) -> str | None:
-    """The library of the last step, if more rounds of boosting can be added to that."""
-    kinds = type(last_step(model)).__mro__
-    if any(each.__name__.startswith("GradientBoosting") for each in kinds):
-        return "sklearn"
-    return next(iter(BOOSTERS & {each.__module__.partition(".")[0] for each in kinds}), None)
+    steps = steps_of(model)
+    return last_step(steps[-1]) if steps else model
 
 
 def _refuse_idle_keywords(model: Any, kind: str, arguments: dict[str, Any]) -> None:

@@ -12,10 +12,10 @@ import skops.io  # noqa: F401  # slow, and so imported here, which the server do
 from xstab.calling import calling
 from xstab.config.code import blamed
 from xstab.config.own import taken
-from xstab.fitting.building import build, last_step
 from xstab.data.features import Features
 from xstab.data.raw import codec_of, typical_rows
 from xstab.errors import XstabError
+from xstab.fitting.building import build, last_step
 from xstab.fitting.task import Fitted, Task, numbered
 from xstab.libraries.binding import bind_one
 from xstab.libraries.packing import pack, unpack

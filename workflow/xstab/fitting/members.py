@@ -48,7 +48,9 @@ def saved_members(arrays: Arrays) -> list[bytes]:
     return [arrays[_name(member)].tobytes() for member in range(count)]
 
 
-def mean_model(members: list[Member], arrays: Arrays, features: Features, precision: float) -> Model:
+def mean_model(
+    members: list[Member], arrays: Arrays, features: Features, precision: float
+) -> Model:
     """The mean of the members' margins: log-odds, logits or a number."""
 
     def raw(rows: np.ndarray) -> np.ndarray:
@@ -59,7 +61,9 @@ def mean_model(members: list[Member], arrays: Arrays, features: Features, precis
         nodes = joined([each.nodes(by_class=by_class) for each in members], 1 / len(members))
         return ranked_trees(nodes, "log_odds", arrays, features)
 
-    return study_model(features, precision=precision, trees=trees, **by_margin(raw, features.outcome))
+    return study_model(
+        features, precision=precision, trees=trees, **by_margin(raw, features.outcome)
+    )
 
 
 def _name(member: int) -> str:

@@ -14,6 +14,7 @@ from xstab.config.own import taken
 from xstab.data.features import Features
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
+from xstab.fitting.building import build
 from xstab.fitting.network import in_units, label_tensor, mean_loss
 from xstab.fitting.task import Fitted, Task, study_model
 from xstab.fitting.training import Schedule
@@ -137,9 +138,13 @@ def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu"
 
     def to_tune() -> Tunable:
         copy = tunable(module, probe, number=outcome.is_number)
-        return replace(copy, logits=lambda rows: in_units(copy.logits(features.one_hot(rows)), outcome))
+        return replace(
+            copy, logits=lambda rows: in_units(copy.logits(features.one_hot(rows)), outcome)
+        )
 
-    return study_model(features, **by_network(outputs, outcome, like, to_tune, expand=features.one_hot))
+    return study_model(
+        features, **by_network(outputs, outcome, like, to_tune, expand=features.one_hot)
+    )
 
 
 def store(tuned: nn.Module | None, challenger: Model, arrays: Arrays, features: Features) -> Arrays:

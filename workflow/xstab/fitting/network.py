@@ -45,7 +45,9 @@ def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu"
         named |= {f"bias{i}": each.requires_grad_() for i, each in enumerate(biases)}
         return Tunable(
             list(named.values()),
-            lambda rows: outputs((weights, biases), torch.as_tensor(features.one_hot(rows), device=device)),
+            lambda rows: outputs(
+                (weights, biases), torch.as_tensor(features.one_hot(rows), device=device)
+            ),
             lambda: {name: each.detach().cpu().numpy().copy() for name, each in named.items()},
         )
 

@@ -64,4 +64,5 @@ def study_model(features: Features, **fields: Any) -> Model:
     codec = Codec(features.names, levels, np.dtype(np.float64))
     columns = Columns(list(features.names), np.arange(len(features)), codec)
     fields |= {"outcome": numbered(features.outcome), "columns": columns}
-    return Model(**{"title": "study's model"} | fields)
+    fields.setdefault("title", "study's model")
+    return Model(**fields)

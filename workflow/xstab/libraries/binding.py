@@ -40,7 +40,9 @@ def bind_one(
 ) -> tuple[Codec, list[np.ndarray], Model]:
     """As `bind`, for one model on all the columns of `codec`. An array's go to it by position."""
     if codec.array_dtype is not None:
-        model = replace(model, interface=replace(model.interface, names=None, hint=None, count=None))
+        model = replace(
+            model, interface=replace(model.interface, names=None, hint=None, count=None)
+        )
     position = {str(name): at for at, name in enumerate(codec.columns)}
     with about(model.name):
         positions = [position[name] for name in columns_for(model.interface, list(position))]
@@ -51,7 +53,12 @@ def bind_one(
 
 
 def bind(
-    models: Sequence[Placed], codec: Codec, frames: list[pd.DataFrame], *, quick: bool = False, recode: bool = True
+    models: Sequence[Placed],
+    codec: Codec,
+    frames: list[pd.DataFrame],
+    *,
+    quick: bool = False,
+    recode: bool = True,
 ) -> tuple[Codec, list[np.ndarray], list[Model]]:
     """The codec, each frame's matrix, and the models of such matrices.
 
@@ -179,7 +186,9 @@ def _array_dtype(takes: Interface, shared: Codec) -> np.dtype | None:
     return given if given is not None and given.kind == "f" else np.dtype(np.float64)
 
 
-def _in_a_form_that_it_takes(model: Model, columns: Columns, form: str, some: np.ndarray) -> Columns:
+def _in_a_form_that_it_takes(
+    model: Model, columns: Columns, form: str, some: np.ndarray
+) -> Columns:
     """The first of a few ways to hand it rows in which it can score `some`.
 
     A function is offered the caller's container first, and any model a sparse matrix. Other models

@@ -16,7 +16,9 @@ from xstab.libraries.recognise import LIBRARIES, library_for
 PICKLES = {".joblib", ".pkl", ".pickle"}
 PACKED = {".gz", ".bz2", ".xz", ".lzma", ".z"}
 OTHER_MODELS = {".skops", ".pt2", ".pt", ".pth", ".ubj", ".json", ".onnx", ".model", ".bin", ".cbm"}
-OWN_SUFFIXES = {each.file.name: each.file.suffix for each in LIBRARIES if each.file and each.file.suffix}
+OWN_SUFFIXES = {
+    each.file.name: each.file.suffix for each in LIBRARIES if each.file and each.file.suffix
+}
 RUNS_CODE = ("joblib", *(each.file.name for each in LIBRARIES if each.file and each.file.runs_code))
 STAMPED = {"sklearn": "scikit-learn", "xgboost": "XGBoost"}
 SKLEARN_STAMP = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+\.[\da-p]+)", re.S)

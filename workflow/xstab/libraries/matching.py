@@ -54,7 +54,9 @@ def by_position(model: Model, columns: list[str]) -> list[str]:
     if takes.names or takes.kind == "function" or columns == takes.hint:
         return []
     order = listing(columns, most=50)
-    return model.said([f"does not record its columns' names. It was given, in this order: {order}."])
+    return model.said(
+        [f"does not record its columns' names. It was given, in this order: {order}."]
+    )
 
 
 def respelled(values: pd.Series, known: KnownLevels) -> tuple[pd.Series, list[Any], list[str]]:

@@ -58,7 +58,9 @@ def library_for(model: Any) -> Library:
         raise XstabError(f"{model.__name__} is a class. Pass a fitted instance of it.")
     if library := next((each for each in LIBRARIES if each.recognises(model)), None):
         return library
-    hint = " For a file, use the command `xstab compare`." if isinstance(model, str | PathLike) else ""
+    hint = (
+        " For a file, use the command `xstab compare`." if isinstance(model, str | PathLike) else ""
+    )
     raise XstabError(
         f"A {type(model).__name__} is not a model. Pass an estimator, a torch module, or a "
         f"function from rows to one score each.{hint}"
@@ -116,7 +118,9 @@ def _thresholded(model: Any) -> Model:
 
 
 def _pipeline(*steps: Any) -> Model:
-    early = [step for step in steps[:-1] if hasattr(step, "transform")]  # samplers act only in `fit`
+    early = [
+        step for step in steps[:-1] if hasattr(step, "transform")
+    ]  # samplers act only in `fit`
     last = read_model(steps[-1])
     if not early:
         return last

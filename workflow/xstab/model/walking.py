@@ -1,19 +1,21 @@
 """Sending rows down trees, compiled."""
 
-import numpy as np
-from numba import njit
+from functools import partial
 
+import numpy as np
+
+from xstab.compiling import compiled
 from xstab.model.trees import LEAF, Nodes, summed_upwards
 
 
-@njit(cache=True, nogil=True, inline="always")
+@partial(compiled, inline="always")
 def at_most(x: float, limit: float, gap_left: bool, gap_within: float) -> bool:
     """Whether a row goes left at a node with a limit."""
     known = abs(x) > gap_within
     return (known & (x <= limit)) | ((not known) & gap_left)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def among(x: float, gap_left: bool, levels: np.ndarray) -> bool:
     """Whether a row goes left at a node that lists levels."""
     if np.isnan(x):
@@ -41,7 +43,7 @@ def goes_left(nodes: Nodes, node: int, values: np.ndarray) -> np.ndarray:
     return np.where(is_gap, gap_left, values <= nodes.limit[node])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def leaves(nodes: Nodes, root: int, inputs: np.ndarray) -> np.ndarray:
     """(inputs, rows) -> (rows,) the leaf that each row reaches from the root."""
     left, right, column, limit, gap_left, within, _, first, end, levels, _ = nodes
@@ -59,7 +61,7 @@ def leaves(nodes: Nodes, root: int, inputs: np.ndarray) -> np.ndarray:
     return reached
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def leaf_sums(nodes: Nodes, inputs: np.ndarray) -> np.ndarray:
     """(inputs, rows) -> (rows,) the sum over the trees of the leaf that each row reaches."""
     sums = np.zeros(inputs.shape[1])

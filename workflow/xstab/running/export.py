@@ -8,10 +8,10 @@ import numpy as np
 
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, suggest
-from xstab.saved import StudyModel
 from xstab.report.stability.candidates import name_for_keeping
 from xstab.report.stability.recommendation import recommend
 from xstab.report.stability.results import StudyResults, load_study
+from xstab.saved import StudyModel
 from xstab.store.manifest import read_manifest
 from xstab.store.results import cells_with
 from xstab.store.tables import open_table

@@ -9,21 +9,21 @@ import numpy as np
 from xstab.audit.api import settled
 from xstab.audit.conclusions import conclude
 from xstab.audit.evidence import identify
+from xstab.audit.gate import unchanged
+from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.models import from_models, match_up
-from xstab.config.audit import AuditOptions
 from xstab.audit.result import Comparison
+from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of, named
 from xstab.errors import XstabError
+from xstab.stabilising.candidates import Candidate
 from xstab.stabilising.frontier import Aim, Point, as_table, choose, ends, measured
 from xstab.stabilising.judge import Judge, gains_beyond_noise, in_place_of_challenger
 from xstab.stabilising.methods import candidates
 from xstab.stabilising.parts import CHOOSE, FIT, REPORT, Part, outcomes, split
+from xstab.stabilising.problem import Budget
 from xstab.stabilising.result import Stabilised
 from xstab.stabilising.search import Review
-from xstab.stabilising.problem import Budget
-from xstab.stabilising.candidates import Candidate
-from xstab.audit.gate import unchanged
-from xstab.audit.gathering.matchup import Matchup
 
 SECOND_EXPLAINER = "lime"  # no fit looks at it
 
@@ -63,7 +63,9 @@ def stabilise(
         result = xstab.stabilise(old, new, applicants, adverse="default", threshold=0.3)
         result.save("stabilised")
     """
-    settings, limits = settled(options | {"adverse": adverse, "threshold": threshold, "label": label})
+    settings, limits = settled(
+        options | {"adverse": adverse, "threshold": threshold, "label": label}
+    )
     budget = budget or Budget()
     aim = Aim(gain, keep, strength)
     if rows is None or form_of(old) or form_of(new):

@@ -10,10 +10,10 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from xstab.audit.decisions import Policy
-from xstab.errors import XstabError
-from xstab.saved import Combined, Member
-from xstab.model.scorer import logit, sigmoid
 from xstab.audit.gathering.matchup import Matchup
+from xstab.errors import XstabError
+from xstab.model.scorer import logit, sigmoid
+from xstab.saved import Combined, Member
 
 KEEP, RETRAIN, RECALIBRATE, BLEND = "old model", "challenger", "recalibrated", "blend"
 REFIT, TUNE, ROUNDS, EPOCHS = "refit", "fine-tune", "more rounds", "more epochs"
@@ -93,7 +93,9 @@ def combined(matchup: Matchup, sides: list[int], **fields: Any) -> Combined:
         model, missing = matchup.models[side], matchup.options.side(side).missing
         own, adverse = model.columns, [(model.whole or model).classes[at] for at in model.chosen]
         labels = list(own.codec.columns)
-        members.append(Member(model.original, missing, own.names, labels, own.known, adverse or None))
+        members.append(
+            Member(model.original, missing, own.names, labels, own.known, adverse or None)
+        )
     codec, new = matchup.codec, matchup.new
     typical = pd.DataFrame(codec.decode(pinned(matchup, matchup.rows[:1])))
     typical = typical.set_axis(list(codec.columns), axis=1).infer_objects()

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.gathering.explaining import progress_bar
-from xstab.errors import XstabError
-from xstab.stabilising.judge import Judge, Marks
-from xstab.stabilising.candidates import KEEP, RECALIBRATE, RETRAIN, Candidate
 from xstab.audit.gathering.matchup import Matchup
+from xstab.errors import XstabError
+from xstab.stabilising.candidates import KEEP, RECALIBRATE, RETRAIN, Candidate
+from xstab.stabilising.judge import Judge, Marks
 
 USUAL_CANDIDATES = 30  # for the progress bar
 OVERLAP = 0.5  # of the rows that the two models both decline, which a point must decline too

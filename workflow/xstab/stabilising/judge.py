@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from xstab.audit.figures.reasons import changes
 from xstab.audit.gathering.explaining import by_best_method, by_reason
+from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.models import match_up
 from xstab.audit.gathering.reference import Reference
 from xstab.config.audit import AuditOptions
@@ -21,7 +22,6 @@ from xstab.metrics.table import metric
 from xstab.seeds import stream
 from xstab.stabilising.candidates import Candidate
 from xstab.stabilising.problem import Budget
-from xstab.audit.gathering.matchup import Matchup
 
 ONE_SIDED = float(ndtri(0.95))
 
@@ -97,7 +97,9 @@ class Judge:
         if matchup.new.chosen and matchup.new.trees and method.target == "log_odds":
             # Its own values are exact and quick, where those of the old model had to be sampled.
             rows = matchup.rows[self._declined[: len(self._values[0])]]
-            alone = replace(matchup, models=[matchup.new], group=Reference(self._background, None, ""))
+            alone = replace(
+                matchup, models=[matchup.new], group=Reference(self._background, None, "")
+            )
             own = by_best_method(alone, lambda best, _: best.engines[0](rows, self._background))
             return self._marks(matchup, [self._values[0], matchup.codes.totals(own)])
         return self._marks(matchup, self._explained(matchup)[1])
@@ -108,8 +110,12 @@ class Judge:
         options = in_place_of_challenger(base, model, candidate.threshold)
         if (positions := base.group.positions) is None:
             return match_up((base.old.original, model), base.given, options)
-        found = match_up((base.old.original, model), base.given, options.model_copy(update={"reference": "all"}))
-        return replace(found, options=options, group=replace(base.group, rows=found.rows[positions]))
+        found = match_up(
+            (base.old.original, model), base.given, options.model_copy(update={"reference": "all"})
+        )
+        return replace(
+            found, options=options, group=replace(base.group, rows=found.rows[positions])
+        )
 
     def advice(self) -> Measure:
         """The challenger's `advice_holds`."""
@@ -119,7 +125,9 @@ class Judge:
     def _explained(self, matchup: Matchup) -> tuple[Method, list[np.ndarray]]:
         """Both models' values for rows that the old one declines, positive where adverse."""
 
-        def work(method: Method, draw: Callable[[int], np.ndarray]) -> tuple[Method, list[np.ndarray]]:
+        def work(
+            method: Method, draw: Callable[[int], np.ndarray]
+        ) -> tuple[Method, list[np.ndarray]]:
             (old, new), background = method.engines, draw(0)
             slow = method.samples or len(background) < min(len(matchup.group.rows), 1000)
             most = self.budget.sampled_judged_rows if slow else self.budget.judged_rows

@@ -33,7 +33,9 @@ def refitter_for(
         from xstab.stabilising.refit import networks
 
         posed = problem()
-        return Refitter(partial(networks.refits, posed), budget.tunings, partial(networks.more_epochs, posed))
+        return Refitter(
+            partial(networks.refits, posed), budget.tunings, partial(networks.more_epochs, posed)
+        )
     if new.terms and _is_on_scale(new):
         return Refitter(partial(linear.refits, problem()), budget.refits)
     if can_be_refitted(matchup, new):

@@ -7,11 +7,11 @@ import pandas as pd
 
 from xstab.audit.evidence import identify
 from xstab.audit.gathering.labels import outcomes_of
+from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.models import match_up
 from xstab.data.rows import Rows, named, taken
 from xstab.errors import XstabError, about
 from xstab.seeds import stream
-from xstab.audit.gathering.matchup import Matchup
 
 FIT, CHOOSE, REPORT = "fit", "choose", "report"
 FEWEST_DECLINED = 5  # by both models, in each part
@@ -48,9 +48,7 @@ def split(whole: Matchup, adverse: np.ndarray | None, fit_on: Rows | None) -> di
                 "Too few rows differ in their outcome to fit, choose and report on separately. "
                 "Give more rows, or leave out `label`."
             )
-        parts[name] = Part(
-            match_up(originals, taken(whole.given, at), whole.options), own, at
-        )
+        parts[name] = Part(match_up(originals, taken(whole.given, at), whole.options), own, at)
     if fit_on is not None:
         with about("rows to fit on"):
             matchup = match_up(originals, fit_on, whole.options)

@@ -9,15 +9,15 @@ from scipy.stats import rankdata
 from sklearn.neighbors import NearestNeighbors
 
 from xstab.audit.gathering.explaining import by_best_method
+from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.reference import Reference
 from xstab.errors import XstabError
 from xstab.explainers.backgrounds import sample_background
 from xstab.explainers.ladder import Method
 from xstab.model.model import Model
 from xstab.seeds import stream
-from xstab.stabilising.penalties import PENALTIES, Penalty
 from xstab.stabilising.candidates import OF_A_BLEND, WITH_LABELS, pinned
-from xstab.audit.gathering.matchup import Matchup
+from xstab.stabilising.penalties import PENALTIES, Penalty
 
 MOST_ROWS, FEWEST_ANCHORS = 20_000, 5  # to fit on
 ANCHORED_CELLS = 400_000  # anchors x features, which the penalty's memory goes by
@@ -84,9 +84,7 @@ class Problem:
         matchup, targets, count = self.matchup, self.wanted.copy(), len(self.real)
         if sweep.old:
             rows = pinned(matchup, self.rows)
-            old, new = (
-                m.scorer(m.fitted_scale).raw(rows) for m in matchup.models
-            )
+            old, new = (m.scorer(m.fitted_scale).raw(rows) for m in matchup.models)
             blend = sweep.old * matchup.turn * old + (1 - sweep.old) * new
             targets = matchup.outcome.predictions(blend)
         if self.labels is not None:
@@ -104,10 +102,14 @@ def pose(matchup: Matchup, adverse: np.ndarray | None, budget: Budget, penalty: 
     background = sample_background(matchup.group.rows, budget.background, rng)
 
     exact = all(m.terms or (m.uncalibrated(real) or m).scorer().trees for m in matchup.models)
-    count = min(budget.anchors if exact else budget.sampled_anchors, ANCHORED_CELLS // real.shape[1])
+    count = min(
+        budget.anchors if exact else budget.sampled_anchors, ANCHORED_CELLS // real.shape[1]
+    )
     anchors = _anchors(matchup, real, count, rng)
     old = matchup.policies[0].sign * contributions(matchup, matchup.old, anchors, background)
-    old[:, np.setdiff1d(matchup.old.columns.positions, matchup.new.columns.positions)] = 0  # cannot be kept
+    old[:, np.setdiff1d(matchup.old.columns.positions, matchup.new.columns.positions)] = (
+        0  # cannot be kept
+    )
     unit = matchup.outcome.scale / SPREAD_OF_LOG_ODDS if matchup.outcome.is_number else 1.0
     by_reason = PENALTIES[penalty](codes.totals(old / unit), options.max_reasons)
 
@@ -117,7 +119,9 @@ def pose(matchup: Matchup, adverse: np.ndarray | None, budget: Budget, penalty: 
 
     labels = None if adverse is None else matchup.labels(adverse)[some]
     wanted = matchup.new.scorer()(rows)
-    return Problem(matchup, budget, real, labels, rows, wanted, anchors, background, by_feature, unit)
+    return Problem(
+        matchup, budget, real, labels, rows, wanted, anchors, background, by_feature, unit
+    )
 
 
 def contributions(
@@ -131,7 +135,9 @@ def contributions(
     def work(method: Method, draw: Callable[[int], np.ndarray]) -> np.ndarray:
         (engine,) = method.engines
         if engine.name == "sampled":  # here the background's error outweighs the coalitions'
-            values = engine(rows, sample_background(background, SAMPLED_BACKGROUND, stream(seed, "anchors")))
+            values = engine(
+                rows, sample_background(background, SAMPLED_BACKGROUND, stream(seed, "anchors"))
+            )
         else:
             values = engine(rows, draw(0))
         return values if method.target == model.fitted_scale else values * ODDS_PER_PROBABILITY

@@ -7,8 +7,8 @@ import pandas as pd
 
 from xstab.audit.result import Comparison
 from xstab.metrics.intervals import Measure
-from xstab.stabilising.frontier import Aim
 from xstab.stabilising.candidates import KEEP
+from xstab.stabilising.frontier import Aim
 
 Review = dict[str, dict[str, Measure]]  # "challenger" and "result" -> their figures
 

@@ -115,7 +115,8 @@ def frontier_table(search: Search) -> pd.DataFrame:
     names = [capital(name_of(*point)) for point in points[["method", "setting"]].to_numpy()]
     columns = {
         "Candidate": [
-            f"{name} (chosen)" if chosen else name for name, chosen in zip(names, points["chosen"], strict=True)
+            f"{name} (chosen)" if chosen else name
+            for name, chosen in zip(names, points["chosen"], strict=True)
         ]
     }
     for title, name in {

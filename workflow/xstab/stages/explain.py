@@ -54,7 +54,9 @@ class Explaining:
         classes = self._classes(pair[0])
         for position in np.unique(classes).tolist():
             which = classes == position
-            values[which] = self._explained(model.view(position), self.rows.values[which], pair, target)
+            values[which] = self._explained(
+                model.view(position), self.rows.values[which], pair, target
+            )
         return values
 
     def _classes(self, trial: int) -> np.ndarray:

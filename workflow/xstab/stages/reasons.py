@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.figures.table import figures_in
-from xstab.audit.gathering.study import audit_figures
 from xstab.audit.gathering.rules import ReasonRules, adverse_class, codes_among, read_rules
+from xstab.audit.gathering.study import audit_figures
 from xstab.config.code import blamed
 from xstab.data.levels import positions_among
 from xstab.errors import XstabError, about

@@ -48,11 +48,8 @@ class Boxes:
         if pair in self.models.diverged:
             raise XstabError("The black box diverged in training. Lower its learning_rate.")
         scorer = self.job.function("load")(
-            self.models[pair],
-            self.data.features,
-            model=self.models.header["model"],
-            target="probability",
-        )
+            self.models[pair], self.data.features, model=self.models.header["model"]
+        ).scorer()
         entries = enumerate(self.encoding)
         levels = {at: (*entry["levels"], "other") for at, entry in entries if "levels" in entry}
         problem = Problem(

@@ -95,7 +95,10 @@ def _update(job: Job, data: Version, task: Task, notes: list[str], first: int = 
 def _diverged(job: Job, data: Version, arrays: Arrays, rows: Sample) -> bool:
     if not all(np.isfinite(array).all() for array in arrays.values()):
         return True
-    model, outcome = job.function("load")(arrays, data.features, model=job.settings["model"]), data.outcome
+    model, outcome = (
+        job.function("load")(arrays, data.features, model=job.settings["model"]),
+        data.outcome,
+    )
     scorer = model.scorer(model.fitted_scale)
     with np.errstate(invalid="ignore", over="ignore"):
         raw = scorer.raw(rows.values)

@@ -29,7 +29,7 @@ def without_pipelines(updating: Updating, pair: Pair, rows: np.ndarray) -> list[
     from xstab.fitting.estimators import as_model, is_categorical
 
     features, found = updating.task.features, []
-    wider = _with_gap_and_unknown(features)
+    wider = with_gap_and_unknown(features)
     for role, which in (("base", (pair[0], 0)), ("challenger", pair)):
         earlier = replace(updating.models[role], features=wider)
         try:
@@ -65,7 +65,7 @@ def column_trees(model: Model, features: Features, rows: np.ndarray) -> ColumnTr
     return ColumnTrees(list(features.names), names, nodes, constant_beside(own, scorer, rows))
 
 
-def _with_gap_and_unknown(features: Features) -> Features:
+def with_gap_and_unknown(features: Features) -> Features:
     encoding = features.encoding
     for level in (None, UNHEARD_OF):
         table = pd.DataFrame({name: [level] for name in features.names}, dtype="str")
@@ -73,7 +73,9 @@ def _with_gap_and_unknown(features: Features) -> Features:
     return Features.standardised(encoding, features.outcome)
 
 
-def _responses(trees: Trees, features: Features, rows: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+def _responses(
+    trees: Trees, features: Features, rows: np.ndarray
+) -> tuple[list[np.ndarray], np.ndarray]:
     """Each column's values, and (inputs, values) what the trees' inputs are for them.
 
     A number's values are its distinct ones and then a gap. What the model refuses, such as a gap

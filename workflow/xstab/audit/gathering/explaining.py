@@ -79,19 +79,30 @@ def by_best_method(matchup: Matchup, work: Callable[[Method, Callable[[int], np.
         """Both models get the same samples, since both play over all features."""
         settings = settings_for(EXPLAINERS, name, {"samples": count} if count else {})
         if settings.needs and not scorer.module:
-            raise XstabError(f"{name} needs two torch modules and columns of numbers. Use kernel_shap.")
+            raise XstabError(
+                f"{name} needs two torch modules and columns of numbers. Use kernel_shap."
+            )
         tried = np.vstack([rows, mixtures(rows, group, options.seed)])
         used, features = _used_features(model, scorer, tried, options.seed), matchup.codec.features
-        engine = sampling(settings, scorer, used, features, partial(stream, options.seed, "explain"), 100)
+        engine = sampling(
+            settings, scorer, used, features, partial(stream, options.seed, "explain"), 100
+        )
 
-        def contributions(rows: np.ndarray, background: np.ndarray, draw: int, advance: Advance) -> np.ndarray:
-            return engine.run(rows, background, draw, advance) * _distances(rows, features(background))
+        def contributions(
+            rows: np.ndarray, background: np.ndarray, draw: int, advance: Advance
+        ) -> np.ndarray:
+            return engine.run(rows, background, draw, advance) * _distances(
+                rows, features(background)
+            )
 
         return replace(engine, run=contributions) if name in SLOPES else engine
 
     def with_background(method: Method) -> T:
         size = options.background or min(_background(method, e) for e in method.engines)
-        return work(method, lambda draw: sample_background(group, size, stream(options.seed, "background", draw)))
+        return work(
+            method,
+            lambda draw: sample_background(group, size, stream(options.seed, "background", draw)),
+        )
 
     return Ladder(
         models=matchup.models,

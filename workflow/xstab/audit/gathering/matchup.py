@@ -65,7 +65,9 @@ class Matchup:
         if (policies[0].threshold is None) != (policies[1].threshold is None):
             raise XstabError("Only one model has a threshold. Give `threshold`, or leave out both.")
         if options.label and views[0].outcome.is_number != views[1].outcome.is_number:
-            raise XstabError("Only one model is a regressor, so no one `label` can judge them both.")
+            raise XstabError(
+                "Only one model is a regressor, so no one `label` can judge them both."
+            )
         for model, policy in zip(views, policies, strict=True):
             own = repeatable_scores(model, rows)
             with about(model.name):

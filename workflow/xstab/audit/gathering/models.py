@@ -113,7 +113,9 @@ def match_up(originals: Sequence[Any], rows: Rows, options: AuditOptions) -> Mat
                 raise XstabError(f"It takes the label '{options.label}' as a feature.")
             columns.append(columns_for(takes, present, side.columns, options.id, options.group))
             if at > 1 and (odd := set(columns[at]) ^ set(columns[0])):
-                raise XstabError(f"Its columns and the old model's differ in {listing(sorted(odd))}.")
+                raise XstabError(
+                    f"Its columns and the old model's differ in {listing(sorted(odd))}."
+                )
         if at < 2 and side.columns is None and has_names(rows):
             notes += by_position(models[at], columns[at])
     for at, side_name in enumerate(SIDES):
@@ -128,11 +130,15 @@ def match_up(originals: Sequence[Any], rows: Rows, options: AuditOptions) -> Mat
     position, placed = {name: at for at, name in enumerate(features)}, []
     for at, (model, own) in enumerate(zip(models, columns, strict=True)):
         side = options.side(at)
-        number = options.task is not None or (key(side.adverse) in DIRECTIONS and side.threshold is None)
+        number = options.task is not None or (
+            key(side.adverse) in DIRECTIONS and side.threshold is None
+        )
         placed.append(Placed(model, [position[n] for n in own], [labels[n] for n in own], number))
     codec, matrices, bound = bind(placed, Codec.fit(*tables).in_container_of(rows), tables)
     reference = options.reference if by_name else matrices[1]
-    return replace(Matchup.of(bound, codec, matrices[0], reference, options), given=rows, notes=notes)
+    return replace(
+        Matchup.of(bound, codec, matrices[0], reference, options), given=rows, notes=notes
+    )
 
 
 def _reference(reference: Rows, features: list[str]) -> pd.DataFrame:
@@ -179,7 +185,9 @@ def _why_sampled(matchup: Matchup, method: Method) -> list[str]:
     if not (obstacle := method.obstacle):
         return []
     if obstacle.kind == "failed":
-        return [f"tree_shap could not be trusted on the {obstacle.model}: {obstacle}. Both got kernel_shap."]
+        return [
+            f"tree_shap could not be trusted on the {obstacle.model}: {obstacle}. Both got kernel_shap."
+        ]
     if matchup.options.explainer == "tree_shap":
         return ["tree_shap cannot explain both models alike, so kernel_shap was used."]
     has_margins = obstacle.kind == "margins" and all(len(m.chosen) < 2 for m in matchup.models)

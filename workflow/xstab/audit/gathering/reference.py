@@ -26,7 +26,9 @@ def reference_group(
 ) -> Reference:
     """`asked` names a group, or is one. `policy` and `scores` are the old model's."""
     if not isinstance(asked, str):
-        return Reference(asked, None, f"the {counted(len(asked), 'row')} of the given reference table")
+        return Reference(
+            asked, None, f"the {counted(len(asked), 'row')} of the given reference table"
+        )
     if asked == "cutoff" and policy.threshold is None:
         raise XstabError("The reference group 'cutoff' needs a `threshold`.")
     if asked == "all" or policy.threshold is None:

@@ -88,7 +88,9 @@ class ReasonRules:
         """Those of an audit that applies these rules."""
         old, new = (policy.threshold for policy in decisions.policies)
         own = {"adverse": self.adverse, "threshold": old, "new_threshold": new, "progress": False}
-        return AuditOptions.of(own | {"reasons": self.codes, "max_reasons": self.max_reasons} | explaining)
+        return AuditOptions.of(
+            own | {"reasons": self.codes, "max_reasons": self.max_reasons} | explaining
+        )
 
 
 def read_rules(path: str) -> ReasonRules:

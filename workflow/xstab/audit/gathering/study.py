@@ -32,11 +32,16 @@ def audit_figures(
     reasons, values = old.columns.names, np.full((2, len(rows), len(old.columns.names)), np.nan)
     advice = pd.array([None] * len(rows), dtype="boolean")
     if before.any() and len(decisions.group):
-        matchup = Sorting.of([old, new], rows).matchup([old, new], rows[before], decisions.group, options)
+        matchup = Sorting.of([old, new], rows).matchup(
+            [old, new], rows[before], decisions.group, options
+        )
         found, reasons = explain_all(matchup).values, matchup.codes.names
         values = np.full((2, len(rows), len(reasons)), np.nan)
         declined = np.flatnonzero(matchup.declined[0])
-        values[:, before], advice[before] = found, matchup.advice_holds(declined, found[0][declined])
+        values[:, before], advice[before] = (
+            found,
+            matchup.advice_holds(declined, found[0][declined]),
+        )
     ids = pd.Series(range(len(rows)))
     first, second = (
         Explained(ids=ids, reasons=reasons, values=v, scores=s, declined=d, policy=p)
@@ -93,7 +98,9 @@ class Sorting:
                 numbers[own] = numbers[own][codes] if own in numbers else codes
         columns = replace(model.columns, positions=positions, numbers=numbers)
         model = replace(model, module=model.module and replace(model.module, score=None))
-        return model.wrapped(lambda f: lambda rows: f(self._unsorted(rows)), place, name=name, columns=columns)
+        return model.wrapped(
+            lambda f: lambda rows: f(self._unsorted(rows)), place, name=name, columns=columns
+        )
 
     def _sorted(self, rows: np.ndarray) -> np.ndarray:
         matrix = rows[:, self.order].astype(np.float64)

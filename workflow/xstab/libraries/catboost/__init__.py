@@ -49,7 +49,9 @@ def read(model: Any) -> Model:
     return Model(
         title=name,
         outcome=outcome,
-        predict=partial(model.predict, prediction_type=number if outcome.is_number else "Probability"),
+        predict=partial(
+            model.predict, prediction_type=number if outcome.is_number else "Probability"
+        ),
         margin=margin,
         trees=partial(catboost_trees, model),
         threshold=threshold,

@@ -14,7 +14,9 @@ from xstab.model.columns import Cells, Interface, KnownLevels
 Origins = list[int | None]  # for each column at a step, the model's column that it is, if any
 
 
-def levels_behind(steps: Sequence[Any], last: Interface | None, columns: Cells) -> dict[int, KnownLevels]:
+def levels_behind(
+    steps: Sequence[Any], last: Interface | None, columns: Cells
+) -> dict[int, KnownLevels]:
     """Follow the columns through the steps, while nothing alters them, and then into `last`."""
     known: dict[int, KnownLevels] = {}
     origins = _through_all(steps, list(range(len(columns))), known)

@@ -62,8 +62,12 @@ def read(model: Any) -> Model:
     return Model(
         title=f"skorch {name}",
         outcome=outcome,
-        predict=lambda rows: model.predict_proba(torch.tensor(np.asarray(rows, float), dtype=dtype)),
-        threshold=None if number else own_threshold(getattr(model, "threshold", 0.5), outcome.classes[1]),
+        predict=lambda rows: model.predict_proba(
+            torch.tensor(np.asarray(rows, float), dtype=dtype)
+        ),
+        threshold=None
+        if number
+        else own_threshold(getattr(model, "threshold", 0.5), outcome.classes[1]),
         interface=replace(interface, undeclared=undeclared, predicts_itself=False),
     )
 
@@ -84,7 +88,11 @@ def _on_rows(source: Any, model: Model, rows: np.ndarray, number: bool) -> Model
     )
     if source is not module:  # an estimator's module is only a short cut to its own scores
         own = as_scores(model.predict(rows), len(rows), outcome)
-        return replace(model, **fields) if np.allclose(fields["predict"](rows), own, atol=1e-5) else model
+        return (
+            replace(model, **fields)
+            if np.allclose(fields["predict"](rows), own, atol=1e-5)
+            else model
+        )
     if not (outcome.is_number or squashed) and _may_be_probabilities(sample):
         fields["warnings"] = (
             "gives only outputs from 0 to 1, as if its probabilities were read as logits. If so, "

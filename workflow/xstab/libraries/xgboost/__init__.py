@@ -165,7 +165,9 @@ LIBRARY = Library(
     read=read,
     file=FileFormat(
         name="XGBoost",
-        holds=lambda head, _: head.lstrip()[:1] == b"{" and (b"learner" in head or b"Config" in head),
+        holds=lambda head, _: (
+            head.lstrip()[:1] == b"{" and (b"learner" in head or b"Config" in head)
+        ),
         load=_load,
         suffix=".json",
         save=lambda model, path, columns: model.save_model(path),

@@ -8,8 +8,8 @@ import pandas as pd
 
 from xstab.audit.figures.table import FIGURES, figures_in
 from xstab.audit.findings import Findings
-from xstab.config.audit import SIDES
 from xstab.audit.text import findings, next_step, notes, trust, verdict
+from xstab.config.audit import SIDES
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT
 from xstab.metrics.words import capital, in_parts, metric_name, number, percent, with_interval

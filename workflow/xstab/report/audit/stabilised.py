@@ -15,7 +15,12 @@ from xstab.stabilising.search import Search
 
 # In the order of their colours. A page has one of each pair that shares a place.
 PLACES = {candidates.KEEP: 0, candidates.RETRAIN: 1, candidates.REFIT: 2, candidates.TUNE: 2}
-PLACES |= {candidates.ROUNDS: 3, candidates.EPOCHS: 3, candidates.BLEND: 4, candidates.RECALIBRATE: 5}
+PLACES |= {
+    candidates.ROUNDS: 3,
+    candidates.EPOCHS: 3,
+    candidates.BLEND: 4,
+    candidates.RECALIBRATE: 5,
+}
 VARIANTS: dict[str, dict] = {
     candidates.WITH_LABELS: {"ls": ":", "mfc": "white"},
     candidates.OF_A_BLEND: {"ls": "--", "marker": "x"},

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from xstab.explainers.shapley.trees import Shares
-from xstab.stabilising.problem import Sweep, Problem
 from xstab.stabilising.candidates import REFIT
+from xstab.stabilising.problem import Problem, Sweep
 
 RIDGE = 3e-4  # on the squared terms, against the mean cross-entropy
 ITERATIONS = 30  # for each strength, from the solution for the one before

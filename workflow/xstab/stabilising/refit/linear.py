@@ -10,9 +10,9 @@ import numpy as np
 from xstab.libraries.recognise import read_model
 from xstab.model.checks import trace_owners
 from xstab.model.scorer import Untrusted
-from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
-from xstab.stabilising.problem import Sweep, Problem
 from xstab.stabilising.candidates import Candidate
+from xstab.stabilising.problem import Problem, Sweep
+from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
 
 MOST_INPUTS = 2000
 
@@ -35,7 +35,9 @@ def refits(problem: Problem, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
     apart = inputs(problem.anchors) - inputs(problem.background).mean(axis=1, keepdims=True)
     groups = [np.flatnonzero(owners == feature) for feature in range(problem.rows.shape[1])]
 
-    whole = WholeModel(start @ on_rows + intercept, np.array([start[g] @ apart[g] for g in groups]).T)
+    whole = WholeModel(
+        start @ on_rows + intercept, np.array([start[g] @ apart[g] for g in groups]).T
+    )
     terms = Terms(
         ((on_rows.T - centre) / spread).astype(np.float32),
         [(g, (apart[g] / spread[g, None]).astype(np.float32)) for g in groups],

@@ -13,8 +13,8 @@ from xstab.model.model import Model, Tunable
 from xstab.model.scorer import from_logits
 from xstab.model.sums import shared_out
 from xstab.seeds import stream
-from xstab.stabilising.problem import Sweep, Problem, contributions
 from xstab.stabilising.candidates import EPOCHS, TUNE, Candidate
+from xstab.stabilising.problem import Problem, Sweep, contributions
 
 MORE_EPOCHS = (2, 10)
 BATCH, ANCHORS = 256, 24  # in a step
@@ -141,7 +141,9 @@ def _descend(network: Network, loss: Callable[[], Tensor], steps: int) -> None:
     """Adam, at a rate that rises and then falls to nothing."""
     sizes = [float(each.detach().square().mean().sqrt()) for each in network.copy.weights]
     rates = [RATE * max(size, SMALLEST_WEIGHTS) for size in sizes]
-    groups = [{"params": [each], "lr": lr} for each, lr in zip(network.copy.weights, rates, strict=True)]
+    groups = [
+        {"params": [each], "lr": lr} for each, lr in zip(network.copy.weights, rates, strict=True)
+    ]
     optimiser = torch.optim.Adam(groups)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min(10 * (step + 1) / steps, 1 - step / steps)

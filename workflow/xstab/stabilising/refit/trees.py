@@ -13,11 +13,11 @@ from xstab.explainers.shapley.trees import node_shares, tree_shap
 from xstab.model.scorer import Scorer
 from xstab.model.trees import LEAF, Nodes, joined, splits_by_depth, summed_downwards
 from xstab.model.walking import covers, goes_left, leaf_sums
+from xstab.stabilising.candidates import ROUNDS, Candidate, blends, recalibrated
+from xstab.stabilising.problem import Sweep
 from xstab.stabilising.refit import monotone
 from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
 from xstab.stabilising.refit.ensemble import Ensemble
-from xstab.stabilising.problem import Sweep
-from xstab.stabilising.candidates import ROUNDS, Candidate, blends, recalibrated
 
 MOST_TERMS = 4000  # with the anchors, this bounds the memory whatever the models' size
 MORE_ROUNDS = ((10, 0.05), (20, 0.1), (60, 0.1))  # and their learning rates
@@ -40,7 +40,9 @@ def refits(ensemble: Ensemble, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
         added[[path[-1] for path in paths]] = found.terms
         values = found.weights @ leaves + summed_downwards(nodes, added)
         bias = found.bias + found.weights[0] * ensemble.constants[1]
-        yield Candidate(method, strength, partial(ensemble.model, ensemble.with_leaves(values), bias))
+        yield Candidate(
+            method, strength, partial(ensemble.model, ensemble.with_leaves(values), bias)
+        )
 
 
 def remedies(ensemble: Ensemble) -> Iterator[Candidate]:
@@ -50,7 +52,9 @@ def remedies(ensemble: Ensemble) -> Iterator[Candidate]:
 
     def mix(old: float, new: float, bias: float) -> Any:
         values = old * leaves + new * ensemble.new
-        return ensemble.model(ensemble.with_leaves(values), bias + np.dot((old, new), ensemble.constants))
+        return ensemble.model(
+            ensemble.with_leaves(values), bias + np.dot((old, new), ensemble.constants)
+        )
 
     margin = (ensemble.scores(leaves) + ensemble.constants[0])[: len(problem.real)]
     yield from recalibrated(problem.matchup, mix, margin, problem.labels)

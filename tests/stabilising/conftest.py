@@ -1,1 +1,0 @@
-from small_fits import small_fits  # noqa: F401
