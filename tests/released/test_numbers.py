@@ -4,6 +4,7 @@ Another machine rounds differently, so a fit ends a little elsewhere and a row t
 threshold or a tie can change sides. Each tolerance is absolute, or relative for numbers above 1.
 """
 
+import functools
 import json
 
 import joblib
@@ -20,13 +21,14 @@ SHARE = 0.03  # of a share of about 80 declined rows, or of the gain: two rows
 ROWS = 2
 SEARCHES = json.loads((RELEASE / "searches.json").read_bytes())
 STUDY = json.loads((RELEASE / "study.json").read_bytes())
+searched = functools.cache(examples.searched)
 
 
 @pytest.mark.parametrize("name", SEARCHES)
 def test_a_search_has_the_same_frontier_and_chooses_the_same(name):
     """The two models are fitted anew, and another version of their library may fit others."""
     skip_unless_as_recorded([{"trees": "xgboost", "network": "torch"}.get(name, "sklearn")])
-    now, then = examples.search_numbers(examples.searched(name)), dict(SEARCHES[name])
+    now, then = examples.search_numbers(searched(name)), dict(SEARCHES[name])
     frontier = then.pop("frontier")
     assert not surface.differences(now, then, 1e-9)
     assert len(now["frontier"]) == len(frontier)
@@ -36,6 +38,11 @@ def test_a_search_has_the_same_frontier_and_chooses_the_same(name):
         for key in was.keys() - {"rows"}:
             tolerance = {"setting": 1e-9, "auc": SMOOTH, "log_loss": SMOOTH}.get(key, SHARE)
             assert not surface.differences(point[key], was[key], tolerance, f"{where}: {key}")
+
+
+@pytest.mark.parametrize("name", ["pipeline", "blend"])
+def test_pickles_of_newly_stabilised_models_name_only_xstab_saved(name):
+    assert examples.modules_named_by(searched(name).model) == {"xstab.saved"}
 
 
 @pytest.fixture(scope="module")

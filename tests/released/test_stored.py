@@ -7,7 +7,6 @@ import pickle
 import shutil
 
 import joblib
-import numpy as np
 import pandas as pd
 import pytest
 import surface
@@ -63,6 +62,8 @@ def test_a_model_loads_and_scores_the_same(release, name):
     if "about" in then:
         assert str(model) == then["about"]
         assert_same(examples.inner_scores(model), then["estimator"])
+    if name in PICKLES:  # and it can be saved again after use
+        assert_same(scores(pickle.loads(pickle.dumps(model)), rows), then["scores"])
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -71,13 +72,6 @@ def test_a_model_is_audited_and_explained_as_it_was(release, name):
     then = MODELS[name]
     now = examples.explanations(*loaded(release, name), then["adverse"])
     assert not surface.differences(now, then["explanations"], 10 * ROUNDING)
-
-
-@pytest.mark.parametrize("name", PICKLES)
-def test_a_model_can_be_saved_again_after_use(release, name):
-    model, rows = loaded(release, name)
-    scores(model, rows)
-    assert_same(scores(pickle.loads(pickle.dumps(model)), rows), MODELS[name]["scores"])
 
 
 @pytest.mark.parametrize("name", SURROGATES)
@@ -165,16 +159,7 @@ def test_new_pickles_of_old_models_name_only_xstab_saved(release):
     named = {}
     for name in filter(lambda name: not examples.changed(MODELS[name]["libraries"]), PICKLES):
         model, rows = loaded(release, name)
-        scores(model, rows)
+        model.predict(rows)  # what it remembers from use must stay out of the pickle
         named[name] = examples.modules_named_by(model) - {"xstab.saved"}
     assert named
     assert not {name: modules for name, modules in named.items() if modules}
-
-
-@pytest.mark.parametrize("last", [examples.boosting, examples.forest])
-def test_pickles_of_newly_stabilised_models_name_only_xstab_saved(last):
-    models = examples.pair(examples.fitted(lambda: examples.in_pipeline(last())))
-    rows = examples.applicants(200, 3)[examples.FEATURES]
-    result = xstab.stabilise(*models, rows, adverse="unpaid", strength=3, background=10)
-    assert np.isfinite(result.model.predict_proba(rows)).all()
-    assert examples.modules_named_by(result.model) == {"xstab.saved"}
