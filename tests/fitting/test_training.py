@@ -212,9 +212,7 @@ def test_no_tensor_strays_from_the_chosen_device(beta):
     with Devices() as seen:
         schedule = Schedule(**SGD | {"epochs": 1}, input_noise=0.1)
         list(train(stack, rows, labels, FEATURES, schedule, [rng]))
-        scorer = network.scorer(
-            arrays, FEATURES, model={"beta": beta}, target="log_odds", device="meta"
-        )
+        scorer = network.load(arrays, FEATURES, model={"beta": beta}, device="meta").scorer("log_odds")
         scores = scorer.module(torch.zeros(4, 5, device="meta"))
     assert not seen.mixed
     assert seen.count > 100
@@ -257,9 +255,9 @@ def test_a_users_module_trains_on_its_device_as_the_built_in_network_does(device
     ((_, wanted),) = mlp.fit(task, depth=1, width=6, beta=5.0, members=1, **settings)
     assert seen == {device}
 
-    rows, given = task.rows(0)[0], {"model": {"kind": "own", "beta": 5.0}, "target": "log_odds"}
-    ours = own_modules.scorer(found, task.features, device=device, **given)
-    theirs = network.scorer(wanted, task.features, **given)
+    rows, given = task.rows(0)[0], {"model": {"kind": "own", "beta": 5.0}}
+    ours = own_modules.load(found, task.features, device=device, **given).scorer("log_odds")
+    theirs = network.load(wanted, task.features, **given).scorer("log_odds")
     np.testing.assert_allclose(ours(rows), theirs(rows), atol=1e-4)
     slopes = [saliency(scorer, rows, task.features) for scorer in (ours, theirs)]
     np.testing.assert_allclose(*slopes, atol=1e-4)
