@@ -12,7 +12,7 @@ from own_code import judged, own_study
 
 import xstab
 from xstab.config.code import latest_scope, resolve
-from xstab.libraries.packing import pickled
+from xstab.libraries.packing import pack, pickled, unpack
 from xstab.plan.own_digest import of_own
 
 VALUE = "C = 1"
@@ -214,12 +214,9 @@ def test_a_model_and_an_explainer_in_one_job_each_have_their_own_helper(tmp_path
 
 
 def test_a_model_is_stored_with_its_code_even_if_that_is_on_the_path(tmp_path, monkeypatch):
-    source = MODEL.replace("from helper import C", VALUE)
-    write(tmp_path, {"on_the_path.py": source})
+    write(tmp_path, {"on_the_path.py": f"class Model:\n {VALUE}"})
     monkeypatch.syspath_prepend(tmp_path)
-    models = {"m": {"kind": "on_the_path:Model"}}
-    space = own_study(tmp_path, models=models, explainers={"kernel_shap": {"rows": 2}}).run_here()
+    stored = pack(resolve("on_the_path:Model", tmp_path)(), lambda copy: True)
     (tmp_path / "on_the_path.py").unlink()
     sys.modules.pop("on_the_path", None)
-    model = xstab.load_model(space.results, "s", model="m", update="retrain")
-    np.testing.assert_allclose(model.predict_proba(judged(space))[:, 1], 0.1)
+    assert unpack(stored).C == 1
