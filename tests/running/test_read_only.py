@@ -22,19 +22,28 @@ print(np.abs(np.asarray(found)[:, -3:]).sum(axis=0).argmax())
 """
 
 
-@pytest.fixture
-def homeless(tmp_path):
+NO_ACCOUNT = "import pwd\npwd.getpwuid = {}.__getitem__"
+
+
+@pytest.fixture(params=["unwritable", "unknown"])
+def homeless(tmp_path, request):
     """The variables of a process that has a read-only copy of xstab, and no home."""
     code = checkout(tmp_path / "checkout") / "workflow"
     for folder in [path for path in code.rglob("*") if path.is_dir()]:
         (folder / "__pycache__").touch()
     (tmp_path / "home").touch()
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "NUMBA_", "MPL"))}
-    return kept | {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(code)}
+    variables = kept | {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(code)}
+    if request.param == "unknown":
+        (code / "sitecustomize.py").write_text(NO_ACCOUNT)
+        del variables["HOME"]
+    return variables
 
 
-def test_trees_are_explained_without_a_cache(homeless):
-    assert subprocess.check_output([sys.executable, "-c", VERBS], env=homeless, text=True) == "0\n"
+def test_trees_are_explained_without_a_cache(tmp_path, homeless):
+    said = subprocess.check_output([sys.executable, "-c", VERBS], env=homeless, cwd=tmp_path)
+    assert said == b"0\n"
+    assert not (tmp_path / "~").exists()
 
 
 def test_a_run_keeps_its_caches_in_its_own_folder(tmp_path, homeless):
@@ -44,7 +53,7 @@ def test_a_run_keeps_its_caches_in_its_own_folder(tmp_path, homeless):
         [sys.executable, "-m", "xstab", "run"], cwd=space.folder, env=homeless, check=True
     )
     assert (space.results / "report.html").exists()
-    cache = space.folder / ".snakemake/cache"
+    cache = space.folder / ".snakemake/.cache"
     assert list(cache.glob("numba/*/*.nbi")) and list(cache.glob("matplotlib/fontlist*"))
 
 

@@ -4,7 +4,6 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -55,14 +54,19 @@ def environment(command: list[str]) -> dict[str, str]:
 
     Snakemake cannot start without one, and numba and matplotlib would redo their work in each job.
     """
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    with suppress(OSError):
-        if (folder := Path(cache, "snakemake")).is_absolute():  # without a home, `~` stays
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            return dict(os.environ)
-    own = str(_directory(command).absolute() / ".snakemake" / "cache")
-    return {"MPLCONFIGDIR": f"{own}/matplotlib", **os.environ, "XDG_CACHE_HOME": own}
+    variables, own = dict(os.environ), _directory(command).absolute() / ".snakemake"
+    try:
+        home = Path.home()
+    except RuntimeError:  # neither HOME nor an account, without which Snakemake cannot start
+        return variables | {"HOME": str(own)}
+    try:
+        cache = Path(variables.get("XDG_CACHE_HOME") or home / ".cache", "snakemake")
+        cache.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache).close()
+    except OSError:
+        variables["XDG_CACHE_HOME"] = str(own / ".cache")
+        variables.setdefault("MPLCONFIGDIR", str(own / ".cache" / "matplotlib"))
+    return variables
 
 
 def _directory(options: list[str]) -> Path:
