@@ -22,6 +22,7 @@ print(np.abs(np.asarray(found)[:, -3:]).sum(axis=0).argmax())
 """
 
 
+UNSET = ("XDG_", "NUMBA_", "MPL", "USER", "LOGNAME")
 NO_ACCOUNT = "import pwd\npwd.getpwuid = {}.__getitem__"
 
 
@@ -32,7 +33,7 @@ def homeless(tmp_path, request):
     for folder in [path for path in code.rglob("*") if path.is_dir()]:
         (folder / "__pycache__").touch()
     (tmp_path / "home").touch()
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "NUMBA_", "MPL"))}
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(UNSET)}
     variables = kept | {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(code)}
     if request.param == "unknown":
         (code / "sitecustomize.py").write_text(NO_ACCOUNT)

@@ -1,5 +1,6 @@
 """The command line and the environment that start Snakemake for `xstab run` and `xstab.run`."""
 
+import getpass
 import os
 import sys
 import tempfile
@@ -55,6 +56,10 @@ def environment(command: list[str]) -> dict[str, str]:
     Snakemake cannot start without one, and numba and matplotlib would redo their work in each job.
     """
     variables, own = dict(os.environ), _directory(command).absolute() / ".snakemake"
+    try:
+        getpass.getuser()
+    except (KeyError, OSError):  # Snakemake logs the name, and a container's user may have none
+        variables["USER"] = str(os.getuid())
     try:
         home = Path.home()
     except RuntimeError:  # neither HOME nor an account, without which Snakemake cannot start
