@@ -90,7 +90,7 @@ def names(node):
 
 
 def with_all_after(jobs, labels):
-    """The outputs of the jobs whose label holds all the words of one of these, and of what follows."""
+    """The outputs of the jobs whose label has all the words of one of these, and of later jobs."""
     found = set()
     for job in jobs:
         named = any(all(word in job["label"] for word in label.split()) for label in labels)

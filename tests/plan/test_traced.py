@@ -39,7 +39,7 @@ USUAL = {"dataset": "loans", "shifts": TEMPORAL, "top_k": [2], "controls": []}
 STUDIES = {
     "built in": {
         "models": {"net": NET, "xgboost": XGBOOST, "lightgbm": {"n_estimators": 4}},
-        "updates": ["keep", "finetune", "refresh", "stabilise"],
+        "updates": ["refresh", "stabilise"],
         "explainers": {"kernel_shap": FEW, "tree_shap": {"rows": 3, "target": "log_odds"}},
         "reasons": REASONS,
     },
@@ -50,17 +50,20 @@ STUDIES = {
             "forest": {"kind": "mine.py:pipeline", "last": "forest"},
             "module": {"kind": "mine.py:line", "training": {"epochs": 2}},
         },
-        "updates": {"finetune": {}, "stabilise": {}, "same": {"kind": "mine.py:same"}},
-        "explainers": {
-            "tree_shap": {"rows": 3, "background": 3},
-            "mine": {"kind": "mine.py:occlusion", "rows": 3, "background": 1},
-        },
+        "updates": ["stabilise"],
+        "explainers": {"tree_shap": {"rows": 3, "background": 3}, "saliency": {"rows": 3}},
         "reasons": REASONS,
+    },
+    "own updates": {
+        "models": {"boosted": {"kind": "mine.py:pipeline"}},
+        "updates": {"finetune": {}, "same": {"kind": "mine.py:same"}},
+        "explainers": {"mine": {"kind": "mine.py:occlusion", "rows": 3, "background": 1}},
     },
     "networks": {
         "dataset": "normal",
         "shifts": {"gaussian": {"sigma": 0.1}},
         "models": {"net": NET},
+        "updates": ["finetune"],
         "explainers": {
             "saliency": {"rows": 3},
             "smoothgrad": FEW,
@@ -76,6 +79,7 @@ STUDIES = {
             "richer": {"kind": "mine.py:richer"},
         },
         "models": {"logistic": {}},
+        "updates": ["keep", "retrain"],
         "explainers": {"kernel_shap": FEW},
         "controls": ["resample"],
         "deals": 2,
@@ -104,7 +108,6 @@ CONFIG = {
     "studies": {name: USUAL | settings for name, settings in STUDIES.items()},
     "surrogates": {"imitated": SURROGATES},
 }
-DRAWN = ("built in", "networks", "shifts", "imitated")  # the others' figures are of the same kinds
 opening = []  # an audit hook cannot be removed, so it writes to the sets in this list
 
 
@@ -115,10 +118,16 @@ def note_file(event, arguments):
 
 @contextmanager
 def tracing(ran, opened):
-    before = sys.gettrace()
+    before, package = sys.gettrace(), str(PACKAGE)
+
+    def note_call(frame, _event, _argument):
+        code = frame.f_code
+        if code.co_filename.startswith(package) and code.co_filename.endswith(".py"):
+            ran.add((code.co_filename, code.co_firstlineno, code.co_qualname))
+
     opening.append(opened)
     for start in (sys.settrace, threading.settrace):
-        start(lambda frame, *_: ran.add(frame.f_code))
+        start(note_call)
     try:
         yield
     finally:
@@ -129,7 +138,7 @@ def tracing(ran, opened):
 
 @pytest.fixture(scope="module")
 def traced(tmp_path_factory):
-    """For each set of entry points: a job, the code objects that ran, and the files opened."""
+    """For each set of entry points: a job, xstab's functions that ran, and the files opened."""
     space = Workspace(tmp_path_factory.mktemp("traced")).write(CONFIG)
     with_gaps().to_csv(space.folder / "loans.csv", index=False)
     (space.folder / "mine.py").write_text(MINE)
@@ -144,20 +153,24 @@ def traced(tmp_path_factory):
         with tracing(*found.setdefault(key, (job, set(), set()))[1:]):
             work(job)
 
-    with chdir(space.folder), mock.patch.dict(os.environ), serving(space.folder) as address:
+    with (
+        chdir(space.folder),
+        mock.patch.dict(os.environ),
+        mock.patch("matplotlib.figure.Figure.savefig", blank),
+        serving(space.folder) as address,
+    ):
         record.begin(plan)
         for job in plan.jobs.values():
-            if job.stage == "plot" and job.settings["study"] not in DRAWN:
-                continue
-            run(replace(job, settings=job.settings | _only_drawn(job)))
+            run(job)
         checksum = hashlib.sha256(Path("loans.csv").read_bytes()).hexdigest()
         settings = {"sha256": checksum, "urls": [f"{address}/loans.csv"]}
         run(replace(job, stage="download", output="fetched/loans.csv", settings=settings))
     return found
 
 
-def _only_drawn(job):
-    return {"studies": list(DRAWN[:-1])} if job.stage == "report" else {}
+def blank(_figure, target, **_):
+    """Matplotlib's drawing would take most of the time, and is no code of xstab's."""
+    Path(target).touch()
 
 
 def lines_of(node):
@@ -175,13 +188,8 @@ def test_every_function_that_ran_is_in_its_jobs_digest(traced):
         for piece in reach.reached(*entries):
             if isinstance(piece, source.Statement) and not isinstance(piece.node, ast.Module):
                 covered[str(source.modules()[piece.module])] |= lines_of(piece.node)
-        ours = [code for code in ran if code.co_filename.startswith(str(PACKAGE))]
-        checked.update(ours)
-        missed |= {
-            f"{job.stage}: {code.co_qualname} in {code.co_filename}"
-            for code in ours
-            if code.co_firstlineno not in covered[code.co_filename]
-        }
+        checked |= ran
+        missed |= {(job.stage, file, name) for file, line, name in ran if line not in covered[file]}
     assert len(checked) > 500
     assert not missed
 
@@ -197,7 +205,7 @@ def test_every_file_of_xstab_that_was_read_is_in_its_jobs_digest(traced):
 
 
 def test_the_studies_run_every_stage_that_a_plan_names(traced):
-    """A stage is a public function in `stages` that takes nothing but a job, and returns nothing."""
+    """A stage is a public function in `stages` that takes only a job, and returns nothing."""
     stages = {
         f"xstab.stages.{path.stem}:{node.name}"
         for path in (PACKAGE / "stages").glob("*.py")
