@@ -11,14 +11,15 @@ from xstab.plan import reach, source
 
 # The 1 on a line that is marked `counts` can matter to `job:run`, and on an `idle` line it cannot.
 FILES = {
-    "__init__.py": "__version__ = '1'  # idle",
+    "__init__.py": "__version__ = '1'  # idle\ndef __getattr__(name): return 1  # idle",
+    "lazy.py": "def __getattr__(name): return 1  # counts",
     "job.py": """
 import xstab
 import xstab.deep.dotted
 from typing import TYPE_CHECKING
 from numpy import log1p as log  # counts
 from numpy import expm1  # idle
-from xstab import by_attribute, front, scanned, shapes
+from xstab import by_attribute, front, lazy, scanned, shapes
 from xstab.front import renamed as again
 from xstab.table import TABLE
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def run(
     getattr(shape, "by_string"), getattr(shape, f"{side}_scores"), shapes.Net, shapes.Checked
     getattr(by_attribute, job), front.used, again, scanned.every, xstab.deep.dotted.VALUE
     resolve("xstab.named:function"), load(f"xstab.plugins.{job}"), render("page.html")
-    return log(LIMIT), late(), shape.area(), TABLE
+    return log(LIMIT), lazy.made, shapes.__doc__, late(), shape.area(), TABLE
 
 def other():
     return 1, SPARE, expm1  # idle

@@ -83,7 +83,7 @@ class OwnModule(OwnModel, Sgd):
         return 2e4, 3e5 * self.epochs
 
 
-FORMS = {
+FORMS: dict[str, type[OwnModel]] = {
     "estimator": OwnEstimator,
     "booster": OwnBooster,
     "learner": OwnLearner,

@@ -16,7 +16,8 @@ PROTOCOLS = {"fit", "predict", "predict_proba", "transform", "get_params", "read
 def reached(*references: str) -> set[Piece]:
     """Types are not followed, so a method counts once its class and a use of its name do."""
     found: set[Piece] = set()
-    words, methods = set(PROTOCOLS), {}
+    methods: dict[Piece, set[str]] = {}
+    words = set(PROTOCOLS)
     waiting = {piece for reference in references for piece in referred_to(reference)}
     while waiting:
         found |= waiting
@@ -40,8 +41,7 @@ def code_of(*references: str) -> tuple[str, frozenset[str]]:
 
 @contextmanager
 def reading_source() -> Iterator[None]:
-    """Keep the syntax trees only for so long. Python's collector would spend a third of the time
-    on their many nodes."""
+    """Pause the collector, which would walk the syntax trees again and again, then drop them."""
     collecting = gc.isenabled()
     gc.disable()
     try:

@@ -79,15 +79,15 @@ def meanings(module: str, *path: str) -> list[Statement]:
         return []
     bound = parsed(module)[1]
     if path:
-        found = bound.get(path[0], [])
-        origins = {each.origin for each in found} - {f"{module}.{path[0]}"}
-        found = found + meanings(f"{module}.{path[0]}", *path[1:])
+        inner = f"{module}.{path[0]}"
+        found = bound.get(path[0] if path[0] in bound or inner in modules() else "__getattr__", [])
+        origins = {each.origin for each in found} - {inner}
+        found = found + meanings(inner, *path[1:])
     else:
         inside = [parsed(name)[1] for name in modules() if f"{name}.".startswith(f"{module}.")]
         found = [each for names in inside for statements in names.values() for each in statements]
         origins = {each.origin for each in found} - set(modules())
-    found += [each for origin in origins for each in meanings(*origin.split("."), *path[1:])]
-    return found or bound.get("__getattr__", [])
+    return found + [each for origin in origins for each in meanings(*origin.split("."), *path[1:])]
 
 
 def read(root: ast.AST, *, with_types: bool) -> tuple[list[ast.AST], str]:
@@ -102,6 +102,8 @@ def read(root: ast.AST, *, with_types: bool) -> tuple[list[ast.AST], str]:
             elif name == "body" and isinstance(node, ast.FunctionDef | ast.ClassDef):
                 apart = ast.FunctionDef if is_class and node is root else ()
                 value = [v for v in value if not (digest.is_docstring(v) or isinstance(v, apart))]
+            elif isinstance(node, ast.JoinedStr):  # Python 3.12.1 leaves empty parts in it
+                value = [part for part in value if getattr(part, "value", None) != ""]
             elif value is None or name == "ctx":
                 continue
             for each in value if isinstance(value, list) else [value]:
