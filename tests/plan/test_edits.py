@@ -22,7 +22,6 @@ import pathlib, sys, yaml
 from xstab.plan.run import plan_file
 config = pathlib.Path("config.yaml")
 plan = plan_file(yaml.safe_load(config.read_bytes()), config)
-assert not {"numpy", "pandas", "torch"} & set(sys.modules)
 print(plan.to_json())
 """
 
@@ -141,6 +140,14 @@ def test_comments_docstrings_layout_and_annotations_rerun_nothing(space, before,
                 node.returns = ast.Constant("Another")
         path.write_text(f"# A comment.\n{ast.unparse(tree)}")
     assert planned(space) == before
+
+
+def test_planning_built_in_models_imports_nothing_heavy(space, tmp_path):
+    built_in = CONFIG["studies"]["s"] | {"models": ["mlp", "xgboost"]}
+    other = Workspace(tmp_path, space.root).write(CONFIG | {"studies": {"s": built_in}})
+    imported = in_copy(other, f"{PLAN}print(*sys.modules)").stdout.splitlines()[-1].split()
+    assert "xstab.plan.run" in imported
+    assert not {"numpy", "pandas", "torch"} & set(imported)
 
 
 STARTED = """
