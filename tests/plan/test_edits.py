@@ -104,7 +104,7 @@ EDITS = [
     ("build", "fitting", ["Training mine"], []),
     ("KernelShap", "config", ["Explaining mine tree_shap", "Auditing"], ANY_EXPLAINER),
     ("FEWEST_ANCHORS", "stabilising", ["Training (stabilise)"], []),
-    ("FIRST_STEPS", "stabilising", ["Training net (stabilise)"], ["Training (stabilise)"]),
+    ("BATCH", "stabilising", ["Training net (stabilise)"], ["Training (stabilise)"]),
     ("lime", "explainers/lime.py", ["Explaining lime"], ANY_EXPLAINER),
     ("saliency", "explainers/gradients.py", ["Explaining saliency"], ANY_EXPLAINER),
     ("hungarian_distance", "theory", ["bounds"], []),
