@@ -22,7 +22,6 @@ import pathlib, sys, yaml
 from xstab.plan.run import plan_file
 config = pathlib.Path("config.yaml")
 plan = plan_file(yaml.safe_load(config.read_bytes()), config)
-assert not {"numpy", "pandas", "torch"} & set(sys.modules)
 print(plan.to_json())
 """
 
@@ -90,7 +89,7 @@ def names(node):
 
 
 def with_all_after(jobs, labels):
-    """The outputs of the jobs whose label holds all the words of one of these, and of what follows."""
+    """The outputs of the jobs whose label has all the words of one of these, and of later jobs."""
     found = set()
     for job in jobs:
         named = any(all(word in job["label"] for word in label.split()) for label in labels)
@@ -105,7 +104,7 @@ EDITS = [
     ("build", "fitting", ["Training mine"], []),
     ("KernelShap", "config", ["Explaining mine tree_shap", "Auditing"], ANY_EXPLAINER),
     ("FEWEST_ANCHORS", "stabilising", ["Training (stabilise)"], []),
-    ("FIRST_STEPS", "stabilising", ["Training net (stabilise)"], ["Training (stabilise)"]),
+    ("BATCH", "stabilising", ["Training net (stabilise)"], ["Training (stabilise)"]),
     ("lime", "explainers/lime.py", ["Explaining lime"], ANY_EXPLAINER),
     ("saliency", "explainers/gradients.py", ["Explaining saliency"], ANY_EXPLAINER),
     ("hungarian_distance", "theory", ["bounds"], []),
@@ -141,6 +140,14 @@ def test_comments_docstrings_layout_and_annotations_rerun_nothing(space, before,
                 node.returns = ast.Constant("Another")
         path.write_text(f"# A comment.\n{ast.unparse(tree)}")
     assert planned(space) == before
+
+
+def test_planning_built_in_models_imports_nothing_heavy(space, tmp_path):
+    built_in = CONFIG["studies"]["s"] | {"models": ["mlp", "xgboost"]}
+    other = Workspace(tmp_path, space.root).write(CONFIG | {"studies": {"s": built_in}})
+    imported = in_copy(other, f"{PLAN}print(*sys.modules)").stdout.splitlines()[-1].split()
+    assert "xstab.plan.run" in imported
+    assert not {"numpy", "pandas", "torch"} & set(imported)
 
 
 STARTED = """
