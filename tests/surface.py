@@ -84,7 +84,6 @@ def results():
         "Check": comparison.gates[0],
         "Stabilised": stabilised,
         "Aim": stabilised.aim,
-        "Review": stabilised.review,
         "Results": folder,
         "Recommendation": folder.recommendation(),
     }
