@@ -52,6 +52,8 @@ def test_an_audit_keeps_its_files_columns_and_numbers(release, tmp_path):
     (summary, tables), (summary_then, tables_then) = map(
         surface.read_audit, (tmp_path, release / "audit")
     )
+    # The date, the libraries in use and the checksums belong to the occasion.
+    assert summary_then.pop("provenance", {}).keys() <= summary["provenance"].keys()
     for key, then in summary_then.items():
         assert surface.holds(summary[key], then), key
     for name, then in tables_then.items():
