@@ -26,12 +26,12 @@ from xstab.config import (
     explainers,
     load,
     models,
-    reasons,
     shifts,
     study,
     surrogates,
     updates,
 )
+from xstab.config.audit import Reasons
 
 # Of a study's model, whose other fields are its insides.
 MODEL_MEMBERS = ("classes_", "estimator", "feature_names_in_", "predict", "predict_proba")
@@ -106,7 +106,7 @@ def config_blocks():
         "study": study.StudySettings,
         "sensitivity": study.Sensitivity,
         "theory": study.Theory,
-        "reasons": reasons.Reasons,
+        "reasons": Reasons,
         "recommend": study.Recommend,
         "surrogates": surrogates.SurrogateSettings,
         "simulate": surrogates.Simulation,

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 
 import xstab
-from xstab.audit import explaining, methods
+from xstab.audit.gathering import explaining
 from xstab.explainers.backgrounds import sample_background
 from xstab.explainers.engines.shap import shap
 
@@ -50,7 +50,7 @@ def test_our_tree_values_are_those_of_shap(model):
 def test_deep_trees_get_a_drawn_background_whose_noise_is_measured(monkeypatch):
     model = RandomForestClassifier(3, random_state=0).fit(TABLE, LABELS)
     whole = xstab.compare(model, model, ROWS, adverse=1, reference=TABLE)
-    monkeypatch.setattr(methods, "LEAF_PAIRS", 0)
+    monkeypatch.setattr(explaining, "LEAF_PAIRS", 0)
     drawn = xstab.compare(model, model, ROWS, adverse=1, reference=TABLE)
     assert (whole.settings["background"], drawn.settings["background"]) == (600, 100)
     np.testing.assert_allclose(drawn.old_attributions, whole.old_attributions, atol=0.05)

@@ -12,7 +12,7 @@ import xstab
 from xstab.data.features import Features
 from xstab.explainers.gradients import integrated_gradients, saliency, smoothgrad
 from xstab.fitting import network
-from xstab.model import devices
+from xstab.model import networks
 
 ROWS = np.random.default_rng(0).standard_normal((300, 3)) * [1, 2, 0.5]
 
@@ -197,7 +197,7 @@ def test_smoothgrad_tends_to_captums_noise_tunnel(net):
 def test_smoothgrads_noise_does_not_follow_the_devices_chunks(net, monkeypatch, engine, at_once):
     options = {"method": "smoothgrad", "background": ROWS, "engine": engine}
     expected = xstab.explain(net, ROWS, **options)
-    monkeypatch.setitem(devices.ROWS_AT_ONCE, "cpu", at_once)
+    monkeypatch.setitem(networks.ROWS_AT_ONCE, "cpu", at_once)
     np.testing.assert_allclose(xstab.explain(net, ROWS, **options), expected, atol=1e-12)
 
 

@@ -212,7 +212,9 @@ def test_no_tensor_strays_from_the_chosen_device(beta):
     with Devices() as seen:
         schedule = Schedule(**SGD | {"epochs": 1}, input_noise=0.1)
         list(train(stack, rows, labels, FEATURES, schedule, [rng]))
-        scorer = network.load(arrays, FEATURES, model={"beta": beta}, device="meta").scorer("log_odds")
+        scorer = network.load(arrays, FEATURES, model={"beta": beta}, device="meta").scorer(
+            "log_odds"
+        )
         scores = scorer.module(torch.zeros(4, 5, device="meta"))
     assert not seen.mixed
     assert seen.count > 100

@@ -104,9 +104,9 @@ def test_members_average_their_log_odds_and_are_explained_exactly(kind):
     arrays, scorer = ours(kind, features=MIXED, members=3)
     ranks, rows = {"ranks4": arrays["ranks4"]}, NEW[0][:40]
     alone = [
-        OURS[kind].load(
-            ranks | {"booster": np.frombuffer(saved, np.uint8)}, MIXED, model={}
-        ).scorer("log_odds")(rows)
+        OURS[kind]
+        .load(ranks | {"booster": np.frombuffer(saved, np.uint8)}, MIXED, model={})
+        .scorer("log_odds")(rows)
         for saved in saved_members(arrays)
     ]
     assert len({tuple(scores) for scores in alone}) == 3

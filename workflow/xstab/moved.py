@@ -25,7 +25,7 @@ PACKAGES = ("adapters", "models", "own", "updates.stabilise")  # that have gone
 
 
 def keep_old_names(package: str) -> None:
-    """Put a module in the place of each that has gone. It imports a name when it is asked for it."""
+    """Put a module in the place of each that has gone. It imports a name only when asked."""
     for name in {*PACKAGES, *(old.partition(":")[0] for old in MOVED)}:
         module = sys.modules[f"{package}.{name}"] = ModuleType(f"{package}.{name}")
         vars(module).update(__path__=[], __getattr__=partial(_find, package, name))

@@ -149,7 +149,7 @@ class Member:
 
 @dataclass(repr=False, eq=False)
 class Combined(Estimator):
-    """A blend of a user's models, or new values for their leaves. It takes the challenger's columns.
+    """A blend of a user's models, or new values for their leaves. It has the challenger's columns.
 
     On its `scale`, the score is `bias` plus the members' weighted scores. With `nodes` it is `bias`
     plus the sum of those trees, and the members only prepare the inputs that the trees test.

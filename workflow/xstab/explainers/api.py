@@ -85,7 +85,7 @@ def explain(
         )
     values, exact = np.empty(matrix.shape), True
     for which, view, sign in views:
-        doubts += only_labels(view, repeatable_scores(view, both))
+        notes += only_labels(view, repeatable_scores(view, both))
         found, how = _explained(view, settings, codec, matrix[which], reference, seed)
         values[which], exact = sign * found + 0.0, exact and how.exact
         doubts += remarks(how)

@@ -45,7 +45,7 @@ def dominant_cells(
     """Columns with a few far-out cells that move every row's reasons, and those cells' rows.
 
     Shapley values are measured from the group's mean score, so the test is how far that moves when
-    the cells take the column's median. Without `scorers`, it is how far the column's own mean moves.
+    the cells take the column's median. Without `scorers`, it is how far the column's mean moves.
     """
     spreads: list[float] = []
     for column in sorted(set(range(group.shape[1])) - set(categories)):

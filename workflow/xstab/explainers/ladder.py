@@ -112,7 +112,7 @@ class Ladder:
         return work(Method(name, target, [self.sampled(*one) for one in both], obstacle=obstacle))
 
     def _by_trees(self, asked: str, probe: np.ndarray) -> Method:
-        """If one model is made of trees, and each other is too or is a sum of one term a feature."""
+        """If one model is made of trees, and each other is too, or a sum of one term a feature."""
         if asked != "margin" and any(model.hides_trees for model in self.models):
             raise Obstacle("margins", ONLY_MARGINS)
         behind = self.insist or asked != "probability"

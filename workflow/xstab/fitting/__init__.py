@@ -1,1 +1,1 @@
-"""What a study trains. Each kind's `fit` gives arrays to store, and its `load` a `Model` of them."""
+"""What a study trains. Each kind's `fit` gives arrays to store, and its `load` their `Model`."""

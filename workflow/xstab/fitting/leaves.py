@@ -28,7 +28,7 @@ def store(refit: Model | None, challenger: Model, arrays: Arrays, features: Feat
 
 
 def _as_arrays(model: Model, like: Model) -> Arrays:
-    """A number's input must be the number in float32. A category's may be any code for its level."""
+    """A number's input must be the number in float32. A category's may be any code of its level."""
     scorer, levels = model.scorer(model.fitted_scale), like.columns.codec.levels
     assert scorer.trees
     trees = scorer.trees()

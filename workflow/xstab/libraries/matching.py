@@ -49,7 +49,7 @@ def columns_for(
 
 
 def by_position(model: Model, columns: list[str]) -> list[str]:
-    """A note if these columns of a table went to the model in the order that they happened to be."""
+    """A note if these columns of a table went to the model in whatever order they had."""
     takes = model.interface
     if takes.names or takes.kind == "function" or columns == takes.hint:
         return []

@@ -25,7 +25,8 @@ def pack(model: Any, is_same: Callable[[Any], bool]) -> bytes:
     with suppress(Exception):  # it has no one error for what it cannot hold
         content = skops.io.dumps(model)
         homes = {name.rpartition(".")[0] for name in skops.io.get_untrusted_types(data=content)}
-        if not homes & set(_users_modules()) and is_same(unpack(content)):
+        copy = unpack(content)  # first, since it may import a module of the user's
+        if not homes & set(_users_modules()) and is_same(copy):
             return content
     return pickled(model)
 

@@ -18,7 +18,8 @@ def read(results: Any) -> Model:
     if not hasattr(results, "params"):
         raise not_fitted(type(results).__name__)
     model = results.model
-    predict, interface = (_by_formula if getattr(model, "formula", None) else _by_array)(results)
+    formula = getattr(model, "formula", None)
+    predict, interface = _by_formula(results) if formula else _by_array(results)
     margin: Any = None
     if is_a(model, "statsmodels.discrete.discrete_model", "CountModel"):
         margin = partial(_logarithm, predict)
@@ -26,7 +27,7 @@ def read(results: Any) -> Model:
         margin = partial(predict, which="linear")
     return Model(
         title=f"statsmodels {type(model).__name__}",
-        outcome=outcome_for(_classes(model.endog_names)),
+        outcome=outcome_for(_classes(model.endog_names) if formula else (0, 1)),
         predict=predict,
         margin=margin,
         interface=interface,

@@ -25,8 +25,8 @@ def only_labels(model: Model, scores: np.ndarray) -> list[str]:
         return []
     return model.said(
         [
-            "gives only the scores 0 or 1, as if it had no predict_proba, so a threshold does "
-            "nothing and its reasons are coarse. Pass a model or function that gives probabilities."
+            "gives classes, as if it had no predict_proba, so its scores are 0 or 1. A threshold "
+            "then does nothing. Pass a model or a function that gives probabilities."
         ]
     )
 

@@ -76,7 +76,7 @@ def outcome_shown(model: Model, shape: tuple[int, ...], *, number: bool) -> Outc
 
 
 def as_scores(output: Any, count: int, outcome: Outcome | None = None) -> np.ndarray:
-    """A model's answer in float64: one column, the second of two, or one for each of more classes."""
+    """An answer in float64: one column, the second of two, or one for each of more classes."""
     scores = as_array(output)
     if outcome and outcome.is_multiclass:
         if scores.shape != (count, outcome.outputs):

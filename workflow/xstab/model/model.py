@@ -62,8 +62,8 @@ def outcome_for(classes: Iterable[Any]) -> Outcome:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Model:
     """A library's reader gives a model of that library's own rows. `bind` checks it against its
-    own predictions and puts it behind its `columns`, and it then takes the encoded matrix. A study's
-    models take that from the start.
+    own predictions and puts it behind its `columns`, and it then takes the encoded matrix. A
+    study's models take that from the start.
     """
 
     title: str

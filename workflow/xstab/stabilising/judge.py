@@ -105,7 +105,7 @@ class Judge:
         return self._marks(matchup, self._explained(matchup)[1])
 
     def beside_old(self, candidate: Candidate) -> Matchup:
-        """The matchup with the candidate in the challenger's place, and the same reference group."""
+        """The matchup with the candidate in the challenger's place, and the same group."""
         model, base = candidate.build(), self.matchup
         options = in_place_of_challenger(base, model, candidate.threshold)
         if (positions := base.group.positions) is None:

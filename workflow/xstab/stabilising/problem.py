@@ -55,7 +55,7 @@ class Budget:
     first_steps: int = 800  # of a network at a first strength,
     steps: int = 250  # and at each next one
     # Labels, or a blend that averages out both models' noise, can take a fit past the challenger.
-    # They can also hold it back, so the rows that choose decide. Without labels, the first is tried.
+    # They can also hold it back, so the rows that choose decide. The first needs no labels.
     refits: Sequence[Sweep] = (
         Sweep((0.1, 0.25, 0.5, 0.8, 1.3, 2.5, 6, 15, 40)),
         Sweep((3, 9, 25, 75, 200), labels=0.3),

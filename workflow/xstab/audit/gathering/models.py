@@ -186,7 +186,8 @@ def _why_sampled(matchup: Matchup, method: Method) -> list[str]:
         return []
     if obstacle.kind == "failed":
         return [
-            f"tree_shap could not be trusted on the {obstacle.model}: {obstacle}. Both got kernel_shap."
+            f"tree_shap could not be trusted on the {obstacle.model}: {obstacle}. "
+            "Both got kernel_shap."
         ]
     if matchup.options.explainer == "tree_shap":
         return ["tree_shap cannot explain both models alike, so kernel_shap was used."]

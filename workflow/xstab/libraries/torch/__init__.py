@@ -1,4 +1,4 @@
-"""torch modules, `torch.export` programs and skorch's estimators. torch is imported for them alone."""
+"""torch modules, `torch.export` programs and skorch's estimators. Only they import torch."""
 
 from pathlib import Path
 from typing import Any
