@@ -13,6 +13,7 @@ import xstab
 from xstab.audit.figures.figure import Figure
 from xstab.audit.figures.table import FIGURES, register
 from xstab.metrics.table import METRICS, Metric
+from xstab.report.stability.overview import reasons_table
 
 OLD, NEW, ROWS = hand_worked()
 LET_OFF = Figure(
@@ -97,3 +98,4 @@ def test_a_made_up_figure_is_among_a_studys_results(tmp_path):
     found = space.summary().set_index("metric")["mean"]
     assert found["let_off"] == pytest.approx(found["base_declined"] - found["declined_by_both"])
     assert found["let_off"] > 0
+    assert reasons_table(space.study())["let_off"].item() == pytest.approx(found["let_off"])

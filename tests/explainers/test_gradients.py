@@ -13,6 +13,7 @@ from xstab.data.features import Features
 from xstab.explainers.gradients import integrated_gradients, saliency, smoothgrad
 from xstab.fitting import network
 from xstab.model import networks
+from xstab.model.scorer import Scorer
 
 ROWS = np.random.default_rng(0).standard_normal((300, 3)) * [1, 2, 0.5]
 
@@ -128,7 +129,7 @@ def test_noise_never_touches_an_indicator():
         seen.append(rows.detach().numpy())
         return rows.sum(1)
 
-    scorer = network.Scorer(raw=None, module=module)
+    scorer = Scorer(raw=None, module=module)
     smoothgrad(
         scorer, np.zeros((1, 2)), features, samples=20, sigma=1, rng=np.random.default_rng(0)
     )

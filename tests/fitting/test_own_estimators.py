@@ -75,13 +75,16 @@ def test_tree_values_are_shapleys_by_brute_force(space, model):
         without = [each for each in worths if name not in each]
         value = sum((worths[s | {name}] - worths[s]) / (4 * comb(3, len(s))) for s in without)
         np.testing.assert_allclose(found[name], value, atol=1e-5)
-    assert not [note for note in space.study().notes if note.startswith(f"tree_shap of {model}")]
+    assert not [note for note in space.study().notes if note.startswith("tree_shap of forest")]
 
 
-@pytest.mark.parametrize("model", ["forest", "logistic"])
-def test_without_a_sum_of_leaves_kernel_shap_stands_in_and_the_report_says_so(space, model):
-    (note,) = [note for note in space.study().notes if note.startswith(f"tree_shap of {model}")]
+def test_without_a_sum_of_leaves_kernel_shap_stands_in_and_the_report_says_so(space):
+    (note,) = [note for note in space.study().notes if note.startswith("tree_shap of forest")]
     assert "KernelSHAP with 1,000 samples stands in" in note
+
+
+def test_a_sum_of_terms_has_exact_values_and_needs_no_note(space):
+    assert not [note for note in space.study().notes if note.startswith("tree_shap of logistic")]
 
 
 @pytest.mark.parametrize(

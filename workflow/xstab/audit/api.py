@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from xstab.audit.conclusions import conclude
-from xstab.audit.from_tables import from_tables
 from xstab.audit.gate import check_measurable, checked_limits
 from xstab.audit.gathering.models import from_models
+from xstab.audit.gathering.tables import from_tables
 from xstab.audit.result import Comparison
 from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of

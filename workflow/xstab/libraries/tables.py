@@ -50,7 +50,7 @@ def read_rows(
         table = read([id] if id else [])
     except NoSuchColumn:
         table = read([])  # whoever needs the id says that it is missing
-    notes, warnings = table.attrs.pop("notes"), []
+    notes, warnings, restored = table.attrs.pop("notes"), [], []
     models = [placed for reader in readers if (placed := _placed(reader, table, id))]
     told = {fold(name) for name in (id, *types) if name}
     settled = {name for name in table if fold(name) in told}
@@ -97,8 +97,10 @@ def read_rows(
         whole = table[name].dtype != "str"  # a column is all text, or none of it is
         if (kept & ((cells != as_read) | whole)).any():
             table[name] = cells.where(kept | (whole & table[name].notna()), as_read)
-            notes = [note for note in notes if not note.startswith(f"Column '{name}': merged")]
-            notes.append(f"Column '{name}': kept the models' levels as they are written.")
+            restored.append(name)
+    if restored:  # what the reader said that it had made of those columns no longer holds
+        notes = read([*restored, *settled & {id}]).attrs["notes"]
+        notes += [f"Column '{n}': kept the models' levels as they are written." for n in restored]
     for key, lines in (("notes", notes), ("warnings", warnings)):
         table.attrs[key] = [f"{path.name}: {line}" for line in lines]
     return table.set_axis(range(1, len(table) + 1))

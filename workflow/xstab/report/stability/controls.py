@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from xstab.config.models import MODELS
-from xstab.config.own_models import OwnEstimator, OwnModule
 from xstab.metrics.intervals import (
     FEWEST_TRIALS,
     Estimate,
@@ -31,9 +29,8 @@ UNSHIFTED = ("rounding", "order", "init")
 def control_words(cell: Cell) -> str:
     """What a control's cell changed, for its kind of model."""
     model = cell.settings["model"]
-    own = OwnModule if "batch_size" in model else OwnEstimator
-    offers = MODELS.get(model["kind"], own).offers
-    network, trees = "epochs" in offers, "trees" in offers
+    network = "batch_size" in model
+    trees = not network and model["kind"] not in ("logistic", "linear")
     return {
         "resample": "dealing the same rows at random into old and new",
         "rounding": "the unchanged data" if trees else "noise as small as a rounding error",

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from xstab.audit.figures.table import figures_in
 from xstab.metrics.intervals import average, estimate
 from xstab.metrics.words import with_interval
 from xstab.report.stability.candidates import base_quality, gain, name_for_keeping
 from xstab.report.stability.results import Cell, StudyResults, distinct
-
-REASONS = ("same_reasons", "same_main_reason", "same_decision", "advice_holds", "declined_by_both")
 
 
 def overview(study: StudyResults) -> pd.DataFrame:
@@ -38,11 +37,14 @@ def overview(study: StudyResults) -> pd.DataFrame:
 
 def reasons_table(study: StudyResults) -> pd.DataFrame | None:
     """The audit's figures for each model, update and shift, if the study measured them."""
+    shown = [figure.judged_name for figure in figures_in("studies") if "summary" in figure.places]
+    names = distinct(["same_reasons", *shown, "declined_by_both"])
+    names = names if study.decides else names[:2]
     lines = [
         {"model": cell.model, "update": cell.update, "change": cell.change}
-        | {name: estimate(cell[name]).mean for name in REASONS[: None if study.decides else 2]}
+        | {name: estimate(cell[name]).mean for name in names if cell.get(name)}
         for cell in study.where(control=None, explainer=None)
-        if cell.get(REASONS[0])
+        if cell.get(names[0])
     ]
     if not lines:
         return None
