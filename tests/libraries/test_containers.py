@@ -155,7 +155,7 @@ def test_narrow_nullable_and_decimal_numbers_reach_a_function_as_numbers():
     rows["d"] = [Decimal("1.5"), Decimal("0.5")]
 
     def score(rows):
-        return (rows["n"] - 3) * 100 + np.where(rows["x"] > 0, 1, 0) + 2.0 * rows["d"]
+        return (rows["n"] - 3.0) * 100 + np.where(rows["x"] > 0, 1, 0) + 2.0 * rows["d"]
 
     values = xstab.explain(score, rows[:1], method="kernel_shap", background=rows[1:])
     np.testing.assert_allclose(values, [[-400, -1, 2]])

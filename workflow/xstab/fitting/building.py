@@ -15,6 +15,7 @@ from xstab.libraries.library import is_a, steps_of
 TRIAL_INPUTS = 8  # a model is made once before any job, when the table has not been read
 BOOSTERS = {"lightgbm", "xgboost", "catboost"}
 BOOSTING = ("GradientBoostingClassifier", "GradientBoostingRegressor")
+LIGHTGBM_MODE = ("boosting_type", "boosting", "boost")
 
 
 def build(
@@ -42,9 +43,15 @@ def examine(
     declares, regresses = is_a(last, "sklearn.base", "RegressorMixin", "ClassifierMixin"), None
     if declares and not taken(function, outputs=None):
         regresses = is_a(last, "sklearn.base", "RegressorMixin")
+    settings = last.get_params(deep=False) if hasattr(last, "get_params") else {}
     if library_of(last) & BOOSTERS or is_a(last, "sklearn.ensemble", *BOOSTING):
-        return "booster", regresses
-    return "learner" if hasattr(last, "partial_fit") else "estimator", regresses
+        forest = is_a(last, "xgboost", "XGBRFClassifier", "XGBRFRegressor") or any(
+            settings.get(name) in ("rf", "random_forest") for name in LIGHTGBM_MODE
+        )
+        return "estimator" if forest else "booster", regresses
+    # scikit-learn's `partial_fit` refuses to balance the classes.
+    learns = hasattr(last, "partial_fit") and settings.get("class_weight") != "balanced"
+    return "learner" if learns else "estimator", regresses
 
 
 def last_step(model: Any) -> Any:

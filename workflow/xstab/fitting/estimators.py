@@ -18,6 +18,7 @@ from xstab.errors import XstabError
 from xstab.fitting.building import build, last_step
 from xstab.fitting.task import Fitted, Task, numbered
 from xstab.libraries.binding import bind_one
+from xstab.libraries.library import set_by_any_name
 from xstab.libraries.packing import pack, unpack
 from xstab.libraries.recipes import set_for_a_job, set_seeds, trained_on
 from xstab.libraries.recognise import read_model
@@ -42,7 +43,7 @@ def fit(
         set_seeds(estimator, seed, keep=True)
         set_for_a_job(estimator)
         if rate := tuning.get("learning_rate"):
-            last_step(estimator).set_params(learning_rate=rate)
+            set_by_any_name(last_step(estimator), learning_rate=rate)
         estimator.fit(_table(rows, features, categorical), _plain(labels))
         return estimator, categorical
 

@@ -137,8 +137,7 @@ def _columns(
     for own, position in enumerate(placed.positions):
         if position not in shared.levels:
             if (kind := dtypes[position]) != np.float64 and kind.kind in "iuf":
-                narrow = isinstance(kind, np.dtype) and kind.kind in "iu" and kind.itemsize < 8
-                types[own] = np.dtype(np.int64) if narrow else kind  # or its sums could overflow
+                types[own] = kind
             continue
         values, found = shared.levels[position], known.get(own)
         if found and found.categorical and array_dtype is not None:

@@ -17,6 +17,13 @@ from xstab.model.trees import Nodes
 
 HINT_ATTRIBUTES = ("feature_names",)
 NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_name_")
+ALIASES = {  # in the boosters' documentation. Each may override the usual name
+    "learning_rate": ("eta", "shrinkage_rate"),
+    "n_estimators": (
+        *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
+        *("num_rounds", "nrounds", "num_boost_round", "max_iter", "iterations"),
+    ),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,10 +65,7 @@ def is_a(value: Any, module: str, *classes: str) -> bool:
 
 def steps_of(model: Any) -> list[Any]:
     """A Pipeline's steps. Any other model has none, whatever it may call `steps`."""
-    steps = getattr(model, "steps", None)
-    if isinstance(steps, list | tuple) and all(isinstance(each, list | tuple) for each in steps):
-        return [each[1] for each in steps]
-    return []
+    return [step for _, step in model.steps] if hasattr(model, "named_steps") else []
 
 
 def recorded_names(model: Any, attributes: Sequence[str] = NAME_ATTRIBUTES) -> list[str] | None:
@@ -105,8 +109,9 @@ def not_fitted(name: str) -> XstabError:
 
 
 def check_fitted(model: Any) -> None:
-    """Refuse an unfitted model, where scikit-learn can tell."""
-    if hasattr(model, "__sklearn_tags__"):
+    """Refuse an unfitted model, where scikit-learn can tell, which it cannot of a user's `fit`."""
+    home = str(getattr(getattr(model, "fit", None), "__module__", None))
+    if home.partition(".")[0] in ("sklearn", "xgboost", "lightgbm"):
         from sklearn.exceptions import NotFittedError
         from sklearn.utils.validation import check_is_fitted
 
@@ -116,10 +121,12 @@ def check_fitted(model: Any) -> None:
             raise not_fitted(type(model).__name__) from None
 
 
-def for_more_rounds(model: Any, aliases: Sequence[str], **settings: Any) -> Any:
-    """An unfitted booster with these settings in place of any of their `aliases`."""
-    kept = {key: value for key, value in model.get_params(deep=False).items() if key not in aliases}
-    return type(model)(**kept | settings)
+def set_by_any_name(booster: Any, **settings: Any) -> None:
+    """Change those that are not None, also under any alias that the booster was given."""
+    given = booster.get_params(deep=False)
+    for name, value in settings.items():
+        if value is not None:
+            booster.set_params(**dict.fromkeys([name, *given.keys() & ALIASES[name]], value))
 
 
 def numbers_in(rows: Any, wanted: np.ndarray, dtype: type, absent: float = 0.0) -> np.ndarray:

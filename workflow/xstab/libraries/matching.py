@@ -79,7 +79,8 @@ def respelled(values: pd.Series, known: KnownLevels) -> tuple[pd.Series, list[An
         changed = changed or (not pd.isna(value) and level != value)
         cells.append(level)
     if known.categorical:
-        return pd.Series(pd.Categorical(cells, categories=known.levels)), unseen, mended
+        ordered = getattr(values.dtype, "ordered", False)
+        return pd.Series(pd.Categorical(cells, known.levels, ordered)), unseen, mended
     if values.isna().all():  # an empty column is read as numbers, which an encoder may refuse
         return pd.Series(cells, dtype=object), unseen, mended
     dtype = object if gap is None else None

@@ -85,13 +85,28 @@ def read_model(model: Any, missing: float | None = None) -> Model:
 def _unwrapped(model: Any) -> Model:
     if is_a(model, "sklearn.frozen", "FrozenEstimator"):
         return _judged_by(model, read_model(model.estimator))
+    if hasattr(type(model), "__getattr__") and (inner := _forwarded_to(model)):
+        return _judged_by(model, replace(inner, terms=None))
     if hasattr(model, "best_estimator_"):
         return _judged_by(model, read_model(model.best_estimator_))
     if is_a(model, "sklearn.model_selection", *THRESHOLDED):
         return _thresholded(model)
     if steps := steps_of(model):
         return _judged_by(model, _pipeline(*steps))
-    return _with_members(sklearn.read(model), model)
+    held = getattr(model, "__dict__", {}).values()
+    doubts = [text for each in held for text in statsmodels.offsets(each)]
+    return _with_members(replace(sklearn.read(model), warnings=tuple(doubts)), model)
+
+
+def _forwarded_to(wrapper: Any) -> Model | None:
+    """The model whose methods a wrapper hands out, unless it answers in another way."""
+    score = "predict_proba" if hasattr(wrapper, "predict_proba") else "predict"
+    for method in (score, "get_params"):
+        inner = getattr(getattr(wrapper, method, None), "__self__", wrapper)
+        if inner is not wrapper and hasattr(inner, score):
+            found = read_model(inner)
+            return found if method == score or found.interface.predicts_itself else None
+    return None
 
 
 def _judged_by(wrapper: Any, inner: Model) -> Model:
@@ -111,16 +126,17 @@ def _thresholded(model: Any) -> Model:
         return replace(found, predict=lambda rows: model.predict(rows) == inner.classes[1])
     if (value := model.best_threshold_ if tuned else model.threshold) == "auto":
         return found
-    positive = getattr(model, "pos_label", None)
+    try:  # a tuned one keeps the class of its threshold only in a private part
+        positive = model._curve_scorer._get_pos_label() if tuned else model.pos_label
+    except AttributeError:
+        positive = None
     of = inner.classes[1] if positive is None else positive
     by_probability = model.response_method != "decision_function"
     return replace(found, threshold=own_threshold(value, of, probability=by_probability))
 
 
 def _pipeline(*steps: Any) -> Model:
-    early = [
-        step for step in steps[:-1] if hasattr(step, "transform")
-    ]  # samplers act only in `fit`
+    early = [step for step in steps[:-1] if hasattr(step, "transform")]  # not samplers
     last = read_model(steps[-1])
     if not early:
         return last
@@ -171,7 +187,8 @@ def _with_members(found: Model, model: Any) -> Model:
         levels=lambda columns: all_levels(each.levels(columns) for each in theirs),
         opaque=any(each.opaque for each in theirs),
     )
-    return replace(found, interface=interface)
+    doubts = dict.fromkeys(text for each in (found, *members) for text in each.warnings)
+    return replace(found, interface=interface, warnings=tuple(doubts))
 
 
 def _uncalibrated(folds: Sequence[Any], members: Sequence[Model], rows: Any) -> Model | None:

@@ -31,12 +31,18 @@ def read(results: Any) -> Model:
         predict=predict,
         margin=margin,
         interface=interface,
-        warnings=tuple(
-            f"was fitted with an {name}, which xstab does not give it. Its scores are those for "
-            f"an {name} of {neutral}, and so are the decisions and any measure of its quality."
-            for name, neutral in (("offset", 0), ("exposure", 1))
-            if np.any(getattr(model, name, None))  # of an exposure, it keeps the logarithm
-        ),
+        warnings=offsets(results),
+    )
+
+
+def offsets(results: Any) -> tuple[str, ...]:
+    """A warning for an offset or an exposure, if these are results of statsmodels."""
+    model = getattr(results, "model", None) if LIBRARY.recognises(results) else None
+    return tuple(
+        f"was fitted with an {name}, which xstab does not give it. Its scores are those for "
+        f"an {name} of {neutral}, and so are the decisions and any measure of its quality."
+        for name, neutral in (("offset", 0), ("exposure", 1))
+        if np.any(getattr(model, name, None))  # of an exposure, it keeps the logarithm
     )
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from xstab.errors import listing
 from xstab.model.model import Model
 
+MOST_CLASSES = 10
+
 
 def cautions(model: Model, rows: np.ndarray, remedy: str) -> list[str]:
     """What its library warns of, and any code for a gap. `remedy` says how to declare one."""
@@ -21,12 +23,16 @@ def only_labels(model: Model, scores: np.ndarray) -> list[str]:
     """A warning if what stands for a probability is a class. A tree's pure leaves are not."""
     if model.outcome.is_number or model.logistic or (model.trees and not model.margin):
         return []
-    if not np.isin(scores, (0, 1)).all():
+    values, guessed = np.unique(scores), model.interface.undeclared
+    most = MOST_CLASSES if model.interface.kind == "estimator" else 2  # a function may give points
+    few = guessed and 1 < len(values) <= min(most, len(scores) / 2) and not (values % 1).any()
+    if not (few or np.isin(values, (0, 1)).all()):
         return []
+    labels = " or ".join(f"{value:g}" for value in (values if few else (0, 1)))
     return model.said(
         [
-            "gives classes, as if it had no predict_proba, so its scores are 0 or 1. A threshold "
-            "then does nothing. Pass a model or a function that gives probabilities."
+            f"gives classes, as if it had no predict_proba, so its scores are {labels}. A "
+            "threshold then does nothing. Pass a model or a function that gives probabilities."
         ]
     )
 

@@ -39,7 +39,10 @@ def checked(model: Model, rows: Rows, *, number: bool = False) -> Model:
 
     link: Any = model.link  # a network's is known from its layers
     if margin and not model.module:
-        link = _link(as_array(margin(rows)), scores, outcome, rounding)
+        try:
+            link = _link(as_array(margin(rows)), scores, outcome, rounding)
+        except Exception:  # as where a subclass's `predict` lacks its library's options
+            model, margin, link = replace(model, trees=None, terms=None), None, None
     if link == "identity":
         margin = link = None
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from xstab.libraries.catboost.trees import catboost_trees
 from xstab.libraries.library import (
+    ALIASES,
     FileFormat,
     Library,
     classifies,
-    for_more_rounds,
     from_package,
+    is_a,
     log_odds_if_two,
     not_fitted,
     own_threshold,
@@ -22,7 +23,6 @@ from xstab.model.columns import Interface, KnownLevels
 from xstab.model.model import Model, outcome_for
 
 LOGISTIC = ("Logloss", "CrossEntropy", "Focal")
-ALIASES = ("iterations", "num_boost_round", "num_trees", "eta")  # of the rounds and their rate
 
 
 def read(model: Any) -> Model:
@@ -37,21 +37,23 @@ def read(model: Any) -> Model:
     if hasattr(model, "predict_proba") or len(classes) or loss.startswith(LOGISTIC):
         outcome = classifies(name, classes if len(classes) else (0, 1))
     names, threshold = list(model.feature_names_), None
-    if hasattr(model, "predict_proba") and loss in LOGISTIC:
-        threshold = own_threshold(model.get_probability_threshold(), outcome.classes[1])
+    if outcome.task == "binary":  # a model from a file has no `get_probability_threshold`
+        cut = float(model.get_metadata().get("binclass_probability_threshold", 0.5))
+        threshold = own_threshold(cut, outcome.classes[1])
 
     def margin(rows: Any) -> np.ndarray:
         return log_odds_if_two(model.predict(rows, prediction_type="RawFormulaVal"))
 
     # CatBoostRegressor's own default, which a model from a file lacks.
     number = "Exponent" if loss in ("Poisson", "Tweedie") else "RawFormulaVal"
+    predict = partial(model.predict, prediction_type=number if outcome.is_number else "Probability")
+    if estimator := is_a(model, "catboost", "CatBoostClassifier", "CatBoostRegressor"):
+        predict = getattr(model, "predict_proba", model.predict)
     categories = dict.fromkeys(model.get_cat_feature_indices(), KnownLevels(None))
     return Model(
         title=name,
         outcome=outcome,
-        predict=partial(
-            model.predict, prediction_type=number if outcome.is_number else "Probability"
-        ),
+        predict=predict,
         margin=margin,
         trees=partial(catboost_trees, model),
         threshold=threshold,
@@ -60,7 +62,7 @@ def read(model: Any) -> Model:
             hint=names,
             count=len(names),
             levels=lambda columns: categories,
-            predicts_itself=hasattr(model, "predict_proba"),
+            predicts_itself=estimator,
         ),
     )
 
@@ -73,8 +75,10 @@ def _load(path: Path) -> Any:
 
 def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
     """Left to itself, CatBoost would choose a much higher rate for so few rounds."""
-    rate = rate or model.learning_rate_
-    fresh = for_more_rounds(model, ALIASES, n_estimators=rounds, learning_rate=rate)
+    outdated = (*ALIASES["learning_rate"], *ALIASES["n_estimators"], "boost_from_average")
+    kept = {name: value for name, value in model.get_params().items() if name not in outdated}
+    asked = {"n_estimators": rounds, "learning_rate": rate or model.learning_rate_}
+    fresh = type(model)(**kept | asked)  # a fitted one refuses `set_params`
     return fresh.fit(rows, labels, init_model=model)
 
 

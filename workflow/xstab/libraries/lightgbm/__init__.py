@@ -1,5 +1,6 @@
 """LightGBM's estimators and Boosters."""
 
+import copy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ from xstab.libraries.library import (
     Library,
     check_fitted,
     classifies,
-    for_more_rounds,
     from_package,
     given_names,
     log_odds_if_two,
     not_fitted,
     numbers_in,
+    set_by_any_name,
 )
 from xstab.libraries.lightgbm.trees import lightgbm_nodes, with_trees
 from xstab.model.columns import Cells, Interface, KnownLevels
@@ -27,11 +28,6 @@ from xstab.model.model import Model, outcome_for
 from xstab.model.trees import Trees
 
 LOGISTIC = ("binary", "cross_entropy")
-# The other names of `n_estimators` in LightGBM's documentation. Each of them would override it.
-ROUNDS = (
-    *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
-    *("num_rounds", "nrounds", "num_boost_round", "max_iter"),
-)
 
 
 def read(model: Any) -> Model:
@@ -119,8 +115,8 @@ def _load(path: Path) -> Any:
 
 
 def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
-    rates = {"learning_rate": rate} if rate else {}
-    fresh = for_more_rounds(model, ROUNDS, n_estimators=rounds, **rates)
+    fresh = copy.deepcopy(model)
+    set_by_any_name(fresh, n_estimators=rounds, learning_rate=rate)
     return fresh.fit(rows, labels, init_model=model)
 
 

@@ -1,5 +1,6 @@
 """Estimators in scikit-learn's style, whoever wrote them. Its own have trees or terms as well."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -61,8 +62,11 @@ def read(model: Any) -> Model:
 
 
 def is_regressor(model: Any) -> bool:
-    tags = getattr(model, "__sklearn_tags__", None)
-    return tags is not None and tags().estimator_type == "regressor"
+    with suppress(AttributeError):  # also that of a mixin without BaseEstimator
+        if kind := model.__sklearn_tags__().estimator_type:
+            return kind == "regressor"
+    declared = getattr(model, "_estimator_type", None)  # as before scikit-learn 1.6
+    return declared == "regressor" or is_a(model, "sklearn.base", "RegressorMixin")
 
 
 def _is(model: Any, *ensembles: str) -> bool:
@@ -80,7 +84,9 @@ def _has_log_link(model: Any) -> bool:
     if is_a(model, "sklearn.linear_model", "TweedieRegressor"):
         return model.link == "log" or (model.link == "auto" and model.power > 0)
     if is_a(model, "sklearn.compose", "TransformedTargetRegressor"):
-        return getattr(model.transformer_, "inverse_func", None) is np.exp
+        tried = np.array([[0.5], [1.0], [2.0]])
+        with suppress(ValueError):  # several targets
+            return np.allclose(model.transformer_.inverse_transform(tried), np.exp(tried))
     if _is(model, "HistGradientBoosting") or is_a(model, "sklearn.neural_network", "MLPRegressor"):
         return model.loss in ("poisson", "gamma")
     return is_a(model, "sklearn.linear_model", "PoissonRegressor", "GammaRegressor")
@@ -88,6 +94,10 @@ def _has_log_link(model: Any) -> bool:
 
 def _train_on(model: Any, rows: Any, labels: np.ndarray, steps: int, rate: float | None) -> Any:
     if not _is(model, "GradientBoosting"):
+        if getattr(model, "early_stopping", None) is True:  # which `partial_fit` refuses
+            model.early_stopping = False
+            if hasattr(model, "loss_curve_"):  # a network that stopped early has no best loss
+                model.best_loss_ = min(model.loss_curve_)
         for _ in range(steps):
             model.partial_fit(rows, labels)
         return model
@@ -95,9 +105,12 @@ def _train_on(model: Any, rows: Any, labels: np.ndarray, steps: int, rate: float
     rate = rate or model.learning_rate
     for tree in model.estimators_.ravel():
         tree.tree_.value[:] *= model.learning_rate / rate
-    total = len(model.estimators_) + steps
-    model.set_params(warm_start=True, n_estimators=total, learning_rate=rate)
-    return model.fit(rows, labels)
+    model.n_estimators, model.learning_rate = len(model.estimators_) + steps, rate
+    own = {"warm_start": model.warm_start, "n_iter_no_change": model.n_iter_no_change}
+    vars(model).update(warm_start=True, n_iter_no_change=None)
+    model.fit(rows, labels)
+    vars(model).update(own)
+    return model
 
 
 LIBRARY = Library(

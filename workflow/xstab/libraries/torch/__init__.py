@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from xstab.data.rows import library_of
-from xstab.libraries.library import FileFormat, Library
+from xstab.libraries.library import FileFormat, Library, is_a
 from xstab.model.model import Model
 
 ARCHIVE = {"archive_format", "serialized_exported_program.json"}  # a member, by torch's version
+EARLY_STOPPING = ("skorch.callbacks", "EarlyStopping")
 
 
 def _read(model: Any) -> Model:
@@ -32,7 +33,8 @@ def _save(model: Any, path: Path, columns: int) -> None:
 
 
 def _train_on(model: Any, rows: Any, labels: np.ndarray, epochs: int, rate: float | None) -> Any:
-    """skorch's `partial_fit` would run for all its `max_epochs`."""
+    """skorch's `partial_fit` would run for all its `max_epochs`, unless it stopped early."""
+    model.callbacks_ = [each for each in model.callbacks_ if not is_a(each[1], *EARLY_STOPPING)]
     return model.partial_fit(rows, labels, epochs=epochs)
 
 

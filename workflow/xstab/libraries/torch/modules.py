@@ -59,15 +59,13 @@ def read(model: Any) -> Model:
     number = is_a(model, "skorch", "NeuralNetRegressor")
     outcome = outcome_for(()) if number else classifies(name, getattr(model, "classes_", (0, 1)))
     undeclared = not (number or hasattr(model, "classes_"))
+    predict = model.predict if number else model.predict_proba
+    cut = model.threshold if is_a(model, "skorch", "NeuralNetBinaryClassifier") else 0.5
     return Model(
         title=f"skorch {name}",
         outcome=outcome,
-        predict=lambda rows: model.predict_proba(
-            torch.tensor(np.asarray(rows, float), dtype=dtype)
-        ),
-        threshold=None
-        if number
-        else own_threshold(getattr(model, "threshold", 0.5), outcome.classes[1]),
+        predict=lambda rows: predict(torch.tensor(np.asarray(rows, float), dtype=dtype)),
+        threshold=None if number else own_threshold(cut, outcome.classes[1]),
         interface=replace(interface, undeclared=undeclared, predicts_itself=False),
     )
 

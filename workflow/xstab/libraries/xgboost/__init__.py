@@ -1,6 +1,8 @@
 """XGBoost's estimators and Boosters."""
 
+import copy
 import json
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,15 +17,16 @@ from xstab.libraries.library import (
     Library,
     check_fitted,
     classifies,
-    for_more_rounds,
     from_package,
     is_a,
     log_odds_if_two,
     not_fitted,
     numbers_in,
+    set_by_any_name,
 )
+from xstab.libraries.xgboost.levels import known_levels, notes_on_levels
 from xstab.libraries.xgboost.trees import with_trees, xgboost_nodes
-from xstab.model.columns import Cells, Interface, KnownLevels
+from xstab.model.columns import Interface
 from xstab.model.model import Model, outcome_for
 from xstab.model.scorer import sigmoid
 from xstab.model.trees import Trees
@@ -31,7 +34,7 @@ from xstab.model.trees import Trees
 RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
 HARD = "multi:softmax"  # a Booster's `predict` gives the class
 AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `_load` sets
-LOGISTIC = ("binary:logistic", "reg:logistic", RAW)
+BINARY = ("binary:logistic", "reg:logistic", "binary:hinge", RAW)
 
 
 def is_booster(model: Any) -> bool:
@@ -40,6 +43,8 @@ def is_booster(model: Any) -> bool:
 
 def read(model: Any, missing: float | None = None) -> Model:
     """`missing` is the code for a gap that a Booster was trained with, which it does not keep."""
+    from xgboost import Booster, DMatrix
+
     bare = is_booster(model)
     check_fitted(model)
     booster = model if bare else model.get_booster()
@@ -60,20 +65,21 @@ def read(model: Any, missing: float | None = None) -> Model:
     outcome = outcome_for(())
     if hasattr(model, "predict_proba"):
         outcome = classifies(type(model).__name__, model.classes_)
-    elif bare and (count_of_classes or objective in LOGISTIC):
+    elif bare and (count_of_classes or objective in BINARY):
         outcome = outcome_for(range(count_of_classes or 2))
 
     def predict(rows: Any, margin: bool = False) -> np.ndarray:
-        if not bare and (margin or outcome.is_number):
-            return model.predict(rows, output_margin=margin)
+        if not bare and margin:
+            return model.predict(rows, output_margin=True)
         if not bare:
-            return model.predict_proba(rows)
+            return model.predict(rows) if outcome.is_number else model.predict_proba(rows)
         if objective == HARD and not margin:
             return softmax(predict(rows, margin=True), axis=1)
-        if linear:
-            from xgboost import DMatrix
-
-            return booster.predict(DMatrix(rows, missing=code), output_margin=margin)
+        if linear or (not margin and type(model).predict is not Booster.predict):
+            with suppress(TypeError):  # a subclass's own `predict` may take a table
+                return model.predict(rows)
+            matrix = DMatrix(rows, missing=code, enable_categorical=True)
+            return model.predict(matrix, output_margin=True) if margin else model.predict(matrix)
         kind = "margin" if margin else "value"
         used = {"iteration_range": (0, rounds or 0), "missing": code}
         return booster.inplace_predict(rows, predict_type=kind, **used)
@@ -95,17 +101,19 @@ def read(model: Any, missing: float | None = None) -> Model:
         predict=predict,
         margin=margin,
         trees=None if linear else trees,
+        notes=notes_on_levels(booster),
         interface=Interface(
             names=booster.feature_names and list(booster.feature_names),
             count=count,
-            levels=partial(_levels, booster),
+            levels=partial(known_levels, booster),
             predicts_itself=not bare and objective != RAW,
             forgets_missing=bare and missing is None,
         ),
     )
     if objective == RAW and not outcome.is_number:
         note = f"gives log-odds ({RAW}), so its probability is their sigmoid."
-        found = replace(found, predict=lambda rows: sigmoid(predict(rows, True)), notes=(note,))
+        found = replace(found, predict=lambda rows: sigmoid(predict(rows, True)))
+        found = replace(found, notes=(*found.notes, note))
     if not stops and (best := _best_rounds(booster)) and best < booster.num_boosted_rounds():
         note = (
             f"stopped early at round {best}, but a Booster predicts with all its "
@@ -132,17 +140,6 @@ def _best_rounds(booster: Any) -> int | None:
     return None if best is None or _is_linear(booster) else int(best) + 1
 
 
-def _levels(booster: Any, columns: Cells) -> dict[int, KnownLevels]:
-    if "c" not in (booster.feature_types or ()) or not booster.feature_names:
-        return {}
-    stored = booster.get_categories(export_to_arrow=True).to_arrow() or []
-    return {
-        position: KnownLevels(levels.to_pylist(), categorical=True)
-        for position, (_, levels) in enumerate(stored)
-        if levels is not None
-    }
-
-
 def _load(path: Path) -> Any:
     """A file that XGBClassifier saved stands for that classifier, which stops at its best round."""
     from xgboost import Booster
@@ -153,11 +150,13 @@ def _load(path: Path) -> Any:
 
 
 def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
-    if rate:
-        fresh = for_more_rounds(model, ["eta"], n_estimators=rounds, learning_rate=rate)
-    else:
-        fresh = for_more_rounds(model, [], n_estimators=rounds)
-    return fresh.fit(rows, labels, xgb_model=model.get_booster())
+    """It goes on from the round that it predicts with, for all the `rounds`."""
+    booster, fresh = model.get_booster(), copy.deepcopy(model)
+    start = booster[:best] if (best := _best_rounds(booster)) else booster
+    start.set_attr(best_iteration=None, best_score=None)
+    set_by_any_name(fresh, learning_rate=rate)
+    fresh.set_params(n_estimators=rounds, early_stopping_rounds=None)
+    return fresh.fit(rows, labels, xgb_model=start)
 
 
 LIBRARY = Library(
