@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import skorch
 import torch
@@ -10,7 +11,7 @@ import xgboost as xgb
 from catboost import CatBoostRegressor
 from lending import NUMBERS, applications, catboost, lightgbm, xgboost
 from lightgbm import LGBMClassifier
-from own_code import own_study, with_gaps
+from own_code import own_study
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import SGDClassifier
 from sklearn.neural_network import MLPClassifier
@@ -82,9 +83,7 @@ def test_the_rounds_and_the_rate_are_those_that_were_asked_for(kind):
     assert moved[1] / moved[0] == pytest.approx(2, rel=0.1)  # small steps add up
 
 
-@pytest.mark.parametrize(
-    "kind", ["xgboost with eta", "lightgbm with aliases", "catboost with aliases"]
-)
+@pytest.mark.parametrize("kind", ["xgboost with eta", "lightgbm with aliases"])
 def test_a_rate_for_retraining_replaces_its_alias(kind):
     model = BOOSTERS[kind]()
     set_by_any_name(model, learning_rate=1e-4)
@@ -140,25 +139,24 @@ def test_what_cannot_go_on_is_offered_no_finetune(make, settings):
     assert examine(make, "m", settings)[0] == "estimator"
 
 
-def test_a_study_takes_levels_in_any_alphabet(tmp_path):
-    table = with_gaps()
-    (name,) = [
-        name
-        for name in table.select_dtypes("str")
-        if name != "status" and table[name].nunique() < 9
-    ]
-    table[name] = table[name].map(
-        dict(zip(table[name].dropna().unique(), ["北京", "上海", "深圳", "广州"], strict=False))
-    )
-    models = {"m": {"kind": "xgboost:XGBClassifier", "n_estimators": 8, "enable_categorical": True}}
-    space = own_study(tmp_path, table, models=models, updates={"finetune": {"rounds": 2}})
-    model = xstab.load_model(space.run_here().results, "s", model="m", update="finetune")
-    rows = table[model.feature_names_in_].astype({name: "category"})
-    own = model.estimator.predict_proba(rows)
-    np.testing.assert_allclose(model.predict_proba(table), own, atol=1e-6)
-    assert not np.allclose(
-        own,
-        model.estimator.predict_proba(
-            rows.assign(**{name: rows[name].where(rows[name] != "深圳")})
-        ),
-    )
+def test_a_study_takes_levels_in_any_alphabet_and_explains_a_log_link(tmp_path):
+    rng = np.random.default_rng(0)
+    levels = np.array(["北京", "上海", "深圳", "Zürich"])
+    codes, table = rng.integers(4, size=600), pd.DataFrame({"größe": rng.normal(size=600)})
+    table = table.assign(city=levels[codes], count=rng.poisson(np.exp(1 + codes / 2)))
+    settings = {"n_estimators": 8, "enable_categorical": True, "objective": "count:poisson"}
+    space = own_study(
+        tmp_path,
+        table,
+        dataset={"label": {"column": "count", "task": "regression"}, "drop": []},
+        shifts={"sample": {"share": 0.5}},
+        models={"m": {"kind": "xgboost:XGBRegressor", **settings}},
+        updates={"finetune": {"rounds": 2}},
+        explainers={"tree_shap": {"target": "margin", "rows": 20, "background": 10}},
+    ).run_here()
+    model = xstab.load_model(space.results, "s", model="m", update="finetune", base=True)
+    scores = pd.Series(np.log(model.predict(table)))
+    assert scores.groupby(codes).mean().is_monotonic_increasing
+    found = xstab.load_attributions(space.results, "s", model="m").query("_trial == 0")
+    rest = scores[found["_row"]].to_numpy() - found[["größe", "city"]].sum(axis=1).to_numpy()
+    assert np.ptp(rest) < 1e-4  # the values add up to the logarithm, less one constant

@@ -90,7 +90,7 @@ def test_a_made_up_library_is_refitted(registered):
     assert read_model(result.model).title == "Refit of rules and rules"
     scores = result.model.decision_function(ROWS)
     apart = np.std(NEW.points(ROWS) - OLD.points(ROWS))
-    assert 0 < np.std(scores - NEW.points(ROWS))
+    assert np.std(scores - NEW.points(ROWS)) > 0
     assert np.std(scores - OLD.points(ROWS)) < apart
 
 

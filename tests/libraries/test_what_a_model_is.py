@@ -208,7 +208,17 @@ def test_sums_of_catboost_models():
     for loss in ("RMSE", "Poisson"):
         parts = [cb.CatBoostRegressor(loss_function=loss, **QUIET) for _ in range(2)]
         both = cb.sum_models([parts[0].fit(X, COUNTS), parts[1].fit(X[:99], COUNTS[:99])])
-        assert_explains(both, both.predict)
+        result = audit(both, adverse="high")
+        np.testing.assert_allclose(result.rows["new_score"], both.predict(ROWS))
+        assert ("is the logarithm" in " ".join(result.warnings)) == (loss == "Poisson")
+
+
+def test_explain_says_how_it_took_an_array_that_compare_refuses():
+    model, rows = xgboost().fit(X, Y), ROWS.to_numpy()
+    with pytest.raises(XstabError, match="named columns"):
+        xstab.compare(model, model, rows, adverse=1)
+    values = xstab.explain(model, rows, method="kernel_shap", background=rows[:5])
+    assert "count as 'income', 'debt'" in " ".join(values.attrs["notes"])
 
 
 def fitted_with(kind, **extra):

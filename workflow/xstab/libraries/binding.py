@@ -40,9 +40,11 @@ def bind_one(
 ) -> tuple[Codec, list[np.ndarray], Model]:
     """As `bind`, for one model on all the columns of `codec`. An array's go to it by position."""
     if codec.array_dtype is not None:
-        model = replace(
-            model, interface=replace(model.interface, names=None, hint=None, count=None)
-        )
+        takes, notes = model.interface, model.notes
+        if takes.names:
+            notes += (f"was given an array, whose columns count as {listing(takes.names)}.",)
+        takes = replace(takes, names=None, hint=None, count=None)
+        model = replace(model, interface=takes, notes=notes)
     position = {str(name): at for at, name in enumerate(codec.columns)}
     with about(model.name):
         positions = [position[name] for name in columns_for(model.interface, list(position))]

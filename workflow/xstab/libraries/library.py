@@ -52,9 +52,9 @@ class Library:
     can_be_cloned: bool = True  # by scikit-learn
 
 
-def from_package(name: str) -> Callable[[Any], bool]:
-    """Recognises what predicts, and has a class or a base class of that package."""
-    return lambda model: name in library_of(model) and hasattr(model, "predict")
+def from_package(name: str, method: str = "predict") -> Callable[[Any], bool]:
+    """Recognises what has the method, and a class or a base class of that package."""
+    return lambda model: name in library_of(model) and hasattr(model, method)
 
 
 def is_a(value: Any, module: str, *classes: str) -> bool:
@@ -66,6 +66,13 @@ def is_a(value: Any, module: str, *classes: str) -> bool:
 def steps_of(model: Any) -> list[Any]:
     """A Pipeline's steps. Any other model has none, whatever it may call `steps`."""
     return [step for _, step in model.steps] if hasattr(model, "named_steps") else []
+
+
+def prepared(steps: Sequence[Any], rows: Rows) -> Rows:
+    """The rows as the last of a Pipeline's steps gets them. Samplers act only in `fit`."""
+    for step in steps[:-1]:
+        rows = step.transform(rows) if hasattr(step, "transform") else rows
+    return rows
 
 
 def recorded_names(model: Any, attributes: Sequence[str] = NAME_ATTRIBUTES) -> list[str] | None:

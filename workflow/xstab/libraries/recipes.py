@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from xstab.data.rows import Rows
-from xstab.libraries.library import Library, steps_of
+from xstab.libraries.library import Library, prepared, steps_of
 from xstab.libraries.recognise import LIBRARIES, library_for
 
 SEEDS = ("random_state", "seed", "random_seed")
@@ -57,8 +57,7 @@ def trained_on(
 ) -> Any:
     """A fitted model after more rounds or epochs. A Pipeline's earlier steps stay as they are."""
     if steps := steps_of(model):
-        for step in (step for step in steps[:-1] if hasattr(step, "transform")):
-            rows = step.transform(rows)
+        rows = prepared(steps, rows)
         last = trained_on(steps[-1], rows, labels, n_estimators, epochs, learning_rate)
         model.steps[-1] = model.steps[-1][0], last
         return model

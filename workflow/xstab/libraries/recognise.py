@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from xstab.data.rows import library_of
 from xstab.errors import XstabError
 from xstab.libraries import catboost, lightgbm, sklearn, statsmodels, torch, xgboost
 from xstab.libraries.library import (
     Library,
+    from_package,
     is_a,
     not_fitted,
     own_threshold,
+    prepared,
     recorded_names,
     steps_of,
 )
@@ -35,13 +36,9 @@ def _function(model: Any) -> Model:
     return Model(title=title, predict=model, interface=interface)
 
 
-def _is_saved(model: Any) -> bool:
-    return "xstab" in library_of(model) and hasattr(model, "as_model")
-
-
 # The first that recognises a model reads it.
 LIBRARIES = [
-    Library(recognises=_is_saved, read=lambda model: model.as_model()),
+    Library(recognises=from_package("xstab", "as_model"), read=lambda model: model.as_model()),
     torch.SKORCH,
     torch.LIBRARY,
     statsmodels.LIBRARY,
@@ -136,16 +133,13 @@ def _thresholded(model: Any) -> Model:
 
 
 def _pipeline(*steps: Any) -> Model:
-    early = [step for step in steps[:-1] if hasattr(step, "transform")]  # not samplers
+    early = [step for step in steps[:-1] if hasattr(step, "transform")]
     last = read_model(steps[-1])
     if not early:
         return last
     first = early[0]
     while inner := steps_of(first):
         first = inner[0]
-
-    def transform(rows: Any) -> Any:
-        return reduce(lambda passed, step: step.transform(passed), early, rows)
 
     interface = replace(
         last.interface,
@@ -157,7 +151,7 @@ def _pipeline(*steps: Any) -> Model:
         opaque=last.interface.opaque or any(map(is_opaque, early)),
     )
     title = "Pipeline ending in " + last.title.removeprefix("Pipeline ending in ")
-    return replace(last.behind(transform), title=title, interface=interface)
+    return replace(last.behind(partial(prepared, steps)), title=title, interface=interface)
 
 
 def _with_members(found: Model, model: Any) -> Model:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,16 +21,13 @@ def read(results: Any) -> Model:
     model = results.model
     formula = getattr(model, "formula", None)
     predict, interface = _by_formula(results) if formula else _by_array(results)
-    margin: Any = None
-    if is_a(model, "statsmodels.discrete.discrete_model", "CountModel"):
-        margin = partial(_logarithm, predict)
-    elif hasattr(model, "link") or hasattr(model, "family"):
-        margin = partial(predict, which="linear")
+    counts = is_a(model, "statsmodels.discrete.discrete_model", "CountModel")
+    linear = partial(predict, which="linear") if {"link", "family"} & set(dir(model)) else None
     return Model(
         title=f"statsmodels {type(model).__name__}",
         outcome=outcome_for(_classes(model.endog_names) if formula else (0, 1)),
         predict=predict,
-        margin=margin,
+        margin=(lambda rows: np.log(predict(rows))) if counts else linear,
         interface=interface,
         warnings=offsets(results),
     )
@@ -46,17 +44,16 @@ def offsets(results: Any) -> tuple[str, ...]:
     )
 
 
-def _logarithm(predict: Callable[[Any], Any], rows: Any) -> np.ndarray:
-    return np.log(predict(rows))
-
-
 def _by_formula(results: Any) -> tuple[Callable[..., Any], Interface]:
     model = results.model
     names, known = _variables(str(model.formula), getattr(model.data, "frame", None))
-    count, levels = len(names) if names else None, partial(_by_position, known)
-    return results.predict, Interface(
-        names=names, count=count, levels=levels, opaque=True, undeclared=True
-    )
+
+    def levels(columns: Cells) -> dict[int, KnownLevels]:
+        given = (getattr(column, "name", None) for column in columns)
+        return {position: known[name] for position, name in enumerate(given) if name in known}
+
+    takes = Interface(names=names, levels=levels, opaque=True, undeclared=True)
+    return results.predict, replace(takes, count=len(names) if names else None)
 
 
 def _by_array(results: Any) -> tuple[Callable[..., Any], Interface]:
@@ -103,11 +100,6 @@ def _variables(formula: str, frame: Any) -> tuple[list[str] | None, dict[str, Kn
     ]
     coded += [name for name in names if not pd.api.types.is_numeric_dtype(frame[name])]
     return names, {name: KnownLevels(frame[name].dropna().unique().tolist()) for name in coded}
-
-
-def _by_position(known: dict[str, KnownLevels], columns: Cells) -> dict[int, KnownLevels]:
-    names = [None if column is None else column.name for column in columns]
-    return {position: known[name] for position, name in enumerate(names) if name in known}
 
 
 LIBRARY = Library(recognises=lambda model: "statsmodels" in library_of(model), read=read)

@@ -23,6 +23,8 @@ from xstab.model.columns import Interface, KnownLevels
 from xstab.model.model import Model, outcome_for
 
 LOGISTIC = ("Logloss", "CrossEntropy", "Focal")
+LOG_LINKS = ("Poisson", "Tweedie")
+AS_LOGARITHM = "is a sum of models with a log link, so what it predicts is the logarithm."
 
 
 def read(model: Any) -> Model:
@@ -30,22 +32,25 @@ def read(model: Any) -> Model:
     if not model.is_fitted():
         raise not_fitted(name)
     # What `sum_models` makes has at most a loss among its settings, and `get_all_params` fails.
-    settings = json.loads(model.get_metadata().get("params", "{}"))
-    loss = settings.get("loss_function", {}).get("type", "")
+    recorded = model.get_metadata()
+    loss, of_parts = (
+        json.loads(recorded.get(key, "{}")).get("loss_function", {}).get("type", "")
+        for key in ("params", "model0:params")
+    )
     classes = () if model.classes_ is None else model.classes_
     outcome = outcome_for(())
     if hasattr(model, "predict_proba") or len(classes) or loss.startswith(LOGISTIC):
         outcome = classifies(name, classes if len(classes) else (0, 1))
     names, threshold = list(model.feature_names_), None
     if outcome.task == "binary":  # a model from a file has no `get_probability_threshold`
-        cut = float(model.get_metadata().get("binclass_probability_threshold", 0.5))
+        cut = float(recorded.get("binclass_probability_threshold", 0.5))
         threshold = own_threshold(cut, outcome.classes[1])
 
     def margin(rows: Any) -> np.ndarray:
         return log_odds_if_two(model.predict(rows, prediction_type="RawFormulaVal"))
 
     # CatBoostRegressor's own default, which a model from a file lacks.
-    number = "Exponent" if loss in ("Poisson", "Tweedie") else "RawFormulaVal"
+    number = "Exponent" if loss in LOG_LINKS else "RawFormulaVal"
     predict = partial(model.predict, prediction_type=number if outcome.is_number else "Probability")
     if estimator := is_a(model, "catboost", "CatBoostClassifier", "CatBoostRegressor"):
         predict = getattr(model, "predict_proba", model.predict)
@@ -57,6 +62,7 @@ def read(model: Any) -> Model:
         margin=margin,
         trees=partial(catboost_trees, model),
         threshold=threshold,
+        warnings=(AS_LOGARITHM,) if of_parts in LOG_LINKS and not loss else (),
         interface=Interface(
             names=None if names == [str(i) for i in range(len(names))] else names,
             hint=names,

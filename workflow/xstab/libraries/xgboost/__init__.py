@@ -101,7 +101,6 @@ def read(model: Any, missing: float | None = None) -> Model:
         predict=predict,
         margin=margin,
         trees=None if linear else trees,
-        notes=notes_on_levels(booster),
         interface=Interface(
             names=booster.feature_names and list(booster.feature_names),
             count=count,
@@ -110,18 +109,17 @@ def read(model: Any, missing: float | None = None) -> Model:
             forgets_missing=bare and missing is None,
         ),
     )
+    notes = notes_on_levels(booster)
     if objective == RAW and not outcome.is_number:
-        note = f"gives log-odds ({RAW}), so its probability is their sigmoid."
+        notes.append(f"gives log-odds ({RAW}), so its probability is their sigmoid.")
         found = replace(found, predict=lambda rows: sigmoid(predict(rows, True)))
-        found = replace(found, notes=(*found.notes, note))
     if not stops and (best := _best_rounds(booster)) and best < booster.num_boosted_rounds():
-        note = (
+        notes.append(
             f"stopped early at round {best}, but a Booster predicts with all its "
             f"{booster.num_boosted_rounds()} rounds, and so does xstab. To leave the later ones "
             f"out, pass or save booster[:{best}]."
         )
-        found = replace(found, notes=(*found.notes, note))
-    return found
+    return replace(found, notes=tuple(notes))
 
 
 def _plain(rows: Any, booster: Any) -> Any:

@@ -19,13 +19,13 @@ def known_levels(booster: Any, columns: Cells) -> dict[int, KnownLevels]:
     return {at: KnownLevels(_restored(each, columns[at]), True) for at, each in stored}
 
 
-def notes_on_levels(booster: Any) -> tuple[str, ...]:
-    return tuple(
+def notes_on_levels(booster: Any) -> list[str]:
+    return [
         f"keeps only part of the levels of '{booster.feature_names[at]}', as they are not ASCII. "
         "The rest are taken from the rows: in the order of their categories, or else sorted."
         for at, each in _stored(booster).items()
         if _cut_short(each)
-    )
+    ]
 
 
 def _stored(holder: Any) -> dict[int, Any]:
