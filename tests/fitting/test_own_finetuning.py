@@ -27,9 +27,8 @@ from xstab.libraries.recipes import trained_on
 
 
 class Shallow(xgb.XGBClassifier):
-    def __init__(self, depth=2):
-        self.depth = depth
-        super().__init__(max_depth=depth, n_estimators=8, n_jobs=1)
+    def __init__(self):
+        super().__init__(max_depth=2, n_estimators=8, n_jobs=1)
 
 
 class Small(LGBMClassifier):

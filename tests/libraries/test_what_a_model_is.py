@@ -18,6 +18,7 @@ from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from small_fits import stabilise
 from statsmodels.gam.api import BSplines, GLMGam
 
 import xstab
@@ -30,6 +31,7 @@ X = X[NUMBERS].rename(columns={"debt ratio": "debt"}).astype(float)
 COUNTS = 1.0 + np.random.default_rng(0).poisson(np.exp(X["debt"] + 0.3 * X["late"]))
 ROWS, REFERENCE = X[:40], X[40:46]
 QUIET = {"iterations": 8, "depth": 3, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
+FIRM = {"adverse": 1, "strength": 3, "progress": False}
 LINE = LogisticRegression().fit(X, Y)
 
 
@@ -103,6 +105,15 @@ def test_a_subclass_is_scored_by_its_own_predict_proba(kind, wrap):
     np.testing.assert_allclose(result.rows["new_score"], model.predict_proba(ROWS)[:, 1], atol=1e-6)
     wanted = shapley_by_definition(lambda rows: model.predict_proba(rows)[:, 1], ROWS, REFERENCE)
     np.testing.assert_allclose(result.new_attributions[sorted(X)], wanted, atol=2e-5)
+
+
+@pytest.mark.parametrize("kind", ["line", "xgboost"])
+@pytest.mark.parametrize("wrap", [Forwarding, lambda model: squared(model, "predict_proba")])
+def test_wrappers_and_subclasses_are_stabilised_between_their_own_scores(kind, wrap):
+    old, new = (wrap(CLASSIFIERS[kind]().fit(X[:n], Y[:n])) for n in (60, 300))
+    result = stabilise(old, new, applications(600, 1)[0][NUMBERS].set_axis([*X], axis=1), **FIRM)
+    before, after, made = (each.predict_proba(X)[:, 1] for each in (old, new, result.model))
+    assert np.abs(made - before).mean() < np.abs(after - before).mean()
 
 
 @pytest.mark.parametrize("kind", LOG_LINKS)
