@@ -75,7 +75,7 @@ def test_tree_values_are_shapleys_by_brute_force(space, model):
         without = [each for each in worths if name not in each]
         value = sum((worths[s | {name}] - worths[s]) / (4 * comb(3, len(s))) for s in without)
         np.testing.assert_allclose(found[name], value, atol=1e-5)
-    assert not [note for note in space.study().notes if note.startswith("tree_shap of forest")]
+    assert not [note for note in space.study().notes if note.startswith(f"tree_shap of {model}")]
 
 
 def test_without_a_sum_of_leaves_kernel_shap_stands_in_and_the_report_says_so(space):
