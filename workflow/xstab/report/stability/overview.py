@@ -37,6 +37,8 @@ def overview(study: StudyResults) -> pd.DataFrame:
 
 def reasons_table(study: StudyResults) -> pd.DataFrame | None:
     """The audit's figures for each model, update and shift, if the study measured them."""
+    if not study.settings.get("reasons"):
+        return None
     shown = [figure.judged_name for figure in figures_in("studies") if "summary" in figure.places]
     names = distinct(["same_reasons", *shown, "declined_by_both"])
     names = names if study.decides else names[:2]
