@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import xstab
 from xstab.explainers.engines.shap import shap
-from xstab.explainers.shapley.coalitions import coalitions
+from xstab.explainers.shapley.sampled import coalitions
 
 RNG = np.random.default_rng(0)
 ROWS, BACKGROUND = RNG.standard_normal((4, 6)), RNG.standard_normal((3, 6))

@@ -13,16 +13,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import skorch
-from lending import (
-    shapley_by_definition,
-)
+from lending import shapley_by_definition
 from model_kinds import FORMS, KINDS, REFERENCE, ROWS, TRAIN
 from scipy.special import logit
 
 import xstab
 from xstab.audit.result import Comparison
 from xstab.cli.main import main
-from xstab.rope.wrapping import pose
+from xstab.rope.estimator import pose
 
 
 @pytest.fixture(scope="module", params=KINDS)

@@ -3,7 +3,7 @@ import pytest
 
 from xstab import rope
 from xstab.errors import XstabError
-from xstab.rope.baselines.representatives import submodular_pick
+from xstab.rope.baselines.attributions import submodular_pick
 from xstab.rope.conditions import Condition
 from xstab.rope.experiments import fidelity as experiments
 from xstab.rope.experiments import known_boxes

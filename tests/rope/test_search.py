@@ -6,11 +6,10 @@ import pytest
 from xstab.data.features import Features
 from xstab.rope.baselines.muse import MuseObjective, Weights
 from xstab.rope.conditions import all_hold, quantile_cuts
-from xstab.rope.problem import Problem
+from xstab.rope.problem import Problem, ShiftSet
 from xstab.rope.rules import candidates as bits
 from xstab.rope.rules.candidates import mine
-from xstab.rope.rules.objective import RobustFidelity, choose_rules
-from xstab.rope.shift_set import ShiftSet
+from xstab.rope.rules.search import RobustFidelity, choose_rules
 
 
 def tiny(seed, shifts=3, most=18, width=2):

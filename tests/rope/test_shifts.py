@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linprog
 
 from xstab.data.features import Features
-from xstab.rope.shift_set import ShiftSet
+from xstab.rope.problem import ShiftSet
 
 BUDGETS = [(2, 1), (2.5, 1), (0.4, 1), (0.3, 0.1), (100, 0.5), (0, 1)]
 

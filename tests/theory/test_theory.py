@@ -8,15 +8,18 @@ from scipy.special import expit
 
 from xstab.data.outcome import Outcome
 from xstab.fitting.mlp import initial_layers
-from xstab.theory.bounds import (
+from xstab.theory import (
+    Net,
     equal_subsamples,
+    gradient_lipschitz,
     hungarian_distance,
+    input_lipschitz,
     one_output,
     path_norm,
+    regularised_loss,
     theorem1_bound,
     theorem2_bound,
 )
-from xstab.theory.lipschitz import Net, gradient_lipschitz, input_lipschitz, regularised_loss
 
 RNG = np.random.default_rng(0)
 ROWS = torch.tensor(RNG.standard_normal((6, 3)))

@@ -20,7 +20,7 @@ class SurrogateMethod(Kind):
 
 
 class PlainLinearSettings(SurrogateMethod):
-    estimator = "xstab.rope.baselines.plain:PlainLinear"
+    estimator = "xstab.rope.robust:PlainLinear"
     l2: Positive = 1e-5
     groups: Count = 1
 
@@ -35,7 +35,7 @@ class _Rules(SurrogateMethod):
 
 
 class PlainSetSettings(_Rules):
-    estimator = "xstab.rope.baselines.plain:PlainDecisionSet"
+    estimator = "xstab.rope.robust:PlainDecisionSet"
     penalty: Size = 0.002
     groups: Count = 1
 

@@ -2,9 +2,8 @@
 
 from xstab.rope.baselines.attributions import GlobalLime, GlobalShap
 from xstab.rope.baselines.muse import Muse
-from xstab.rope.baselines.plain import PlainDecisionSet, PlainLinear
 from xstab.rope.forms import Local, Multi
-from xstab.rope.robust import RobustDecisionSet, RobustLinear
+from xstab.rope.robust import PlainDecisionSet, PlainLinear, RobustDecisionSet, RobustLinear
 
 __all__ = [
     "GlobalLime",

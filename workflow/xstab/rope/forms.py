@@ -9,11 +9,10 @@ from xstab.data.codec import Codec
 from xstab.data.features import Features
 from xstab.data.rows import Rows, as_table
 from xstab.errors import XstabError
-from xstab.rope.estimator import Surrogate, check_counts, check_sizes
+from xstab.rope.estimator import Surrogate, check_counts, check_sizes, pose
 from xstab.rope.problem import Explanation, Problem
 from xstab.rope.robust import RobustDecisionSet, RobustLinear, shifts_of
 from xstab.rope.subgroups import Piecewise, find_subgroups
-from xstab.rope.wrapping import pose
 from xstab.seeds import stream
 
 

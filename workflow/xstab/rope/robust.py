@@ -1,4 +1,4 @@
-"""ROPE's two estimators (Lakkaraju, Arsov and Bastani, ICML 2020)."""
+"""ROPE's two estimators (Lakkaraju, Arsov and Bastani, ICML 2020), and their plain versions."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -9,14 +9,15 @@ from xstab.data.rows import Rows
 from xstab.errors import XstabError, suggest
 from xstab.model.scorer import sigmoid
 from xstab.rope.estimator import Surrogate, check_counts, check_sizes
-from xstab.rope.linear.adversarial import SOLVERS, fit_linear
-from xstab.rope.linear.terms import LinearModel
-from xstab.rope.problem import Problem
+from xstab.rope.linear.adversarial import Linearised, minimax
+from xstab.rope.linear.terms import LinearModel, design, terms_of
+from xstab.rope.problem import Problem, ShiftSet
 from xstab.rope.rules.candidates import Candidates, mine
-from xstab.rope.rules.objective import as_rule_set, choose_rules
 from xstab.rope.rules.rule_set import Rule, RuleSet
-from xstab.rope.shift_set import ShiftSet
+from xstab.rope.rules.search import as_rule_set, choose_rules
 from xstab.seeds import stream
+
+SOLVERS = ("sample", "lp")
 
 
 @dataclass(eq=False, repr=False)
@@ -41,13 +42,19 @@ class RobustLinear(Surrogate):
     seed: int = 0
 
     def explain(self, problem: Problem) -> LinearModel:
+        """Minimise the mean over rows of the worst loss among the row and its shifts."""
         if self.solver not in SOLVERS:
             raise XstabError(f"Unknown solver '{self.solver}'. {suggest(self.solver, SOLVERS)}")
         check_sizes(zero=False, l2=self.l2)
         shifts, rng = shifts_of(self), stream(self.seed, "rope")
-        return fit_linear(
-            problem, shifts, solver=self.solver, samples=self.samples, l2=self.l2, rng=rng
-        )
+        terms, rows = terms_of(problem), problem.rows[None]
+        theta = minimax(design(terms, rows), problem.ask(rows), np.zeros(len(terms) + 1), self.l2)
+        if shifts.s0 > 0 and self.solver == "sample":
+            points = problem.shifted(shifts, self.samples, rng)
+            theta = minimax(design(terms, points), problem.ask(points), theta, self.l2)
+        elif shifts.s0 > 0:
+            theta = Linearised(problem, shifts, terms).train(theta, self.samples, self.l2)
+        return LinearModel(terms, theta, str(problem.classes[1]))
 
     @property
     def coef_(self) -> np.ndarray:
@@ -120,6 +127,22 @@ class RobustDecisionSet(Surrogate):
     def default_(self) -> Any:
         """The label of a row that no rule covers."""
         return self._fitted().default
+
+
+@dataclass(eq=False, repr=False)
+class PlainLinear(RobustLinear):
+    """`RobustLinear` with no shift: logistic regression on the black box's probabilities."""
+
+    _: KW_ONLY
+    s0: float = 0.0
+
+
+@dataclass(eq=False, repr=False)
+class PlainDecisionSet(RobustDecisionSet):
+    """`RobustDecisionSet` with no shift."""
+
+    _: KW_ONLY
+    s0: float = 0.0
 
 
 def shifts_of(method: RobustLinear | RobustDecisionSet) -> ShiftSet:

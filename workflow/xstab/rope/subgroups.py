@@ -11,8 +11,7 @@ from scipy.special import expit
 from xstab.rope.conditions import Condition, all_hold, conjunction
 from xstab.rope.linear.adversarial import minimax
 from xstab.rope.linear.terms import design, terms_of
-from xstab.rope.problem import Problem
-from xstab.rope.shift_set import ShiftSet
+from xstab.rope.problem import Problem, ShiftSet
 
 Region = tuple[Condition, ...]
 SMALLEST, FEWEST = 0.1, 10  # the least share, and count, of rows on each side of a split

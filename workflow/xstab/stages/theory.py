@@ -14,15 +14,18 @@ from xstab.seeds import stream
 from xstab.store.scores import Quantity, write_scores
 from xstab.store.versions import Sample, Version
 from xstab.store.weights import StoredModels
-from xstab.theory.bounds import (
+from xstab.theory import (
+    Net,
     equal_subsamples,
+    gradient_lipschitz,
     hungarian_distance,
+    input_lipschitz,
     one_output,
     path_norm,
+    regularised_loss,
     theorem1_bound,
     theorem2_bound,
 )
-from xstab.theory.lipschitz import Net, gradient_lipschitz, input_lipschitz, regularised_loss
 
 
 def run(job: Job) -> None:

@@ -11,9 +11,8 @@ from xstab.rope.estimator import Surrogate, check_counts
 from xstab.rope.problem import Problem
 from xstab.rope.robust import RobustDecisionSet, candidate_rules
 from xstab.rope.rules.candidates import Candidates, count, pack
-from xstab.rope.rules.objective import as_rule_set
 from xstab.rope.rules.rule_set import RuleSet
-from xstab.rope.rules.search import Chosen, climb
+from xstab.rope.rules.search import Chosen, as_rule_set, climb
 
 
 @dataclass(frozen=True)

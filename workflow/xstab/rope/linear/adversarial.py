@@ -4,32 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import entr, expit
 
-from xstab.rope.linear.terms import LinearModel, Term, design, terms_of
-from xstab.rope.problem import Problem
-from xstab.rope.shift_set import ShiftSet, move
-
-SOLVERS = ("sample", "lp")
-
-
-def fit_linear(
-    problem: Problem,
-    shifts: ShiftSet,
-    *,
-    solver: str,
-    samples: int,
-    l2: float,
-    rng: np.random.Generator,
-) -> LinearModel:
-    """Minimise the mean over rows of the worst loss among the row and `samples` shifts of it."""
-    terms, rows = terms_of(problem), problem.rows
-    start = np.zeros(len(terms) + 1)
-    theta = minimax(design(terms, rows[None]), problem.ask(rows[None]), start, l2)
-    if shifts.s0 > 0 and solver == "sample":
-        points = problem.shifted(shifts, samples, rng)
-        theta = minimax(design(terms, points), problem.ask(points), theta, l2)
-    elif shifts.s0 > 0:
-        theta = _against_steepest(problem, shifts, terms, theta, samples, l2)
-    return LinearModel(terms, theta, str(problem.classes[1]))
+from xstab.rope.linear.terms import Term, design
+from xstab.rope.problem import Problem, ShiftSet, move
 
 
 def minimax(inputs: np.ndarray, targets: np.ndarray, start: np.ndarray, l2: float) -> np.ndarray:
@@ -52,25 +28,6 @@ def minimax(inputs: np.ndarray, targets: np.ndarray, start: np.ndarray, l2: floa
     return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
 
 
-def _against_steepest(
-    problem: Problem,
-    shifts: ShiftSet,
-    terms: tuple[Term, ...],
-    theta: np.ndarray,
-    rounds: int,
-    l2: float,
-) -> np.ndarray:
-    """Each round adds the linear program's shift. Earlier ones stay, or the weights cycle."""
-    adversary = Linearised(problem, shifts, terms)
-    inputs, targets = [design(terms, problem.rows)], [adversary.answers]
-    for _ in range(rounds):
-        moved, answers = adversary.attack(theta)
-        inputs.append(design(terms, moved))
-        targets.append(answers)
-        theta = minimax(np.stack(inputs), np.stack(targets), theta, l2)
-    return theta
-
-
 def softplus(margin: np.ndarray) -> np.ndarray:
     return np.maximum(margin, 0) + np.log1p(np.exp(-np.abs(margin)))
 
@@ -91,6 +48,16 @@ class Linearised:
         self.step = min(shifts.delta_max, shifts.s0) / 2  # wide, so that a tree's jumps register
         self.answers = problem.ask(problem.rows)
         self.probes = [self._probe(column) for column in range(len(problem.features))]
+
+    def train(self, theta: np.ndarray, rounds: int, l2: float) -> np.ndarray:
+        """Each round adds the linear program's shift. Earlier ones stay, or the weights cycle."""
+        inputs, targets = [design(self.terms, self.problem.rows)], [self.answers]
+        for _ in range(rounds):
+            moved, answers = self.attack(theta)
+            inputs.append(design(self.terms, moved))
+            targets.append(answers)
+            theta = minimax(np.stack(inputs), np.stack(targets), theta, l2)
+        return theta
 
     def attack(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(rows, features) each row's worst shift, and (rows,) the black box's answers there.

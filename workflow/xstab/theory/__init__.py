@@ -1,1 +1,0 @@
-"""Section 3 of Meyer et al., measured: both sides of each bound."""
