@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from xstab import rope
-from xstab.rope.experiments.simulation import CorrelatedRows, draw_labels
+from xstab.rope.experiments.fidelity import CorrelatedRows, draw_labels
 from xstab.seeds import stream
 
 ROWS, FEATURES, CORRELATION = 10_000, 20, 0.9

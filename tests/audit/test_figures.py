@@ -13,7 +13,7 @@ import xstab
 from xstab.audit.figures.figure import Figure
 from xstab.audit.figures.table import FIGURES, register
 from xstab.metrics.table import METRICS, Metric
-from xstab.report.stability.overview import reasons_table
+from xstab.report.stability.section import reasons_table
 
 OLD, NEW, ROWS = hand_worked()
 LET_OFF = Figure(

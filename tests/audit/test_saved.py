@@ -14,8 +14,7 @@ from workspace import ROOT
 import xstab
 from xstab.audit.api import settled
 from xstab.audit.conclusions import conclude
-from xstab.audit.evidence import Evidence
-from xstab.audit.explained import Explained
+from xstab.audit.evidence import Evidence, Explained
 from xstab.store.tables import read_frame, write_frame
 
 OLD, NEW, ROWS = hand_worked()

@@ -10,7 +10,7 @@ from workspace import Workspace, loans, study, with_table
 import xstab
 from xstab.errors import XstabError
 from xstab.report.stability.findings import findings, warnings
-from xstab.report.stability.overview import main_table
+from xstab.report.stability.section import main_table
 from xstab.stages.prune import prune
 
 NET = {"kind": "mlp", "depth": 2, "width": 12, "epochs": 3}

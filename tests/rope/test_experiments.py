@@ -7,8 +7,8 @@ from xstab.rope.baselines.attributions import submodular_pick
 from xstab.rope.conditions import Condition
 from xstab.rope.experiments import fidelity as experiments
 from xstab.rope.experiments import known_boxes
+from xstab.rope.experiments.fidelity import CorrelatedRows
 from xstab.rope.experiments.known_boxes import KINDS, as_problem, known_box
-from xstab.rope.experiments.simulation import CorrelatedRows
 from xstab.rope.linear.terms import LinearModel, Term
 
 

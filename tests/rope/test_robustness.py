@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 
 from xstab.fitting.logistic import penalty
 from xstab.rope import PlainDecisionSet, PlainLinear, RobustDecisionSet, RobustLinear
-from xstab.rope.experiments.simulation import CorrelatedRows, draw_labels
+from xstab.rope.experiments.fidelity import CorrelatedRows, draw_labels
 from xstab.rope.linear.adversarial import minimax
 from xstab.seeds import stream
 

@@ -6,7 +6,7 @@ import pytest
 from workspace import Workspace, loans, study, with_table
 
 from xstab.report.stability.findings import findings
-from xstab.report.stability.overview import overview
+from xstab.report.stability.section import overview
 from xstab.running.results import Results
 from xstab.shifts.natural import deal
 from xstab.store.manifest import read_manifest

@@ -9,7 +9,7 @@ from xstab.audit.figures.figure import Audit
 from xstab.audit.figures.groups import ByGroup
 from xstab.audit.figures.reasons import NONE
 from xstab.audit.gate import WORST, Check, gated
-from xstab.errors import listing
+from xstab.errors import counted, listing
 from xstab.metrics.intervals import FEW_ROWS, Measure
 
 TRUSTED = 0.9  # the least agreement of an explainer with itself at which one row's reasons stand
@@ -59,7 +59,7 @@ def _thin(audit: Audit) -> Iterator[str]:
 def _of_gates(gates: list[Check], by_group: ByGroup) -> Iterator[str]:
     for gate in (gate for gate in gates if gate.bound is None):
         if 0 < gate.rows < FEW_ROWS:
-            rows = "1 row" if gate.rows == 1 else f"{gate.rows} rows"
+            rows = counted(gate.rows, "row")
             yield (
                 f"The gate on {gate.metric} rests on only {rows}, so it may pass or fail by "
                 "accident. Set `gate_on` to interval."

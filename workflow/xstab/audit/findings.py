@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from xstab.audit.decisions import Policy
-from xstab.audit.explained import Explained
+from xstab.audit.evidence import Explained
 from xstab.audit.figures import groups, noise, outcomes
 from xstab.audit.figures.noise import Floor, beyond_noise
 from xstab.audit.figures.reasons import REPLACEMENT

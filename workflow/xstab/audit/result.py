@@ -13,7 +13,7 @@ import pandas as pd
 
 import xstab
 from xstab.audit import folder as files
-from xstab.audit.explained import Explained
+from xstab.audit.evidence import Explained
 from xstab.audit.figures.noise import Floor
 from xstab.audit.findings import Findings, from_summary
 from xstab.audit.text import as_text, verdict

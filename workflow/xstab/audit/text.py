@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from xstab.audit.figures.noise import DECIDING
 from xstab.audit.figures.table import figures_in
 from xstab.audit.findings import Findings
+from xstab.errors import counted
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.words import capital, metric_name, percent, with_interval
 
@@ -45,7 +46,7 @@ def verdict(result: Findings) -> str:
 def findings(result: Findings) -> list[str]:
     summary, lines = result.summary, []
     if (main := summary["main_reason_changed"]).rows:
-        who = "1 row" if main.rows == 1 else f"{main.rows:,} rows"
+        who = counted(main.rows, "row")
         if result.decides:
             who += " that both models decline"
         lines.append(

@@ -23,11 +23,10 @@ from xstab.config.models import Model
 from xstab.config.own_models import OwnModel
 from xstab.data.dataset import labelled
 from xstab.data.encoding import MOST_FEATURES
-from xstab.data.entities import likely_entity
 from xstab.data.extremes import huge_cells
 from xstab.data.labels import labels_of
 from xstab.data.outcome import Outcome, minority_size
-from xstab.data.profile import Column, profile
+from xstab.data.profile import Column, likely_entity, profile
 from xstab.data.reading import read_table
 from xstab.data.user import check_entity, check_finite, require_columns
 from xstab.errors import XstabError, counted, listing

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.data.levels import key
 from xstab.data.outcome import Outcome
 
 ROW, LABEL, HELD_OUT, ENTITY = "_row", "_label", "_held_out", "_entity"
 RESERVED = (ROW, LABEL, HELD_OUT, ENTITY, "_trial", "_draw", "_old", "_new")
+UNKNOWN = -1  # the `_entity` of a row that names none
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,7 @@ class Dataset:
     table: pd.DataFrame
     features: list[str]
     notes: list[str] = field(default_factory=list)  # for the user, on what was done to the table
-    label: dict[str, Any] = field(
-        default_factory=dict
-    )  # how labels were made, to repeat on new rows
+    label: dict[str, Any] = field(default_factory=dict)  # its rule, to repeat on new rows
 
     @property
     def outcome(self) -> Outcome:
@@ -32,6 +32,21 @@ def labelled(table: pd.DataFrame, labels: pd.Series, rule: dict | None = None) -
     """The table with `_label`, and with its index as `_row`."""
     columns = {ROW: table.index.to_numpy(), LABEL: Outcome.of(rule or {}).typed(labels)}
     return table.assign(**columns).reset_index(drop=True)
+
+
+def entity_codes(column: pd.Series) -> np.ndarray:
+    """A hash of each row's level, so that an entity has one number in every extract."""
+    codes, values = pd.factorize(column)  # a gap is -1, and so takes the last number below
+    hashes = pd.util.hash_array(np.array([key(value) for value in values], dtype=object))
+    return np.append((hashes >> 1).astype(np.int64), UNKNOWN)[codes]
+
+
+def entities_of(table: pd.DataFrame) -> np.ndarray:
+    """(rows,) equal for the rows of one entity. A row without an entity is one of its own."""
+    rows = table[ROW].to_numpy()
+    if ENTITY not in table:
+        return rows
+    return np.where(table[ENTITY] == UNKNOWN, UNKNOWN - rows, table[ENTITY])
 
 
 def hold_out(

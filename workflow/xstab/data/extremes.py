@@ -22,21 +22,16 @@ class HugeCells:
 
     column: str
     rows: np.ndarray  # positions in the table
-    values: list[str]  # distinct, the first row's first
+    codes: list[str]  # a few of the values, the first row's first, to suggest as codes for a gap
     usual: tuple[float, float]
 
     def __str__(self) -> str:
         low, high = self.usual
         return (
-            f"Column '{self.column}' has {self.values[0]} in data row {self.rows[0] + 1} "
+            f"Column '{self.column}' has {self.codes[0]} in data row {self.rows[0] + 1} "
             f"({len(self.rows):,} such in all), far from its other values, which run from "
             f"{low:g} to {high:g}."
         )
-
-    @property
-    def codes(self) -> list[str]:
-        """What to suggest as codes for a missing value."""
-        return self.values[:SHOWN_VALUES]
 
 
 def huge_cells(table: pd.DataFrame) -> Iterator[HugeCells]:
@@ -45,7 +40,7 @@ def huge_cells(table: pd.DataFrame) -> Iterator[HugeCells]:
         usual = _usual(_distinct(column))
         if len(usual) and len(rows := np.flatnonzero((column < usual[0]) | (column > usual[-1]))):
             values = [str(value).removesuffix(".0") for value in column.iloc[rows].unique()]
-            yield HugeCells(str(name), rows, values, (usual[0], usual[-1]))
+            yield HugeCells(str(name), rows, values[:SHOWN_VALUES], (usual[0], usual[-1]))
 
 
 def knots_for(column: pd.Series) -> list[float] | None:

@@ -18,14 +18,18 @@ def is_yes_or_no(levels: Iterable[Any]) -> bool:
     return sorted(key(level) in YES for level in levels if key(level) in YES + NO) == [False, True]
 
 
+def meant_by(value: Any, levels: Levels) -> list[Any]:
+    """The levels that a setting names. YAML reads an unquoted yes or no as a boolean."""
+    spellings = (YES if value else NO) if isinstance(value, bool) else (value,)
+    return [level for each in spellings for level in levels.alike(each)]
+
+
 def is_among(column: pd.Series, wanted: list[Any]) -> pd.Series:
     """True where the column holds one of the values. Each must occur."""
     levels = column.dropna().unique()
     known, found = Levels(levels), []
     for value in wanted:
-        # YAML reads an unquoted yes or no as a boolean.
-        spellings = (YES if value else NO) if isinstance(value, bool) else (value,)
-        if not (matches := [level for each in spellings for level in known.alike(each)]):
+        if not (matches := meant_by(value, known)):
             shown = sorted(key(v) if isinstance(v, float) else str(v) for v in levels)
             raise XstabError(
                 f"Column '{column.name}' has no value '{value}'. {suggest(value, shown)}"

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.conforming import respelt
-from xstab.data.dataset import ENTITY, RESERVED, Dataset, column_type, labelled
-from xstab.data.entities import entity_codes, likely_entity
+from xstab.data.dataset import ENTITY, RESERVED, Dataset, column_type, entity_codes, labelled
 from xstab.data.extremes import huge_cells
 from xstab.data.labels import labels_like, labels_of
-from xstab.data.profile import profile
+from xstab.data.profile import likely_entity, profile
 from xstab.data.reading import read_table
 from xstab.errors import XstabError, listing, suggest
 

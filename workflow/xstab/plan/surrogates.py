@@ -55,7 +55,7 @@ def _sources(planner: Planner, study: SurrogateStudy) -> list[SourceRows]:
             "shift:simulate",
             f"gaussian-r{simulation.correlation:g}",
             settings=simulation.model_dump() | {"draws": study.trials, "seed": planner.config.seed},
-            functions={"simulate": "xstab.rope.experiments.simulation:labelled_rows"},
+            functions={"simulate": "xstab.rope.experiments.fidelity:labelled_rows"},
             label=f"Simulating rows with a correlation of {simulation.correlation:g}",
         )
         rows = data.Data(job, simulation.rows, simulation.features, study.trials)

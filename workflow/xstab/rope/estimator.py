@@ -38,8 +38,14 @@ class Surrogate(BaseEstimator):
     def fit(self, X: Rows, y: None = None) -> Self:
         """Fit on the rows `X`. The black box supplies the labels, so `y` is not used."""
         problem, codec, link = pose(self.black_box, X)
-        problem.check_two_classes()
-        return self._keep(problem, codec, link)
+        self._prepare(problem, codec)
+        self.explanation_ = self.explain(problem)
+        self._codec, self._link, self._notes = codec, link, problem.notes
+        self.classes_ = np.array(problem.classes)
+        self.n_features_in_ = len(codec.columns)
+        if codec.array_dtype is None:
+            self.feature_names_in_ = np.array(codec.columns, dtype=object)
+        return self
 
     def predict(self, X: Rows) -> np.ndarray:
         """(rows,) the black box's own labels if it has `classes_`, or else 0 and 1."""
@@ -65,14 +71,9 @@ class Surrogate(BaseEstimator):
             **{k: v if k == "black_box" else clone(v, safe=False) for k, v in settings}
         )
 
-    def _keep(self, problem: Problem, codec: Codec, link: Link) -> Self:
-        self.explanation_ = self.explain(problem)
-        self._codec, self._link, self._notes = codec, link, problem.notes
-        self.classes_ = np.array(problem.classes)
-        self.n_features_in_ = len(codec.columns)
-        if codec.array_dtype is None:
-            self.feature_names_in_ = np.array(codec.columns, dtype=object)
-        return self
+    def _prepare(self, problem: Problem, codec: Codec) -> None:
+        """Whatever must be checked or settled before `explain`."""
+        problem.check_two_classes()
 
     def _fitted(self) -> Any:
         if not hasattr(self, "explanation_"):

@@ -1,15 +1,15 @@
 """ROPE for the neighbourhood of one row, and for several subgroups."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from xstab.data.codec import Codec
 from xstab.data.features import Features
-from xstab.data.rows import Rows, as_table
+from xstab.data.rows import as_table
 from xstab.errors import XstabError
-from xstab.rope.estimator import Surrogate, check_counts, check_sizes, pose
+from xstab.rope.estimator import Surrogate, check_counts, check_sizes
 from xstab.rope.problem import Explanation, Problem
 from xstab.rope.robust import RobustDecisionSet, RobustLinear, shifts_of
 from xstab.rope.subgroups import Piecewise, find_subgroups
@@ -77,11 +77,6 @@ class Local(_Form):
     rules_ = RobustDecisionSet.rules_
     default_ = RobustDecisionSet.default_
 
-    def fit(self, X: Rows, y: None = None) -> Self:
-        problem, codec, link = pose(self.black_box, X)
-        self._centre = self._encoded_row(codec)
-        return self._keep(problem, codec, link)
-
     def explain(self, problem: Problem) -> Explanation:
         check_sizes(zero=False, radius=self.radius)
         check_counts(neighbours=self.neighbours)
@@ -95,13 +90,13 @@ class Local(_Form):
             )
         return self.method.explain(replace(problem, table=near))
 
-    def _encoded_row(self, codec: Codec) -> np.ndarray:
+    def _prepare(self, problem: Problem, codec: Codec) -> None:
         row = as_table(self.row)
         codec.with_new_levels(row)  # refuses text in a column of numbers
         encoded = codec.encode(row)
         if len(encoded) != 1:
             raise XstabError(f"Local explains one row, but was given {len(encoded):,}.")
-        return encoded[0]
+        self._centre = encoded[0]
 
 
 def neighbourhood(

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from xstab.data.dataset import ENTITY, HELD_OUT, LABEL, ROW, Dataset
-from xstab.data.entities import UNKNOWN, entities_of
+from xstab.data.dataset import ENTITY, HELD_OUT, LABEL, ROW, UNKNOWN, Dataset, entities_of
 from xstab.errors import XstabError, counted
 from xstab.shifts.natural import Sides, column_of
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.data.entities import entities_of
+from xstab.data.dataset import entities_of
 from xstab.data.labels import is_among
 from xstab.data.levels import key
 from xstab.errors import XstabError, suggest

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.data.dataset import ENTITY, LABEL
-from xstab.data.entities import entities_of
+from xstab.data.dataset import ENTITY, LABEL, entities_of
 from xstab.data.outcome import minority_size
 from xstab.errors import XstabError, counted
 from xstab.seeds import stream

@@ -10,8 +10,7 @@ import pandas as pd
 
 from xstab.config.datasets import Table
 from xstab.config.shifts import Rolling
-from xstab.data.dataset import ENTITY, column_type
-from xstab.data.entities import entity_codes
+from xstab.data.dataset import ENTITY, column_type, entity_codes
 from xstab.data.outcome import minority_size
 from xstab.data.profile import Column, words
 from xstab.errors import XstabError

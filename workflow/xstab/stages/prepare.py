@@ -1,7 +1,6 @@
 """Read a dataset, label it, and split it once."""
 
-from xstab.data.dataset import HELD_OUT, LABEL, Dataset, hold_out
-from xstab.data.entities import entities_of
+from xstab.data.dataset import HELD_OUT, LABEL, Dataset, entities_of, hold_out
 from xstab.errors import XstabError
 from xstab.plan import digest
 from xstab.plan.job import Job

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from xstab.data.dataset import HELD_OUT, LABEL, ROW
+from xstab.data.dataset import HELD_OUT, LABEL, ROW, entities_of
 from xstab.data.encoding import Encoding, fit_encoding
-from xstab.data.entities import entities_of
 from xstab.data.outcome import Outcome
 from xstab.data.raw import extended, fit_raw, matrix_of
 from xstab.errors import XstabError, counted, listing

@@ -8,8 +8,13 @@ import numpy as np
 
 from xstab.errors import XstabError
 from xstab.plan.job import Job
-from xstab.rope.experiments.fidelity import Score, growing_shift, real_shift, structural_match
-from xstab.rope.experiments.simulation import CorrelatedRows
+from xstab.rope.experiments.fidelity import (
+    CorrelatedRows,
+    Score,
+    growing_shift,
+    real_shift,
+    structural_match,
+)
 from xstab.rope.forms import Multi
 from xstab.rope.problem import Problem
 from xstab.seeds import stream

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.audit.evidence import Evidence
-from xstab.audit.explained import Judged
+from xstab.audit.evidence import Evidence, Judged
 from xstab.metrics.intervals import Measure, mean, share
 from xstab.metrics.table import row_scores
 

@@ -37,7 +37,9 @@ def model_outcomes(
         if options.bad_label is not None:
             raise XstabError("A regressor is judged by numbers, so leave out `bad_label`.")
         text = f"The outcome is '{column.name}', which {column.count():,} rows have."
-        return policy.sign * _numbers_or_gaps(column), text
+        numbers = np.full(len(column), np.nan)
+        numbers[column.notna()] = number_labels(column.dropna())
+        return policy.sign * numbers, text
     if not view.whole:
         bare = view.interface.kind == "function" and not policy.probability
         return adverse_outcomes(table, options, policy, None if bare else view.classes)
@@ -59,23 +61,12 @@ def over_all_classes(table: pd.DataFrame, matchup: Matchup) -> list[np.ndarray] 
     return [old.predict(matchup.rows), new.predict(matchup.rows), labels]
 
 
-def _numbers_or_gaps(column: pd.Series) -> np.ndarray:
-    numbers = np.full(len(column), np.nan)
-    numbers[column.notna()] = number_labels(column.dropna())
-    return numbers
-
-
 def class_numbers(column: pd.Series, classes: Sequence[Any]) -> np.ndarray:
     """(rows,) the position of each label among the model's classes, and NaN for a gap."""
     values, known = column.dropna().unique(), Levels(classes)
     found = {value: known.find(value) for value in values}
-    if (
-        None in found.values()
-        and len(classes) == 2
-        and is_yes_or_no(classes)
-        and len(values) == 2
-        and is_yes_or_no(values)
-    ):
+    yes_or_no = all(len(each) == 2 and is_yes_or_no(each) for each in (classes, values))
+    if yes_or_no and None in found.values():
         return _flags(column, is_among(column, [key(classes[1]) in YES]))
     if unknown := [value for value, level in found.items() if level is None]:
         raise XstabError(

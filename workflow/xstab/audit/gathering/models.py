@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from xstab.audit.decisions import DIRECTIONS
-from xstab.audit.evidence import Evidence, decision_rule, identify
-from xstab.audit.explained import Explained
+from xstab.audit.evidence import Evidence, Explained, decision_rule, identify
 from xstab.audit.gathering.explaining import Attributions, explain_all
 from xstab.audit.gathering.labels import outcomes_of, over_all_classes
 from xstab.audit.gathering.matchup import Matchup

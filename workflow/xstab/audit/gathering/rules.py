@@ -10,7 +10,7 @@ from xstab.audit.codes import ReasonCodes, reason_codes_for
 from xstab.audit.decisions import DIRECTIONS, Policy, policy_for
 from xstab.audit.gathering.reference import reference_group
 from xstab.config.audit import AuditOptions
-from xstab.data.labels import NO, YES
+from xstab.data.labels import meant_by
 from xstab.data.levels import Levels, key
 from xstab.errors import XstabError, listing
 from xstab.model.model import Model
@@ -100,10 +100,7 @@ def read_rules(path: str) -> ReasonRules:
 
 def adverse_class(given: Any, classes: dict[str, bool]) -> int:
     """`classes` says which of the label's own values are positive, where it has such values."""
-    # YAML reads an unquoted yes or no as a boolean.
-    spellings = (YES if given else NO) if isinstance(given, bool) else (given,)
-    levels = Levels(classes or ("0", "1"))
-    if found := [level for each in spellings for level in levels.alike(each)]:
+    if found := meant_by(given, Levels(classes or ("0", "1"))):
         return int(classes.get(found[0], found[0]))
     if key(given) not in SIDES:
         raise XstabError(

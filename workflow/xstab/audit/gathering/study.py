@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from xstab.audit.evidence import Evidence
-from xstab.audit.explained import Explained
+from xstab.audit.evidence import Evidence, Explained
 from xstab.audit.figures.figure import Audit
 from xstab.audit.figures.table import figures_in
 from xstab.audit.gathering.explaining import explain_all

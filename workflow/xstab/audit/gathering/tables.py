@@ -5,8 +5,7 @@ import pandas as pd
 
 from xstab.audit.codes import reason_codes_for
 from xstab.audit.decisions import direction, policy_for
-from xstab.audit.evidence import Evidence, column_of, decision_rule, identify
-from xstab.audit.explained import Explained
+from xstab.audit.evidence import Evidence, Explained, column_of, decision_rule, identify
 from xstab.audit.gathering.labels import adverse_outcomes
 from xstab.config.audit import SIDES, AuditOptions
 from xstab.data.rows import Rows, in_order_of, named
@@ -34,12 +33,9 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         data = data.assign(**{str(options.id): first[options.id].array})
     ids, groups = identify(data.set_axis(first.index), options)
 
-    others = [
-        options.id,
-        options.label,
-        *(options.scores or ()),
-        *(options.group if rows is None else ()),
-    ]
+    others = [options.id, options.label, *(options.scores or ())]
+    if rows is None:
+        others += options.group
     tables = [table.drop(columns=others, errors="ignore") for table in tables]
     features = sorted({*tables[0].columns, *tables[1].columns})
     warnings = check_columns(*tables)
@@ -114,10 +110,9 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
 def _refuse_model_options(options: AuditOptions) -> None:
     usual = AuditOptions.model_fields
     given = {name: getattr(options, name) for name in FOR_MODELS}
-    plain = isinstance(options.reference, str)  # a table cannot be compared with its default
-    if idle := [
-        n for n, v in given.items() if (n == "reference" and not plain) or v != usual[n].default
-    ]:
+    if not isinstance(options.reference, str):
+        given["reference"] = "a table"  # which itself cannot be compared with the default
+    if idle := [name for name, value in given.items() if value != usual[name].default]:
         raise XstabError(f"Attribution tables are explained already. Leave out {listing(idle)}.")
     if options.twins or options.train is not None:
         raise XstabError(

@@ -99,8 +99,8 @@ def _typed(grid: Grid, options: Reading, notes: list[str]) -> pd.DataFrame:
         series = from_stored(name, column, kind, codes.get(name, []), notes)
         if series is not None:
             return series
-        cells = distinct(name, as_text(column), grid.rows, stored)
-        return from_text(cells, kind, codes.get(name, []), context)
+        cells = distinct(name, as_text(column), grid.rows, stored, context)
+        return from_text(cells, kind, codes.get(name, []))
 
     context = Context(options, grid.delimiter, notes, complete=False)
     columns, postponed = {}, []

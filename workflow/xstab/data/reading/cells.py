@@ -12,6 +12,18 @@ from xstab.errors import XstabError
 
 
 @dataclass(frozen=True)
+class Context:
+    """What the columns of one file share. Clear columns show how to read ambiguous ones."""
+
+    options: Reading
+    delimiter: str | None = None
+    notes: list[str] = field(default_factory=list)
+    decimals: set[str] = field(default_factory=set)
+    date_orders: set[str] = field(default_factory=set)
+    complete: bool = True  # whether every clear column has been read
+
+
+@dataclass(frozen=True)
 class Cells:
     name: str
     raw: pa.Array  # (values,) as written, in order of first appearance
@@ -20,6 +32,10 @@ class Cells:
     index: np.ndarray  # (rows,) each row's value
     rows: np.ndarray  # (rows,) each row's number in the file
     stored: np.ndarray  # (values,) whether the file stores the value as a number
+    context: Context
+
+    def note(self, text: str) -> None:
+        self.context.notes.append(f"Column '{self.name}': {text}")
 
     def count(self, mask: np.ndarray) -> int:
         """How many rows hold the values in `mask`."""
@@ -38,29 +54,17 @@ class Cells:
         return f"types: {{{quote(self.name, most=200)}: {kind}}}"
 
 
-@dataclass(frozen=True)
-class Context:
-    """What the columns of one file share. Clear columns show how to read ambiguous ones."""
-
-    options: Reading
-    delimiter: str | None = None
-    notes: list[str] = field(default_factory=list)
-    decimals: set[str] = field(default_factory=set)
-    date_orders: set[str] = field(default_factory=set)
-    complete: bool = True  # whether every clear column has been read
-
-
 class Postponed(Exception):
     """The column is ambiguous alone, and the other columns have not all been read."""
 
 
 def distinct(
-    name: str, column: pa.ChunkedArray, rows: np.ndarray, stored: pa.Array | None = None
+    name: str, column: pa.ChunkedArray, rows: np.ndarray, stored: pa.Array | None, context: Context
 ) -> Cells:
     encoded = column.combine_chunks().dictionary_encode()
     raw, index = encoded.dictionary, encoded.indices.to_numpy()
     known = np.zeros(len(raw), bool) if stored is None else flags(pc.is_in(raw, stored))
-    return Cells(name, raw, _tidied(raw), np.bincount(index), index, rows, known)
+    return Cells(name, raw, _tidied(raw), np.bincount(index), index, rows, known, context)
 
 
 def flags(mask: pa.Array) -> np.ndarray:

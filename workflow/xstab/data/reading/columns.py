@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from xstab.config.datasets import Code
 from xstab.data.levels import fold
 from xstab.data.reading import missing
-from xstab.data.reading.cells import Cells, Context, among, matches, quote
+from xstab.data.reading.cells import Cells, among, matches, quote
 from xstab.data.reading.dates import read_dates
 from xstab.data.reading.numbers import EXACT, read_numbers
 from xstab.errors import counted
@@ -20,33 +20,33 @@ _DATE_NAME = re.compile(r"(?i:(\b|_)(date|datum|dob)(\b|_))|[a-z]Date|_(at|on|dt
 _FEW_LEVELS = 50
 
 
-def from_text(cells: Cells, kind: str | None, codes: list[Code], context: Context) -> pd.Series:
+def from_text(cells: Cells, kind: str | None, codes: list[Code]) -> pd.Series:
     blank = missing.declared(cells, codes)
     if kind == "text":
-        return _strings(cells, cells.raw, blank, context)
+        return _strings(cells, cells.raw, blank)
     gaps = blank | missing.marks(cells)
     if kind is None and gaps.all() and not among(cells.values, {"None", "none"}).any():
-        context.notes.append(f"Column '{cells.name}' has no values.")
+        cells.context.notes.append(f"Column '{cells.name}' has no values.")
         return pd.Series(np.full(len(cells.rows), np.nan))
     if kind in (None, "number"):
-        numbers = read_numbers(cells, ~gaps, context, forced=kind is not None)
+        numbers = read_numbers(cells, ~gaps, forced=kind is not None)
         if numbers is not None:
             gaps |= np.isin(numbers, missing.numeric(codes))
             numbers[gaps] = np.nan
-            missing.note_missing(cells, gaps, context.notes)
+            missing.note_missing(cells, gaps)
             if kind is None:
-                _note_serial_dates(cells, numbers[~gaps], context.notes)
+                _note_serial_dates(cells, numbers[~gaps])
             return _from_floats(numbers[cells.index])
     if kind in (None, "date"):
-        dates = read_dates(cells, ~gaps, context, forced=kind is not None)
+        dates = read_dates(cells, ~gaps, forced=kind is not None)
         if dates is not None:
-            missing.note_missing(cells, gaps, context.notes)
+            missing.note_missing(cells, gaps)
             return pd.Series(dates[cells.index])
     lower = pc.ascii_lower(cells.values)
     if not gaps.all() and among(lower, {"true", "false"})[~gaps].all():
-        return _strings(cells, lower, gaps, context)
+        return _strings(cells, lower, gaps)
     gaps = blank | missing.marks_among_words(cells, blank)
-    return _strings(cells, _levels(cells, ~gaps, context.notes), gaps, context)
+    return _strings(cells, _levels(cells, ~gaps), gaps)
 
 
 def from_stored(
@@ -86,22 +86,19 @@ def _from_floats(numbers: np.ndarray) -> pd.Series:
     return pd.Series(numbers.astype(np.int64) if whole else numbers, copy=False)
 
 
-def _strings(cells: Cells, values: pa.Array, gaps: np.ndarray, context: Context) -> pd.Series:
-    missing.note_missing(cells, gaps, context.notes)
+def _strings(cells: Cells, values: pa.Array, gaps: np.ndarray) -> pd.Series:
+    missing.note_missing(cells, gaps)
     return pd.Series(values.take(pa.array(cells.index, mask=gaps[cells.index])), dtype="str")
 
 
-def _note_serial_dates(cells: Cells, numbers: np.ndarray, notes: list[str]) -> None:
+def _note_serial_dates(cells: Cells, numbers: np.ndarray) -> None:
     serial = (numbers > 10_000) & (numbers < 60_000)  # a spreadsheet's 1927 to 2064
     compact = (numbers > 1900_00_00) & (numbers < 2100_00_00)
     if _DATE_NAME.search(cells.name) and len(numbers) and (serial.all() or compact.all()):
-        notes.append(
-            f"Column '{cells.name}': read as numbers. If these are dates, set "
-            f"{cells.retype('date')}."
-        )
+        cells.note(f"read as numbers. If these are dates, set {cells.retype('date')}.")
 
 
-def _levels(cells: Cells, present: np.ndarray, notes: list[str]) -> pa.Array:
+def _levels(cells: Cells, present: np.ndarray) -> pa.Array:
     """Each distinct value in the commonest of the spellings that share its `fold`."""
     if _are_identifiers(cells, present):
         return cells.values
@@ -117,10 +114,10 @@ def _levels(cells: Cells, present: np.ndarray, notes: list[str]) -> pa.Array:
     if renamed:
         examples = ", ".join(f"{quote(a)} as {quote(b)}" for a, b in list(renamed.items())[:3])
         count = counted(len(renamed), "spelling")
-        notes.append(f"Column '{cells.name}': merged {count}, reading {examples}.")
+        cells.note(f"merged {count}, reading {examples}.")
     if dotted := next((key for key in spellings if f"{key}." in spellings), None):
         one, other = (quote(next(iter(spellings[key]))) for key in (dotted, f"{dotted}."))
-        notes.append(f"Column '{cells.name}': kept {one} and {other} as two levels; check them.")
+        cells.note(f"kept {one} and {other} as two levels; check them.")
     return pa.array([renamed.get(text, text) for text in values], cells.values.type)
 
 

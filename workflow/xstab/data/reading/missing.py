@@ -60,9 +60,9 @@ def numeric(codes: list[Code]) -> list[float]:
     return [float(t) for t in texts if re.fullmatch(r"[-+]?(\d+\.?\d*(e[-+]?\d+)?|inf)", t)]
 
 
-def note_missing(cells: Cells, gaps: np.ndarray, notes: list[str]) -> None:
+def note_missing(cells: Cells, gaps: np.ndarray) -> None:
     written = gaps & flags(pc.not_equal(cells.values, ""))
     if written.any():
         spellings = listing(pc.unique(cells.values.filter(written)).to_pylist(), most=4)
         count = counted(cells.count(written), "cell")
-        notes.append(f"Column '{cells.name}': read {count} as missing ({spellings}).")
+        cells.note(f"read {count} as missing ({spellings}).")

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from xstab.data.reading.cells import Cells, Context, Postponed, flags, matches, stray
+from xstab.data.reading.cells import Cells, Postponed, flags, matches, stray
 from xstab.data.reading.numerals import MEASURES, Numerals, evaluate, recognise
 from xstab.errors import XstabError
 
@@ -13,9 +13,7 @@ _MAX_LEVELS = 30
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
-def read_numbers(
-    cells: Cells, present: np.ndarray, context: Context, *, forced: bool
-) -> np.ndarray | None:
+def read_numbers(cells: Cells, present: np.ndarray, *, forced: bool) -> np.ndarray | None:
     """Each distinct value as a float; None if the column is better read as text."""
     numerals = recognise(cells.values, present)
     numeric = numerals.fits["."] | numerals.fits[","]
@@ -23,12 +21,12 @@ def read_numbers(
         # `2 years` among `1 year` and `10+ years` is a level.
         if not forced and unit in MEASURES and cells.count(carries) < 0.9 * cells.count(present):
             numeric &= ~carries
-    if not forced and not _is_numeric(cells, numeric, present & ~numeric, context.notes):
+    if not forced and not _is_numeric(cells, numeric, present & ~numeric):
         return None
     if (present & ~numeric).any():
         raise stray(cells, present & ~numeric, "a number")
     written = present & ~cells.stored
-    decimal = _decimal_mark(cells, numerals, written, context)
+    decimal = _decimal_mark(cells, numerals, written)
     if (wrong := written & ~numerals.fits[decimal]).any():
         raise XstabError(
             f"{cells.place(wrong)} is not a number with a decimal {_MARK_NAMES[decimal]}. Write "
@@ -37,11 +35,11 @@ def read_numbers(
     numbers = np.full(len(present), np.nan)
     for mask, mark in ((written, decimal), (present & cells.stored, ".")):
         numbers[mask] = evaluate(numerals.bare.filter(mask), mark)
-    _check_units(cells, numerals, present & (numbers != 0), context.notes)
+    _check_units(cells, numerals, present & (numbers != 0))
     return numbers
 
 
-def _is_numeric(cells: Cells, numeric: np.ndarray, words: np.ndarray, notes: list[str]) -> bool:
+def _is_numeric(cells: Cells, numeric: np.ndarray, words: np.ndarray) -> bool:
     """False for identifiers, and for categories of which some are written in digits."""
     if not numeric.any():
         return False
@@ -64,15 +62,13 @@ def _is_numeric(cells: Cells, numeric: np.ndarray, words: np.ndarray, notes: lis
         if banded or (common and small) or (share > 0.5 and numeric.sum() <= 2):
             reason = f"{cells.first(words)} stands beside the numbers"
     if reason:
-        notes.append(
-            f"Column '{cells.name}': read as text, since {reason}. "
-            f"If it is not, set {cells.retype('number')}."
-        )
+        cells.note(f"read as text, since {reason}. If it is not, set {cells.retype('number')}.")
     return reason is None
 
 
-def _decimal_mark(cells: Cells, numerals: Numerals, written: np.ndarray, context: Context) -> str:
+def _decimal_mark(cells: Cells, numerals: Numerals, written: np.ndarray) -> str:
     """The decimal mark: the setting, else the column's own evidence, else the file's."""
+    context = cells.context
     if context.options.decimal:
         return context.options.decimal
     point, comma = numerals.fits["."] & written, numerals.fits[","] & written
@@ -96,8 +92,8 @@ def _decimal_mark(cells: Cells, numerals: Numerals, written: np.ndarray, context
     if len(context.decimals) == 1 or (ordinary and context.delimiter != ";"):
         decimal = next(iter(context.decimals), ".")
         number = evaluate(numerals.bare.filter(unclear)[:1], decimal)[0]
-        context.notes.append(
-            f"Column '{cells.name}': read {cells.first(unclear)} as {number:g}, with a decimal "
+        cells.note(
+            f"read {cells.first(unclear)} as {number:g}, with a decimal "
             f"{_MARK_NAMES[decimal]}. If wrong, set decimal."
         )
         return decimal
@@ -108,7 +104,7 @@ def _decimal_mark(cells: Cells, numerals: Numerals, written: np.ndarray, context
     )
 
 
-def _check_units(cells: Cells, numerals: Numerals, sized: np.ndarray, notes: list[str]) -> None:
+def _check_units(cells: Cells, numerals: Numerals, sized: np.ndarray) -> None:
     if not numerals.units:
         return
     unit = max(numerals.units, key=lambda name: cells.count(numerals.units[name]))
@@ -122,4 +118,4 @@ def _check_units(cells: Cells, numerals: Numerals, sized: np.ndarray, notes: lis
             f"{cells.place(other)} is not in '{unit}', as {cells.first(numerals.units[unit])} is. "
             f"Convert the column to one unit, or set {cells.retype('category')}."
         )
-    notes.append(f"Column '{cells.name}': removed the unit '{unit}' and kept the number as is.")
+    cells.note(f"removed the unit '{unit}' and kept the number as is.")

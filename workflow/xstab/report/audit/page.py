@@ -162,25 +162,14 @@ def _examples(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _metrics(result: Findings) -> pd.DataFrame:
-    lines = [
-        (
-            m,
-            with_interval(result.summary[m], ".3f", "ends"),
-            capital(metric_name(m, result.settings["k"])),
-        )
-        for m in AGREEMENT
-    ]
+    summary, k = result.summary, result.settings["k"]
+    lines = [(m, with_interval(summary[m], ".3f", "ends"), FIGURES[m].title(k)) for m in AGREEMENT]
     return pd.DataFrame(lines, columns=["Metric", "Mean (95% interval)", "Meaning"])
 
 
 def _itself(result: Findings) -> pd.DataFrame:
-    lines = [
-        (
-            capital(side),
-            model["sa"].rows,
-            with_interval(model["sa"], ".3f", "ends"),
-            *(with_interval(model[n], "%", "ends") for n in ("same_main_reason", "same_reasons")),
-        )
-        for side, model in result.self_agreement.items()
-    ]
+    forms, lines = {"sa": ".3f", "same_main_reason": "%", "same_reasons": "%"}, []
+    for side, model in result.self_agreement.items():
+        shown = (with_interval(model[name], form, "ends") for name, form in forms.items())
+        lines.append((capital(side), model["sa"].rows, *shown))
     return pd.DataFrame(lines, columns=["Model", "Rows", "sa", "Same main reason", "Same set"])

@@ -65,11 +65,8 @@ def shown_figures(folder: Path) -> list[ShownFigure]:
     shown = []
     for name, title, label in index:
         kind = Path(name).stem.partition("-")[0]
-        shown.append(
-            ShownFigure(
-                folder / name, title, f"{CAPTIONS[kind]} {label}".strip(), kind not in FOLDED
-            )
-        )
+        caption = f"{CAPTIONS[kind]} {label}".strip()
+        shown.append(ShownFigure(folder / name, title, caption, kind not in FOLDED))
     return shown
 
 
