@@ -16,6 +16,8 @@ MOVED = {
     "rope.baselines.plain:PlainDecisionSet": "rope.robust:PlainDecisionSet",
     "rope.baselines.plain:PlainLinear": "rope.robust:PlainLinear",
     "rope.baselines.representatives:Nearest": "rope.baselines.attributions:Nearest",
+    "rope.rules.rule_set:Rule": "rope.conditions:Rule",
+    "rope.rules.rule_set:RuleSet": "rope.conditions:RuleSet",
     "rope.wrapping:_clipped": "rope.estimator:_clipped",
     "updates.stabilise.frontier:Aim": "stabilising.frontier:Aim",
     "updates.stabilise.result:Stabilised": "stabilising.result:Stabilised",

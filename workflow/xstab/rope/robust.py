@@ -8,12 +8,12 @@ import numpy as np
 from xstab.data.rows import Rows
 from xstab.errors import XstabError, suggest
 from xstab.model.scorer import sigmoid
+from xstab.rope.conditions import Rule, RuleSet
 from xstab.rope.estimator import Surrogate, check_counts, check_sizes
 from xstab.rope.linear.adversarial import Linearised, minimax
 from xstab.rope.linear.terms import LinearModel, design, terms_of
 from xstab.rope.problem import Problem, ShiftSet
 from xstab.rope.rules.candidates import Candidates, mine
-from xstab.rope.rules.rule_set import Rule, RuleSet
 from xstab.rope.rules.search import as_rule_set, choose_rules
 from xstab.seeds import stream
 

@@ -55,11 +55,7 @@ def captum_lime(
                 absent = (mixed == masked).numpy()
                 return torch.tensor(scorer(np.where(absent, features.reference, row)))
 
-            values[position] = (
-                Lime(score)
-                .attribute(standard, masked, n_samples=samples, perturbations_per_eval=samples)[0]
-                .numpy()
-            )
+            values[position] = _of_one_row(Lime(score), samples, standard, masked)
     return values
 
 
@@ -83,14 +79,14 @@ def kernel_shap(
 
             present = torch.ones(1, len(features), dtype=torch.float64)
             if active.sum() > 1:
-                values[position] = (
-                    KernelShap(worth)
-                    .attribute(present, n_samples=samples, perturbations_per_eval=samples)[0]
-                    .numpy()
-                )
+                values[position] = _of_one_row(KernelShap(worth), samples, present)
             else:
                 values[position, active] = float(worth(present) - worth(0 * present))
     return without_residue(values, np.zeros(len(rows)), FLOAT32)
+
+
+def _of_one_row(method: Lime, samples: int, *inputs: torch.Tensor) -> np.ndarray:
+    return method.attribute(*inputs, n_samples=samples, perturbations_per_eval=samples)[0].numpy()
 
 
 @contextmanager

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from xstab.rope.conditions import Condition
+from xstab.rope.conditions import Condition, RuleSet
 from xstab.rope.estimator import Surrogate, check_counts
 from xstab.rope.problem import Problem
 from xstab.rope.robust import RobustDecisionSet, candidate_rules
 from xstab.rope.rules.candidates import Candidates, count, pack
-from xstab.rope.rules.rule_set import RuleSet
 from xstab.rope.rules.search import Chosen, as_rule_set, climb
 
 

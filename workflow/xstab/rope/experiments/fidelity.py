@@ -8,13 +8,7 @@ import numpy as np
 
 from xstab.errors import XstabError, suggest
 from xstab.model.scorer import sigmoid
-from xstab.rope.experiments.known_boxes import (
-    coefficient_mismatch,
-    feature_match,
-    flat_rules,
-    rule_match,
-    spurious_features,
-)
+from xstab.rope.experiments import known_boxes
 from xstab.rope.problem import Explanation, Problem
 from xstab.seeds import stream
 
@@ -128,18 +122,18 @@ def structural_match(
 
     `cuts` gives the number of quantile cuts that each rule-based explanation chose from.
     """
-    truth, scores = flat_rules(box), []
+    truth, scores = known_boxes.flat_rules(box), []
     for name, explanation in explanations.items():
-        found = flat_rules(explanation)
+        found = known_boxes.flat_rules(explanation)
         if truth is None and found is None:
             weights = explanation.weights_at(problem.rows) / problem.features.scale
-            mismatch = coefficient_mismatch(box.weights_at(problem.rows), weights)
+            mismatch = known_boxes.coefficient_mismatch(box.weights_at(problem.rows), weights)
             scores.append(Score(name, "coefficient_mismatch", mismatch))
         elif truth is not None and found is not None:
             tests = problem.conditions(cuts[name])
             scores += [
-                Score(name, "rule_match", rule_match(truth, found, tests)),
-                Score(name, "feature_match", feature_match(truth, found)),
-                Score(name, "spurious_features", spurious_features(truth, found)),
+                Score(name, "rule_match", known_boxes.rule_match(truth, found, tests)),
+                Score(name, "feature_match", known_boxes.feature_match(truth, found)),
+                Score(name, "spurious_features", known_boxes.spurious_features(truth, found)),
             ]
     return scores

@@ -7,10 +7,9 @@ import numpy as np
 
 from xstab.data.features import Features
 from xstab.errors import XstabError, suggest
-from xstab.rope.conditions import Condition
+from xstab.rope.conditions import Condition, Rule, RuleSet
 from xstab.rope.linear.terms import LinearModel, Term
 from xstab.rope.problem import Problem
-from xstab.rope.rules.rule_set import Rule, RuleSet
 from xstab.rope.subgroups import Piecewise
 
 KINDS = ("linear", "multi_linear", "decision_set", "multi_decision_set")

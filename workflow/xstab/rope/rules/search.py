@@ -4,9 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
+from xstab.rope.conditions import Rule, RuleSet
 from xstab.rope.problem import Problem
 from xstab.rope.rules.candidates import Candidates, count, pack
-from xstab.rope.rules.rule_set import Rule, RuleSet
 
 Chosen = tuple[int, ...]  # candidates' numbers, in rising order
 TINY = 1e-12  # a gain must beat rounding error, or the search could cycle
