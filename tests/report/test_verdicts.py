@@ -9,6 +9,7 @@ from xstab.report.stability.claims import claims
 from xstab.report.stability.findings import findings
 from xstab.report.stability.recommendation import recommend
 from xstab.report.stability.results import Cell, StudyResults
+from xstab.report.stability.section import reasons_table
 from xstab.store.scores import Margins, Quantity
 
 
@@ -224,3 +225,9 @@ def test_the_metric_can_be_a_figure_of_the_audit():
     models = ("a", {}, {"sa": 0.9, "same_reasons": 0.3}), ("b", {}, {"same_reasons": 0.6})
     assert chosen(*models)[0] == "a with retrain"
     assert chosen(*models, metric="same_reasons")[0] == "b with retrain"
+
+
+def test_a_study_without_reasons_has_no_table_of_them():
+    found = study(("net", {}, {}))
+    found.settings["reasons"] = None
+    assert reasons_table(found) is None
