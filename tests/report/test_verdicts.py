@@ -41,7 +41,7 @@ def study(*models, trials=6, natural=False, seed=0, metric="sa"):
             rows.append(("lime", null, {"sa": given["null"]}))
         for explainer, control, values in rows:
             axes = {
-                "model": {"kind": "mlp", **settings},
+                "model": {"kind": "mlp", "batch_size": 128, **settings},
                 "shift": {"kind": "gaussian", "sigma": 0.1},
                 "update": {"kind": update},
                 "explainer": {"kind": explainer},
