@@ -107,7 +107,7 @@ EDITS = [
     ("BATCH", "stabilising", ["Training net (stabilise)"], ["Training (stabilise)"]),
     ("lime", "explainers/lime.py", ["Explaining lime"], ANY_EXPLAINER),
     ("saliency", "explainers/gradients.py", ["Explaining saliency"], ANY_EXPLAINER),
-    ("hungarian_distance", "theory", ["bounds"], []),
+    ("hungarian_distance", "theory.py", ["bounds"], []),
     ("RobustLinear", "rope", ["Imitating"], []),
     ("use_theme", "report", ["Plotting"], []),
     ("report.html", "", ["report"], []),

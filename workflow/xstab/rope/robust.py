@@ -42,7 +42,7 @@ class RobustLinear(Surrogate):
     seed: int = 0
 
     def explain(self, problem: Problem) -> LinearModel:
-        """Minimise the mean over rows of the worst loss among the row and its shifts."""
+        """Fit on arrays: minimise the mean of each row's worst loss under its shifts."""
         if self.solver not in SOLVERS:
             raise XstabError(f"Unknown solver '{self.solver}'. {suggest(self.solver, SOLVERS)}")
         check_sizes(zero=False, l2=self.l2)
