@@ -3,12 +3,12 @@ import pytest
 
 from xstab import rope
 from xstab.errors import XstabError
-from xstab.rope.baselines.representatives import submodular_pick
+from xstab.rope.baselines.attributions import submodular_pick
 from xstab.rope.conditions import Condition
 from xstab.rope.experiments import fidelity as experiments
 from xstab.rope.experiments import known_boxes
+from xstab.rope.experiments.fidelity import CorrelatedRows
 from xstab.rope.experiments.known_boxes import KINDS, as_problem, known_box
-from xstab.rope.experiments.simulation import CorrelatedRows
 from xstab.rope.linear.terms import LinearModel, Term
 
 
