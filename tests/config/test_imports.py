@@ -13,7 +13,7 @@ from own_code import judged, own_study
 import xstab
 from xstab.config.code import latest_scope, resolve
 from xstab.libraries.packing import pack, pickled, unpack
-from xstab.plan.own_digest import of_own
+from xstab.plan.digest import of_own
 
 VALUE = "C = 1"
 HERE = "import sys, pathlib\nhere = pathlib.Path(__file__).parent\n"

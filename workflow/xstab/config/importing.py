@@ -94,12 +94,9 @@ class Scope(Loader):
         """Remove the modules whose names this scope's folders have."""
         tops = {each.name.removesuffix(".py") for at in self.path for each in Path(at).glob("*")}
         tops.add(self.name.partition(".")[0])
-        starts = [f"{top}." for top in tops & sys.modules.keys() if not is_installed(top)]
-        names = [
-            n
-            for n in list(sys.modules)
-            if n != SHADOWED and f"{n}.".startswith((*starts, SHADOWED))
-        ]
+        taken = {top for top in tops & sys.modules.keys() if not is_installed(top)}
+        starts = tuple(f"{top}." for top in (*taken, SHADOWED))
+        names = [name for name in list(sys.modules) if name in taken or name.startswith(starts)]
         for name in names:
             vars(shadowed).pop(name.removeprefix(f"{SHADOWED}."), None)
         return {name: sys.modules.pop(name) for name in names}

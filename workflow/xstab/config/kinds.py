@@ -44,6 +44,11 @@ class Kind(Settings):
     magnitude_key: ClassVar[str | None] = None  # reported in its own column, not in the name
     nested: ClassVar[str | None] = None  # a block of settings, whose lists are sweeps too
 
+    @property
+    def short_kind(self) -> str:
+        """For a file's name: of a user's code, only its NAME."""
+        return self.kind.rpartition(":")[2]
+
     @classmethod
     def parse(cls, kind: str, raw: dict[str, Any], folder: Path) -> "Kind":
         """The settings of a kind that names a user's code, relative to `folder`."""

@@ -14,6 +14,7 @@ from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from xstab.config.bundle import PACKAGE
 from xstab.errors import XstabError
@@ -31,6 +32,12 @@ class Code:
     sources: tuple[tuple[Path, bytes], ...]
 
 
+class Parsed(NamedTuple):
+    imports: list[str]
+    texts: set[str]
+    by_path: bool  # the file finds some code by a path
+
+
 def find(where: str, folder: Path) -> Code:
     """`where` is a file or a module. Of an installed package, only the named module counts."""
     if not where.endswith(".py"):
@@ -39,14 +46,17 @@ def find(where: str, folder: Path) -> Code:
         return Code(where, None, roots, _reached(list(first), roots))
     if not (file := folder / Path(where).expanduser()).is_file():
         raise XstabError(f"there is no file {file}. Paths are relative to the config.")
-    file, folder = file.resolve(), folder.resolve()
-    names = _read(file, file.read_bytes())[0]
-    level = max((len(name) - len(name.lstrip(".")) for name in names), default=0)
+    return _of_file(file.resolve(), folder.resolve())
+
+
+def _of_file(file: Path, folder: Path) -> Code:
+    """A file with relative imports is run as by `python -m`, and any other as a script."""
+    level = max(map(_level, parse(file, file.read_bytes()).imports), default=0)
     above = file.parents[min(level, len(file.parents) - 1) :]
     top = next(each for each in above if not (each / "__init__.py").exists())
     if folder in above and not file.with_name("__init__.py").exists():
         top = folder
-    start = top if level else file.parent  # as by `python -m`, or else as a script
+    start = top if level else file.parent
     parts = [part.replace(".", "_") for part in file.with_suffix("").relative_to(start).parts]
     roots = tuple(map(str, dict.fromkeys([start, file.parent, top, folder])))
     packages = _files(".".join(parts[:-1]), roots) if level else ()
@@ -93,6 +103,11 @@ def imports(node: ast.AST) -> list[str]:
     return []
 
 
+def _level(name: str) -> int:
+    """The leading dots of a relative import."""
+    return len(name) - len(name.lstrip("."))
+
+
 def _text(node: ast.AST) -> str:
     match node:
         case ast.Constant(str(text)):
@@ -103,8 +118,7 @@ def _text(node: ast.AST) -> str:
 
 
 @cache
-def _read(path: Path, source: bytes) -> tuple[list[str], set[str], bool]:
-    """What a file imports, the texts in it, and whether it finds code by a path."""
+def parse(path: Path, source: bytes) -> Parsed:
     try:
         nodes = list(ast.walk(ast.parse(source, path)))
     except SyntaxError as error:
@@ -115,7 +129,7 @@ def _read(path: Path, source: bytes) -> tuple[list[str], set[str], bool]:
     texts = {text for node in nodes for text in (_text(node), _text(node).strip("/*"))}
     if by_path and ".py" in texts:  # the end of a computed file name
         names.append("*")
-    return names, texts, by_path
+    return Parsed(names, texts, by_path)
 
 
 def _reached(
@@ -123,33 +137,41 @@ def _reached(
 ) -> tuple[tuple[Path, bytes], ...]:
     """Each file with its content. `places` are the paths that the files are known to spell."""
     found: dict[Path, bytes] = {}
-    texts, spelt = set(), set()
+    parsed: dict[Path, Parsed] = {}
     waiting = first + [Path(place) for place in places if place.endswith(".py")]
     for path in waiting:  # which grows
-        if path in found:
-            continue
-        found[path] = path.read_bytes()
-        if is_users(path):
-            names, own_texts, by_path = _read(path, found[path])
-            waiting += [file for name in names for file in _imported(name, path, roots, places)]
-            texts |= own_texts
-            spelt |= {*map(str, path.parents[:3]), os.getcwd()} if by_path else set()  # noqa: PTH109
-    for _ in range(3):  # as in `Path(__file__).parent / "a" / "b" / "c"`
-        joined = {os.path.normpath(Path(start, text)) for start in spelt for text in texts}
-        spelt |= set(filter(os.path.exists, joined))
-    if spelt <= set(places):
+        if path not in found:
+            found[path] = path.read_bytes()
+            if is_users(path):
+                parsed[path] = parse(path, found[path])
+                for name in parsed[path].imports:
+                    waiting += _imported(name, path, roots, places)
+    if (spelt := _spelt(parsed)) <= set(places):
         return tuple(found.items())
     return _reached(first, roots, sorted({*spelt, *places}))
 
 
+def _spelt(files: dict[Path, Parsed]) -> set[str]:
+    """The paths that the texts can spell, from near the files that find code by a path."""
+    texts = {text for each in files.values() for text in each.texts}
+    finders = [path for path, each in files.items() if each.by_path]
+    paths = {str(start) for path in finders for start in (*path.parents[:3], Path.cwd())}
+    for _ in range(3):  # as in `Path(__file__).parent / "a" / "b" / "c"`
+        joined = {os.path.normpath(Path(start, text)) for start in paths for text in texts}
+        paths |= set(filter(os.path.exists, joined))
+    return paths
+
+
 def _imported(name: str, importer: Path, roots: Sequence[str], places: Sequence[str]) -> list[Path]:
-    if level := len(name) - len(name.lstrip(".")):
+    top = name.partition(".")[0]
+    if level := _level(name):
         searches = [[str(parent)] for parent in importer.parents[level - 1 : level]]
     elif is_installed(name):
         searches = [[roots[0]]] if shadows(name, importer, roots[0]) else []
+    elif top.endswith("*"):  # too many modules on the path could be meant
+        searches = [[*roots]]
     else:
-        searches = [[*roots] if name.partition(".")[0].endswith("*") else [*roots, *sys.path]]
-        searches += [[place] for place in places if "*" not in name.partition(".")[0]]
+        searches = [[*roots, *sys.path], *([place] for place in places)]
     return [file for each in searches for file in _files(name[level:], each) if is_users(file)]
 
 
@@ -170,12 +192,11 @@ def _files(module: str, search: Sequence[str]) -> Iterator[Path]:
 
 def _matching(pattern: str, search: Sequence[str]) -> Iterator[Path]:
     for folder in search:
-        for file in sorted(
-            f for end in ("", "/*", "/*/*") for f in Path(folder).glob(f"{pattern}{end}.py")
-        ):
+        files = (f for end in ("", "/*", "/*/*") for f in Path(folder).glob(f"{pattern}{end}.py"))
+        for file in sorted(files):
             if all(map(str.isidentifier, file.relative_to(folder).with_suffix("").parts)):
                 with suppress(XstabError, OSError):  # a broken file that may never be imported
-                    _read(file, file.read_bytes())
+                    parse(file, file.read_bytes())
                     yield file
 
 

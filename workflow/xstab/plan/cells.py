@@ -11,9 +11,9 @@ from xstab.config.shifts import Natural, Rolling
 from xstab.config.skipped import is_single_network
 from xstab.config.study import Study
 from xstab.config.updates import Keep, Update
-from xstab.plan import models, reasons
 from xstab.plan.changes import Change
 from xstab.plan.job import Job
+from xstab.plan.measures import Attributions, Pairs
 from xstab.plan.models import Trained
 from xstab.plan.planner import Planner, in_results
 
@@ -41,13 +41,11 @@ class CellPlanner:
 
     def with_itself(self, change: Change, base: Trained) -> Cells:
         """Each sampling explainer against itself, with fresh samples."""
+        pairs = Pairs(self.planner, base, base, change.versions)
         for e in (e for e in self.explainers if isinstance(e.settings, Sampler)):
-            old, new = (
-                models.explain(self.planner, base, e.settings, change.versions, samples)
-                for samples in ("trial", "fresh")
-            )
-            scores = [models.score(self.planner, old, new, self.top_k, base)]
-            yield self._cell(change, None, e, scores, old, new)
+            old = Attributions(self.planner, e.settings, change.versions).of(base)
+            new = Attributions(self.planner, e.settings, change.versions, "fresh").of(base)
+            yield self._cell(change, None, e, [pairs.agreement(old, new, self.top_k)], old, new)
 
     def pair(
         self,
@@ -59,23 +57,17 @@ class CellPlanner:
     ) -> Cells:
         """A cell for the models' quality and reasons, and then one for each explainer."""
         planner, versions, asked = self.planner, change.versions, self.study.settings
-        olds = [
-            models.explain(planner, base, e.settings, versions, "trial") for e in self.explainers
-        ]
-        scores = []
+        pairs, scores = Pairs(planner, base, updated, versions), []
+        olds = [Attributions(planner, e.settings, versions).of(base) for e in self.explainers]
         is_shown = not (change.control and change.link and change.link["against"] == "first")
         if is_shown:
-            scores.append(
-                models.evaluate(planner, base, updated, versions, in_chain=bool(change.link))
-            )
+            scores.append(pairs.quality(in_chain=bool(change.link)))
         single = all(is_single_network(each.model) for each in (base, updated))
         if asked.theory and change.shift and not change.link and single:
-            scores.append(models.theory(planner, base, updated, versions, asked.theory))
+            scores.append(pairs.bounds(asked.theory))
         explained = base if isinstance(update.settings, Keep) else updated
         if asked.reasons and change.rules:
-            scores.append(
-                reasons.audit(planner, base, explained, versions, change.rules, asked.reasons)
-            )
+            scores.append(replace(pairs, updated=explained).audit(change.rules, asked.reasons))
         loading = {"base": base.load, "updated": updated.load}
         loading["data"] = in_results(versions.held_out.job.output)
         yield self._cell(change, update, None, scores, base.job, updated.job) | {"loading": loading}
@@ -84,15 +76,11 @@ class CellPlanner:
             samples = "pair" if getattr(e.settings, "sampling", "") == "independent" else "trial"
             picks = self.study.task == "multiclass" and e.settings.output is None
             chooser = base if picks and explained is not base else None
-            new = models.explain(planner, explained, e.settings, versions, samples, chooser)
-            shares = bool(change.link)
-            scores = [models.score(planner, old, new, self.top_k, updated, shares=shares)]
+            attributions = Attributions(planner, e.settings, versions, samples, chooser)
+            new = attributions.of(explained)
+            scores = [pairs.agreement(old, new, self.top_k, shares=bool(change.link))]
             if traced:
-                scores.append(
-                    models.trace(
-                        planner, old, traced, e.settings, versions, samples, chooser, self.top_k
-                    )
-                )
+                scores.append(attributions.traced(traced, old, self.top_k))
             yield self._cell(change, update, e, scores, old, new)
 
     def _cell(

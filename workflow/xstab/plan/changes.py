@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from xstab.config.audit import Reasons
 from xstab.config.shifts import Natural, Rolling, Shift
 from xstab.config.study import Study
 from xstab.errors import XstabError
-from xstab.plan import data, digest, reasons
+from xstab.plan import data, digest
 from xstab.plan.data import Data, Versions
 from xstab.plan.job import Job
-from xstab.plan.planner import Planner
+from xstab.plan.planner import Planner, slug_of
 
 SURVEY = "xstab.stages.periods:survey"  # by name, since it needs pandas
 
@@ -67,7 +68,7 @@ def _shifted(planner: Planner, study: Study, name: str, shift: Shift, raw: bool)
         return _chain(planner, study, name, shift, raw)
     versions = data.versions(planner, asked.dataset, shift, study.draws, raw)
     table = data.prepared(planner, asked.dataset)
-    rules = reasons.settle(planner, table, versions.base, asked.reasons) if asked.reasons else None
+    rules = _rules(planner, table, versions.base, asked.reasons) if asked.reasons else None
     context = name if isinstance(shift, Natural) else ""
     return Change(name, versions, versions.base, context, rules, shift)
 
@@ -78,7 +79,6 @@ def _chain(planner: Planner, study: Study, name: str, shift: Rolling, raw: bool)
     found = _surveyed(planner, table.job, shift)
 
     def version(period: dict[str, Any], before: Data | None) -> Data:
-        rows = Data(table.job, period["count"], len(found["features"]))
         day = str(period["rows"]["between"][1]).partition("T")[0]
         job = planner.stored(
             "shift",
@@ -90,7 +90,7 @@ def _chain(planner: Planner, study: Study, name: str, shift: Rolling, raw: bool)
             label=f"Taking the rows of {period['name']}",
             **table.cost(70),
         )
-        return Data(job, rows.rows, rows.features)
+        return Data(job, period["count"], len(found["features"]))
 
     first = previous = version(found["trained"][0], None)
     links: list[Link] = []
@@ -105,7 +105,7 @@ def _chain(planner: Planner, study: Study, name: str, shift: Rolling, raw: bool)
         previous = trained
     known = {key: found[key] for key in ("features", "classes")}
     asked, notes = study.settings.reasons, tuple(found["notes"])
-    rules = reasons.settle(planner, table, first, asked, known) if asked else None
+    rules = _rules(planner, table, first, asked, known) if asked else None
     return Change(name, links[0].versions, first, name, rules, shift, links=(*links,), notes=notes)
 
 
@@ -124,6 +124,30 @@ def _surveyed(planner: Planner, table: Job, shift: Rolling) -> dict[str, Any]:
     return planner.surveys[key]
 
 
+def _rules(
+    planner: Planner, table: Data, base: Data, asked: Reasons, known: dict[str, Any] | None = None
+) -> Job:
+    """Plan the rules for reasons on one version of the data. A file of codes counts by its content.
+
+    Where the table's `features` and `classes` are `known`, the rest of it plays no part.
+    """
+    settings: dict[str, Any] = {"rules": asked.rules}
+    paths = {}
+    if isinstance(asked.codes, str):
+        path, checksum = planner.file(asked.codes, "reasons.codes")
+        paths = {"codes": str(path)}
+        settings = {"rules": asked.rules | {"codes": path.suffix.lower()}, "checksum": checksum}
+    return planner.stored(
+        "reasons",
+        "reasons:settle",
+        f"{slug_of(base.job)}-rules",
+        inputs={"base": base.job} | ({} if known else {"table": table.job}),
+        settings=settings | (known or {}),
+        paths=paths,
+        label=f"Checking the rules for reasons on {slug_of(table.job)}",
+    )
+
+
 def _controls(
     planner: Planner, study: Study, of: Change, control: str, name: str
 ) -> Iterator[Change]:
@@ -140,6 +164,9 @@ def _controls(
     for versions, before, link in starts or [(of.versions, of.versions.base, None)]:
         after = before
         if control == "resample":
-            before, after = data.dealt(planner, replace(versions, base=before), study.deals)
+            before, after = [
+                data.dealt(planner, before, versions.shifted, study.deals, side)
+                for side in ("old", "new")
+            ]
         versions = replace(versions, shifted=after)
         yield Change(name, versions, before, of.context, of.rules, None, control, link=link)

@@ -1,7 +1,6 @@
 """The jobs that lead from a dataset's files to its encoded versions."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from xstab.config.bundle import RESOURCES
@@ -9,7 +8,6 @@ from xstab.config.datasets import Builtin, Table
 from xstab.config.own import OwnShift
 from xstab.config.shifts import File, Natural, Shift
 from xstab.errors import XstabError
-from xstab.plan import digest
 from xstab.plan.job import DOWNLOADS, Job
 from xstab.plan.planner import Planner, slug_of
 
@@ -32,6 +30,13 @@ class Data:
     def cost(self, bytes_per_cell: float) -> dict[str, Any]:
         cells = self.rows * self.features
         return {"seconds": cells * self.draws / 1e6, "megabytes": cells * bytes_per_cell / 1e6}
+
+    def version(
+        self, planner: Planner, stage: str, slug: str, bytes_per_cell: float, **fields: Any
+    ) -> "Data":
+        """Plan a job of the rule `shift`, which writes as many rows as these."""
+        job = planner.stored("shift", stage, slug, **fields, **self.cost(bytes_per_cell))
+        return replace(self, job=job)
 
 
 @dataclass(frozen=True)
@@ -74,66 +79,58 @@ def versions(
         base = _encoded(planner, table, form | ({"ignore": shift.id} if shift.id else {}), {})
     else:
         base = _encoded(planner, table, form | {"shift": options}, sides)
-    job = planner.stored(
-        "shift",
+    shifted = table.version(
+        planner,
         "shift:divide",
         f"{form_slug(table, raw)}-{shift.kind}",
+        bytes_per_cell=70,
         inputs={**inputs, "base": base.job},
         settings={"shift": options, "mode": shift.mode},
         functions=sides,
         label=f"Shifting {dataset}: {shift.kind}",
-        **table.cost(70),
     )
-    shifted = Data(job, table.rows, table.features)
     return Versions(base, shifted, shifted, shift.evaluate_on)
 
 
 def perturbed(planner: Planner, base: Data, shift: Shift, draws: int) -> Data:
     """Random versions of the base data under a synthetic shift."""
-    job = planner.stored(
-        "shift",
+    return replace(base, draws=draws).version(
+        planner,
         "shift:perturb",
         f"{slug_of(base.job)}-{shift.kind}{shift.magnitude:g}",
+        bytes_per_cell=40,
         inputs={"base": base.job},
         settings={"shift": shift.options, "draws": draws, "seed": planner.config.seed},
         functions={"shift": shift.function},
         label=f"Shifting {slug_of(base.job)}: {shift.kind} {shift.magnitude:g}",
-        **Data(base.job, base.rows, base.features, draws).cost(40),
     )
-    return Data(job, base.rows, base.features, draws)
 
 
 def _transformed(planner: Planner, table: Data, base: Data, shift: OwnShift, draws: int) -> Data:
-    job = planner.stored(
-        "shift",
+    return replace(base, draws=draws).version(
+        planner,
         "shift:transform",
-        f"{slug_of(base.job)}-{shift.kind.rpartition(':')[2]}",
+        f"{slug_of(base.job)}-{shift.short_kind}",
+        bytes_per_cell=70 + 8 * draws,
         inputs={"table": table.job, "base": base.job},
         settings={"shift": shift.options, "draws": draws, "seed": planner.config.seed},
         functions={"shift": shift.function, "own_shift": shift.kind},
         label=f"Shifting {slug_of(base.job)}: {shift.kind}",
-        **replace(base, draws=draws).cost(70 + 8 * draws),
     )
-    return replace(base, job=job, draws=draws)
 
 
-def dealt(planner: Planner, real: Versions, deals: int) -> tuple[Data, Data]:
-    """The rows for base models and for their updates, in random deals of a natural shift's rows."""
-
-    def side(name: str) -> Data:
-        rows = real.shifted
-        job = planner.stored(
-            "shift",
-            "shift:resample",
-            f"{slug_of(rows.job)}-deals-{name}",
-            inputs={"base": real.base.job, "shifted": rows.job},
-            settings={"side": name, "deals": deals, "seed": planner.config.seed},
-            label=f"Dealing the rows of {slug_of(rows.job)} at random",
-            **replace(rows, draws=deals).cost(70),
-        )
-        return replace(rows, job=job, deals=deals)
-
-    return side("old"), side("new")
+def dealt(planner: Planner, base: Data, shifted: Data, deals: int, side: str) -> Data:
+    """The `old` or the `new` side of random deals of a natural shift's rows."""
+    rows = replace(shifted, draws=deals).version(
+        planner,
+        "shift:resample",
+        f"{slug_of(shifted.job)}-deals-{side}",
+        bytes_per_cell=70,
+        inputs={"base": base.job, "shifted": shifted.job},
+        settings={"side": side, "deals": deals, "seed": planner.config.seed},
+        label=f"Dealing the rows of {slug_of(shifted.job)} at random",
+    )
+    return replace(rows, draws=1, deals=deals)
 
 
 def form_slug(table: Data, raw: bool) -> str:
@@ -141,17 +138,16 @@ def form_slug(table: Data, raw: bool) -> str:
 
 
 def _encoded(planner: Planner, table: Data, settings: dict, functions: dict[str, str]) -> Data:
-    job = planner.stored(
-        "shift",
+    return table.version(
+        planner,
         "shift:encode",
         form_slug(table, "raw" in settings) + ("-old" if functions else ""),
+        bytes_per_cell=50,
         inputs={"table": table.job},
         settings=settings,
         functions=functions,
         label=f"Encoding {slug_of(table.job)}",
-        **table.cost(50),
     )
-    return Data(job, table.rows, table.features)
 
 
 def _builtin(planner: Planner, name: str, dataset: Builtin) -> Data:
@@ -182,10 +178,7 @@ def _builtin(planner: Planner, name: str, dataset: Builtin) -> Data:
 
 
 def _table(planner: Planner, table: Table, given: str, where: str, like: Job | None = None) -> Data:
-    path = planner.config.folder / Path(given).expanduser()
-    if not path.is_file():
-        raise XstabError(f"{where}: there is no file {path}. Paths are relative to the config.")
-    planner.plan.checksums[given] = checksum = digest.of_file(path)
+    path, checksum = planner.file(given, where)
     cells = path.stat().st_size / BYTES_PER_CELL.get(path.suffix.lower(), PACKED_BYTES_PER_CELL)
     options = table.model_dump(include={"label", "drop", "entity"}) | {"reading": table.reading}
     job = planner.stored(

@@ -1,4 +1,4 @@
-"""Digests of settings and files, and the parts of a syntax tree that matter to one."""
+"""Digests of settings, of files, and of a user's code."""
 
 import ast
 import hashlib
@@ -6,6 +6,8 @@ import json
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from xstab.config.own_files import find, parse
 
 # The libraries whose version can change a stored number, and the packages that each comes in.
 LIBRARIES = {
@@ -37,20 +39,27 @@ def checksum(path: str | Path) -> str:
 of_file = cache(checksum)  # for a plan, which takes each file as it first found it
 
 
-def without_docstrings(tree: ast.Module) -> ast.Module:
-    for node in ast.walk(tree):
-        if isinstance(getattr(node, "body", None), list):
-            node.body = [line for line in node.body if not is_docstring(line)]  # type: ignore[attr-defined]
-    return tree
+def of_own(reference: str, folder: Path) -> str:
+    """Of all that a user's code may import. No comment changes it, nor where the files lie."""
+    trees = [ast.parse(source) for _, source in _own_sources(reference, folder)]
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [line for line in body if not is_docstring(line)]
+    return of_json([ast.unparse(tree) for tree in trees])
+
+
+def imported_by(reference: str, folder: Path) -> set[str]:
+    """The modules that the code imports. For an installed module, that is the module itself."""
+    sources, where = _own_sources(reference, folder), reference.rpartition(":")[0]
+    names = {name for path, source in sources for name in parse(path, source).imports}
+    return names if where.endswith(".py") else names | {where}
 
 
 def is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def imports_of(node: ast.AST) -> list[str]:
-    if isinstance(node, ast.Import):
-        return [alias.name for alias in node.names]
-    if isinstance(node, ast.ImportFrom) and node.module:
-        return [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return []
+def _own_sources(reference: str, folder: Path) -> tuple[tuple[Path, bytes], ...]:
+    """Of a known library, nothing counts."""
+    code = find(reference.rpartition(":")[0], folder)
+    return code.sources if code.file or code.module.partition(".")[0] not in LIBRARIES else ()

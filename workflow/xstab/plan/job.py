@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from xstab.plan import digest, own_digest, reach
+from xstab.plan import digest, reach
 
 RESULTS = "results"
 STORE = f"{RESULTS}/_store"
@@ -69,7 +69,7 @@ class Job:
     def own_imports(self) -> set[str]:
         """The modules that the user's own code imports."""
         own, folder = own_functions(self.functions), Path(self.folder)
-        return {name for each in own for name in own_digest.imported_by(each, folder)}
+        return {name for each in own for name in digest.imported_by(each, folder)}
 
     def memory_mb(self, attempt: int, *, gpu: bool = False) -> int:
         """What to ask a scheduler for. Each retry doubles it."""
@@ -90,23 +90,19 @@ def our_functions(functions: dict[str, str]) -> list[str]:
     return sorted({name for role, name in functions.items() if not role.startswith(OWN)})
 
 
-def code_modules(stage: str, functions: dict[str, str]) -> list[str]:
-    return [name.partition(":")[0] for name in references(stage, functions)]
+def own_functions(functions: dict[str, str]) -> list[str]:
+    return sorted(name for role, name in functions.items() if role.startswith(OWN))
 
 
 def code_digest(stage: str, functions: dict[str, str], folder: str | Path = "") -> str:
     ours, _ = reach.code_of(*references(stage, functions))
-    theirs = [own_digest.of_own(reference, Path(folder)) for reference in own_functions(functions)]
+    theirs = [digest.of_own(reference, Path(folder)) for reference in own_functions(functions)]
     return digest.of_json([ours, *theirs]) if theirs else ours
 
 
 def _stage_function(stage: str) -> str:
     module, _, name = stage.partition(":")
     return f"xstab.stages.{module}:{name or 'run'}"
-
-
-def own_functions(functions: dict[str, str]) -> list[str]:
-    return sorted(name for role, name in functions.items() if role.startswith(OWN))
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -28,12 +29,12 @@ class Planner:
     ) -> Job:
         """A job whose output is `results/_store/<rule>/<slug>-<digest><suffix>`.
 
-        `fields` are those of `add`. The slug must follow from the digest's ingredients alone, or
+        `fields` are those of `Job`. The slug must follow from the digest's ingredients alone, or
         one result would get two names.
         """
-        slug = re.sub(r"[^a-z0-9.]+", "-", slug.lower())[:90]
-        name = f"{slug}-{self._identity(stage, **fields)['digest']}"
-        return self.add(name, stage, f"{STORE}/{rule}/{name}{suffix}", **fields)
+        job, slug = self._unnamed(stage, **fields), re.sub(r"[^a-z0-9.]+", "-", slug.lower())
+        name = f"{slug[:90]}-{job.digest}"
+        return self._named(job, name, f"{STORE}/{rule}/{name}{suffix}")
 
     def published(self, name: str, stage: str, output: str, **fields: Any) -> Job:
         """A job whose output has a fixed name, and is a target of the run.
@@ -41,7 +42,7 @@ class Planner:
         That name cannot show whether the file is current. So the job depends on a stamp that is
         named by its digest, and making a stamp removes the one before it.
         """
-        code = self._identity(stage, **fields)["digest"]
+        code = self._unnamed(stage, **fields).digest
         stamp = self.add(
             f"{name}/{code}", "stamp", f"{STORE}/stamp/{name}/{code}", label=f"Stamping {name}"
         )
@@ -50,30 +51,17 @@ class Planner:
         self.plan.targets += [job.output, stamp.output]
         return job
 
-    def add(
-        self,
-        name: str,
-        stage: str,
-        output: str,
-        *,
-        inputs: Mapping[str, Job] | None = None,
-        settings: dict[str, Any] | None = None,
-        functions: dict[str, str] | None = None,
-        **details: Any,
-    ) -> Job:
-        """Add a job, unless it is there. `details` are `Job.label` and the fields after it."""
-        if name not in self.plan.jobs:
-            if len(self.plan.jobs) == MOST_JOBS:
-                raise XstabError(
-                    f"the studies need more than the limit of {MOST_JOBS:,} jobs. Shorten the "
-                    "sweeps, or split the config."
-                )
-            identity = self._identity(stage, inputs, settings, functions)
-            job = Job(
-                name=name, output=output, folder=str(self.config.folder), **identity, **details
-            )
-            self.plan.jobs[name] = self._by_output[output] = job
-        return self.plan.jobs[name]
+    def add(self, name: str, stage: str, output: str, **fields: Any) -> Job:
+        """Add a job, unless it is there."""
+        return self._named(self._unnamed(stage, **fields), name, output)
+
+    def file(self, given: str, where: str) -> tuple[Path, str]:
+        """A file that the config names under the key `where`, and its checksum."""
+        path = self.config.folder / Path(given).expanduser()
+        if not path.is_file():
+            raise XstabError(f"{where}: there is no file {path}. Paths are relative to the config.")
+        self.plan.checksums[given] = checksum = digest.of_file(path)
+        return path, checksum
 
     def upstream(self, jobs: list[Job]) -> list[str]:
         """The stored files of these jobs and of all before them, relative to `results/`."""
@@ -85,26 +73,37 @@ class Planner:
                 waiting += self._by_output[output].inputs.values()
         return sorted(in_results(path) for path in found if path.startswith(STORE))
 
-    def _identity(
+    def _unnamed(
         self,
         stage: str,
         inputs: Mapping[str, Job] | None = None,
         settings: dict[str, Any] | None = None,
         functions: dict[str, str] | None = None,
-        **_details: Any,
-    ) -> dict[str, Any]:
-        """The fields that determine a result, and their digest."""
+        **details: Any,
+    ) -> Job:
+        """A job with its digest. `details` are `Job.label` and the fields after it."""
         functions = functions or {}
         if own_functions(functions):  # named here, so that it is no part of other jobs' code
             functions = functions | {"resolve": "xstab.config.code:resolve"}
-        fields = {
+        identity: dict[str, Any] = {
             "stage": stage,
             "inputs": {role: job.output for role, job in (inputs or {}).items()},
             "settings": settings or {},
             "functions": functions,
             "code": self._code(stage, tuple(functions.items())),
         }
-        return fields | {"digest": digest.of_json(fields)}
+        details |= {"digest": digest.of_json(identity), "folder": str(self.config.folder)}
+        return Job(name="", output="", **identity, **details)
+
+    def _named(self, job: Job, name: str, output: str) -> Job:
+        if name not in self.plan.jobs:
+            if len(self.plan.jobs) == MOST_JOBS:
+                raise XstabError(
+                    f"the studies need more than the limit of {MOST_JOBS:,} jobs. Shorten the "
+                    "sweeps, or split the config."
+                )
+            self.plan.jobs[name] = self._by_output[output] = replace(job, name=name, output=output)
+        return self.plan.jobs[name]
 
 
 def in_results(path: str) -> str:

@@ -80,7 +80,8 @@ def meanings(module: str, *path: str) -> list[Statement]:
     bound = parsed(module)[1]
     if path:
         inner = f"{module}.{path[0]}"
-        found = bound.get(path[0] if path[0] in bound or inner in modules() else "__getattr__", [])
+        is_known = path[0] in bound or inner in modules()
+        found = bound.get(path[0] if is_known else "__getattr__", [])
         origins = {each.origin for each in found} - {inner}
         found = found + meanings(inner, *path[1:])
     else:
@@ -93,11 +94,12 @@ def meanings(module: str, *path: str) -> list[Statement]:
 def read(root: ast.AST, *, with_types: bool) -> tuple[list[ast.AST], str]:
     """A statement's nodes and their digest, less docstrings, annotations and a class's methods."""
     nodes, shape, is_class = [root], [], isinstance(root, ast.ClassDef)
-    for node in nodes:
+    for node in nodes:  # which grows
         with_types |= isinstance(node, ast.ClassDef) and node is not root
         shape.append(type(node).__name__)
         for name, value in ast.iter_fields(node):
             if value and name in ("annotation", "returns") and not with_types:
+                # Only these annotations change what a dataclass does.
                 value = re.findall("ClassVar|InitVar|KW_ONLY", ast.dump(value)) if is_class else []
             elif name == "body" and isinstance(node, ast.FunctionDef | ast.ClassDef):
                 apart = ast.FunctionDef if is_class and node is root else ()

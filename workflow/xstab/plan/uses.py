@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from xstab.config.own_files import imports
 from xstab.plan import digest, source
 from xstab.plan.source import Statement, meanings
 
@@ -34,9 +35,10 @@ def uses_of(piece: Piece) -> Uses:
     module, node, _ = piece
     if isinstance(node, ast.Module):
         uses = Uses(needs={Statement(module, n) for n in node.body if _acts_on_import(module, n)})
-        uses.imports = {name for each in node.body for name in digest.imports_of(each)}
+        uses.imports = {name for each in node.body for name in imports(each)}
     else:
         uses = _of_statement(piece)
+    # Importing a module runs it, and its package too.
     homes = {h for name in (module, *uses.imports) for h in (name, name.rpartition(".")[0])}
     uses.needs.update(source.parsed(home)[0] for home in homes if home in source.modules())
     return uses
@@ -51,21 +53,22 @@ def referred_to(text: str) -> Iterable[Piece]:
 
 def _of_statement(statement: Statement) -> Uses:
     module, node, _ = statement
-    uses, inspected = Uses(), _is_decorated(node)
-    if is_class := isinstance(node, ast.ClassDef):
-        lineage = list(_lineage(statement))
-        inspected |= None in lineage  # a library's class may call any method, and read any type
-        for each in (Statement(c.module, inner) for c in lineage if c for inner in c.node.body):
-            if isinstance(each.node, ast.FunctionDef):
-                uses.methods[each] = _spellings(each.node.name)
-                if inspected or each.node.name.startswith("__") or _is_decorated(each.node):
-                    uses.needs.add(each)
+    is_class = isinstance(node, ast.ClassDef)
+    lineage = list(_lineage(statement)) if is_class else []
+    # A decorator or a library's class may call any method, and read any type.
+    inspected, uses = _is_decorated(node) or None in lineage, Uses()
+    for each in (Statement(c.module, inner) for c in lineage if c for inner in c.node.body):
+        if isinstance(each.node, ast.FunctionDef):
+            uses.methods[each] = _spellings(each.node.name)
+            if inspected or each.node.name.startswith("__") or _is_decorated(each.node):
+                uses.needs.add(each)
+
     nodes, uses.code = source.read(node, with_types=inspected)
     local = list(source.aliases(nodes))
     owners = {each.value for each in nodes if isinstance(each, ast.Attribute)}
     variables = source.assigned(nodes) | {each.arg for each in nodes if isinstance(each, ast.arg)}
     for part in nodes:
-        if isinstance(part, ast.Name | ast.Attribute) and part not in owners:
+        if isinstance(part, ast.Name | ast.Attribute) and part not in owners:  # `a.b.c` only whole
             name, *path = _dotted(part)
             meant = _meant(module, [name, *path], local) if path or _is_read(part) else []
             uses.needs.update(meant)
@@ -76,7 +79,7 @@ def _of_statement(statement: Statement) -> Uses:
             uses.words.update((text := _text(part)).split("."))
             uses.needs.update(referred_to(text))
         elif isinstance(part, ast.Import | ast.ImportFrom):
-            uses.imports.update(digest.imports_of(part))
+            uses.imports.update(imports(part))
     return uses
 
 
@@ -100,11 +103,10 @@ def _acts_on_import(module: str, node: ast.stmt) -> bool:
         return not (isinstance(node, ast.Import | ast.ImportFrom) or digest.is_docstring(node))
     inside = list(ast.walk(node))
     called = (s for n in inside if isinstance(n, ast.Call) for s in _meant(module, _dotted(n.func)))
-    return (
-        any(isinstance(each.node, ast.FunctionDef) for each in called)
-        or any(isinstance(n, ast.Attribute | ast.Subscript) and not _is_read(n) for n in inside)
-        or any(each.origin for name in source.assigned(inside) for each in meanings(module, name))
-    )
+    calls_ours = any(isinstance(each.node, ast.FunctionDef) for each in called)
+    sets_part = any(not _is_read(n) for n in inside if isinstance(n, ast.Attribute | ast.Subscript))
+    rebound = (each for name in source.assigned(inside) for each in meanings(module, name))
+    return calls_ours or sets_part or any(each.origin for each in rebound)
 
 
 def _lineage(statement: Statement) -> Iterator[Statement | None]:

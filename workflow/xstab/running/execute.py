@@ -13,7 +13,7 @@ from pathlib import Path
 
 from xstab.errors import XstabError
 from xstab.plan.digest import LIBRARIES
-from xstab.plan.job import OWN, PLAN_VARIABLE, Job, Plan, code_digest, code_modules
+from xstab.plan.job import PLAN_VARIABLE, Job, Plan, code_digest, own_functions, references
 from xstab.running.stopping import INTERRUPTED
 from xstab.stages import receipts, record
 
@@ -41,14 +41,14 @@ def load(job: Job) -> Callable[[Job], None]:
     The user's own code is left to the job's process, but the known libraries that it uses are not.
     """
     work = job.work()
-    for module in code_modules(job.stage, job.functions):
-        importlib.import_module(module)
+    for reference in references(job.stage, job.functions):
+        importlib.import_module(reference.partition(":")[0])
     for name in sorted(job.own_imports()):
         if name.partition(".")[0] in LIBRARIES:
             with suppress(ImportError):  # it may be a name in a module, or the code's own problem
                 importlib.import_module(name)
     if code_digest(job.stage, job.functions, job.folder) != job.code:
-        own = [name for role, name in job.functions.items() if role.startswith(OWN)]
+        own = own_functions(job.functions)
         whose = f"The code of {own[0]} or xstab's code" if own else "xstab's code"
         raise XstabError(f"{whose} changed during the run. Start the run again.")
     return work
