@@ -12,7 +12,6 @@ from typing import Any
 from xstab.config.bundle import PACKAGE
 from xstab.config.importing import scope_of
 from xstab.config.own_files import find
-from xstab.config.own_files import is_users as is_users
 from xstab.errors import XstabError, suggest
 
 REFERENCE = re.compile(r"(?P<where>.+\.py|[^\W\d]\w*(\.\w+)*):(?P<name>[^\W\d]\w*)")

@@ -9,7 +9,7 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from xstab.config.bundle import RESOURCES
-from xstab.config.kinds import Settings, as_list, block
+from xstab.config.kinds import Settings, Several, block
 from xstab.errors import suggest
 
 Code = int | float | str
@@ -101,7 +101,7 @@ class Table(Reading):
     label: Annotated[
         Label, block(Label), BeforeValidator(lambda v: {"column": v} if isinstance(v, str) else v)
     ]
-    drop: Annotated[list[str], BeforeValidator(as_list)] = []
+    drop: Several[str] = []
     entity: str | None = None  # the column by which rows are held out together
     held_out: Annotated[float, Field(gt=0, lt=1)] = 0.2
 

@@ -1,11 +1,11 @@
 """The settings of each kind of explainer."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from xstab.config.datasets import Code
-from xstab.config.kinds import Count, Kind, Size
+from xstab.config.kinds import Called, Count, Size
 from xstab.config.models import Model
 
 Rows = Count | Literal["all"]
@@ -13,9 +13,10 @@ Samples = Annotated[Count, Field(ge=2)]
 SLOPES = ("lime", "saliency", "smoothgrad")  # the other kinds give contributions
 
 
-class Explainer(Kind):
+class Explainer(Called):
     engines: ClassVar[dict[str | None, str]]  # the function for each `engine`
     needs: ClassVar[str | None] = None  # one of `Model.offers`
+    not_options = ("rows", "target", "output", "engine", "sampling", "background")
 
     rows: Rows = 100
     target: Literal["probability", "log_odds", "margin", "logit_sum"] = "probability"
@@ -28,22 +29,14 @@ class Explainer(Kind):
     def functions(self, model: Model) -> dict[str, str]:
         """What a job needs to explain this model."""
         may_lack_trees = self.needs == "trees" and (model.raw or self.target == "margin")
-        return {
-            "explain": "xstab.explainers.ladder:in_a_study" if may_lack_trees else self.function
-        }
+        function = "xstab.explainers.ladder:in_a_study" if may_lack_trees else self.function
+        return {"explain": function}
 
     def suited_to(self, model: Model, task: str) -> Self:
         """Of several boosted classes, only the margins are sums of leaves."""
         if task == "multiclass" and self.needs == "trees" and "rounds" in model.offers:
             return self.model_copy(update={"target": "margin"})
         return self
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The keyword arguments of `function`."""
-        return self.model_dump(
-            exclude={"kind", "rows", "target", "output", "engine", "sampling", "background"}
-        )
 
     @property
     def row_by_row(self) -> bool:
@@ -88,20 +81,14 @@ class Saliency(Explainer):
     engine: Literal["batched", "captum"] = "batched"
 
 
-class SmoothGrad(Sampler):
+class SmoothGrad(Saliency, Sampler):
     engines = _gradient_engines("smoothgrad")
-    needs = "gradients"
-    rows: Rows = 2000
-    engine: Literal["batched", "captum"] = "batched"
     samples: Count = 50
     sigma: Size = 0.5
 
 
-class IntegratedGradients(Explainer):
+class IntegratedGradients(Saliency):
     engines = _gradient_engines("integrated_gradients")
-    needs = "gradients"
-    rows: Rows = 2000
-    engine: Literal["batched", "captum"] = "batched"
     samples: Samples = 50  # points on the path
 
 

@@ -34,7 +34,8 @@ class Scope(Loader):
 
     def __init__(self, code: Code) -> None:
         self.code, self.path, self.outer_path = code, list(code.roots), list(sys.path)
-        self.modules: dict[str, ModuleType] = {}
+        self.modules: dict[str, ModuleType] = {}  # its own, while it is hidden
+        self.hidden: dict[str, ModuleType] = {}  # others of the same names, while it is shown
         is_taken = code.file and is_installed(code.module)
         self.name = f"{SHADOWED}.{code.module}" if is_taken else code.module
 
@@ -52,7 +53,8 @@ class Scope(Loader):
         return restored, (self.code.module, self.code.file, roots, self.code.sources)
 
     def show(self) -> None:
-        self.outer_path, self.hidden = list(sys.path), self._take_modules()
+        self.outer_path = list(sys.path)
+        self.hidden = self._take_modules()
         sys.modules.update(self.modules)
         sys.path += self.path  # last, so as to hide no installed module from a library
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
@@ -87,6 +89,7 @@ class Scope(Loader):
         exec(compile(ast.fix_missing_locations(tree), file, "exec"), vars(module))
 
     def _own_path(self) -> list[str]:
+        """The scope's folders, with any that its code has added to `sys.path`."""
         entries = (each for each in sys.path if each in self.path or each not in self.outer_path)
         return list(dict.fromkeys(entries))
 
@@ -129,7 +132,7 @@ def _switch(entered: list[Scope]) -> None:
 
 
 class _Binder(ast.NodeTransformer):
-    """Ties the imports of a file to its scope."""
+    """Ties a file's imports to its scope, and points those of a shadowed name at `SHADOWED`."""
 
     def __init__(self, file: Path, scope: Scope, variables: dict[str, Any]) -> None:
         self.file, self.scope, self.variables = file, scope, variables

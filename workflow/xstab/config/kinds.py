@@ -30,6 +30,10 @@ def as_list(value: Any) -> Any:
     return value if value is None or isinstance(value, list | tuple) else [value]
 
 
+T = TypeVar("T")
+Several = Annotated[list[T], BeforeValidator(as_list)]
+
+
 class Settings(BaseModel):
     """A block of the config. Unknown keys are errors."""
 
@@ -53,6 +57,16 @@ class Kind(Settings):
     def parse(cls, kind: str, raw: dict[str, Any], folder: Path) -> "Kind":
         """The settings of a kind that names a user's code, relative to `folder`."""
         raise NotImplementedError
+
+
+class Called(Kind):
+    """A kind whose settings are the keyword arguments of its function."""
+
+    not_options: ClassVar[tuple[str, ...]] = ()  # but for these
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"kind", *self.not_options})
 
 
 S = TypeVar("S", bound=Settings)
@@ -121,8 +135,8 @@ def expand(
         kind = raw.pop("kind", name)
         is_code = isinstance(kind, str) and (":" in kind or kind.endswith(".py"))
         cls = own if own and is_code else _class_of(kinds, kind, path)
-        inner = raw.get(cls.nested) if isinstance(raw.get(cls.nested), Mapping) else {}
-        raw |= {f"{cls.nested}.{key}": value for key, value in (inner or {}).items()}
+        if isinstance(inner := raw.get(cls.nested), Mapping):
+            raw |= {f"{cls.nested}.{key}": value for key, value in inner.items()}
         swept = [k for k, v in raw.items() if isinstance(v, list) and k not in cls.not_swept]
         if empty := [key for key in swept if not raw[key]]:
             raise XstabError(f"{path}.{empty[0]}: the list is empty.")

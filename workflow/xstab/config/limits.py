@@ -67,11 +67,12 @@ def check_sweeps(studies: Mapping[str, Any]) -> None:
 def _points(axis: Any) -> int:
     if not isinstance(axis, Mapping):
         return max(len(axis), 1) if isinstance(axis, list) else 1
-    given = (entry if isinstance(entry, Mapping) else {} for entry in axis.values())
-    entries = (
-        {**e, **e["training"]} if isinstance(e.get("training"), Mapping) else e for e in given
-    )
-    sweeps = (
-        [v for k, v in e.items() if isinstance(v, list) and k not in _LEVELS] for e in entries
-    )
-    return max(sum(math.prod(map(len, lists)) for lists in sweeps), 1)
+    return max(sum(map(_swept, axis.values())), 1)
+
+
+def _swept(entry: Any) -> int:
+    if not isinstance(entry, Mapping):
+        return 1
+    if isinstance(entry.get("training"), Mapping):
+        entry = {**entry, **entry["training"]}
+    return math.prod(len(v) for k, v in entry.items() if isinstance(v, list) and k not in _LEVELS)

@@ -14,7 +14,6 @@ from xstab.config.surrogates import SurrogateStudy, parse_surrogates
 from xstab.config.tasks import for_task
 from xstab.errors import XstabError, suggest
 
-WORK_KEYS = ("studies", "surrogates")
 FOLDER_NAME = re.compile(r"[^\W_]([\w .+-]*\w)?")
 RESERVED = ("logs", "report.html", "summary.txt", "claims.csv", "reproduction.csv", "readme.md")
 
@@ -51,18 +50,19 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
         name: validate(Table, entry, f"datasets.{name}") for name, entry in top.datasets.items()
     }
     datasets: dict[str, Table | Builtin] = {**catalogue(), **tables}
-    if not any(getattr(top, key) for key in WORK_KEYS):
+    if not (top.studies or top.surrogates):
         raise XstabError("there is nothing to run. Add a study under `studies`.")
-    check_folder_names([name for key in WORK_KEYS for name in getattr(top, key)])
-    check_sweeps({f"{k}.{name}": raw for k in WORK_KEYS for name, raw in getattr(top, k).items()})
+    check_folder_names([*top.studies, *top.surrogates])
+    work = {"studies": top.studies, "surrogates": top.surrogates}
+    check_sweeps({f"{key}.{name}": raw for key in work for name, raw in work[key].items()})
 
     studies = [
         parse_study(name, entry, trials=top.trials, draws=top.draws, folder=folder)
         for name, entry in top.studies.items()
     ]
     for at, study in enumerate(studies):
-        check_dataset(study.settings.dataset, datasets, f"studies.{study.name}.dataset")
-        studies[at] = for_task(study, datasets[study.settings.dataset].task)
+        task = _task_of(study.settings.dataset, datasets, f"studies.{study.name}")
+        studies[at] = for_task(study, task)
         if study.trials * study.draws > MOST_PAIRS:
             raise XstabError(
                 f"studies.{study.name}: {study.trials:,} trials of {study.draws:,} draws are above "
@@ -70,19 +70,19 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
             )
     surrogates = [parse_surrogates(n, e, trials=top.trials) for n, e in top.surrogates.items()]
     for each in surrogates:
-        if each.settings.dataset is not None:
-            check_dataset(each.settings.dataset, datasets, f"surrogates.{each.name}.dataset")
-            if datasets[each.settings.dataset].task != "binary":
-                raise XstabError(
-                    f"surrogates.{each.name}: ROPE imitates two classes. For one class against the "
-                    "rest, give the label `positive: [CLASS]`, or for a number `above`."
-                )
+        name, where = each.settings.dataset, f"surrogates.{each.name}"
+        if name is not None and _task_of(name, datasets, where) != "binary":
+            raise XstabError(
+                f"{where}: ROPE imitates two classes. For one class against the rest, give the "
+                "label `positive: [CLASS]`, or for a number `above`."
+            )
     return Config(top.seed, folder, datasets, studies, surrogates)
 
 
-def check_dataset(name: str, datasets: Mapping[str, Any], where: str) -> None:
+def _task_of(name: str, datasets: Mapping[str, Table | Builtin], where: str) -> str:
     if name not in datasets:
-        raise XstabError(f"{where}: unknown dataset '{name}'. {suggest(name, datasets)}")
+        raise XstabError(f"{where}.dataset: unknown dataset '{name}'. {suggest(name, datasets)}")
+    return datasets[name].task
 
 
 def check_folder_names(names: list[str]) -> None:

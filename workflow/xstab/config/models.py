@@ -5,14 +5,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from xstab.config.kinds import Count, Kind, Positive, Settings, Size
+from xstab.config.kinds import Called, Count, Positive, Settings, Size
 
 Share = Annotated[Positive, Field(le=1)]
 Decay = Share
 USUAL_DEPTH = 8  # of trees that are limited only by their leaves
 
 
-class Model(Kind):
+class Model(Called):
     fit: ClassVar[str]  # (task, **options) -> fitted models as arrays
     load: ClassVar[str]  # those arrays -> a Scorer
     refresh: ClassVar[str | None] = None  # as `fit`, but only the leaves of `task.start`
@@ -30,11 +30,6 @@ class Model(Kind):
     def functions(self) -> dict[str, str]:
         """What a job needs to fit it."""
         return {"fit": self.fit}
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The keyword arguments of `fit`."""
-        return self.model_dump(exclude={"kind"})
 
     @property
     def idle(self) -> dict[str, str]:
@@ -132,9 +127,8 @@ class Boosted(Model):
     @property
     def idle(self) -> dict[str, str]:
         why = "every member is the same unless subsample or colsample_bytree is below 1"
-        return (
-            {"members": why} if self.subsample == self.colsample_bytree == 1 < self.members else {}
-        )
+        is_idle = self.members > 1 and self.subsample == self.colsample_bytree == 1
+        return {"members": why} if is_idle else {}
 
     @property
     def options(self) -> dict[str, Any]:

@@ -1,29 +1,25 @@
 """The settings of each kind of shift."""
 
 from datetime import date
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from xstab.config.kinds import Count, Kind, Positive, Size, as_list
+from xstab.config.kinds import Called, Count, Positive, Several, Size
 
-Levels = Annotated[list[bool | int | float | str], BeforeValidator(as_list), Field(min_length=1)]
+Levels = Annotated[Several[bool | int | float | str], Field(min_length=1)]
 Time = Annotated[
     int | float | str, BeforeValidator(lambda v: v.isoformat() if isinstance(v, date) else v)
 ]
 
 
-class Shift(Kind):
+class Shift(Called):
     function: ClassVar[str]
+    not_options = ("mode", "evaluate_on", "path")
 
     @property
     def magnitude(self) -> float | None:
         return getattr(self, self.magnitude_key) if self.magnitude_key else None
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The keyword arguments of `function`."""
-        return self.model_dump(exclude={"kind", "mode", "evaluate_on", "path"})
 
 
 class Gaussian(Shift):

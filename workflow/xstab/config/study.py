@@ -13,8 +13,8 @@ from xstab.config.kinds import (
     Count,
     Positive,
     Settings,
+    Several,
     Size,
-    as_list,
     block,
     expand,
     validate,
@@ -45,10 +45,10 @@ _or_boolean = BeforeValidator(lambda v: ({} if v else None) if isinstance(v, boo
 class Sensitivity(Settings):
     """Values to try, one setting at a time, on each network of the study."""
 
-    learning_rate: Annotated[list[Positive], BeforeValidator(as_list)] = []
-    lr_decay: Annotated[list[Decay], BeforeValidator(as_list)] = []
-    batch_size: Annotated[list[Count], BeforeValidator(as_list)] = []
-    epochs: Annotated[list[Count], BeforeValidator(as_list)] = []
+    learning_rate: Several[Positive] = []
+    lr_decay: Several[Decay] = []
+    batch_size: Several[Count] = []
+    epochs: Several[Count] = []
 
 
 class Theory(Settings):
@@ -75,7 +75,7 @@ class Published(Settings):
     published explainer or metric to the study's explainer for it, where the names differ.
     """
 
-    tables: Annotated[list[Count], BeforeValidator(as_list)]
+    tables: Several[Count]
     code: dict[str, str] | None = None
     text: dict[str, str] | None = None
 
@@ -90,14 +90,8 @@ class StudySettings(Settings):
     models: Axis = {"mlp": {"weight_decay": 0.001}}
     updates: Axis = {"retrain": {}}
     explainers: Axis = {"saliency": {}}
-    top_k: Annotated[list[Count], BeforeValidator(as_list), Field(min_length=1)] = [3, 5]
-    controls: Annotated[list[Control], BeforeValidator(as_list)] = [
-        "resample",
-        "rounding",
-        "order",
-        "init",
-        "explainer",
-    ]
+    top_k: Annotated[Several[Count], Field(min_length=1)] = [3, 5]
+    controls: Several[Control] = ["resample", "rounding", "order", "init", "explainer"]
     sensitivity: Annotated[Annotated[Sensitivity, block(Sensitivity)] | None, _or_boolean] = None
     theory: Annotated[Annotated[Theory, block(Theory)] | None, _or_boolean] = None
     reasons: Annotated[Reasons, block(Reasons)] | None = None

@@ -1,22 +1,18 @@
 """The settings of each kind of surrogate. They are the keyword arguments of `xstab.rope`."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from xstab.config.kinds import Count, Kind, Positive, Size
+from xstab.config.kinds import Called, Count, Positive, Size
 
 Share = Annotated[Size, Field(le=1)]
 
 
-class SurrogateMethod(Kind):
+class SurrogateMethod(Called):
     estimator: ClassVar[str]
     family: ClassVar[Literal["linear", "rules"]] = "linear"
     plain: ClassVar[str | None] = None  # the kind that is this one without its robustness
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"kind"})
 
 
 class PlainLinearSettings(SurrogateMethod):

@@ -12,7 +12,7 @@ from typing import Any
 
 import cloudpickle
 
-from xstab.config.code import is_users
+from xstab.config.own_files import is_users
 from xstab.errors import XstabError, gist
 
 ZIP = b"PK"

@@ -1,7 +1,7 @@
 """The cells of a manifest. Each is one combination of names, with the files of its scores."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from xstab.config.explainers import Explainer, Sampler
@@ -27,7 +27,7 @@ class CellPlanner:
     planner: Planner
     study: Study
     model: Choice[Model]
-    jobs: list[Job] = field(default_factory=list)  # gains those whose outputs the summaries read
+    jobs: list[Job]  # gains those whose outputs the summaries read
 
     @property
     def explainers(self) -> list[Choice[Explainer]]:

@@ -72,10 +72,8 @@ def load_model(
 
     data = open_table(folder / cell["loading"]["data"])[1]
     encoding, outcome = data["encoding"], Outcome.of(data)
-    names, codes = (
-        open_table(folder / manifest["table"])[1]["label"].get("names"),
-        manifest["missing"],
-    )
+    names = open_table(folder / manifest["table"])[1]["label"].get("names")
+    codes = manifest["missing"]
     return StudyModel(
         about=f"{model} of the study {study}, trial {trial}, {_history(cell, side, alone)}",
         classes_=np.array([] if outcome.is_number else names or [0, 1]),

@@ -88,7 +88,8 @@ def end_descendants(spared: Collection[int | None] = ()) -> None:
             with suppress(psutil.Error):
                 family += child.children(recursive=True)
         _send(number, family)
-        if psutil.wait_procs(family, SECONDS_TO_CLEAN_UP)[1] == family and number == signal.SIGKILL:
+        _, alive = psutil.wait_procs(family, SECONDS_TO_CLEAN_UP)
+        if number == signal.SIGKILL and alive == family:
             return  # they are another user's, or stuck in the kernel
         number = signal.SIGKILL
 

@@ -15,8 +15,7 @@ from xstab.data.entities import entity_codes
 from xstab.data.outcome import minority_size
 from xstab.data.profile import Column, words
 from xstab.errors import XstabError
-from xstab.shifts.periods import cut
-from xstab.shifts.rolling import chain, roles
+from xstab.shifts.rolling import chain, cut, roles
 
 OLD_SHARE = 0.7
 FEWEST_OF_A_CLASS = 10  # on each side

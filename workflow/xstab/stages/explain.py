@@ -65,8 +65,9 @@ class Explaining:
             with about("the explainer's `output`"):
                 position, *_ = positions_among(self.features.outcome.classes, named)
             return np.full(len(self.rows), position)
-        role = "base" if "base" in self.job.inputs else "models"
-        base, load = StoredModels(self.job.inputs[role]), "load_base" if role == "base" else "load"
+        base, load = self.models, "load"
+        if "base" in self.job.inputs:
+            base, load = StoredModels(self.job.inputs["base"]), "load_base"
         return self._loaded(load, base, base[trial, 0]).scorer()(self.rows.values).argmax(1)
 
     def _loaded(self, function: str, stack: StoredModels, arrays: Arrays) -> Model:

@@ -16,11 +16,9 @@ from xstab.data.raw import extended
 from xstab.errors import XstabError
 from xstab.plan.job import Job
 from xstab.shifts.natural import edge_of
-from xstab.shifts.periods import Period
-from xstab.shifts.rolling import chain, roles
+from xstab.shifts.rolling import Period, chain, roles
 from xstab.stages import download, prepare
 from xstab.stages.shift import fitted, sample_of
-from xstab.store.datasets import read_dataset
 from xstab.store.versions import Version, write_version
 
 
@@ -33,7 +31,7 @@ def survey(
             download.run(replace(job, output=str(directory / job.output)))
     paths = {name: str(directory / path) for name, path in table.paths.items()}
     if (directory / table.output).exists():
-        dataset = read_dataset(directory / table.output)
+        dataset = prepare.read_dataset(directory / table.output)
     else:
         dataset = prepare.dataset_of(replace(table, paths=paths))
     split = {key: table.settings[key] for key in ("held_out", "seed")}
@@ -59,7 +57,7 @@ def survey(
 
 def run(job: Job) -> None:
     """Write the rows that one model trains on, or those that it is judged on."""
-    settings, dataset = job.settings, read_dataset(job.sources["table"])
+    settings, dataset = job.settings, prepare.read_dataset(job.sources["table"])
     times = dataset.table[settings["column"]]
     wanted = times.between(*(edge_of(times, each) for each in settings["between"])).to_numpy()
     wanted = wanted & roles(dataset.table, **settings["split"])[settings["part"]]

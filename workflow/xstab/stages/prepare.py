@@ -1,16 +1,25 @@
 """Read a dataset, label it, and split it once."""
 
+from pathlib import Path
+
 from xstab.data.dataset import HELD_OUT, LABEL, Dataset, hold_out
 from xstab.data.entities import entities_of
 from xstab.errors import XstabError
 from xstab.plan import digest
 from xstab.plan.job import Job
 from xstab.seeds import stream
-from xstab.store.datasets import read_dataset, write_dataset
+from xstab.store.tables import read_frame, write_frame
 
 
 def run(job: Job) -> None:
-    write_dataset(dataset_of(job), job.output)
+    dataset = dataset_of(job)
+    header = {"features": dataset.features, "notes": dataset.notes, "label": dataset.label}
+    write_frame(dataset.table, job.output, **header)
+
+
+def read_dataset(path: str | Path) -> Dataset:
+    table, header = read_frame(path)
+    return Dataset(table, header["features"], header["notes"], header["label"])
 
 
 def dataset_of(job: Job) -> Dataset:

@@ -14,7 +14,7 @@ from xstab.errors import XstabError, counted, listing
 from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.shifts.natural import Sides, deal
-from xstab.store.datasets import read_dataset
+from xstab.stages.prepare import read_dataset
 from xstab.store.versions import Sample, Version, write_version
 
 FEWEST_ROWS = 10

@@ -33,9 +33,8 @@ def run(job: Job) -> None:
     gamma = model["weight_decay"] / 2  # PyTorch's weight decay is the gradient of gamma |theta|^2
 
     def tensors(sample: Sample) -> tuple[Tensor, Tensor]:
-        return torch.tensor(features.one_hot(sample.values)), label_tensor(
-            sample.labels, features.outcome
-        )
+        values = torch.tensor(features.one_hot(sample.values))
+        return values, label_tensor(sample.labels, features.outcome)
 
     rng = stream(settings["seed"], "theory")
     held_out = Version(job.inputs["held_out"]).held_out(settings["side"])
@@ -94,10 +93,11 @@ def _along_the_line(
     line, distance = old.towards(new, points), float((old.theta - new.theta).norm())
     outputs, moved, constant = old.outputs(rows), 0.0, 0.0
     several = outputs.shape[1] > 2  # then each row is explained for the class that `old` predicts
-    classes = outputs.argmax(dim=1) * several
+    classes = outputs.argmax(dim=1) if several else outputs.new_zeros(len(rows), dtype=torch.long)
     for position in classes.unique().tolist():
         own, share = rows[classes == position], float((classes == position).double().mean())
-        first, last, *nets = (replace(n, chosen=(position,) * several) for n in (old, new, *line))
+        chosen = (position,) if several else ()
+        first, last, *nets = (replace(n, chosen=chosen) for n in (old, new, *line))
         moved += share * float((first.gradient(own) - last.gradient(own)).norm(dim=1).mean())
         constant += share * gradient_lipschitz(nets, own)
     scores = {

@@ -95,14 +95,11 @@ def _update(job: Job, data: Version, task: Task, notes: list[str], first: int = 
 def _diverged(job: Job, data: Version, arrays: Arrays, rows: Sample) -> bool:
     if not all(np.isfinite(array).all() for array in arrays.values()):
         return True
-    model, outcome = (
-        job.function("load")(arrays, data.features, model=job.settings["model"]),
-        data.outcome,
-    )
+    model = job.function("load")(arrays, data.features, model=job.settings["model"])
     scorer = model.scorer(model.fitted_scale)
     with np.errstate(invalid="ignore", over="ignore"):
         raw = scorer.raw(rows.values)
-        if outcome.is_multiclass and not scorer.logistic:
+        if data.outcome.is_multiclass and not scorer.logistic:
             raw = np.log(raw.clip(min=PURE))
-        loss = outcome.loss(raw, rows.labels).mean()
-    return not loss < DIVERGED * outcome.blind_loss(rows.labels)
+        loss = data.outcome.loss(raw, rows.labels).mean()
+    return not loss < DIVERGED * data.outcome.blind_loss(rows.labels)
