@@ -34,9 +34,8 @@ def test_the_weights_still_give_the_scores_that_the_attributions_sum_to(stored, 
     cell = next(cell for cell in manifest["cells"] if cell["model"] == model)
     models = StoredModels(stored.results / cell["weights"]["base"])
     data = Version(stored.results / manifest["data"][0])
-    score = pkgutil.resolve_name(MODELS[models.header["kind"]].load)(
-        models[0, 0], data.features, model=models.header["model"], target="probability"
-    )
+    load = pkgutil.resolve_name(MODELS[models.header["kind"]].load)
+    score = load(models[0, 0], data.features, model=models.header["model"]).scorer("probability")
     values = xstab.load_attributions(stored.results, "s", model=model).query("_trial == 0")
     rows = data.held_out()[np.isin(data.held_out().ids, values["_row"])].values
     expected = score(rows) - score(data.features.reference[None])
