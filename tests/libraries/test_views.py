@@ -282,3 +282,23 @@ def test_the_command_takes_several_classes(flags, tmp_path, monkeypatch):
 def test_rope_says_how_to_pass_one_class(make, message):
     with pytest.raises(xstab.XstabError, match=message):
         xstab.rope.RobustLinear(make()).fit(TRAIN)
+
+
+def test_a_model_that_cannot_score_mixed_rows_is_explained_where_none_are_needed():
+    class Gap(torch.nn.Module):
+        def forward(self, rows):
+            return (rows[:, 0] - rows[:, 1]).log()
+
+    low = np.linspace(0, 50, 40)
+    rows = np.column_stack([low + 4, low])
+    values = xstab.explain(Gap(), rows, method="saliency", background=rows, target="log_odds")
+    np.testing.assert_allclose(values, np.tile([0.25, -0.25] * rows.std(axis=0), (40, 1)), 1e-4)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_only_two_logits_have_a_sum_to_explain(outputs):
+    rows, module = np.eye(3), torch.nn.Linear(3, outputs)
+    with pytest.raises(xstab.XstabError, match="needs a torch module with two logits"):
+        xstab.explain(
+            module, rows, method="saliency", background=rows, target="logit_sum", output=0
+        )

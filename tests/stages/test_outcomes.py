@@ -248,3 +248,28 @@ def test_init_names_a_stray_class(tmp_path, monkeypatch, capsys):
     )
     assert main(["init", "rows.csv", "--label", "grade"]) == 0
     assert "count fully in the macro AUC: 'X'." in capsys.readouterr().out
+
+
+def test_a_base_model_that_saw_two_of_the_classes_is_scored_and_stabilised(tmp_path):
+    rows = table()
+    early = rows["day"] < "2020-06-01"
+    rows = rows[~early | rows["grade"].isin(["bad", "good"])]
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    forest = "from sklearn.ensemble import RandomForestClassifier as Forest\n"
+    forest += "def forest(): return Forest(3, max_depth=3)\n"
+    (tmp_path / "own.py").write_text(OWN + forest)
+    config = config_of(
+        "multiclass",
+        shifts={"temporal": {"column": "day", "cutoff": "2020-06-01"}},
+        models={"booster": MODELS["booster"], "forest": {"kind": "own.py:forest"}},
+        updates={"retrain": {}, "stabilise": {"strength": 30}},
+        explainers={"kernel_shap": {"rows": 2}},
+        reasons=ADVERSE["multiclass"] | {"max_reasons": 1, "background": 8},
+    )
+    config["datasets"]["rows"]["drop"].append("home")
+    found = Workspace(tmp_path).write(config).run_here().summary()
+    found = found.pivot_table("mean", ["metric", "model"], "update")
+    # Probabilities lie within 1 of each other, and logits need not.
+    assert (found.loc["score_change"] < 5).all(axis=None)
+    kept = found.loc["same_reasons"]
+    assert (kept["stabilise"] >= kept["retrain"]).all()

@@ -144,7 +144,10 @@ class Member:
         )
 
     def score_of(self, model: Model) -> Model:
-        return model.view(self.adverse) if self.adverse else model
+        """A study's model may lack a class that its training rows lacked."""
+        if not self.adverse:
+            return model
+        return model.view([each for each in self.adverse if each in model.classes])
 
 
 @dataclass(repr=False, eq=False)

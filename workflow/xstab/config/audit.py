@@ -94,6 +94,7 @@ class AuditOptions(Reasoning):
             hint = suggest(unknown[0], [*cls.model_fields, "fail_under", "fail_over"])
             raise XstabError(f"There is no option '{unknown[0]}'. {hint}")
         check_adverse(keywords.get("adverse"))
+        check_task(keywords.get("task"))
         try:
             options = cls.model_validate(keywords)
         except ValidationError as error:
@@ -160,11 +161,14 @@ def check_adverse(adverse: Any) -> None:
         )
 
 
+def check_task(task: Any) -> None:
+    if task not in (None, "regression"):
+        raise XstabError(f"`task` can only be 'regression', not {task!r}. Classes are recognised.")
+
+
 def _in_words(problem: Any) -> str:
     name, value = problem["loc"][0], problem["input"]
     shown = repr(value) if isinstance(value, str | Real) else f"a {type(value).__name__}"
-    if name == "task":
-        return f"`task` can only be 'regression', not {value!r}. Classes are recognised."
     if problem["type"] == "literal_error":
         choices = ", ".join(get_args(AuditOptions.model_fields[name].annotation))
         subject = "gate's basis" if name == "gate_on" else name

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xstab.config.audit import check_task
 from xstab.config.explainers import EXPLAINERS, SLOPES, Explainer
 from xstab.config.kinds import settings_for
 from xstab.data.codec import Codec
@@ -16,12 +17,12 @@ from xstab.data.levels import positions_among
 from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of, named
 from xstab.errors import XstabError, listing
 from xstab.explainers.backgrounds import dominant_cells
-from xstab.explainers.ladder import FALLBACK, SHAPLEY, Engine, Ladder, Method, remarks, sampling
+from xstab.explainers.ladder import FALLBACK, SHAPLEY, Engine, Method, by_trees, remarks, sampling
 from xstab.libraries.binding import bind_one
 from xstab.libraries.matching import by_position, columns_for
 from xstab.libraries.recognise import read_model
 from xstab.model.cautions import cautions, only_labels
-from xstab.model.checks import repeatable_scores
+from xstab.model.checks import mixtures, repeatable_scores
 from xstab.model.model import Model
 from xstab.model.scorer import Scorer
 from xstab.seeds import stream
@@ -69,8 +70,7 @@ def explain(
 
         xstab.explain(model, test, method="kernel_shap", background=train.sample(50))
     """
-    if task not in (None, "regression"):
-        raise XstabError(f"`task` can only be 'regression', not {task!r}. Classes are recognised.")
+    check_task(task)
     given = {"samples": samples, "target": target, "engine": engine, "sigma": sigma}
     settings = settings_for(EXPLAINERS, method, {k: v for k, v in given.items() if v is not None})
     codec, (matrix, reference), bound = _bound(model, rows, background, missing, task)
@@ -141,27 +141,25 @@ def _explained(
     seed: int,
 ) -> tuple[np.ndarray, Method]:
     """Only `tree_shap` climbs the ladder. Any other explainer is the one that was asked for."""
-    by_trees, target = settings.kind == "tree_shap", settings.target
+    of_trees, target = settings.kind == "tree_shap", settings.target
     taken = np.isin(np.arange(rows.shape[1]), model.columns.positions)
 
     def sampled(_: Model, scorer: Scorer) -> Engine:
-        sampler = FALLBACK if by_trees else settings
+        sampler = FALLBACK if of_trees else settings
         return sampling(sampler, scorer, taken, codec.features, lambda _: stream(seed, "explain"))
 
     def work(method: Method) -> tuple[np.ndarray, Method]:
-        if method.obstacle and method.obstacle.kind == "none":
-            raise XstabError(
-                "tree_shap needs a tree model, and for the target 'log_odds' a boosted one, but "
-                f"this is a {model.title}. Use kernel_shap."
-            )
         return method.engines[0](rows, background), method
 
-    if not by_trees:
+    if not of_trees:
         return work(Method(settings.kind, target, [sampled(model, model.scorer(target))]))
-    given: dict[str, Any] = {"rows": rows, "reference": background, "target": target}
-    return Ladder(
-        models=[model], explainer="tree_shap", sampled=sampled, insist=True, **given
-    ).climb(work)
+    inner = model.uncalibrated(mixtures(rows, background)) or model
+    if not (model.hides_trees or inner.scorer(target).trees):
+        raise XstabError(
+            "tree_shap needs a tree model, and for the target 'log_odds' a boosted one, but "
+            f"this is a {model.title}. Use kernel_shap."
+        )
+    return by_trees(model, rows, background, target, sampled).climb(work)
 
 
 def _views(model: Model, output: Any, count: int) -> list[tuple[Any, Model, int]]:

@@ -51,6 +51,9 @@ class Engine:
         )
 
 
+Sampled = Callable[[Model, Scorer], Engine]  # makes the last rung
+
+
 class Obstacle(Untrusted):
     """Why the trees were not used: there are none, they give only margins, or a check failed."""
 
@@ -85,7 +88,7 @@ class Ladder:
     reference: np.ndarray  # all that backgrounds will be drawn from
     explainer: str  # "auto" and "tree_shap" start at the top, and "kernel_shap" below the trees
     target: str  # "auto" is the log-odds if every model has them
-    sampled: Callable[[Model, Scorer], Engine]
+    sampled: Sampled
     seed: int = 0
     # Take the trees even where they give the probability only roughly, or before its calibration.
     insist: bool = False
@@ -209,10 +212,22 @@ def in_a_study(
             )
         return values
 
-    given: dict[str, Any] = {"rows": rows, "reference": background, "target": target}
+    return by_trees(model, rows, background, target, sampled).climb(work)
+
+
+def by_trees(
+    model: Model, rows: np.ndarray, background: np.ndarray, target: str, sampled: Sampled
+) -> Ladder:
+    """The ladder of one who asked for `tree_shap` of one model."""
     return Ladder(
-        models=[model], explainer="tree_shap", sampled=sampled, insist=True, **given
-    ).climb(work)
+        models=[model],
+        rows=rows,
+        reference=background,
+        explainer="tree_shap",
+        target=target,
+        sampled=sampled,
+        insist=True,
+    )
 
 
 def remarks(method: Method) -> list[str]:
@@ -241,7 +256,12 @@ def _additive(scorer: Scorer, probe: np.ndarray) -> Engine | None:
 
 def _named(engine: Engine, model: Model) -> Engine:
     """The values are checked as they are worked out, and a failure must name its model."""
-    return replace(engine, run=_failing_for(model)(engine.run))
+
+    def run(*arguments: Any) -> np.ndarray:
+        with _failing_for(model):
+            return engine.run(*arguments)
+
+    return replace(engine, run=run)
 
 
 @contextmanager

@@ -79,7 +79,11 @@ def as_model(estimator: Any, features: Features, categorical: bool, name: str) -
     """It scores the study's own matrices. With `categorical`, its text is pandas categories."""
 
     def with_blame(function: OfRows) -> OfRows:
-        return blamed(name)(function)
+        def ask(rows: np.ndarray) -> Any:
+            with blamed(name):
+                return function(rows)
+
+        return ask
 
     with blamed(name):
         model = _with_every_class(_bound(estimator, features, categorical), features)
@@ -141,7 +145,8 @@ def _with_every_class(model: Model, features: Features) -> Model:
         return (model.predict(rows) if several else both_classes(model, rows)) @ spread
 
     def own_view(chosen: tuple[int, ...]) -> Model | None:
-        return model.view(chosen) if several and set(chosen) < set(model.classes) else None
+        known = [each for each in chosen if each in model.classes]
+        return model.view(known) if 0 < len(known) < len(model.classes) else None
 
     return Model(
         title=model.title,

@@ -82,9 +82,8 @@ def bind(
         columns = _in_a_form_that_it_takes(model, columns, codec.form, some)
         try:
             model = _checked(model, columns, rows, placed.number)
-        except XstabError:  # a message that counts rows should count the caller's alone
-            _checked(model, columns, matrices[0], placed.number)
-            raise
+        except XstabError:  # it need not score the other rows, unless an explainer asks for them
+            model = _checked(model, columns, matrices[0], placed.number)
         if model.module and codec.levels:  # gradients are taken through the table's indicators
             model = replace(model, module=replace(model.module, score=None))
         bound.append(model)

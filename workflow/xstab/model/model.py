@@ -11,7 +11,7 @@ from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, about, suggest
 from xstab.model.columns import UNBOUND, Columns, Interface
 from xstab.model.scorer import FLOAT64, Scorer, class_log_odds, logit
-from xstab.model.trees import Trees
+from xstab.model.trees import Trees, together
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -147,15 +147,15 @@ class Model:
             return one.predict, one.trees
         if target == "margin" and (self.outcome.is_number or self.link == "log"):
             return self.margin or self.predict, self.trees
-        if self.outcome.is_number:
-            trees = None if self.margin or target == "log_odds" else self.trees
-        elif self.margin and (self.logistic or (self.module and target != "probability")):
+        if self.outcome.is_number:  # log-odds of a number are those of a share, but for a network's
+            if target == "log_odds" and not self.module:
+                return self._log_odds, None
+            return self.predict, None if self.margin else self.trees
+        if self.margin and (self.logistic or (self.module and target != "probability")):
             return self.margin, self.trees
-        else:
-            trees = self.trees if self.margin or target == "probability" else None
         if target == "probability" or self.outcome.is_multiclass:
-            return self.predict, trees
-        return self._log_odds, trees
+            return self.predict, self.trees
+        return self._log_odds, self.trees if self.margin else None
 
     def _log_odds(self, rows: Any) -> np.ndarray:
         probabilities = self.predict(rows)
@@ -163,9 +163,11 @@ class Model:
             return logit(probabilities, self.floor or self.precision)
 
     def view(self, wanted: Any) -> "Model":
-        """A model of more than two classes, as one of the `wanted` classes against the rest."""
+        """A model whose second class is the `wanted` classes, and whose first is the rest."""
         with about(self.name):
             chosen = positions_among(self.classes, wanted)
+        if not self.outcome.is_multiclass:
+            return self if chosen == (1,) else self._turned()
         names = " or ".join(str(self.classes[at]) for at in chosen)
         view = replace(self, outcome=outcome_for((OTHERS, names)), whole=self, chosen=chosen)
         if own := self.own_view(chosen):
@@ -179,6 +181,17 @@ class Model:
             margin=margin and (lambda rows: class_log_odds(margin(rows), chosen)),
             trees=trees and (lambda: trees(inside)),
             terms=None,
+        )
+
+    def _turned(self) -> "Model":
+        margin, trees = self.margin, self.trees
+        return Model(
+            title=self.title,
+            outcome=outcome_for(self.classes[::-1]),
+            predict=lambda rows: 1 - self.predict(rows),
+            margin=margin and (lambda rows: -margin(rows)),
+            link="logit" if self.logistic else None,
+            trees=trees and (lambda: together([trees()], -1.0)),
         )
 
     def weighted(self, weights: np.ndarray) -> "Model":

@@ -27,31 +27,28 @@ def by_network(
     *,
     expand: Callable[[np.ndarray], np.ndarray] = np.asarray,
     probabilities: OfTensor | None = None,
+    summable: bool = True,
 ) -> dict[str, Any]:
     """The fields of a model that gives these (rows, outputs) logits, or this number.
 
     `like` has the type and the device of its inputs, which `expand` makes from the rows.
     `probabilities` are its own outputs, where the logits had to be worked out from those.
+    `summable` offers the sum of its logits as a target.
     """
     on_rows = partial(on_arrays, dtype=like.dtype, device=str(like.device), expand=expand)
 
     def score(rows: Tensor, target: str, chosen: Sequence[int] = ()) -> Tensor:
         if probabilities and target == "probability":
             return probabilities(rows)[:, list(chosen or [-1])].sum(dim=1)
-        found = from_logits(logits(rows), target, chosen)
-        return found.logit() if outcome.is_number and target == "log_odds" else found
-
-    def logit_sum(rows: Tensor) -> Tensor:
-        if probabilities or (outputs := logits(rows)).shape[1] < 2:
-            raise XstabError("The target 'logit_sum' needs a torch module with two logits.")
-        return outputs.sum(dim=1)
+        return from_logits(logits(rows), target, chosen)
 
     several = outcome.is_multiclass
     fields = by_margin(on_rows(logits if several else partial(score, target="margin")), outcome)
     if probabilities:
         own = probabilities if several else partial(score, target="probability")
         fields |= {"predict": on_rows(own), "link": None}
-    module = Module(score, str(like.device), on_rows(logit_sum), tunable)
+    logit_sum = on_rows(lambda rows: logits(rows).sum(dim=1)) if summable else None
+    module = Module(score, str(like.device), logit_sum, tunable)
     return fields | {"module": module, "precision": torch.finfo(like.dtype).eps}
 
 

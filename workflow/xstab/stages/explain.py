@@ -49,6 +49,7 @@ class Explaining:
         if outcome.is_number and target != "margin":
             target = "probability"  # which stands for the prediction
         model = self._loaded("load", self.models, arrays)
+        self.notes += model.said(model.warnings)
         if not outcome.is_multiclass:
             return self._explained(model, self.rows.values, pair, target)
         classes = self._classes(pair[0])
@@ -65,8 +66,9 @@ class Explaining:
             with about("the explainer's `output`"):
                 position, *_ = positions_among(self.features.outcome.classes, named)
             return np.full(len(self.rows), position)
-        role = "base" if "base" in self.job.inputs else "models"
-        base, load = StoredModels(self.job.inputs[role]), "load_base" if role == "base" else "load"
+        base, load = self.models, "load"
+        if "base" in self.job.inputs:
+            base, load = StoredModels(self.job.inputs["base"]), "load_base"
         return self._loaded(load, base, base[trial, 0]).scorer()(self.rows.values).argmax(1)
 
     def _loaded(self, function: str, stack: StoredModels, arrays: Arrays) -> Model:
@@ -100,8 +102,8 @@ def run(job: Job) -> None:
     explain = Explaining(job)
     models = explain.models
     values: Iterable = ((pair, explain(pair, models[pair])) for pair in models)
-    if "notes" in inspect.signature(job.function("explain")).parameters:
-        values = list(values)  # its notes go in the header, which is written first
+    if explain.features.are_raw or "notes" in inspect.signature(job.function("explain")).parameters:
+        values = list(values)  # any notes go in the header, which is written first
     write_attributions(
         values,
         job.output,

@@ -63,7 +63,8 @@ def evaluate(job: Job) -> None:
             found["auc"] = performance.auc(raw, held_out.labels)  # which no rounding to 1 can tie
             found["predicted_positive"] = predictions > 0.5
         found["one_class"] = performance.learnt_nothing(outcome, predictions, training.labels)
-        return raw, predictions, found
+        # Of a user's estimators of several classes, one may have logits and the next not.
+        return predictions if features.are_raw and raw.ndim > 1 else raw, predictions, found
 
     most = job.settings["training_rows"]
 

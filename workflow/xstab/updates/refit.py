@@ -3,6 +3,8 @@
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from xstab.audit.gathering.study import Sorting
 from xstab.fitting.task import Fitted
 from xstab.model.model import Model
@@ -41,6 +43,9 @@ def _refit(updating: Updating, pair: Pair, models: list[Model], sweep: Sweep, pe
     before, after = decisions.declined
     if (before & after).sum() < FEWEST_ANCHORS or not len(decisions.group):
         print(f"No reasons to keep: trial {pair[0]}, draw {pair[1]}")
+        return None
+    if task.features.outcome.is_multiclass and len(np.unique(labels)) < 3:
+        updating.notes.append("The challenger stands, as its rows have only two of the classes.")
         return None
     if any(model.transforms for model in models):
         models = without_pipelines(updating, pair, rows) or models

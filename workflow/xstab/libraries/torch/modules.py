@@ -83,6 +83,7 @@ def _on_rows(source: Any, model: Model, rows: np.ndarray, number: bool) -> Model
         like,
         partial(tunable, source, rows, number=outcome.is_number),
         probabilities=_logits(outputs, squashed=False) if squashed else None,
+        summable=not squashed and sample.shape[1:] == (2,),
     )
     if source is not module:  # an estimator's module is only a short cut to its own scores
         own = as_scores(model.predict(rows), len(rows), outcome)
