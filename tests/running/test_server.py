@@ -124,7 +124,7 @@ def test_an_edit_to_code_that_the_server_has_loaded_stops_the_job(jobs):
     original = source.read_text()
     with jobs.server():
         assert jobs.launch(jobs.short).wait() == 0
-        source.write_text(original + "\nEDITED = True\n")
+        source.write_text(original + "\nprint('edited')\n")
         status = jobs.launch(jobs.short).wait()
         source.write_text(original)
     assert status == 1

@@ -109,7 +109,7 @@ def planned_params(name="{job}"):
         "plan": lambda wildcards, output: SESSION.frozen,
         "job": job_name,
         "label": lambda wildcards, output: planned(name)(wildcards).label,
-        "server": lambda wildcards, output: ["--server", SESSION.server] * bool(SESSION.server),
+        "server": lambda wildcards, output: ["--server", SESSION.server] if SESSION.server else [],
     }
 
 
