@@ -1,6 +1,7 @@
 """What `xstab.stabilise` keeps on real tables, as Markdown tables of means over seeds."""
 
 import argparse
+import functools
 import pkgutil
 import tempfile
 from pathlib import Path
@@ -18,32 +19,41 @@ from xstab.data.download import fetch
 from xstab.seeds import stream
 
 RECIPES = Path(__file__).parents[1] / "resources/datasets.yaml"
-CASES = ("bike:trees", "heloc:trees", "bank:trees", "bike:network")
+CASES = ("bike:trees", "heloc:trees", "bank:trees", "lending:trees", "bike:network")
 HELD_OUT, DECLINED, REFERENCE = 0.25, 0.3, 1000
 TREES = {"max_depth": 4, "learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.8}
 FIGURES = ("auc", "same_reasons", "same_reasons_by_lime", "advice_holds")
 WIDTH, EPOCHS, BATCH = 50, 30, 128
 
 
-def table(name: str, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """Numbers and 1 for each adverse outcome; which rows are old; and which are judged as new."""
+@functools.cache
+def loaded(name: str) -> tuple[pd.DataFrame, list[str]]:
+    """A built-in table and its features."""
     recipe = yaml.safe_load(RECIPES.read_bytes())[name]
     with tempfile.TemporaryDirectory() as folder:
         files = {file: Path(folder, file) for file in recipe["files"]}
         for file, path in files.items():
             fetch(file, **recipe["files"][file], into=path, shown_as=path)
         dataset = pkgutil.resolve_name(recipe["recipe"])(files)
-        whole, features = dataset.table, dataset.features
+        whole = dataset.table
         if name == "heloc":  # with its codes for a gap left as numbers
             whole = pd.read_csv(*files.values())
             whole[LABEL] = whole["RiskPerformance"] == "Bad"
+    return whole, dataset.features
+
+
+def table(name: str, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """Numbers and 1 for each adverse outcome; which rows are old; and which are judged as new."""
+    whole, features = loaded(name)
     if name == "bank":
         whole, features = whole[20_000:], [each for each in features if each != "day"]
     rows = whole[features].apply(lambda c: c if c.dtype.kind in "if" else c.factorize(sort=True)[0])
     rows = rows.astype(float).assign(bad=whole[LABEL].astype(int)).reset_index(drop=True)
     if name == "heloc":
         return rows, rng.random(len(rows)) < 0.25, np.ones(len(rows), dtype=bool)
-    old = whole["yr"].to_numpy() == 0 if name == "bike" else rows.index < 0.6 * len(rows)
+    old = rows.index < 0.6 * len(rows)
+    if name != "bank":
+        old = (whole["yr"] == 0 if name == "bike" else whole["issue_d"] < "2011").to_numpy()
     return rows, old, ~old
 
 

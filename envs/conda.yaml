@@ -22,6 +22,7 @@ dependencies:
       - pydantic==2.14.4
       - python-calamine==0.11.0
       - PyYAML==6.0.5
+      - rdata==1.1.0
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1

@@ -86,6 +86,33 @@ bank:
       sha256: d7872ede7e2e89ef41f98027c976e8dfc8f6fc402e20208ce31adbdc6f092030
       urls:
         - https://raw.githubusercontent.com/dsrscientist/Dataset2/c121c1fb0faed6ccfa9eb38dbd990df56deb3890/bank-additional.zip
+lending:
+  recipe: xstab.data.lending:lending
+  rows: 42535
+  features: 17
+  held_out: 0.25
+  credit: Loans published by Lending Club, as collected in the R package LendingClubData. The data's own terms are not established.
+  files:
+    LendingClubData_2007.rda:
+      sha256: 42733a1c2c00b786b597451b4fbe4cd214bc9ffa4a352bc32be059ff796f3133
+      urls:
+        - https://raw.githubusercontent.com/kuhnrl30/LendingClubData/b9203b82a0a12609f9a75ab2d625d2bcf76ecc69/data/LendingClubData_2007.rda
+    LendingClubData_2008.rda:
+      sha256: 8d05bf7d2b4c91c3b317e096fb82378e06336920bd7fd8f4996a73d4dd920fb3
+      urls:
+        - https://raw.githubusercontent.com/kuhnrl30/LendingClubData/b9203b82a0a12609f9a75ab2d625d2bcf76ecc69/data/LendingClubData_2008.rda
+    LendingClubData_2009.rda:
+      sha256: a9a33a2d317b4765b46dee1ef2fef0536fd14ccd05b4934276953e6dff219b8a
+      urls:
+        - https://raw.githubusercontent.com/kuhnrl30/LendingClubData/b9203b82a0a12609f9a75ab2d625d2bcf76ecc69/data/LendingClubData_2009.rda
+    LendingClubData_2010.rda:
+      sha256: b0aeed35f11fbd0e8193193a61b2908cd4d235b897566037541a26c435777d2c
+      urls:
+        - https://raw.githubusercontent.com/kuhnrl30/LendingClubData/b9203b82a0a12609f9a75ab2d625d2bcf76ecc69/data/LendingClubData_2010.rda
+    LendingClubData_2011.rda:
+      sha256: defaa6eab64069d1bd750b9bad1c2289887a31660fb5b9935ecd2e89c8e81464
+      urls:
+        - https://raw.githubusercontent.com/kuhnrl30/LendingClubData/b9203b82a0a12609f9a75ab2d625d2bcf76ecc69/data/LendingClubData_2011.rda
 bike: &bike
   recipe: xstab.data.builtin:bike
   rows: 17379

@@ -7,11 +7,13 @@ import pkgutil
 from pathlib import Path
 from zipfile import ZipFile
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from xstab.config.bundle import RESOURCES
 from xstab.config.datasets import catalogue
-from xstab.data import builtin
+from xstab.data import builtin, lending
 
 
 def load(name):
@@ -45,6 +47,7 @@ def test_the_catalogue_gives_each_datasets_size(name):
         ("recidivism", "year == 1978", 4618, 0.317),
         ("recidivism", "year == 1980", 5739, 0.365),
         ("bank", "_row >= 0", 45211, 5289 / 45211),
+        ("lending", "issue_d >= '2011'", 21721, 0.152),
         ("heart", "hospital == 'cleveland'", 303, 139 / 303),
     ],
 )
@@ -100,3 +103,26 @@ def test_the_banks_year_rises_when_the_month_falls(tmp_path):
     table = builtin.bank({"bank-additional.zip": tmp_path / "bank.zip"}).table
     assert " ".join(table["date"].astype("str")) == "2008-05-05 2008-12-09 2009-02-02 2010-01-01"
     assert table["_label"].tolist() == [0, 1, 0, 0]
+
+
+def test_lendings_recipe_on_a_hand_made_table(monkeypatch):
+    numbers = dict.fromkeys(lending.NUMBERS.split(), 1.0) | {"term": ["36", "60", "36"]}
+    loans = pd.DataFrame(numbers | dict.fromkeys(lending.CATEGORIES, "a")).assign(
+        emp_length=["10+ years", "< 1 year", "n/a"],
+        issue_d=[14031.0, 14000.0, 14061.0],  # days since 1970
+        earliest_cr_line=14000.0 - 3653,
+        loan_status=[
+            "Fully Paid",
+            "Against the policy. Status:Charged Off",
+            "Charged Off",
+        ],
+        int_rate=0.1,
+    )
+    monkeypatch.setattr("rdata.read_rda", lambda *_, **options: {"loans": loans})
+    dataset = lending.lending({"loans.rda": "loans.rda"})
+    table = dataset.table
+    assert table["issue_d"].astype(str).tolist() == ["2008-05-01", "2008-06-01", "2008-07-01"]
+    assert (table["_label"].tolist(), table["term"].tolist()) == ([1, 0, 1], [60, 36, 36])
+    np.testing.assert_array_equal(table["emp_length"], [0, 10, np.nan])
+    assert table["credit_years"].tolist() == [10, 10.1, 10.2]
+    assert len(dataset.features) == catalogue()["lending"].features
