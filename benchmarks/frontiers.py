@@ -23,6 +23,7 @@ CASES = ("bike:trees", "heloc:trees", "bank:trees", "lending:trees", "bike:netwo
 HELD_OUT, DECLINED, REFERENCE = 0.25, 0.3, 1000
 TREES = {"max_depth": 4, "learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.8}
 FIGURES = ("auc", "same_reasons", "same_reasons_by_lime", "advice_holds")
+GAINS = (0.7, 0.8, 0.9)
 WIDTH, EPOCHS, BATCH = 50, 30, 128
 
 
@@ -130,13 +131,21 @@ def on_rows_that_report(result: Any) -> dict[str, Any]:
     return line | {name: after[name].value if after else unchanged[name] for name in FIGURES}
 
 
+def kept_at(points: pd.DataFrame, gain: float) -> float:
+    """The most that a method keeps with this gain, on the line between two of its settings."""
+    lines = (own.sort_values("gain") for _, own in points.groupby("method") if len(own) > 1)
+    return max(np.interp(gain, own["gain"], own["kept"], right=0) for own in lines)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES, help="such as bike:trees")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    parser.add_argument("--max-trees", type=int, help="100 is the challenger's own size")
     args = parser.parse_args()
+    stabilise = functools.partial(xstab.stabilise, max_trees=args.max_trees, progress=False)
     for case in args.cases:
-        results = [xstab.stabilise(**problem(case, seed), progress=False) for seed in args.seeds]
+        results = [stabilise(**problem(case, seed)) for seed in args.seeds]
         lines = pd.DataFrame(map(on_rows_that_report, results))
         means = lines.mean(numeric_only=True)
         old, new, own = means[["old auc", "challenger's auc", "auc"]]
@@ -145,7 +154,8 @@ def main() -> None:
         print(f"{case}, on the rows that choose:\n")
         points = pd.concat(result.frontier for result in results)
         points = points.groupby(["method", "setting"], dropna=False, sort=False)
-        show(points[["gain", "kept", "auc"]].mean().reset_index())
+        show(points := points[["gain", "kept", "auc"]].mean().reset_index())
+        show(pd.DataFrame([{f"kept at a gain of {g}": kept_at(points, g) for g in GAINS}]))
 
 
 if __name__ == "__main__":

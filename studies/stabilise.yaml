@@ -1,4 +1,4 @@
-# `stabilise` beside its rivals, on five tables. See docs/stabilise.md.
+# `stabilise` beside its rivals, on six tables. See docs/stabilise.md.
 seed: 0
 trials: 5
 draws: 1
@@ -41,6 +41,13 @@ studies:
     shifts:
       sample: { share: 0.25 }
     reasons: { adverse: negative, decline_rate: 0.3 }
+
+  lending:
+    <<: *bike
+    description: Lending Club's loans up to 2010, and then those of 2011.
+    dataset: lending
+    shifts:
+      temporal: { column: issue_d, cutoff: 2011-01-01, evaluate_on: new }
 
   who:
     <<: *bike

@@ -10,12 +10,10 @@ from own_code import FEATURES, SOURCE, cell, judged, own_study, with_gaps
 from scipy.special import logit
 
 import xstab
-from xstab.fitting import estimators
-from xstab.saved import ColumnTrees
+from xstab.libraries.recognise import read_model
 from xstab.stages.explain import some_rows
 from xstab.store.versions import Version
 from xstab.store.weights import StoredModels
-from xstab.updates.flattening import column_trees, with_gap_and_unknown
 
 KINDS = ("lightgbm", "boosting", "forest", "logistic", "sgd")
 MODELS = {name: {"kind": "mine.py:pipeline", "last": name} for name in KINDS} | {
@@ -118,20 +116,6 @@ def test_libraries_are_stored_by_skops_and_the_users_own_code_by_value(space):
     assert (head("bare"), head("lightgbm")[:1]) == (b"PK", b"\x80")
 
 
-@pytest.mark.parametrize("model", ["lightgbm", "boosting", "bare"])
-def test_trees_put_to_the_columns_score_as_their_pipeline_does(space, model):
-    fitted = load(space, model)
-    table = xstab.read_table(space.folder / "loans.csv")[FEATURES]
-    rows = Version(space.results / cell(space, model=model)["loading"]["data"])
-    features = with_gap_and_unknown(rows.features)
-    loaded = estimators.load(fitted.arrays, features, model=fitted.settings)
-    flat = column_trees(
-        loaded, features, np.vstack([rows.training().values, rows.held_out().values])
-    )
-    table.loc[::7, "home"], table.loc[::5, "income"] = "boat", np.nan
-    np.testing.assert_allclose(flat.predict_proba(table), fitted.predict_proba(table), atol=1e-9)
-
-
 def test_every_control_and_synthetic_shift_serves_an_estimator(tmp_path):
     shifts = {"zero": {"rate": 0.3}, "gaussian": {"sigma": 0.5}, "sample": {"share": 0.5}}
     space = own_study(
@@ -175,10 +159,10 @@ def test_a_later_extract_brings_its_new_levels_to_the_estimator(tmp_path):
 @pytest.mark.parametrize(
     ("model", "kind"),
     [
-        (MODELS["lightgbm"] | {"unknown": "error"}, ColumnTrees.__name__),
+        (MODELS["lightgbm"] | {"unknown": "error"}, "Pipeline"),
         (MODELS["bare"], "LGBMClassifier"),
         (MODELS["logistic"], "Pipeline"),
-        (MODELS["forest"], "Combined"),
+        (MODELS["forest"], "Pipeline"),
     ],
     ids=["lightgbm", "bare", "logistic", "forest"],
 )
@@ -200,6 +184,6 @@ def test_stabilise_keeps_more_reasons_than_retraining_along_a_chain(tmp_path, mo
     assert kept["stabilise"] > kept["retrain"]
     last = xstab.load_model(space.results, "s", model="m", update="stabilise").estimator
     assert type(last).__name__ == kind
-    if kind == "Combined":  # one member for each model so far, and no nesting
-        assert last.weights == pytest.approx([1 / 31, 30 / 31**2, 900 / 31**2])
-        assert any("blend with 97%" in note for note in space.study().notes)
+    challenger = xstab.load_model(space.results, "s", model="m", update="retrain").estimator
+    sizes = [read_model(each).shell for each in (last, challenger)]
+    assert not sizes[0] or sizes[0]().size <= 2 * sizes[1]().size

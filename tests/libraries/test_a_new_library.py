@@ -87,7 +87,7 @@ def test_a_made_up_library_is_explained_exactly(registered):
 
 def test_a_made_up_library_is_refitted(registered):
     result = stabilise(OLD, NEW, ROWS, adverse=1, strength=3, progress=False)
-    assert read_model(result.model).title == "Refit of rules and rules"
+    assert read_model(result.model).title == "Refit of rules"
     scores = result.model.decision_function(ROWS)
     apart = np.std(NEW.points(ROWS) - OLD.points(ROWS))
     assert np.std(scores - NEW.points(ROWS)) > 0

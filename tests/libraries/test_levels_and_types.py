@@ -11,7 +11,7 @@ from small_fits import stabilise
 
 import xstab
 from xstab.errors import XstabError
-from xstab.libraries.files import load_model, model_format, model_suffix, save_model
+from xstab.libraries.files import load_model, model_format
 
 ALPHABETS = [
     ["Basel", "Bern", "Zürich"],
@@ -95,7 +95,7 @@ def test_a_stabilised_xgboost_keeps_its_levels_in_its_file(tmp_path):
     old, new = (MODELS["xgboost"]().fit(*table(levels, n, 100 + 900 * n)) for n in (0, 1))
     rows, labels = table(levels, 1, 600)
     result = stabilise(old, new, rows.assign(y=labels), adverse=1, label="y", progress=False)
-    save_model(result.model, path := tmp_path / f"model{model_suffix(result.model)}", 3)
+    path = result.save(tmp_path).with_name("model.json")
     loaded = xgb.XGBClassifier()
     loaded.load_model(path)
     np.testing.assert_allclose(scores(loaded, rows), result.model.predict_proba(rows)[:, 1], 1e-5)

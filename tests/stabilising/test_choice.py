@@ -67,7 +67,6 @@ def test_rows_fit_choose_or_report_and_none_does_two(result):
     assert sorted(at for each in parts.values() for at in each) == [*range(len(ROWS))]
     assert set(result.audit.rows["id"]) == parts["report"]
     assert result.parts == {"fit": 2000, "choose": 1000, "report": 1000}
-    assert "trained on flatter it" in " ".join(str(result).split())
 
 
 def test_the_rows_of_one_id_stay_together_and_their_order_changes_nothing():
@@ -141,6 +140,10 @@ def test_a_penalty_has_its_gradient_and_costs_nothing_at_the_old_values(name):
     [
         ({"keep": 80}, "`keep` must be from 0 to 1"),
         ({"keep": 0.8, "strength": 1}, "not both"),
+        ({"max_loss": 0.01, "keep": 0.8}, "not both"),
+        ({"max_loss": 0.01, "label": None}, "`max_loss` needs the outcomes"),
+        ({"max_trees": 2.5}, "`max_trees` must be a whole number"),
+        ({"max_trees": 4, "strength": 0}, "8 trees are over"),
         ({"treshold": 0.3}, "Did you mean"),
         ({"adverse": None}, "Say which class is adverse"),
         ({"threshold": 0.999, "reference": "all"}, "too few to fit"),
@@ -178,9 +181,51 @@ def test_a_missed_gate_names_the_command_whose_model_then_passes_it(command):
     assert Path("stabilised/model.json").exists()
 
 
-def test_if_no_point_qualifies_it_says_so_and_leaves_no_earlier_model_behind(command):
+def test_if_no_point_qualifies_it_says_so_and_names_the_earlier_model_that_stays(command):
     assert command("stabilise old.json new.joblib --strength 1")[0] == 0
+    earlier = Path("stabilised/model.json").read_bytes()
     # Without labels the gain is closeness to the challenger, so no other model has all of it.
     status, text = command("stabilise old.json new.joblib --gain 1")
     assert (status, "No model was made." in text) == (1, True), text
-    assert not list(Path("stabilised").glob("model.*"))
+    assert "still holds 'model.joblib', 'model.json' of an earlier run" in text
+    assert Path("stabilised/model.json").read_bytes() == earlier
+    assert command("stabilise old.json new.joblib --strength 9 --max-trees 8")[0] == 0
+    assert Path("stabilised/model.json").read_bytes() != earlier
+
+
+def test_where_the_old_model_stays_the_gates_judge_it(command):
+    worse = "stabilise new.joblib old.json --label bad --fail-under"
+    status, text = command(f"{worse} same_reasons=0.99")
+    assert (status, "Gate passed: same_reasons is 1.000" in text) == (0, True)
+    assert "is worse than the old model" in text
+    status, text = command(f"{worse} auc_gain=0.01")
+    assert (status, "Gate missed: auc_gain is 0.000" in text) == (1, True)
+
+
+def test_max_loss_takes_the_steadiest_within_it_even_if_the_challenger_is_no_better():
+    train, labels = applications(2500, 7)
+    twin = xgboost().fit(train[NUMBERS], labels)
+    assert not stabilise(NEW, twin, ROWS, **ASKED).is_new
+    result = stabilise(NEW, twin, ROWS, **ASKED, max_loss=0.002)
+    points = result.frontier.query("method not in ('old model', 'recalibrated')")
+    within = points[points["auc"] >= points["auc"].iloc[0] - 0.002]
+    assert points.query("chosen")["kept"].item() == within["kept"].max() > points["kept"].iloc[0]
+
+    rows = ROWS.loc[result.audit.rows["id"]]
+    old, new, own = (
+        roc_auc_score(rows["bad"], model.predict_proba(rows[NUMBERS])[:, 1])
+        for model in (NEW, twin, result.model)
+    )
+    verdict = result.to_dict()["verdict"]
+    assert f"AUC is {old:.3f}, the challenger's {new:.3f} and the result's {own:.3f}" in verdict
+    assert f"by {own - new:+z.3f}" in verdict
+    assert "gain" not in verdict
+    assert "<h2>The frontier</h2>" in result.to_html()
+
+
+def test_a_gate_steers_the_choice():
+    gate = {"fail_under": {"same_reasons": 0.9}}
+    free, steered = (stabilise(OLD, NEW, ROWS, **ASKED, keep=0.3, **more) for more in ({}, gate))
+    assert free.review.get("result", free.review["challenger"])["same_reasons"].value < 0.9
+    assert steered.passed
+    assert any("gates steered" in note for note in steered.notes)

@@ -1,6 +1,7 @@
 """Every kind of model is refitted or blended, and the result is explained truly."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from small_fits import SMALL
 import xstab
 from xstab.audit.api import settled
 from xstab.audit.gathering.models import match_up
-from xstab.libraries.recognise import read_model
-from xstab.stabilising.methods import candidates
+from xstab.saved import Combined
+from xstab.stabilising.methods import methods_for
+from xstab.stabilising.problem import Sweep
 
 ROWS = applications(160, 3, gaps=True)[0]
 # With these the trees are not a sum of leaves in the log-odds, or there is nothing else to refit.
@@ -24,7 +26,10 @@ REFITTED = {
     *("xgboost booster", "xgboost forest", "lightgbm zeros", "lightgbm levels", "lightgbm forest"),
     *("lightgbm booster", "lightgbm sigmoid", "catboost", "catboost levels", "sparse pipeline"),
     *("lightgbm behind columns", "third-party encoder", "search", "calibrated"),
+    *("catboost gaps last", "calibrated catboost", "fixed threshold"),
 }
+BLENDED |= {"catboost combinations", "calibrated in a pipeline"}
+WRAPPED = {"bayes", "lightgbm linear", "vote", "statsmodels formula"}
 TUNED = {"skorch", "torch two probabilities", "torch clamped"}
 
 
@@ -41,20 +46,21 @@ def test_the_first_candidate_is_explained_as_the_definition_says(name):
     rows = FORMS[kind.form](ROWS)
     cut = float(np.median(kind.own(old, rows)))
     options = settled({"adverse": 1, "threshold": cut, "reference": "all"})[0]
-    first = next(candidates(match_up((old, new), rows, options), None, 3, SMALL, []))
+    first = methods_for(match_up((old, new), rows, options), None, SMALL).at(Sweep([3]))
     expected = "blend" if name in BLENDED else "fine-tune" if name in TUNED else "refit"
     assert first.method == expected
 
     model = first.build()
     own = kind.own
-    if type(model).__name__ == "Combined":
+    assert type(model) is (Combined if name in WRAPPED else type(new))
+    if name in WRAPPED:
         model = pickle.loads(pickle.dumps(model))
         own = lambda model, rows: model.predict_proba(rows)[:, 1]  # noqa: E731
     assert np.corrcoef(own(model, rows), kind.own(new, rows))[0, 1] > 0.6
     if expected == "refit":
-        assert read_model(model).trees or read_model(model).terms
         audit = xstab.compare(model, model, rows[:6], adverse=1, reference=rows[6:10])
         assert audit.settings["exact"]
-        truth = shapley_by_definition(lambda r: logit(own(model, r)), rows[:6], rows[6:10])
+        score = kind.inner or (lambda model, rows: logit(own(model, rows)))
+        truth = shapley_by_definition(partial(score, model), rows[:6], rows[6:10])
         found = audit.new_attributions[sorted(rows.columns)]
         np.testing.assert_allclose(found, truth, atol=2e-4)

@@ -7,8 +7,8 @@ import pytest
 import torch
 import xgboost as xgb
 from lending import NUMBERS, graded, in_pipeline, lightgbm, network
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsRegressor
 from small_fits import stabilise
@@ -34,7 +34,7 @@ def kept(result):
     [
         (lambda: xgb.XGBRegressor(**TREES), "XGBRegressor"),
         (lambda: lgb.LGBMRegressor(**TREES, min_child_samples=3, verbose=-1), "LGBMRegressor"),
-        (lambda: RandomForestRegressor(5, max_depth=4, random_state=0), "Combined"),
+        (lambda: RandomForestRegressor(5, max_depth=4, random_state=0), "RandomForestRegressor"),
         (LinearRegression, "LinearRegression"),
     ],
 )
@@ -75,7 +75,7 @@ def test_any_other_regressor_is_blended_with_its_threshold():
     ("make", "method"),
     [
         (lambda: in_pipeline(lightgbm(min_child_samples=3, n_estimators=15)), "refit"),
-        (lambda: in_pipeline(RandomForestClassifier(5, max_depth=4, random_state=0)), "blend"),
+        (lambda: in_pipeline(LogisticRegression()), "blend"),
     ],
 )
 def test_a_result_has_every_class_and_the_challengers_odds_within_each_side(make, method, tmp_path):

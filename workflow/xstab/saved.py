@@ -6,7 +6,7 @@ Each is a fitted estimator in scikit-learn's style, and keeps its state in plain
 import pkgutil
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from xstab.data.levels import positions_among
 from xstab.data.outcome import Outcome
 from xstab.data.raw import extended, matrix_of
 from xstab.data.rows import Rows, has_names, named
-from xstab.errors import XstabError
+from xstab.errors import XstabError, listing
 from xstab.libraries.binding import Placed, bind
 from xstab.libraries.matching import columns_for
 from xstab.libraries.recognise import all_levels, read_model
@@ -59,6 +59,38 @@ class Estimator:
             return self.classes_[self.predict_proba(rows).argmax(axis=1)]
         model, rows = self._for(rows)
         return model.predict(rows)
+
+    def fit(self, rows: Rows, labels: Any = None, **unused: Any) -> Self:
+        """It stays as it is, like scikit-learn's `FrozenEstimator`."""
+        return self
+
+    def score(self, rows: Rows, labels: Any, sample_weight: Any = None) -> float:
+        """The accuracy, or R squared."""
+        from sklearn.metrics import accuracy_score, r2_score
+
+        measure = accuracy_score if len(self.classes_) else r2_score
+        return measure(labels, self.predict(rows), sample_weight=sample_weight)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {}
+
+    def set_params(self, **settings: Any) -> Self:
+        if settings:
+            raise ValueError(f"This model is fitted once, and has no setting {listing(settings)}.")
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.dummy import DummyClassifier, DummyRegressor
+
+        like = DummyClassifier() if len(self.classes_) else DummyRegressor()
+        tags = like.__sklearn_tags__()
+        return replace(tags, input_tags=replace(tags.input_tags, allow_nan=True, string=True))
 
     def as_model(self) -> Model:
         """What xstab reads it as."""
@@ -182,26 +214,20 @@ class Combined(Estimator):
         score = self._score()
         return (score.margin or score.predict)(rows)
 
-    def flattened(self) -> Estimator:
-        """The same model, where a member that is itself of xstab's making gives way to its parts.
+    def flattened(self) -> Self:
+        """The same model, where a member that is itself a blend gives way to its parts.
 
         Otherwise each update in a chain would wrap the one before, and prepare the rows again.
         """
-        first, inner = self.members[0].model, self.members[-1].model
-        if self.nodes is not None and isinstance(first, ColumnTrees):
-            # Both members are then of the same columns, and their inputs are those twice over.
-            nodes = self.nodes._replace(column=self.nodes.column % len(first.columns))
-            return replace(first, nodes=nodes, bias=self.bias)
+        inner = self.members[-1].model
         if not (
             isinstance(inner, Combined)
             and (inner.columns, inner.scale) == (self.columns, self.scale)
-            and (inner.nodes is None) == (self.nodes is None)
+            and inner.nodes is self.nodes is None
             and inner.pinned.empty
         ):
             return self
         members = [*self.members[:-1], *inner.members]
-        if self.nodes is not None:  # its inputs are its members', end to end, and they come last
-            return replace(self, members=members)
         *weights, last = self.weights
         weights += [last * weight for weight in inner.weights]
         return replace(self, members=members, weights=weights, bias=self.bias + last * inner.bias)
@@ -334,9 +360,9 @@ class StudyModel(Estimator):
     def as_model(self) -> Model:
         outcome, names = outcome_for(self.classes_.tolist()), self.feature_names_in_.tolist()
         if self.estimator is None:
-            model = self._model.behind(lambda rows: self._for(rows)[1], outcome=outcome)
+            model = self._model.behind(lambda rows: self._for(rows)[1], outcome=outcome, shell=None)
         elif len((own := read_model(self.estimator)).classes) == len(outcome.classes):
-            model = own.behind(self._as_it_takes, outcome=outcome)
+            model = own.behind(self._as_it_takes, outcome=outcome, shell=None)
         else:
             predict = self.predict if outcome.is_number else self.predict_proba
             model = Model(title="", outcome=outcome, predict=predict)

@@ -41,8 +41,9 @@ class Policy:
         """(rows,) whether each is declined, and so has reasons."""
         if self.threshold is None:
             return np.ones(len(shown), dtype=bool)
-        low = self.sign < 0 and not self.probability
-        return shown <= self.threshold if low else shown >= self.threshold
+        if self.probability:  # rounded as the scores are, since it may be one of them
+            return shown >= np.round(self.threshold, 14)
+        return shown <= self.threshold if self.sign < 0 else shown >= self.threshold
 
     def __str__(self) -> str:
         if self.probability:

@@ -1,6 +1,7 @@
 """The folder that an audit is saved in. Only what an earlier audit wrote there is replaced."""
 
 import json
+import shutil
 import tempfile
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -27,7 +28,8 @@ LATER_FILES = (*EXPLAINED.values(), DETAILS)  # what earlier releases did not st
 FILES = (*FIRST_FILES, *LATER_FILES)
 EVERY_FILE = (*FILES, *(f"{name}.csv" for name in OPTIONAL_TABLES))
 FRONTIER, MODEL = "frontier.csv", "model"
-STABILISED = (FRONTIER, *(MODEL + suffix for suffix in (*OWN_SUFFIXES.values(), ".joblib")))
+MODELS = tuple(MODEL + suffix for suffix in (*OWN_SUFFIXES.values(), ".joblib"))
+STABILISED = (FRONTIER, *MODELS)
 TITLE = b"<title>Whose reasons change?</title>"
 ROW_DATA = b'<script type="application/json" id="row-data">'
 
@@ -40,18 +42,22 @@ def write_folder(
     """Write all the files or none, and return the page's path. Earlier `outdated` ones go."""
     names = [*writers, ROWS]
     check_folder(folder, names)
-    stale = (earlier_files(folder) & set(outdated)) - set(names)
+    left, drafts = earlier_files(folder) - set(names), _drafts(folder)
+    stale = left & set(outdated)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder) as temporary:
         draft = Path(temporary)
         for name, write in writers.items():
             write(draft / name)
         checksums = {name: checksum(draft / name) for name in writers}
+        checksums |= {name: checksum(folder / name) for name in left - stale}
         write_frame(rows, draft / ROWS, settings=settings, checksums=checksums)
         for name in names:
             (draft / name).replace(folder / name)
     for name in stale:
         (folder / name).unlink(missing_ok=True)
+    for draft in drafts:
+        shutil.rmtree(draft, ignore_errors=True)
     return folder / PAGE
 
 
@@ -98,10 +104,12 @@ def check_folder(folder: Path, names: list[str]) -> None:
 def earlier_files(folder: Path) -> set[str]:
     """The files there that are as an audit left them. `ROWS` lists the others' checksums."""
     header, summary = _header(folder / ROWS), {}
-    if "checksums" in header:
-        listed = {*EVERY_FILE, *STABILISED} & set(header["checksums"])
-        there = (name for name in listed if (folder / name).is_file())
-        return {ROWS, *(n for n in there if checksum(folder / n) == header["checksums"][n])}
+    # A run that was killed while it moved its files in has left its own list among its drafts.
+    headers = [header, *(_header(draft / ROWS) for draft in _drafts(folder))]
+    if listed := [pair for each in headers for pair in each.get("checksums", {}).items()]:
+        there = (name for name in (*EVERY_FILE, *STABILISED) if (folder / name).is_file())
+        found = {name for name in there if (name, checksum(folder / name)) in listed}
+        return found | {ROWS} if header else found
     # The first release kept no checksums, and a user may have deleted the rows.
     with suppress(OSError, ValueError):
         summary = json.loads((folder / SUMMARY).read_bytes())
@@ -113,6 +121,11 @@ def earlier_files(folder: Path) -> set[str]:
     if "settings" in header:
         return found
     return found - {ROWS} | {name for name in LATER_FILES if _header(folder / name)}
+
+
+def _drafts(folder: Path) -> list[Path]:
+    """The folders that killed runs have left."""
+    return [path for path in folder.glob(f"{PARTIAL}*") if path.is_dir()]
 
 
 def _header(path: Path) -> dict[str, Any]:

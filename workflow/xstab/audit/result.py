@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import xstab
@@ -153,6 +154,8 @@ def as_json(summary: dict[str, Any]) -> str:
 
 def plain(value: Any) -> Any:
     """The value in JSON's types."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, Floor):
         value = asdict(value) | {"beyond": value.beyond}
         del value["better"]  # the table of figures has it

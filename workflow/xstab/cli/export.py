@@ -10,7 +10,7 @@ NAMES = ("model", "update", "trial", "shift", "magnitude", "period", "draw", "ba
 
 def main(arguments: list[str]) -> int:
     args = parser().parse_args(arguments)
-    from xstab.libraries.files import PICKLES, save_model
+    from xstab.libraries.files import PICKLES, save_pickle
     from xstab.libraries.packing import pickled
     from xstab.running.export import load_model
     from xstab.store.atomic import atomic
@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> int:
         if args.plain:
             temporary.write_bytes(pickled(model.estimator))
         else:
-            save_model(model, temporary, len(model.encoding))
+            save_pickle(model, temporary)
     classes = range(len(model.classes_)) if args.plain else model.classes_
     print(f"Wrote {args.out}: {model}.")
     gives = f"its classes are {listing(classes)}" if len(classes) else "predicts a number"

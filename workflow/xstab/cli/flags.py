@@ -128,7 +128,8 @@ def limits_of(texts: list[str], way: str, strictest: Callable[..., float]) -> di
 
 def with_flags(message: str) -> str:
     """The library's message, with each keyword as its flag: `new_adverse` is --new-adverse."""
-    names = "|".join([*NAMES, "fail_under", "fail_over", "gate_on", "keep", "gain", "strength"])
+    aims = ["keep", "gain", "strength", "max_loss", "max_trees", "fit_on"]
+    names = "|".join([*NAMES, "fail_under", "fail_over", "gate_on", *aims])
     return re.sub(
         rf"`({names})`", lambda match: _flag(match[1]), message.replace("`twins`", "`twin`")
     )

@@ -127,6 +127,7 @@ class Builtin(Settings):
     features: int
     held_out: float
     credit: str
+    megabytes: int = 0  # that reading its files takes, if that is much
     files: dict[str, Download] = {}
 
 

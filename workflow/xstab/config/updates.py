@@ -134,6 +134,7 @@ class Stabilise(Update):
     strength: Annotated[Size, Field(le=1e6)] = 3.0
     labels: Annotated[Size, Field(le=1)] = 0.0  # their share in the target, beside the challenger
     penalty: Literal["hinge", "distance"] = "hinge"
+    max_trees: Count | None = None  # by default twice the challenger's
 
     def functions(self, model: Model) -> dict[str, str]:
         """Boosted trees of a built-in kind come back as bare leaves, and the rest as they were."""

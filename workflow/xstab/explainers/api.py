@@ -153,7 +153,8 @@ def _explained(
 
     if not of_trees:
         return work(Method(settings.kind, target, [sampled(model, model.scorer(target))]))
-    inner = model.uncalibrated(mixtures(rows, background)) or model
+    inner = model.uncalibrated(mixtures(rows, background))
+    inner = inner if inner and inner.trees else model
     if not (model.hides_trees or inner.scorer(target).trees):
         raise XstabError(
             "tree_shap needs a tree model, and for the target 'log_odds' a boosted one, but "

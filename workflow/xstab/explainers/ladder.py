@@ -120,6 +120,7 @@ class Ladder:
             raise Obstacle("margins", ONLY_MARGINS)
         behind = self.insist or asked != "probability"
         inner = [model.uncalibrated(probe) if behind else None for model in self.models]
+        inner = [each if each and each.trees else None for each in inner]
         if asked == "probability" and any(each and each.margin for each in inner):
             asked = "log_odds"  # the uncalibrated probability is nobody's score
         models = [each or model for each, model in zip(inner, self.models, strict=True)]

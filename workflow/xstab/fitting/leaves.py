@@ -9,7 +9,7 @@ from xstab.data.features import Features
 from xstab.fitting.task import numbered, study_model
 from xstab.model.checks import constant_beside
 from xstab.model.model import Model, outcome_for
-from xstab.model.splits import onto_columns
+from xstab.model.splits import Inputs, transplanted
 from xstab.model.sums import by_margin, sum_of_leaves, with_score
 from xstab.model.trees import Nodes, Trees
 from xstab.store.weights import Arrays
@@ -33,12 +33,12 @@ def _as_arrays(model: Model, like: Model) -> Arrays:
     assert scorer.trees
     trees = scorer.trees()
     assert trees.owners is not None
-    every_level = np.zeros((max(map(len, levels.values()), default=1), len(like.columns.names)))
+    features, longest = np.arange(len(like.columns.names)), max([2, *map(len, levels.values())])
+    every_level = np.tile(np.arange(longest, dtype=np.float64)[:, None], len(features))
     for at, codes in levels.items():
-        every_level[: len(codes), at] = codes
-    inputs = enumerate(zip(trees.inputs(every_level), trees.owners.tolist(), strict=True))
-    by_level = {at: values[: len(levels[own])] for at, (values, own) in inputs if own in levels}
-    nodes = onto_columns(trees.nodes, trees.owners, by_level)
+        every_level[:, at] %= len(codes)
+    before, after = Inputs(trees.inputs(every_level), trees.owners), Inputs(every_level.T, features)
+    nodes = transplanted(trees.nodes, before, after, np.isin(features, list(levels)), every_level)
     # A stored NaN would say that the fit diverged. No value is below this limit either.
     limit = np.nan_to_num(nodes.limit, nan=np.finfo(np.float64).min)
     bias = constant_beside(trees, scorer, every_level[:1])
@@ -52,7 +52,8 @@ def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu"
         return np.array(rows.T.astype(np.float32), dtype=np.float64, order="C")
 
     def read(prefix: str) -> Model:
-        nodes = Nodes._make(np.require(arrays[prefix + n], requirements="W") for n in Nodes._fields)
+        fields = [name for name in Nodes._fields if prefix + name in arrays]
+        nodes = Nodes(*(np.require(arrays[prefix + name], requirements="W") for name in fields))
         trees = Trees(nodes, "log_odds", inputs, len(features), np.arange(len(features)))
         kind = outcome_for(() if prefix else outcome.classes[:2])  # a class's logit is a number
         return sum_of_leaves(trees, arrays[prefix + "bias"].item(), kind)

@@ -90,17 +90,17 @@ def load_model(path: Path, form: str, trusted: Sequence[str] = ()) -> tuple[Any,
         ) from None
 
 
-def model_suffix(model: Any) -> str:
-    """The ending of the file that `save_model` writes: its library's own format, or joblib's."""
-    form = library_for(model).file
-    return form.suffix if form and form.suffix else ".joblib"
+def formats_for(model: Any) -> list[FileFormat]:
+    """Those that a result is saved in: its library's own, if that has one, and joblib's."""
+    library = library_for(model)
+    if not (form := library.file) or not form.save:
+        return [JOBLIB]
+    if not library.can_be_pickled:
+        return [form]
+    return [JOBLIB, form] if form.after_pickle else [form, JOBLIB]
 
 
-def save_model(model: Any, path: Path, columns: int) -> None:
-    """`columns` is how many it takes, which a torch module is exported for."""
-    if (form := library_for(model).file) and form.save:
-        form.save(model, path, columns)
-        return
+def save_pickle(model: Any, path: Path, columns: int = 0) -> None:
     import joblib
 
     try:
@@ -110,6 +110,22 @@ def save_model(model: Any, path: Path, columns: int) -> None:
             f"The model cannot be saved: {gist(error)} Define its functions at the top level "
             "of a module."
         ) from None
+
+
+def _load_pickle(path: Path) -> Any:
+    import joblib
+
+    return joblib.load(path)
+
+
+JOBLIB = FileFormat(
+    name="joblib",
+    holds=lambda head, members: False,  # only a file's name says so
+    load=_load_pickle,
+    suffix=".joblib",
+    save=save_pickle,
+    opened=("joblib.load({file})", _load_pickle),
+)
 
 
 def _formats() -> dict[str, FileFormat]:
@@ -149,10 +165,6 @@ def _members(path: Path) -> set[str]:
 
 
 def _load(path: Path, form: str, trusted: Sequence[str]) -> Any:
-    if form == "joblib":
-        import joblib
-
-        return joblib.load(path)
     if form == "skops":
         import skops.io
 
@@ -162,4 +174,4 @@ def _load(path: Path, form: str, trusted: Sequence[str]) -> Any:
                 f"If you do, add: --trust {','.join(unknown)}"
             )
         return skops.io.load(path, trusted=list(trusted))
-    return _formats()[form].load(path)
+    return _formats().get(form, JOBLIB).load(path)

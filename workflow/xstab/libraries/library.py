@@ -1,9 +1,12 @@
 """`Library`: all that xstab knows of one library. And what the libraries' readers share."""
 
+import io
+import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -13,8 +16,8 @@ from xstab.data.outcome import Outcome
 from xstab.data.rows import Rows, library_of
 from xstab.errors import XstabError, listing
 from xstab.model.model import Model, outcome_for
-from xstab.model.trees import Nodes
 
+Call = Callable[[Any, Rows, float | None], Any]  # (model, rows, the code for a gap) -> outputs
 HINT_ATTRIBUTES = ("feature_names",)
 NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_name_")
 ALIASES = {  # in the boosters' documentation. Each may override the usual name
@@ -33,7 +36,11 @@ class FileFormat:
     load: Callable[[Path], Any]
     runs_code: bool = False
     suffix: str | None = None  # of what `save` writes. Without them, a model is saved by joblib
-    save: Callable[[Any, Path, int], object] | None = None  # (model, path, its number of columns)
+    save: Callable[..., object] | None = None  # (model, path, its number of `columns`)
+    opened: tuple[str, Callable[[Path], Any]] | None = (
+        None  # how a user opens it, in Python and in fact
+    )
+    after_pickle: bool = False  # the pickle is the model's first file, and this its second
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +48,9 @@ class Library:
     recognises: Callable[[Any], bool]
     read: Callable[[Any], Model]  # of its own rows. Whatever is not `predict` will be checked
     file: FileFormat | None = None
-    # (model, trees that test its own columns, the rows at each node) -> a copy with those trees
-    with_trees: Callable[[Any, Nodes, np.ndarray], Any] | None = None
+    # How a user scores it, if not by a method of scikit-learn's that takes the rows alone.
+    calls: Mapping[str, Call] = field(default_factory=dict)
+    can_be_pickled: bool = True
 
     # The rest is for estimators that xstab fits.
     # (model, rows, labels, rounds or epochs, a learning rate or None) -> the model, trained on
@@ -134,6 +142,28 @@ def set_by_any_name(booster: Any, **settings: Any) -> None:
     for name, value in settings.items():
         if value is not None:
             booster.set_params(**dict.fromkeys([name, *given.keys() & ALIASES[name]], value))
+
+
+def with_parts(model: Any, parts: Mapping[int, Any]) -> Any:
+    """A copy with other parts, by the `id` of each that they replace.
+
+    `deepcopy` would lose a wrapper that hands out the `__deepcopy__` of the model within it.
+    """
+    held, file = list[Any](), io.BytesIO()
+
+    class Writer(pickle.Pickler):
+        def persistent_id(self, part: Any) -> int | None:
+            if id(part) not in parts and not isinstance(part, type | FunctionType):
+                return None
+            held.append(parts.get(id(part), part))
+            return len(held) - 1
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, place: int) -> Any:
+            return held[place]
+
+    Writer(file).dump(model)
+    return Reader(io.BytesIO(file.getvalue())).load()
 
 
 def numbers_in(rows: Any, wanted: np.ndarray, dtype: type, absent: float = 0.0) -> np.ndarray:

@@ -4,10 +4,12 @@ skops holds whatever is made of installed libraries alone, with a booster in its
 format. What holds the user's own classes or functions is pickled with their code.
 """
 
+import io
 import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
@@ -54,6 +56,20 @@ def unpack(content: bytes) -> Any:
     import skops.io
 
     return skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+
+
+def packages_of(model: Any) -> list[str]:
+    """Those that loading a pickle of the model imports, besides Python's own."""
+    found = set()
+
+    class Noting(pickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            if isinstance(part, type | FunctionType):
+                found.add(str(part.__module__).partition(".")[0])
+            return NotImplemented
+
+    Noting(io.BytesIO()).dump(model)
+    return sorted(found - sys.stdlib_module_names)
 
 
 def _users_modules() -> dict[str, Any]:

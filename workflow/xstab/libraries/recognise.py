@@ -1,12 +1,10 @@
 """From any model to a `Model` of its own rows, through the Pipelines and wrappers around it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any
-
-import numpy as np
 
 from xstab.errors import XstabError
 from xstab.libraries import catboost, lightgbm, sklearn, statsmodels, torch, xgboost
@@ -20,12 +18,10 @@ from xstab.libraries.library import (
     recorded_names,
     steps_of,
 )
+from xstab.libraries.sklearn.calibration import uncalibrated
 from xstab.libraries.sklearn.encoders import is_opaque, levels_behind
-from xstab.model.checks import as_scores
 from xstab.model.columns import Interface, KnownLevels
 from xstab.model.model import Model
-from xstab.model.scorer import FLOAT32, sigmoid
-from xstab.model.trees import together
 
 THRESHOLDED = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
@@ -170,7 +166,7 @@ def _with_members(found: Model, model: Any) -> Model:
     if not members:
         return found
     if folds and found.outcome.task == "binary":
-        found = replace(found, uncalibrated=partial(_uncalibrated, folds, members))
+        found = replace(found, uncalibrated=partial(uncalibrated, model, members))
     own, theirs = found.interface, [member.interface for member in members]
     # LightGBM turns spaces into underscores, and another member may insist on the spaces.
     spellings = [each.names for each in (own, *theirs) if each.names]
@@ -183,39 +179,6 @@ def _with_members(found: Model, model: Any) -> Model:
     )
     doubts = dict.fromkeys(text for each in (found, *members) for text in each.warnings)
     return replace(found, interface=interface, warnings=tuple(doubts))
-
-
-def _uncalibrated(folds: Sequence[Any], members: Sequence[Model], rows: Any) -> Model | None:
-    """The members' mean, if each is made of trees and its fold's calibration only rises.
-
-    That changes no row's rank, so the reasons for a score are those for the trees' own margin.
-    """
-    members = [member.uncalibrated(rows) or member for member in members]
-    readers = [member.trees for member in members if member.trees]
-    if len(readers) < len(members):
-        return None
-    scores = [member.margin or member.predict for member in members]
-    for fold, score in zip(folds, scores, strict=True):
-        before, after = (as_scores(f(rows), np.shape(rows)[0]) for f in (score, fold.predict_proba))
-        if (np.diff(after[np.argsort(before)]) < -8 * FLOAT32).any():
-            return None
-
-    def mean(rows: Any) -> np.ndarray:
-        each = [np.asarray(score(rows)) for score in scores]
-        return np.mean([one.reshape(len(one), -1)[:, -1] for one in each], axis=0)
-
-    boosted = members[0].margin is not None
-    note = (
-        "is calibrated. Its score is the calibrated one, but what is explained is its trees' own "
-        f"{'margin' if boosted else 'probability'}, averaged over any folds."
-    )
-    return replace(
-        members[0],
-        predict=(lambda rows: sigmoid(mean(rows))) if boosted else mean,
-        margin=mean if boosted else None,
-        trees=lambda: together([read() for read in readers], 1 / len(readers)),
-        notes=(note,),
-    )
 
 
 def all_levels(members: Iterable[dict[int, KnownLevels]]) -> dict[int, KnownLevels]:

@@ -1,6 +1,6 @@
 """The model is the judge: each short cut is set beside the model's own prediction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from xstab.model.scorer import FLOAT32, FLOAT64, Scorer, Untrusted, as_array
 from xstab.model.trees import Trees
 from xstab.seeds import stream
 
-PROBE_ROWS = 500
+PROBE_ROWS, SPANNING_VALUES = 500, 1000
 
 
 def mixtures(rows: np.ndarray, others: np.ndarray, seed: int = 0) -> np.ndarray:
@@ -22,6 +22,25 @@ def mixtures(rows: np.ndarray, others: np.ndarray, seed: int = 0) -> np.ndarray:
     rng = stream(seed, "probe")
     first, second = (part[rng.integers(len(part), size=PROBE_ROWS)] for part in (rows, others))
     return np.where(rng.random(first.shape) < 0.5, first, second)
+
+
+def spanning(rows: np.ndarray, levels: Mapping[int, Sized]) -> np.ndarray:
+    """Each column spans that of `rows`, with its gaps, its rare values and all its `levels`."""
+
+    def thinned(values: np.ndarray) -> np.ndarray:
+        count = min(len(values), SPANNING_VALUES)
+        return values[np.linspace(0, len(values) - 1, count).round().astype(int)]
+
+    columns = []
+    for at, column in enumerate(np.sort(rows, axis=0).T):
+        rare = (
+            np.arange(len(levels[at]))
+            if at in levels
+            else thinned(np.unique(column[~np.isnan(column)]))
+        )
+        columns.append(np.concatenate([rare, thinned(column)]))
+    count, rng = max(map(len, columns)), stream(0, "spanning")
+    return np.column_stack([np.resize(rng.permutation(each), count) for each in columns])
 
 
 def checked(model: Model, rows: Rows, *, number: bool = False) -> Model:

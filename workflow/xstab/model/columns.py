@@ -34,6 +34,7 @@ class Interface:
     undeclared: bool = False  # it does not say what it predicts, so its outcome is a guess
     predicts_itself: bool = True  # False where xstab stands in for its predict_proba
     forgets_missing: bool = False  # an XGBoost Booster, whose code for a gap was not given
+    missing: float | None = None  # that code, which XGBoost's files cannot hold
     # (model, rows, whether it is a regressor) -> the model, where only rows show how to read it
     probe: Callable[[Any, Rows, bool], Any] | None = None
 

@@ -1,6 +1,6 @@
 """`Model`: a study's model or a user's, as functions of rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,7 +11,7 @@ from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, about, suggest
 from xstab.model.columns import UNBOUND, Columns, Interface
 from xstab.model.scorer import FLOAT64, Scorer, class_log_odds, logit
-from xstab.model.trees import Trees, together
+from xstab.model.trees import Nodes, Trees, together
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,6 +29,10 @@ class Terms:
     coefficients: np.ndarray
     intercept: float
     estimator: Any  # the part of the user's model that holds them
+    swaps: Callable[[Any], dict[int, Any]] = lambda estimator: {}  # as in a `Shell`
+
+    def scores(self, rows: Any) -> np.ndarray:
+        return self.coefficients @ self.inputs(rows) + self.intercept
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,29 @@ class Module:
     device: str
     logit_sum: OfRows | None
     tunable: Callable[[], Tunable]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shell:
+    """A library's model of trees, within any wrappers, as a holder of other trees."""
+
+    core: Any  # the library's own object
+    count: int  # of the inputs that its trees may test
+    read: Callable[..., np.ndarray]  # (rows, the `wanted` inputs) -> (inputs, rows)
+    nodes: Callable[[], Nodes]  # its own trees, or with more than two classes those of one
+    raw: OfRows  # what those sum to, but for a constant
+    # (trees, classes) -> a copy of the core. Without classes, these take the place of its own.
+    # Otherwise their sum is added to the margins of those classes against the others'.
+    write: Callable[[Nodes, tuple[int, ...]], Any]
+    size: int  # its trees, as its library counts them
+    per_round: int = 1  # trees, where each class has its own
+    listing: Collection[int] = ()  # the inputs that are tested by their levels
+    monotone: Sequence[int] = ()  # 1, -1 or 0 for each input, as its settings declare
+    groups: Sequence[
+        Collection[int]
+    ] = ()  # of the inputs that may share a path, if that is limited
+    # A new core -> what else a copy of the whole model must replace, by the `id` of each part.
+    swaps: Callable[[Any], dict[int, Any]] = lambda core: {}
 
 
 def outcome_for(classes: Iterable[Any]) -> Outcome:
@@ -80,7 +107,8 @@ class Model:
     trees: Callable[..., Trees] | None = None
     terms: Terms | None = None
     module: Module | None = None
-    # The trees behind a calibration, if that keeps their order on these rows.
+    shell: Callable[[], Shell] | None = None
+    # The trees or the terms behind a calibration, if that keeps their order on these rows.
     uncalibrated: Callable[[Any], "Model | None"] = lambda rows: None
 
     whole: "Model | None" = None  # the model that this is a `view` of,
@@ -235,8 +263,17 @@ class Model:
             owners = None if positions is None or own.owners is None else positions[own.owners]
             return replace(own, inputs=wrap(own.inputs), owners=owners)
 
+        def shell() -> Shell:
+            assert self.shell
+            own = self.shell()
+
+            def read(rows: Any, wanted: np.ndarray) -> np.ndarray:
+                return wrap(lambda inner: own.read(inner, wanted))(rows)
+
+            return replace(own, read=read, raw=wrap(own.raw))
+
         module, uncalibrated = self.module, wrap(self.uncalibrated)
-        return replace(
+        found = replace(
             self,
             predict=wrap(self.predict),
             margin=self.margin and wrap(self.margin),
@@ -246,8 +283,9 @@ class Model:
             uncalibrated=lambda rows: within(uncalibrated(rows)),
             whole=within(self.whole),
             own_view=lambda chosen: within(self.own_view(chosen)),
-            **fields,
+            shell=self.shell and shell,
         )
+        return replace(found, **fields)
 
 
 def _wrapped(module: Module, wrap: Callable[[OfRows], OfRows], positions: np.ndarray) -> Module:

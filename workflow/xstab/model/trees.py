@@ -1,7 +1,7 @@
 """The trees of any library in one form."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ LEAF = -1
 
 
 class Nodes(NamedTuple):
-    """The nodes of some trees, end to end. Every array but the last two has an entry a node.
+    """The nodes of some trees, end to end. Every array but two has an entry a node.
 
     A row goes left if its input is at most `limit`, or, where the node lists levels, among them.
     """
@@ -24,8 +24,10 @@ class Nodes(NamedTuple):
     value: np.ndarray  # of a leaf
     first_level: np.ndarray  # the node's levels are levels[first_level:end_level], sorted
     end_level: np.ndarray
-    levels: np.ndarray
+    levels: np.ndarray  # these two have not
     roots: np.ndarray
+    # The weight of the training rows that reach a leaf: 0 if unknown, and absent in older files.
+    cover: np.ndarray = np.zeros(0)
 
 
 def tree(
@@ -38,6 +40,7 @@ def tree(
     gap_left: Any = False,
     gap_within: Any = -1.0,
     levels: dict[int, Any] | None = None,
+    cover: Any = 0.0,
 ) -> Nodes:
     """One tree whose root comes first. `levels` lists, by node, the levels that go left."""
 
@@ -56,6 +59,7 @@ def tree(
         each(0, np.int64),
         np.zeros(0),
         np.zeros(1, dtype=np.int64),
+        each(cover, np.float64),
     )
     return with_levels(nodes, levels) if levels else nodes
 
@@ -87,6 +91,7 @@ def joined(parts: Sequence[Nodes], weights: Any = 1.0) -> Nodes:
                 first_level=part.first_level + levels,
                 end_level=part.end_level + levels,
                 roots=part.roots + nodes,
+                cover=np.resize(part.cover, len(part.left)),
             )
         )
         nodes, levels = nodes + len(part.left), levels + len(part.levels)
@@ -97,6 +102,41 @@ def weighted(parts: Sequence[Nodes], weights: np.ndarray) -> Nodes:
     """As `joined`, but without the parts of weight 0, such as the trees of other classes."""
     kept = np.flatnonzero(weights)
     return joined([parts[at] for at in kept.tolist()], weights[kept])
+
+
+def taken(nodes: Nodes, source: np.ndarray) -> Nodes:
+    """With the nodes at these positions. Children and roots keep the numbers that they had."""
+    shared = {"levels": nodes.levels, "roots": nodes.roots}
+    return Nodes(
+        **{n: field[source] for n, field in nodes._asdict().items() if n not in shared}, **shared
+    )
+
+
+def tree_of(nodes: Nodes) -> np.ndarray:
+    """(nodes,) the tree that each belongs to."""
+    return np.repeat(np.arange(len(nodes.roots)), np.diff(nodes.roots, append=len(nodes.left)))
+
+
+def only(nodes: Nodes, trees: np.ndarray) -> Nodes:
+    """The trees where this mask is True."""
+    kept = trees[tree_of(nodes)]
+    place, some = kept.cumsum() - 1, taken(nodes, kept)
+    left, right = (np.where(some.left < 0, LEAF, place[side]) for side in (some.left, some.right))
+    return some._replace(left=left, right=right, roots=place[nodes.roots[trees]])
+
+
+def parents(nodes: Nodes) -> np.ndarray:
+    """(nodes,) the split above each, or -1."""
+    found = np.full(len(nodes.left), -1)
+    for splits in splits_by_depth(nodes):
+        found[nodes.left[splits]] = found[nodes.right[splits]] = splits
+    return found
+
+
+def reachable_leaves(nodes: Nodes) -> np.ndarray:
+    """(nodes,) True at the leaves that a root leads to."""
+    start = np.isin(np.arange(len(nodes.left)), nodes.roots).astype(np.float64)
+    return (summed_downwards(nodes, start) > 0) & (nodes.left == LEAF)
 
 
 def splits_by_depth(nodes: Nodes) -> list[np.ndarray]:
@@ -156,10 +196,6 @@ class Trees:
                 yield path
             else:
                 waiting += [[*path, left[path[-1]]], [*path, right[path[-1]]]]
-
-    def behind(self, transform: Callable[[Any], Any]) -> "Trees":
-        """The same trees, for rows that go through `transform` first."""
-        return replace(self, inputs=lambda rows: self.inputs(transform(rows)), owners=None)
 
 
 def together(parts: Sequence[Trees], weights: Any = 1.0) -> Trees:

@@ -46,7 +46,7 @@ def goes_left(nodes: Nodes, node: int, values: np.ndarray) -> np.ndarray:
 @compiled
 def leaves(nodes: Nodes, root: int, inputs: np.ndarray) -> np.ndarray:
     """(inputs, rows) -> (rows,) the leaf that each row reaches from the root."""
-    left, right, column, limit, gap_left, within, _, first, end, levels, _ = nodes
+    left, right, column, limit, gap_left, within, _, first, end, levels, _, _ = nodes
     reached = np.empty(inputs.shape[1], np.int64)
     for row in range(len(reached)):
         n = root

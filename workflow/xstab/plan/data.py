@@ -173,6 +173,7 @@ def _builtin(planner: Planner, name: str, dataset: Builtin) -> Data:
         functions={"load": dataset.recipe},
         paths={f: downloads[f].output if f in downloads else str(RESOURCES / f) for f in checksums},
         label=f"Preparing {name}",
+        megabytes=dataset.megabytes,
     )
     return Data(job, dataset.rows, dataset.features)
 

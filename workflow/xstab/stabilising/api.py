@@ -9,23 +9,25 @@ import numpy as np
 from xstab.audit.api import settled
 from xstab.audit.conclusions import conclude
 from xstab.audit.evidence import identify
-from xstab.audit.gate import unchanged
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.models import from_models, match_up
 from xstab.audit.result import Comparison
 from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of, named
 from xstab.errors import XstabError
-from xstab.stabilising.candidates import Candidate
-from xstab.stabilising.frontier import Aim, Point, as_table, choose, ends, measured
-from xstab.stabilising.judge import Judge, gains_beyond_noise, in_place_of_challenger
-from xstab.stabilising.methods import candidates
+from xstab.stabilising import overlap
+from xstab.stabilising.candidates import KEEP, Candidate
+from xstab.stabilising.cost import cost_of, trees_in
+from xstab.stabilising.frontier import Aim, Point, as_table, ends, measured, ranked
+from xstab.stabilising.judge import Judge, beside_old, gains_beyond_noise, in_place_of_challenger
+from xstab.stabilising.methods import methods_for
 from xstab.stabilising.parts import CHOOSE, FIT, REPORT, Part, outcomes, split
 from xstab.stabilising.problem import Budget
+from xstab.stabilising.rare import with_known_levels
 from xstab.stabilising.result import Stabilised
-from xstab.stabilising.search import Review
-
-SECOND_EXPLAINER = "lime"  # no fit looks at it
+from xstab.stabilising.review import qualities, reviewed
+from xstab.stabilising.shipping import Shipment, ship
+from xstab.stabilising.steering import steered
 
 
 def stabilise(
@@ -39,6 +41,8 @@ def stabilise(
     keep: float | None = None,
     gain: float = 0.9,
     strength: float | None = None,
+    max_loss: float | None = None,
+    max_trees: int | None = None,
     fit_on: Rows | None = None,
     budget: Budget | None = None,
     **options: Any,
@@ -52,9 +56,11 @@ def stabilise(
         adverse, threshold, label: As for `compare`. Without a label, gain is closeness to the
             challenger.
         keep: Choose the most accurate model that keeps this share of the sets of reasons.
-        gain: Without `keep`, choose the one that keeps most with this share of the challenger's
-            gain.
+        gain: By default, choose the one that keeps most with this share of the challenger's gain.
         strength: Choose nothing, and refit with this weight on the reasons. 0 is the challenger.
+        max_loss: Choose the one that keeps most within this much of the challenger's AUC, or R
+            squared. It needs a label, and gives a model even if the challenger gains nothing.
+        max_trees: The most trees that the result may have. By default twice the challenger's.
         fit_on: Other rows to fit on, such as the challenger's training rows. They need no label.
         budget: An `xstab.stabilising.problem.Budget`, to search with less work or with more.
         options: Any other keywords of `compare`, such as `reference`, `reasons` and `fail_under`.
@@ -66,94 +72,116 @@ def stabilise(
     settings, limits = settled(
         options | {"adverse": adverse, "threshold": threshold, "label": label}
     )
-    budget = budget or Budget()
-    aim = Aim(gain, keep, strength)
-    if rows is None or form_of(old) or form_of(new):
-        raise XstabError("Give two models and a table of rows. Attributions cannot be stabilised.")
-
-    if settings.target == "margin":
-        raise XstabError("The reasons that are kept are the score's own, so leave out `target`.")
-    whole = match_up((old, new), rows, settings)
-    if len({(model.whole or model).outcome.task for model in whole.models}) > 1:
-        raise XstabError("Both models must have two classes, or both more, or both be regressors.")
-    labels = outcomes(whole)
+    aim, budget = Aim(gain, keep, strength, max_loss, max_trees), budget or Budget()
+    whole = _matched(old, new, rows, settings, aim)
+    labels, warnings, notes = outcomes(whole), list[str](), list[str]()
+    if fit_on is not None:
+        fit_on, warnings = overlap.apart(fit_on, whole)
     parts = split(whole, labels, fit_on)
+    warnings += overlap.trained_on(whole, labels)
     gains, quality_gain = gains_beyond_noise(whole, labels)
+    fitting, choosing, reporting = parts[FIT], parts[CHOOSE], parts[REPORT]
     # A share of a gain that these rows cannot tell from nothing would be noise.
-    is_shown = (
-        labels is not None and gains_beyond_noise(parts[CHOOSE].matchup, parts[CHOOSE].adverse)[0]
-    )
-    judge = Judge(
-        parts[CHOOSE].matchup, parts[CHOOSE].adverse, budget, by_closeness=not (gains and is_shown)
+    is_shown = labels is not None and gains_beyond_noise(choosing.matchup, choosing.adverse)[0]
+    judge, reviewer = (
+        Judge(part.matchup, part.adverse, budget, by_closeness=not (gains and is_shown))
+        for part in (choosing, reporting)
     )
 
-    notes: list[str] = []
     kept, challenger = ends(judge)
     points: list[Point] = []
     chosen: Point | None = kept
-    if gains or whole.dropped or strength is not None:
-        fit = parts[FIT]
-        points = measured(candidates(fit.matchup, fit.adverse, strength, budget, notes), judge)
-        chosen = choose(challenger, points, aim)
+    if gains or whole.dropped or strength is not None or max_loss is not None:
+        fits = _fits(whole, aim, notes)
+        wider = with_known_levels(fitting.matchup)
+        methods = methods_for(wider, fitting.adverse, budget, max_trees=max_trees)
+        points = measured(methods.candidates(strength, labelled=fitting.adverse is not None), judge)
+        notes += methods.notes
+        chosen = _chosen(ranked(challenger, points, aim, fits=fits), judge, limits, notes)
 
     # Where there is no new model, the audit is of the challenger.
-    audited = (challenger if chosen is None or chosen is kept else chosen).candidate
-    model = audited.build()
-    own = in_place_of_challenger(whole, model, audited.threshold)
-    audit = _audit(whole, parts[REPORT], model, own, limits)
-    is_new = audited is not challenger.candidate
+    result, shipment = None, Shipment(None if chosen is None else old, [], {})
+    if chosen and chosen is not kept:
+        shipment = ship(with_known_levels(beside_old(whole, chosen.candidate)))
+        if chosen is challenger:
+            shipment = replace(shipment, model=new)
+        else:
+            result = replace(chosen.candidate, build=lambda: shipment.model)
+    audit = _audit(whole, reporting, result or challenger.candidate, limits)
+    if chosen is kept and limits:
+        audit = replace(audit, gates=_audit(whole, reporting, kept.candidate, limits).gates)
+    sides = {"challenger": reviewer.matchup}
+    if result:
+        sides["result"] = beside_old(reviewer.matchup, result)
+    side = "old" if chosen is kept else "new"
     return Stabilised(
-        model=None if chosen is None else old if chosen is kept else model,
+        model=shipment.model,
         method=chosen.candidate.method if chosen else None,
         setting=chosen.candidate.parameter if chosen else np.nan,
-        threshold=audit.settings["old" if chosen is kept else "new"]["threshold"]
-        if chosen
-        else None,
+        threshold=audit.settings[side]["threshold"] if chosen else None,
         frontier=as_table([kept, challenger, *points], chosen, whole),
-        audit=audit,
-        review=_reviewed(parts[REPORT], audited if is_new else None, audit, judge),
+        audit=replace(audit, warnings=warnings + audit.warnings),
+        review=reviewed(reviewer, result, audit, notes),
         aim=aim,
         quality=whole.outcome.quality,
         quality_gain=quality_gain,
         gain_by="closeness" if judge.by_closeness else whole.outcome.quality,
         parts={name: len(parts[name].matchup.rows) for name in (FIT, CHOOSE, REPORT)},
         notes=notes,
+        qualities=qualities(reviewer, sides.get("result")),
+        costs={name: cost_of(matchup) for name, matchup in sides.items()} if result else None,
+        files=tuple(shipment.files),
+        withheld=shipment.withheld,
+        has_own_threshold=bool(result and result.threshold is not None),
     )
 
 
+def _matched(old: Any, new: Any, rows: Rows, settings: AuditOptions, aim: Aim) -> Matchup:
+    if rows is None or form_of(old) or form_of(new):
+        raise XstabError("Give two models and a table of rows. Attributions cannot be stabilised.")
+    if settings.target == "margin":
+        raise XstabError("The reasons that are kept are the score's own, so leave out `target`.")
+    if aim.max_loss is not None and settings.label is None:
+        raise XstabError("`max_loss` needs the outcomes. Name their column as `label`.")
+    whole = match_up((old, new), rows, settings)
+    if len({(model.whole or model).outcome.task for model in whole.models}) > 1:
+        raise XstabError("Both models must have two classes, or both more, or both be regressors.")
+    return whole
+
+
+def _fits(whole: Matchup, aim: Aim, notes: list[str]) -> bool:
+    """Whether the challenger itself is within the budget."""
+    if aim.max_trees is None:
+        return True
+    if (size := trees_in(whole)) is None:
+        notes.append("`max_trees` does nothing here, as no trees of the challenger can be read.")
+    elif size > aim.max_trees and aim.strength == 0:
+        raise XstabError(
+            f"Strength 0 is the challenger, whose {size:,} trees are over `max_trees`."
+        )
+    return size is None or size <= aim.max_trees
+
+
+def _chosen(
+    best: list[Point], judge: Judge, limits: dict[str, float], notes: list[str]
+) -> Point | None:
+    if not limits or len(best) < 2:
+        return next(iter(best), None)
+    if (found := steered(best, judge.matchup, limits)) is None:
+        notes.append("On the rows that choose, no candidate that meets the aim passes the gates.")
+    elif found is not best[0]:
+        notes.append("The gates steered the choice. By the aim alone it would have been another.")
+    return found or best[0]
+
+
 def _audit(
-    whole: Matchup, part: Part, model: Any, options: AuditOptions, limits: dict[str, float]
+    whole: Matchup, part: Part, candidate: Candidate, limits: dict[str, float]
 ) -> Comparison:
     """Rows keep the ids that they have in the whole table, whatever its container."""
+    options = in_place_of_challenger(whole, model := candidate.build(), candidate.threshold)
+    if candidate.method == KEEP:
+        sides = {f"new_{name}": value for name, value in options.side(0)._asdict().items()}
+        options = options.model_copy(update=sides)
     evidence = from_models(whole.old.original, model, part.matchup.given, options)
     ids = identify(named(whole.given), options)[0].iloc[part.positions].reset_index(drop=True)
     return conclude(replace(evidence, ids=ids), options, limits)
-
-
-def _reviewed(part: Part, result: Candidate | None, audit: Comparison, like: Judge) -> Review:
-    """The result beside the challenger, on rows that took no part in making it.
-
-    `audit` is of the result, or of the challenger if there is none.
-    """
-    matchup = part.matchup
-    judge = Judge(matchup, part.adverse, like.budget, by_closeness=like.by_closeness)
-    unseen = matchup.with_options(explainer=SECOND_EXPLAINER, samples=None, background=None)
-    second = Judge(unseen, None, like.budget, by_closeness=True)
-
-    figures = audit.summary | unchanged(audit.summary)
-    audited = {name: figures[name] for name in ("same_reasons", "same_main_reason", "advice_holds")}
-    marks = judge.challenger()
-    challenger = {
-        "gain": marks.gain,
-        matchup.outcome.quality: marks.quality,
-        "same_reasons": marks.kept,
-        "same_main_reason": marks.kept_main,
-        "advice_holds": judge.advice(),
-        "same_reasons_by_lime": second.challenger().kept,
-    }
-    if result is None:
-        return {"challenger": challenger | audited}
-    risks = judge.beside_old(result).risks[1]
-    own = {"gain": judge.gain(risks), matchup.outcome.quality: judge.quality(risks)} | audited
-    own["same_reasons_by_lime"] = second.candidate(result).kept
-    return {"challenger": challenger, "result": own}

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
+from itertools import takewhile
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -19,20 +20,28 @@ OVERLAP = 0.5  # of the rows that the two models both decline, which a point mus
 
 @dataclass(frozen=True)
 class Aim:
-    """What to choose: by `strength` if it is given, or else by `keep`, or else by `gain`."""
+    """What to choose: by `strength`, `keep` or `max_loss` if one is given, or else by `gain`."""
 
     gain: float
     keep: float | None
     strength: float | None
+    max_loss: float | None = None
+    max_trees: int | None = None
 
     def __post_init__(self) -> None:
-        for name, most in (("gain", 1), ("keep", 1), ("strength", 1e6)):
+        for name, most in (("gain", 1), ("keep", 1), ("strength", 1e6), ("max_loss", 1)):
             value = getattr(self, name)
             is_number = isinstance(value, Real) and not isinstance(value, bool)
             if (value is not None or name == "gain") and not (is_number and 0 <= value <= most):
                 raise XstabError(f"`{name}` must be from 0 to {most:,.0f}, but it is {value!r}.")
-        if self.keep is not None and self.strength is not None:
-            raise XstabError("Give `keep`, or a `strength`, but not both.")
+        given = [n for n in ("keep", "strength", "max_loss") if getattr(self, n) is not None]
+        if len(given) > 1:
+            raise XstabError(f"Give `{given[0]}` or `{given[1]}`, but not both.")
+        trees = self.max_trees
+        if trees is not None and (
+            isinstance(trees, bool) or not isinstance(trees, Integral) or trees < 1
+        ):
+            raise XstabError(f"`max_trees` must be a whole number from 1, but it is {trees!r}.")
 
 
 @dataclass(frozen=True)
@@ -54,34 +63,37 @@ def measured(candidates: Iterable[Candidate], judge: Judge) -> list[Point]:
     points = []
     with progress_bar("stabilise", USUAL_CANDIDATES, judge.matchup.options.progress) as bar:
         for candidate in candidates:
-            points.append(Point(candidate, judge.candidate(candidate)))
+            points.append(Point(*judge.candidate(candidate)))
             bar.update(bar.n + 1 < bar.total)
         bar.update(bar.total - bar.n)
     return points
 
 
-def choose(challenger: Point, points: list[Point], aim: Aim) -> Point | None:
-    """The best point that meets the aim. One that gains nothing on the old model meets none.
+def ranked(challenger: Point, points: list[Point], aim: Aim, *, fits: bool) -> list[Point]:
+    """The points that meet the aim, best first. `fits` is False if the challenger is too large.
 
     The challenger meets the default aim only if it changes no reason, since otherwise there would
-    be a result whatever was found.
+    be a result whatever was found. The challenger's own class goes before xstab's estimator.
     """
     if aim.strength is not None:
-        return points[0] if aim.strength else challenger
-    fewest = OVERLAP * challenger.marks.kept.rows
-    useful = [
-        point
-        for point in (challenger, *points)
-        if point.marks.gain.value > 0
-        and point.marks.kept.rows >= fewest
-        and point.candidate.method != RECALIBRATE
-    ]
-    if aim.keep is not None:
-        met = [point for point in useful if point.marks.kept.value >= aim.keep]
-        return max(met, key=lambda p: (p.marks.gain.value, p.marks.kept.value), default=None)
-    met = [point for point in useful if point.marks.gain.value >= aim.gain]
-    best = max(met, key=lambda p: (p.marks.kept.value, p.marks.gain.value), default=None)
-    return None if best is challenger and challenger.marks.kept.value < 1 else best
+        return [points[0] if aim.strength else challenger]
+    own, fewest = challenger.marks, OVERLAP * challenger.marks.kept.rows
+    met = [challenger, *points] if fits else points
+    met = [p for p in met if p.marks.kept.rows >= fewest and p.candidate.method != RECALIBRATE]
+    if aim.max_loss is not None:
+        met = [p for p in met if p.marks.quality.value >= own.quality.value - aim.max_loss]
+        met.sort(key=lambda p: (-p.marks.kept.value, -p.marks.quality.value))
+    elif aim.keep is not None:
+        met = [p for p in met if p.marks.gain.value > 0 and p.marks.kept.value >= aim.keep]
+        met.sort(key=lambda p: (-p.marks.gain.value, -p.marks.kept.value))
+    else:
+        met = [p for p in met if p.marks.gain.value > 0 and p.marks.gain.value >= aim.gain]
+        met.sort(key=lambda p: (-p.marks.kept.value, -p.marks.gain.value))
+        if own.kept.value < 1:
+            met = list(takewhile(lambda p: p is not challenger, met))
+    if any(not p.marks.is_wrapped and p is not challenger for p in met):
+        return [p for p in met if not p.marks.is_wrapped]
+    return met
 
 
 def as_table(points: list[Point], chosen: Point | None, matchup: Matchup) -> pd.DataFrame:

@@ -12,18 +12,23 @@ from xstab.audit.figures.reasons import changes
 from xstab.audit.gathering.explaining import by_best_method, by_reason
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.models import match_up
-from xstab.audit.gathering.reference import Reference
 from xstab.config.audit import AuditOptions
 from xstab.explainers.ladder import Method
 from xstab.libraries.xgboost import is_booster
 from xstab.metrics import performance
 from xstab.metrics.intervals import UNDEFINED, Measure, mean, share
 from xstab.metrics.table import metric
+from xstab.model.model import Model
+from xstab.model.sums import nearest_leaves
+from xstab.saved import Combined
 from xstab.seeds import stream
 from xstab.stabilising.candidates import Candidate
-from xstab.stabilising.problem import Budget
+from xstab.stabilising.problem import Budget, contributions
+from xstab.stabilising.scale import cut_for, is_about
 
 ONE_SIDED = float(ndtri(0.95))
+LEEWAY = 2  # as `is_about` takes it. Most candidates were brought nearer on the rows to fit on
+EXACT = 1e-4  # of the scores' spread
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Marks:
     quality: Measure  # the AUC, or R squared
     log_loss: float
     declined: float  # the share of all rows
+    is_wrapped: bool  # in xstab's own estimator
 
 
 def in_place_of_challenger(matchup: Matchup, model: Any, threshold: float | None) -> AuditOptions:
@@ -42,6 +48,16 @@ def in_place_of_challenger(matchup: Matchup, model: Any, threshold: float | None
     missing = options.new_missing if is_booster(model) else None
     threshold = options.new_threshold if threshold is None else threshold
     return options.model_copy(update={"new_missing": missing, "new_threshold": threshold})
+
+
+def beside_old(base: Matchup, candidate: Candidate) -> Matchup:
+    """The matchup with the candidate in the challenger's place, and the same group."""
+    models = base.old.original, candidate.build()
+    options = in_place_of_challenger(base, models[1], candidate.threshold)
+    if (positions := base.group.positions) is None:
+        return match_up(models, base.given, options)
+    found = match_up(models, base.given, options.model_copy(update={"reference": "all"}))
+    return replace(found, options=options, group=replace(base.group, rows=found.rows[positions]))
 
 
 def gains_beyond_noise(matchup: Matchup, adverse: np.ndarray | None) -> tuple[bool, Measure]:
@@ -87,35 +103,42 @@ class Judge:
     def challenger(self) -> Marks:
         return self._marks(self.matchup, self._values)
 
-    def candidate(self, candidate: Candidate) -> Marks:
-        matchup = self.beside_old(candidate)
-        method = self._method
-        is_linear = not method.notes and all(e.name != "rescaled" for e in method.engines)
-        if is_linear and candidate.plain_blend == method.target:  # attributions blend as scores do
-            old, new = self._values
-            return self._marks(matchup, [old, old + candidate.parameter * (new - old)])
-        if matchup.new.chosen and matchup.new.trees and method.target == "log_odds":
-            # Its own values are exact and quick, where those of the old model had to be sampled.
-            rows = matchup.rows[self._declined[: len(self._values[0])]]
-            alone = replace(
-                matchup, models=[matchup.new], group=Reference(self._background, None, "")
-            )
-            own = by_best_method(alone, lambda best, _: best.engines[0](rows, self._background))
-            return self._marks(matchup, [self._values[0], matchup.codes.totals(own)])
-        return self._marks(matchup, self._explained(matchup)[1])
+    def candidate(self, candidate: Candidate) -> tuple[Candidate, Marks]:
+        """One that declines another share than the challenger gets its own threshold."""
+        matchup, wanted = beside_old(self.matchup, candidate), int(self.matchup.declined[1].sum())
+        if not is_about(int(matchup.declined[1].sum()), wanted, LEEWAY):
+            cut = matchup.policies[1].risk(np.array(cut_for(matchup.risks[1], wanted)))
+            candidate = replace(candidate, threshold=float(f"{cut:.6g}"))
+            matchup = beside_old(self.matchup, candidate)
+        return candidate, self.marks(matchup)
 
-    def beside_old(self, candidate: Candidate) -> Matchup:
-        """The matchup with the candidate in the challenger's place, and the same group."""
-        model, base = candidate.build(), self.matchup
-        options = in_place_of_challenger(base, model, candidate.threshold)
-        if (positions := base.group.positions) is None:
-            return match_up((base.old.original, model), base.given, options)
-        found = match_up(
-            (base.old.original, model), base.given, options.model_copy(update={"reference": "all"})
-        )
-        return replace(
-            found, options=options, group=replace(base.group, rows=found.rows[positions])
-        )
+    def marks(self, matchup: Matchup) -> Marks:
+        return self._marks(matchup, self._from_parts(matchup) or self._explained(matchup)[1])
+
+    def _from_parts(self, matchup: Matchup) -> list[np.ndarray] | None:
+        """Values add up as scores do. So if the candidate's own scores show it to be a sum of the
+        two models, and of any trees that it has beyond the challenger's, it need not be sampled.
+        """
+        base, method = self.matchup, self._method
+        if not method.samples or method.explainer != "kernel_shap":
+            return None
+        rows, sign = np.vstack([base.probe, base.rows[: len(base.probe)]]), base.policies[1].sign
+        old, new, own = (m.scorer(method.target)(rows) for m in (*base.models, matchup.new))
+        parts, values = [base.turn * old, new], list(self._values)
+        if matchup.new.hides_trees and base.new.hides_trees and base.new.chosen:
+            sums = [nearest_leaves(model, rows) for model in (matchup.new, base.new)]
+            parts.append(sums[0].predict(rows) - sums[1].predict(rows))
+        basis = np.column_stack([*parts, np.ones(len(rows))])
+        weights = np.linalg.lstsq(basis, own)[0]
+        if np.abs(basis @ weights - own).max() > EXACT * own.std():
+            return None
+        if len(parts) > len(values):
+            values.append(sign * base.codes.totals(self._exactly(sums[0]) - self._exactly(sums[1])))
+        return [values[0], np.tensordot(weights[:-1], values, 1)]
+
+    def _exactly(self, model: Model) -> np.ndarray:
+        rows = self.matchup.rows[self._declined[: len(self._values[0])]]
+        return contributions(self.matchup, model, rows, self._background)
 
     def advice(self) -> Measure:
         """The challenger's `advice_holds`."""
@@ -148,14 +171,28 @@ class Judge:
         if self.adverse is not None and matchup.policies[1].probability:
             known = ~np.isnan(self.adverse)
             log_loss = performance.log_loss(risks[known], self.adverse[known]).mean()
-        declined = matchup.declined[1].mean()
-        return Marks(self.gain(risks), kept[0], kept[1], self.quality(risks), log_loss, declined)
+        return Marks(
+            self.gain(risks),
+            kept[0],
+            kept[1],
+            self.quality(risks),
+            log_loss,
+            matchup.declined[1].mean(),
+            isinstance(matchup.new.original, Combined),
+        )
 
     def quality(self, risks: np.ndarray) -> Measure:
         if self.adverse is None:
             return UNDEFINED
         lowest = metric(self.matchup.outcome.quality).low
         return mean(_quality(self.matchup, risks, self.adverse), lowest, 1)
+
+    def difference(self, risks: np.ndarray) -> Measure:
+        """Its quality less the challenger's."""
+        if self.adverse is None:
+            return UNDEFINED
+        own, new = (_quality(self.matchup, r, self.adverse) for r in (risks, self.matchup.risks[1]))
+        return mean(own - new, -np.inf, np.inf)
 
     def gain(self, risks: np.ndarray) -> Measure:
         """0 for the old model's ranking and 1 for the challenger's. The interval is a ratio's."""

@@ -1,113 +1,145 @@
 """The one place that chooses how a challenger is refitted, and what else is worth trying."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from xstab.audit.gathering.matchup import Matchup
-from xstab.errors import listing
-from xstab.model.model import Model
+from xstab.errors import XstabError, listing
 from xstab.model.scorer import Untrusted
-from xstab.stabilising.candidates import Candidate, blends, mixed, pinned, recalibrated, scale_of
-from xstab.stabilising.problem import Budget, Sweep, pose
-from xstab.stabilising.refit import linear, monotone, trees
-from xstab.stabilising.refit.ensemble import Ensemble, can_be_refitted, gather
+from xstab.stabilising import wrapping
+from xstab.stabilising.candidates import BLENDS, Candidate, Mixer
+from xstab.stabilising.problem import Budget, Problem, Sweep, pose
+from xstab.stabilising.refit import trees
+from xstab.stabilising.refit.constraints import broken_by_a_blend
+from xstab.stabilising.refit.ensemble import gather
+from xstab.stabilising.refit.forests import Forests
+from xstab.stabilising.refit.frame import is_forest
+from xstab.stabilising.refit.holders import frame_for
+from xstab.stabilising.refit.linear import Line
+from xstab.stabilising.scale import fitted_forms
+
+NO_REFIT = "its score is no sum of leaves or of terms that xstab can read, nor a torch module's"
 
 
-@dataclass(frozen=True)
-class Refitter:
-    along: Callable[[Sequence[Sweep]], Iterator[Candidate]]
+@dataclass(frozen=True, kw_only=True)
+class Methods:
+    """What can be done with one challenger. Each gives candidates."""
+
+    refits: Callable[[Sequence[Sweep]], Iterator[Candidate]]  # may raise `Untrusted`
     sweeps: Sequence[Sweep]  # those that suit it
-    rivals: Callable[[], Iterator[Candidate]] = lambda: iter(())  # more training of the old model
-    ensemble: Ensemble | None = None
+    blends: Callable[[Sequence[float]], Iterator[Candidate]]
+    mixer: Mixer | None = None  # if it holds the old model as it is
+    more: Callable[[], Iterator[Candidate]] = lambda: iter(())  # training of the old model
+    notes: list[str]
+
+    def at(self, sweep: Sweep) -> Candidate:
+        """A refit at one strength. Failing that, a blend in which the old model has that weight."""
+        with suppress(StopIteration):
+            return next(self._refitted([sweep]))
+        with suppress(StopIteration):
+            return next(self.blends([1 / (1 + sweep.strengths[0])]))
+        raise XstabError(f"`strength` can do nothing here. {' '.join(self.notes)}")
+
+    def candidates(self, strength: float | None, *, labelled: bool) -> Iterator[Candidate]:
+        """Those that keep reasons by design, and then the simple remedies."""
+        if strength:
+            yield self.at(Sweep([strength]))
+        else:
+            yield from self._refitted(self.sweeps if labelled else self.sweeps[:1])
+        if labelled and self.mixer:
+            yield from self.mixer.recalibrated()
+        yield from self.blends(BLENDS)
+        yield from self.more()
+
+    def _refitted(self, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
+        try:
+            yield from self.refits(sweeps)
+        except Untrusted as error:
+            self.notes.append(f"The challenger cannot be refitted, since {error}.")
 
 
-def refitter_for(
-    matchup: Matchup, adverse: np.ndarray | None, budget: Budget, penalty: str = "hinge"
-) -> Refitter:
-    """The challenger's kind decides. Raises `Untrusted` if it can only be blended."""
-    new, problem = matchup.new, partial(pose, matchup, adverse, budget, penalty)
-    if new.module:
-        from xstab.stabilising.refit import networks
-
-        posed = problem()
-        return Refitter(
-            partial(networks.refits, posed), budget.tunings, partial(networks.more_epochs, posed)
-        )
-    if new.terms and _is_on_scale(new):
-        return Refitter(partial(linear.refits, problem()), budget.refits)
-    if can_be_refitted(matchup, new):
-        ensemble = gather(problem())
-        return Refitter(partial(trees.refits, ensemble), budget.refits, ensemble=ensemble)
-    raise Untrusted("it is not boosted trees, a linear model of one output or a torch module")
-
-
-def candidates(
+def methods_for(
     matchup: Matchup,
     adverse: np.ndarray | None,
-    strength: float | None,
     budget: Budget,
-    notes: list[str],
-) -> Iterator[Candidate]:
-    """Those that keep reasons by design, and then the simple remedies. `notes` is added to."""
+    *,
+    max_trees: int | None = None,
+    penalty: str = "hinge",
+) -> Methods:
+    """The challenger's kind decides."""
+    notes: list[str] = []
     if matchup.dropped:
         notes.append(
             f"The result does not read {listing(matchup.dropped)}, which the challenger dropped. "
             "Where it uses the old model, each is held at a typical value."
         )
-    ensemble = None
-    try:
-        refitter = refitter_for(matchup, adverse, budget)
-        if ensemble := refitter.ensemble:
-            notes += _about_constraints(ensemble)
-        sweeps = refitter.sweeps[:1] if adverse is None else refitter.sweeps
-        sweeps = [each for each in sweeps if not each.old or _is_on_scale(matchup.old)]
-        yield from refitter.along([Sweep([strength])] if strength else sweeps)
-        yield from refitter.rivals()
-    except Untrusted as error:
-        notes.append(f"The challenger cannot be refitted, since {error}. It can only be blended.")
+    new, why = fitted_forms(matchup)[1], NO_REFIT
+    if (
+        new.module
+        or (new.whole or new).trees
+        or new.trees
+        or (new.terms and (new.outcome.is_number or new.logistic))
+    ):
+        try:
+            return _own_methods(pose(matchup, adverse, budget, penalty), max_trees, notes)
+        except Untrusted as error:
+            why = str(error)
+    return _with_wrapped_blends(matchup, notes, refits=partial(_refuse, why), sweeps=())
 
-    if ensemble is not None and ensemble.old is not None and not matchup.old.chosen:
-        yield from trees.remedies(ensemble)
-    elif broken := _broken_constraints(matchup, ensemble):
-        notes.append(
-            f"No blend was tried: the challenger is monotone in {listing(broken)}, and the old "
-            "model is not."
+
+def _own_methods(problem: Problem, max_trees: int | None, notes: list[str]) -> Methods:
+    matchup, sweeps = problem.matchup, problem.budget.refits
+    if problem.new.module:
+        from xstab.stabilising.refit import networks
+
+        tune, more = partial(networks.refits, problem), partial(networks.more_epochs, problem)
+        return _with_wrapped_blends(
+            matchup, notes, refits=tune, sweeps=problem.budget.tunings, more=more
         )
-    else:
-        scale = scale_of(matchup)
-        mix = partial(mixed, matchup, scale)
-        if adverse is not None and (scale == "log_odds" or matchup.outcome.is_number):
-            scorer = matchup.old.scorer(matchup.old.fitted_scale)
-            old = matchup.turn * scorer.raw(pinned(matchup, matchup.rows))
-            yield from recalibrated(matchup, mix, old, matchup.labels(adverse))
-        yield from blends(matchup, mix, scale, plain=not matchup.dropped)
+    if problem.labels is None:
+        sweeps = [each for each in sweeps if not each.labels]
+    if problem.new.terms:
+        line = Line(problem)
+        mixer, is_old = line.mixer()
+        exact = mixer if is_old else None
+        return Methods(
+            refits=line.refits, sweeps=sweeps, blends=mixer.blends, mixer=exact, notes=notes
+        )
+    frame = frame_for(problem, notes)
+    if is_forest(problem.new):
+        forests = Forests(frame, max_trees)
+        notes += forests.constraints.notes(matchup)
+        refits = partial(_refuse, "its leaves are probabilities")
+        return Methods(refits=refits, sweeps=(), blends=forests.blends, notes=notes)
+    ensemble = gather(frame, max_trees)
+    notes += ensemble.constraints.notes(matchup)
+    if ensemble.imitates:
+        notes.append("The old model does not fit into the result as it is, and is imitated.")
+    return Methods(
+        refits=partial(trees.refits, ensemble),
+        sweeps=sweeps,
+        blends=(mixer := trees.mixer(ensemble)).blends,
+        mixer=None if ensemble.imitates else mixer,
+        more=partial(trees.more_rounds, ensemble),
+        notes=notes,
+    )
 
 
-def _is_on_scale(model: Model) -> bool:
-    return model.outcome.is_number or model.logistic
+def _with_wrapped_blends(matchup: Matchup, notes: list[str], **fields: Any) -> Methods:
+    if broken := broken_by_a_blend(matchup):
+        notes.append(
+            f"No blend was tried: the challenger is monotone in {listing(broken, most=len(broken))}"
+            ", and the old model is not."
+        )
+        return Methods(blends=lambda shares: iter(()), notes=notes, **fields)
+    blends = partial(wrapping.blends, matchup)
+    return Methods(blends=blends, mixer=wrapping.mixer_of(matchup), notes=notes, **fields)
 
 
-def _about_constraints(ensemble: Ensemble) -> list[str]:
-    columns = ensemble.problem.matchup.codec.columns
-    names = [columns[at] for at in np.flatnonzero(ensemble.constraints)]
-    note = f"Every tree of the challenger is monotone in {listing(names)}, and so is the result."
-    return [note] if names else []
-
-
-def _broken_constraints(matchup: Matchup, ensemble: Ensemble | None) -> list[str]:
-    """The columns in which the challenger is held to one direction, and the old model goes back."""
-    rows, codec = pinned(matchup, matchup.rows), matchup.codec
-    old, new = (model.scorer() for model in matchup.models)
-    rules = dict(enumerate(ensemble.constraints)) if ensemble else {}
-    if ensemble is None and monotone.declares_constraints(matchup.new.original):
-        numeric = set(matchup.new.columns.positions.tolist()) - set(codec.levels)
-        rules = {at: monotone.swept(new, rows, at) % monotone.BOTH for at in sorted(numeric)}
-    turn = monotone.RISES if matchup.turn > 0 else monotone.FALLS
-    return [
-        str(codec.columns[at])
-        for at, rule in rules.items()
-        if rule and monotone.through(turn, monotone.swept(old, rows, at)) & ~rule
-    ]
+def _refuse(why: str, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
+    raise Untrusted(why)

@@ -37,6 +37,11 @@ def split(whole: Matchup, adverse: np.ndarray | None, fit_on: Rows | None) -> di
     for name in dict.fromkeys(turns.tolist()):
         at = np.flatnonzero(dealt == name)
         own = None if adverse is None else adverse[at]
+        if both[at].sum() < FEWEST_DECLINED <= both.sum() / len(turns) and whole.options.id:
+            raise XstabError(
+                f"The rows of one id stay together, and '{whole.options.id}' has too few different "
+                "values to fit, choose and report on separately. Name another column as `id`."
+            )
         if both[at].sum() < FEWEST_DECLINED:
             raise XstabError(
                 f"Both models give reasons to only {both.sum():,} of the {len(both):,} rows, which "

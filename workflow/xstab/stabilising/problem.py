@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 
 from xstab.audit.gathering.explaining import by_best_method
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.reference import Reference
+from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
 from xstab.explainers.backgrounds import sample_background
 from xstab.explainers.ladder import Method
 from xstab.model.model import Model
+from xstab.model.scorer import logit
 from xstab.seeds import stream
-from xstab.stabilising.candidates import OF_A_BLEND, WITH_LABELS, pinned
+from xstab.stabilising.candidates import OF_A_BLEND, WITH_LABELS
 from xstab.stabilising.penalties import PENALTIES, Penalty
+from xstab.stabilising.scale import Scale, fitted_forms
 
 MOST_ROWS, FEWEST_ANCHORS = 20_000, 5  # to fit on
 ANCHORED_CELLS = 400_000  # anchors x features, which the penalty's memory goes by
@@ -26,6 +31,7 @@ SAMPLED_BACKGROUND = 96
 NEIGHBOURS, SWAPPED = 10, 0.4  # a made-up row takes this share of its cells from a neighbour
 SPREAD_OF_LOG_ODDS = 2  # a usual one, so that a strength means much the same for a regressor
 ODDS_PER_PROBABILITY = 4  # the slope of the log-odds at one half
+SURE = 0.01  # how near to 0 or 1 a forest's probability is taken to come
 
 
 @dataclass(frozen=True)
@@ -64,64 +70,138 @@ class Budget:
     tunings: Sequence[Sweep] = (Sweep((0.1, 0.3, 1, 3, 10)), Sweep((0.5, 1, 2, 4), labels=1.0))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Problem:
     """Scores and attributions are of the challenger's second class, as its log-odds are."""
 
     matchup: Matchup
     budget: Budget
+    penalty_name: str
+    old: Model  # in their `fitted_forms`
+    new: Model
     real: np.ndarray  # (rows, features) the caller's own rows
     labels: np.ndarray | None  # theirs: 1 for the second class, or the number; and NaN for none
     rows: np.ndarray  # the real rows, and then any that are made up
-    wanted: np.ndarray  # the challenger's probabilities, or numbers, for them
     anchors: np.ndarray
     background: np.ndarray
-    penalty: Penalty
-    unit: float  # of the score that counts as one of log-odds
+
+    def new_scores(self, rows: np.ndarray) -> np.ndarray:
+        """(rows,) the challenger's log-odds, or its number."""
+        return self.new.scorer(self.new.fitted_scale).raw(rows)
+
+    def old_scores(self, rows: np.ndarray) -> np.ndarray:
+        """(rows,) the same of the old model, without the columns that the challenger dropped."""
+        old, rows = self.old, pinned(self.matchup, rows)
+        if old.logistic:
+            return self.matchup.turn * old.scorer("log_odds").raw(rows)
+        scores, shown = old.predict(rows), self.matchup.scores[0]
+        is_probability = not old.outcome.is_number and ((shown >= 0) & (shown <= 1)).all()
+        return self.matchup.turn * (logit(scores.clip(0, 1), SURE) if is_probability else scores)
+
+    @cached_property
+    def scale(self) -> Scale:
+        """On the real rows."""
+        matchup, policy = self.matchup, self.matchup.policies[1]
+        risks = policy.risk(policy.shown(matchup.new.scorer()(self.real)))
+        return Scale.of(matchup, self.new_scores(self.real), risks)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """Two classes, or a number with the spread of the challenger's."""
+        if not self.new.outcome.is_number:
+            return Outcome()
+        return Outcome("regression", scale=self.scale.scores.std() or 1.0)
+
+    @property
+    def unit(self) -> float:
+        """As much of the score as counts for one of log-odds."""
+        return self.outcome.scale / SPREAD_OF_LOG_ODDS if self.outcome.is_number else 1.0
+
+    @cached_property
+    def wanted(self) -> np.ndarray:
+        """(rows,) the challenger's probabilities, or numbers."""
+        return self.new.scorer()(self.rows)
 
     def targets(self, sweep: Sweep) -> np.ndarray:
         """(rows,) the probabilities that a sweep fits to."""
-        matchup, targets, count = self.matchup, self.wanted.copy(), len(self.real)
+        targets, count = self.wanted.copy(), len(self.real)
         if sweep.old:
-            rows = pinned(matchup, self.rows)
-            old, new = (m.scorer(m.fitted_scale).raw(rows) for m in matchup.models)
-            blend = sweep.old * matchup.turn * old + (1 - sweep.old) * new
-            targets = matchup.outcome.predictions(blend)
-        if self.labels is not None:
-            targets[:count] += sweep.labels * np.nan_to_num(self.labels - targets[:count])
+            old, new = self.old_scores(self.rows), self.new_scores(self.rows)
+            blend = sweep.old * self.scale.slope(old[:count]) * old + (1 - sweep.old) * new
+            targets = self.outcome.predictions(blend)
+        if sweep.labels and self.labels is not None:
+            targets[:count] += sweep.labels * surprises(
+                self.outcome, self.scale.scores, self.labels
+            )
         return targets
+
+    @cached_property
+    def penalty(self) -> Penalty:
+        """Of the attributions by feature."""
+        matchup, codes, unit = self.matchup, self.matchup.codes, self.unit
+        old = contributions(matchup, self.old, self.anchors, self.background)
+        old *= matchup.policies[0].sign * self.scale.slope(self.old_scores(self.real)) / unit
+        old[:, np.setdiff1d(self.old.columns.positions, self.new.columns.positions)] = 0
+        by_reason = PENALTIES[self.penalty_name](codes.totals(old), matchup.options.max_reasons)
+        factor = matchup.policies[1].sign / unit
+
+        def by_feature(values: np.ndarray, which: Any) -> tuple[float, np.ndarray]:
+            loss, gradient = by_reason(codes.totals(factor * values), which)
+            return loss, factor * gradient[:, codes.of_feature]
+
+        return by_feature
+
+    def mixed(self, count: int) -> np.ndarray:
+        """Rows on which the anchors' Shapley values depend: part anchor, part background."""
+        rng = stream(self.matchup.options.seed, "mixed")
+        own, others = (rng.choice(rows, count) for rows in (self.anchors, self.background))
+        return np.where(rng.random(own.shape) < rng.random((count, 1)), own, others)
 
 
 def pose(matchup: Matchup, adverse: np.ndarray | None, budget: Budget, penalty: str) -> Problem:
     """`adverse` is 1 for each of the matchup's rows that has an adverse outcome, if known."""
-    options, sign, codes = matchup.options, matchup.policies[1].sign, matchup.codes
-    rng = stream(options.seed, "stabilise")
+    rng, (old, new) = stream(matchup.options.seed, "stabilise"), fitted_forms(matchup)
     some = rng.permutation(np.lexsort(matchup.rows.T))[:MOST_ROWS]
     real = matchup.rows[some]
     rows = np.vstack([real, made_up(real, real, budget.fewest_rows - len(real), rng)])
     background = sample_background(matchup.group.rows, budget.background, rng)
-
-    exact = all(m.terms or (m.uncalibrated(real) or m).scorer().trees for m in matchup.models)
-    count = min(
-        budget.anchors if exact else budget.sampled_anchors, ANCHORED_CELLS // real.shape[1]
-    )
-    anchors = _anchors(matchup, real, count, rng)
-    old = matchup.policies[0].sign * contributions(matchup, matchup.old, anchors, background)
-    old[:, np.setdiff1d(matchup.old.columns.positions, matchup.new.columns.positions)] = (
-        0  # cannot be kept
-    )
-    unit = matchup.outcome.scale / SPREAD_OF_LOG_ODDS if matchup.outcome.is_number else 1.0
-    by_reason = PENALTIES[penalty](codes.totals(old / unit), options.max_reasons)
-
-    def by_feature(values: np.ndarray, which: Any) -> tuple[float, np.ndarray]:
-        loss, gradient = by_reason(codes.totals(sign / unit * values), which)
-        return loss, sign / unit * gradient[:, codes.of_feature]
-
-    labels = None if adverse is None else matchup.labels(adverse)[some]
-    wanted = matchup.new.scorer()(rows)
+    exact = all(model.terms or model.scorer().trees for model in (old, new))
+    count = budget.anchors if exact else budget.sampled_anchors
+    is_logarithm = matchup.new.link == "log" and new.link is None
     return Problem(
-        matchup, budget, real, labels, rows, wanted, anchors, background, by_feature, unit
+        matchup=matchup,
+        budget=budget,
+        penalty_name=penalty,
+        old=old,
+        new=new,
+        real=real,
+        labels=None if adverse is None or is_logarithm else matchup.labels(adverse)[some],
+        rows=rows,
+        anchors=_anchors(matchup, real, min(count, ANCHORED_CELLS // real.shape[1]), rng),
+        background=background,
     )
+
+
+def pinned(matchup: Matchup, rows: np.ndarray) -> np.ndarray:
+    """The rows, with a typical value in each column that the challenger does not take."""
+    taken = np.isin(np.arange(rows.shape[1]), matchup.new.columns.positions)
+    return rows if taken.all() else np.where(taken, rows, matchup.typical(matchup.rows))
+
+
+def surprises(outcome: Outcome, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(rows,) each label less what the scores foretell once they are calibrated, and 0 for none.
+
+    Labels then teach a model what it ranks wrongly, and leave its scale alone. A model that was
+    trained with class weights is meant to be off.
+    """
+    known = ~np.isnan(labels)
+    if len(np.unique(labels[known])) < 2:
+        return np.zeros(len(labels))
+    if outcome.is_number:
+        expected = LinearRegression().fit(scores[known, None], labels[known]).predict
+        return np.nan_to_num(labels - expected(scores[:, None]))
+    expected = LogisticRegression().fit(scores[known, None], labels[known]).predict_proba
+    return np.nan_to_num(labels - expected(scores[:, None])[:, 1])
 
 
 def contributions(

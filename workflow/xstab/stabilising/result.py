@@ -1,17 +1,27 @@
 """The result of `stabilise`."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
 from xstab.audit import folder as files
 from xstab.audit.result import as_json, framed, plain, writers_of
-from xstab.libraries.files import model_suffix, save_model
+from xstab.audit.text import paragraphs
+from xstab.errors import XstabError, listing
+from xstab.libraries.files import formats_for
+from xstab.stabilising.instructions import about_files
 from xstab.stabilising.search import Search
-from xstab.stabilising.sentences import as_text, verdict
+from xstab.stabilising.sentences import statements, verdict
+from xstab.stabilising.tables import aligned, frontier_table, review_table
 from xstab.store.csv import write_csv
+
+SUMMARISED = (
+    *("method", "setting", "threshold", "model_file", "gain_by", "quality_gain", "review", "parts"),
+    *("notes", "qualities", "costs", "withheld"),
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -20,22 +30,14 @@ class Stabilised(Search):
 
     @property
     def model_file(self) -> str | None:
-        """The name under which `save` writes the model, if there is a new one."""
-        return files.MODEL + model_suffix(self.model) if self.is_new else None
+        """The first of the files that `save` writes the model to, if there is a new one."""
+        return next(iter(self._model_writers()), None)
 
     def to_dict(self) -> dict[str, Any]:
         """The audit's `to_dict`, with all that is particular to the search under "stabilise"."""
-        names = (
-            "method",
-            "setting",
-            "threshold",
-            "model_file",
-            "gain_by",
-            "quality_gain",
-            "review",
-        )
-        own = {name: getattr(self, name) for name in (*names, "parts", "notes")}
+        own = {name: getattr(self, name) for name in SUMMARISED}
         own |= {"aim": asdict(self.aim), "frontier": self.frontier.to_dict("records")}
+        own["files"] = [file.described() for file in self.files]
         whole = {"passed": self.passed, "verdict": verdict(self), "stabilise": plain(own)}
         return self.audit.to_dict() | whole
 
@@ -50,18 +52,40 @@ class Stabilised(Search):
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the model, the frontier and the audit, as `Comparison.save` writes an audit."""
-        audit = self.audit
-        writers = writers_of(audit, self.to_html(), self.to_dict())
+        folder, models = Path(folder).expanduser(), self._model_writers()
+        if self.is_new and not models:
+            raise XstabError(
+                " ".join(dict.fromkeys(f"{why}." for why in (self.withheld or {}).values()))
+            )
+        noted, audit = self.beside_earlier(folder), self.audit
+        writers = writers_of(audit, noted.to_html(), noted.to_dict()) | models
         writers[files.FRONTIER] = partial(write_csv, self.frontier)
-        if self.model_file:
-            columns = len(audit.settings["new"]["columns"])
-            writers[self.model_file] = partial(save_model, self.model, columns=columns)
-        outdated = (*files.EVERY_FILE, *files.STABILISED)
-        folder = Path(folder).expanduser()
+        outdated = (*files.EVERY_FILE, *(files.MODELS if models else ()))
         return files.write_folder(folder, writers, audit.rows, plain(audit.settings), outdated)
 
+    def beside_earlier(self, folder: Path) -> "Stabilised":
+        """With a note of any earlier model in the folder that this result does not replace."""
+        left = sorted(files.earlier_files(folder) & set(files.MODELS))
+        note = (
+            f"The folder still holds {listing(left)} of an earlier run, which this did not judge."
+        )
+        if self.is_new or not left or note in self.notes:
+            return self
+        return replace(self, notes=[*self.notes, note])
+
+    def _model_writers(self) -> files.Writers:
+        if self.is_new and self.withheld is None:  # an earlier release pickled this result
+            form, columns = formats_for(self.model)[0], len(self.audit.settings["new"]["columns"])
+            assert form.save
+            return {f"{files.MODEL}{form.suffix}": partial(form.save, self.model, columns=columns)}
+        return {file.name: methodcaller("write_bytes", file.content) for file in self.files}
+
     def __repr__(self) -> str:
-        return as_text(self)
+        shown = [review_table(self), *([frontier_table(self)] if len(self.frontier) > 2 else [])]
+        rules = ["\n  ".join([paragraphs([[text]]), *lines]) for text, *lines in about_files(self)]
+        warnings = [f"Warning: {warning}" for warning in self.audit.warnings]
+        last = paragraphs([list(statements(self)), warnings, list(map(str, self.audit.gates))])
+        return "\n\n".join([paragraphs([[verdict(self)]]), *map(aligned, shown), *rules, last])
 
     def _repr_html_(self) -> str:
         return framed(self.to_html())

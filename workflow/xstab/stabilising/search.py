@@ -9,8 +9,8 @@ from xstab.audit.result import Comparison
 from xstab.metrics.intervals import Measure
 from xstab.stabilising.candidates import KEEP
 from xstab.stabilising.frontier import Aim
-
-Review = dict[str, dict[str, Measure]]  # "challenger" and "result" -> their figures
+from xstab.stabilising.review import Review
+from xstab.stabilising.shipping import File
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -28,6 +28,14 @@ class Search:
     gain_by: str  # `quality`, or "closeness"
     parts: dict[str, int]  # how many rows there were to "fit", "choose" and "report" on
     notes: list[str]
+    # A result that an earlier release pickled has none of these.
+    qualities: dict[str, Measure] | None = None  # "old", "challenger", "result" and "difference"
+    costs: dict[str, dict[str, Any]] | None = (
+        None  # the "trees" and "seconds_a_row" of the last two
+    )
+    has_own_threshold: bool = False  # the challenger's would decline another share of the rows
+    files: tuple[File, ...] = ()  # those of the model that gave its scores again
+    withheld: dict[str, str] | None = None  # and why any other did not
 
     @property
     def is_new(self) -> bool:
@@ -36,5 +44,5 @@ class Search:
 
     @property
     def passed(self) -> bool:
-        """False if no point meets the aim, or if the new model misses a gate."""
-        return self.audit.passed if self.is_new else self.method == KEEP
+        """False if no point meets the aim, or if the model to use misses a gate."""
+        return self.method is not None and self.audit.passed

@@ -3,11 +3,9 @@
 import math
 from collections.abc import Iterator
 
-import pandas as pd
-
-from xstab.audit import text as audit
-from xstab.metrics.intervals import Measure
-from xstab.metrics.words import capital, metric_name, percent, with_interval
+from xstab.metrics.intervals import UNDEFINED, Measure
+from xstab.metrics.words import metric_name, percent, with_interval
+from xstab.saved import Combined
 from xstab.stabilising import candidates
 from xstab.stabilising.search import Search
 
@@ -24,112 +22,121 @@ NAMES = {
     candidates.KEEP: "the old model",
     candidates.RETRAIN: "the challenger",
 }
-FLATTERY = (
-    "Rows that either model was trained on flatter it, and with it the gain. Give recent rows that "
-    "neither has seen."
-)
 LISTED = 5  # changes of reason
+WIDEST = 0.8  # interval of a share of the gain that still says something
 
 
 def name_of(method: str, setting: float) -> str:
     return NAMES[method].format(setting)
 
 
+def gain_title(search: Search) -> str:
+    is_gain = search.gain_by == search.quality
+    return "Share of the challenger's gain" if is_gain else "Closeness to the challenger"
+
+
+def shows_gain(search: Search) -> bool:
+    """Whether the result's share of the gain was measured well enough, or else its closeness."""
+    gain = search.review.get("result", {}).get("gain", UNDEFINED)
+    if search.gain_by != search.quality:
+        return not math.isnan(gain.value)
+    return gain.value >= 0 and gain.ci_high - gain.ci_low <= WIDEST
+
+
 def verdict(search: Search) -> str:
+    gates = "" if search.audit.passed else " It misses a gate."
     if search.method is None:
         return _nothing_found(search)
     if not search.is_new:
-        gain = search.quality_gain
-        why = "scores the rows just as it does"
-        if gain.rows:
-            change = with_interval(gain, "+z.3f", "ends")
-            quality = metric_name(search.quality)
-            why = f"is not shown to be better: it changes the {quality} by {change}"
-        return f"Keep the old model. The challenger {why}."
-    before = search.review["challenger"]
+        why = _no_gain(search) or "The challenger scores the rows just as it does."
+        return f"Keep the old model.{gates} {why}"
+    before = search.review["challenger"]["same_reasons"]
     if "result" not in search.review:
-        kept = percent(before["same_reasons"].value)
-        return f"Use the challenger as it is. It keeps {kept} of the sets of reasons."
-    after = search.review["result"]
-    part = after["gain"].value
-    share = "" if math.isnan(part) else f", and has {part:z.0%} of the challenger's gain"
-    gates = "" if search.audit.passed else " It misses a gate."
+        parts = [
+            "Use the challenger as it is.",
+            _qualities(search),
+            f"It keeps {_share(before)} of the sets of reasons.",
+        ]
+    else:
+        after, gain = search.review["result"], ""
+        if shows_gain(search) and search.gain_by == search.quality:
+            gain = f"It has {after['gain'].value:z.0%} of the challenger's gain."
+        parts = [
+            f"The result is {name_of(search.method, search.setting)}.",
+            _qualities(search),
+            gain,
+            f"It keeps {_share(after['same_reasons'])} of the sets of reasons where the challenger "
+            f"keeps {_share(before)}.",
+        ]
+    if search.quality_gain.ci_low <= 0 and search.gain_by != search.quality:
+        parts.append(_no_gain(search))
+    if search.has_own_threshold:
+        parts.append(f"To decline as many rows, it has its own threshold of {search.threshold}.")
+    if isinstance(search.model, Combined):
+        parts.append("The challenger's own class cannot hold it, so it needs xstab to be loaded.")
+        if search.model.nodes is None:
+            parts.append("It holds both models whole, and so grows with each update.")
+    return " ".join(filter(None, parts)) + gates
+
+
+def _qualities(search: Search) -> str:
+    """Nothing without labels."""
+    if not (search.qualities and search.quality_gain.rows):
+        return ""
+    own = {side: f"{figure.value:.3f}" for side, figure in search.qualities.items()}
+    text = f"The old model's {metric_name(search.quality)} is {own['old']}"
+    if "result" not in own:
+        return f"{text}, and the challenger's {own['challenger']}."
+    change = with_interval(search.qualities["difference"], "+z.3f", "ends")
     return (
-        f"The result is {name_of(search.method, search.setting)}. On rows that took no part in "
-        f"making it, it keeps {_share(after['same_reasons'])} of the sets of reasons where the "
-        f"challenger keeps {_share(before['same_reasons'])}{share}.{gates}"
+        f"{text}, the challenger's {own['challenger']} and the result's {own['result']}, which "
+        f"differs from the challenger's by {change}."
     )
 
 
+def _no_gain(search: Search) -> str:
+    if not (gain := search.quality_gain).rows:
+        return ""
+    how = "worse than the old model" if gain.ci_high < 0 else "not shown to be better"
+    change = with_interval(gain, "+z.3f", "ends")
+    quality = metric_name(search.quality)
+    text = f"The challenger is {how}: on all the rows it changes the {quality} by {change}."
+    return text if search.is_new else f"{text} {_qualities(search)}".strip()
+
+
 def _nothing_found(search: Search) -> str:
-    aim, points = search.aim, search.frontier
-    points = points[(points["gain"] > 0) & (points["method"] != candidates.RECALIBRATE)]
+    aim, points, quality = search.aim, search.frontier, search.quality
+    points = points[~points["method"].isin([candidates.RECALIBRATE, candidates.KEEP])]
+    if aim.max_loss is not None:
+        best = points[points["method"] != candidates.RETRAIN][quality].max()
+        return (
+            f"Nothing of that size is within {aim.max_loss:g} of the challenger's "
+            f"{metric_name(quality)}. The nearest loses {points[quality].iloc[0] - best:.3f}. No "
+            "model was made."
+        )
     if aim.keep is None:
-        text = f"Nothing keeps more reasons than the challenger with {aim.gain:.0%} of its gain."
+        text = f"Nothing keeps more reasons than the challenger with {_gain(search, aim.gain)}."
         points = points[points["kept"] > search.frontier["kept"].iloc[1]].nlargest(1, "gain")
     else:
-        text = f"Nothing that gains on the old model keeps {aim.keep:.0%} of the sets of reasons."
-        points = points.nlargest(1, "kept")
-    for point in points.itertuples():
+        text = (
+            f"Nothing that moves on from the old model keeps {aim.keep:.0%} of the sets of reasons."
+        )
+        points = points[points["gain"] > 0].nlargest(1, "kept")
+    for point in points[points["gain"] > 0].itertuples():
         text += (
             f" The nearest is {name_of(point.method, point.setting)}, which keeps "
-            f"{percent(point.kept)} with {point.gain:.0%} of the gain."
+            f"{percent(point.kept)} with {_gain(search, point.gain)}."
         )
-    return f"{text} No model was made."
+    return " ".join(filter(None, [text, _qualities(search), "No model was made."]))
+
+
+def _gain(search: Search, share: float) -> str:
+    is_gain = search.gain_by == search.quality
+    return f"{share:.0%} of the gain" if is_gain else f"a closeness of {share:.0%}"
 
 
 def _share(figure: Measure) -> str:
     return percent(figure.value) if figure.rows else "an unknown share"
-
-
-def review_table(search: Search) -> pd.DataFrame:
-    explainer = search.audit.settings["explainer"]
-    titles = {
-        "gain": "Share of the gain",
-        search.quality: metric_name(search.quality),
-        "same_reasons": f"Same set of reasons ({explainer})",
-        "same_main_reason": f"Same main reason ({explainer})",
-        "same_reasons_by_lime": "Same set by lime, which no fit sees",
-        "advice_holds": "The old model's advice holds",
-    }
-    if not search.quality_gain.rows:
-        del titles[search.quality]
-    if not search.audit.decides:
-        del titles["advice_holds"]
-    columns = {
-        capital(side): [_cell(figures[n], ".3f" if n == search.quality else "z.1%") for n in titles]
-        for side, figures in search.review.items()
-    }
-    return pd.DataFrame({"Figure": list(titles.values())} | columns)
-
-
-def _cell(figure: Measure, form: str) -> str:
-    if math.isnan(figure.value):
-        return "unknown"
-    is_exact = math.isclose(figure.ci_low, figure.ci_high)
-    return format(figure.value, form) if is_exact else with_interval(figure, form, "ends")
-
-
-def frontier_table(search: Search) -> pd.DataFrame:
-    points = search.frontier
-    names = [capital(name_of(*point)) for point in points[["method", "setting"]].to_numpy()]
-    columns = {
-        "Candidate": [
-            f"{name} (chosen)" if chosen else name
-            for name, chosen in zip(names, points["chosen"], strict=True)
-        ]
-    }
-    for title, name in {
-        "Gain": "gain",
-        "Same set": "kept",
-        "Same main": "kept_main",
-        "Declined": "declined",
-    }.items():
-        if name in points:
-            columns[title] = ["" if math.isnan(part) else f"{part:z.0%}" for part in points[name]]
-    if points[search.quality].notna().any():
-        columns[metric_name(search.quality)] = points[search.quality].map("{:.3f}".format).tolist()
-    return pd.DataFrame(columns)
 
 
 def statements(search: Search) -> Iterator[str]:
@@ -144,42 +151,20 @@ def statements(search: Search) -> Iterator[str]:
             f"commonest changes are: {changes}."
         )
     fit, choose, report = search.parts.values()
-    yield (
-        f"Candidates were fitted on {fit:,} rows, and the frontier is measured on another "
-        f"{choose:,}. The audit is of {'the result' if search.is_new else 'the challenger'}, on a "
-        f"further {report:,}."
-    )
+    if len(search.frontier) > 2:
+        yield f"Candidates were fitted on {fit:,} rows, and compared on another {choose:,}."
+    audited = "the result" if search.is_new else "the challenger"
+    yield f"The verdict and the audit of {audited} are of {report:,} rows that were set aside."
     quality = metric_name(search.quality)
     if search.gain_by == search.quality:
         yield f"Gain is the share of the challenger's gain in {quality} over the old model."
     elif len(search.frontier) > 2:
-        why = ""
-        if search.quality_gain.rows:
-            why = f" The rows that choose do not show a gain in {quality}."
-        yield (
-            f"Gain is closeness to the challenger: the share of its gain in {quality} if its "
-            f"scores were the truth.{why}"
+        why = (
+            f" The rows that choose show no gain in {quality}." if search.quality_gain.rows else ""
         )
+        yield f"Closeness is 0 for the old model's scores, and 100% for the challenger's.{why}"
     if search.method == candidates.KEEP and search.quality_gain.rows:
-        yield "More rows may show a gain. To stabilise the challenger anyway, leave out the label."
-    if search.is_new and search.threshold is not None:
-        yield f"With the result, decline from a score of {search.threshold:g}."
+        yield "To refresh the model anyway, give --max-loss."
+    if search.method == candidates.KEEP and search.audit.gates:
+        yield "The gates judge the old model, since that is the one that stays."
     yield from search.notes
-
-
-def as_text(search: Search) -> str:
-    tables = [review_table(search)]
-    if len(search.frontier) > 2:
-        tables.append(frontier_table(search))
-    warnings = [f"Warning: {warning}" for warning in (FLATTERY, *search.audit.warnings)]
-    gates = [str(check) for check in search.audit.gates]
-    last = audit.paragraphs([list(statements(search)), warnings, gates])
-    return "\n\n".join([audit.paragraphs([[verdict(search)]]), *map(_aligned, tables), last])
-
-
-def _aligned(table: pd.DataFrame) -> str:
-    """With the first column flush left."""
-    first = table.columns[0]
-    width = table[first].str.len().max()
-    table = table.assign(**{first: table[first].str.ljust(width)})
-    return table.rename(columns={first: first.ljust(width)}).to_string(index=False)

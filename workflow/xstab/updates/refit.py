@@ -1,5 +1,7 @@
 """`stabilise` as an update in a study: one strength, fitted on the shifted training rows."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -8,30 +10,30 @@ import numpy as np
 from xstab.audit.gathering.study import Sorting
 from xstab.fitting.task import Fitted
 from xstab.model.model import Model
-from xstab.model.scorer import Untrusted
-from xstab.saved import Combined
-from xstab.stabilising.candidates import mixed, scale_of
-from xstab.stabilising.methods import refitter_for
+from xstab.stabilising.candidates import BLEND
+from xstab.stabilising.methods import Methods, methods_for
 from xstab.stabilising.problem import FEWEST_ANCHORS, MOST_ROWS, Budget, Sweep
 from xstab.store.weights import Pair
-from xstab.updates.flattening import without_pipelines
 from xstab.updates.updating import Updating
 
 
-def stabilise(updating: Updating, *, strength: float, labels: float, penalty: str) -> Fitted:
+def stabilise(updating: Updating, *, strength: float, labels: float, **options: Any) -> Fitted:
     """Here `fit` stores a refit in the model's own form, or the challenger if there is none."""
     task, base, challengers = updating.task, updating.models["base"], updating.models["challenger"]
+    methods = partial(methods_for, budget=Budget(), **options)
     for draw, trial in product(task.draws, range(task.trials)):
         pair, refit = (trial, draw), None
         challenger = challengers.load(*pair, device=task.device)
         if strength and not (base.diverged(trial) or challengers.diverged(*pair)):
             models = [base.load(trial, device=task.device), challenger]
-            refit = _refit(updating, pair, models, Sweep([strength], labels), penalty)
+            refit = _refit(updating, pair, models, Sweep([strength], labels), methods)
         store: Any = updating.fit
         yield pair, store(refit, challenger, challengers.arrays(*pair), task.features)
 
 
-def _refit(updating: Updating, pair: Pair, models: list[Model], sweep: Sweep, penalty: str) -> Any:
+def _refit(
+    updating: Updating, pair: Pair, models: list[Model], sweep: Sweep, find: Callable[..., Methods]
+) -> Any:
     """None if there are no reasons to keep."""
     task, rules = updating.task, updating.reasons
     assert rules
@@ -47,21 +49,11 @@ def _refit(updating: Updating, pair: Pair, models: list[Model], sweep: Sweep, pe
     if task.features.outcome.is_multiclass and len(np.unique(labels)) < 3:
         updating.notes.append("The challenger stands, as its rows have only two of the classes.")
         return None
-    if any(model.transforms for model in models):
-        models = without_pipelines(updating, pair, rows) or models
     sorting, options = Sorting.of(models, rows), rules.options(decisions, seed=rng.integers(2**31))
-    matchup = sorting.matchup(models, rows, decisions.group, options)
-    try:
-        refit = next(refitter_for(matchup, adverse, Budget(), penalty).along([sweep])).build()
-    except Untrusted as error:
-        if matchup.new.original is None:  # only a user's estimators can be blended
-            raise
-        share = sweep.strengths[0] / (1 + sweep.strengths[0])
-        refit = mixed(matchup, scale_of(matchup), share, 1 - share, 0.0)
-        updating.notes.append(
-            f"It is a blend with {share:.0%} of the model before. The challenger cannot be "
-            f"refitted, since {error}."
-        )
-    if isinstance(refit, Model):
-        return sorting.for_the_study(refit)
-    return refit.flattened() if isinstance(refit, Combined) else refit
+    methods = find(sorting.matchup(models, rows, decisions.group, options), adverse)
+    found = methods.at(sweep)
+    if found.method == BLEND:
+        share = f"It is a blend with {1 - found.parameter:.0%} of the model before."
+        updating.notes.append(" ".join([share, *methods.notes[-1:]]))
+    refit = found.build()
+    return sorting.for_the_study(refit) if isinstance(refit, Model) else refit

@@ -25,7 +25,8 @@ class Audit:
 
     def __init__(self, evidence: Evidence, options: AuditOptions) -> None:
         self.evidence, self.old, self.new = evidence, evidence.old, evidence.new
-        self.options, self.k, self.most = options, int(options.k), int(options.max_reasons)
+        self.options, self.k = options, int(options.k)
+        self.most = min(int(options.max_reasons), len(self.old.reasons) + reasons.MOST_EMPTY)
         self._measures: dict[str, Measure | None] = {}
 
     def measure(self, figure: "Figure") -> Measure | None:

@@ -12,6 +12,7 @@ from xstab.metrics.intervals import Measure, mean, share
 from xstab.metrics.table import row_scores
 
 NONE = -1
+MOST_EMPTY = 100  # places beyond the last feature, where more reasons are asked for than there are
 NO_REASON = "(none)"
 REPLACEMENT = ["kind", "old_reason", "new_reason", "rows", "share"]
 
@@ -24,7 +25,8 @@ def reason_codes(values: np.ndarray, most: int) -> np.ndarray:
     order = np.argsort(-values, axis=1, kind="stable")[:, :most]
     pushes = np.take_along_axis(values, order, axis=1) > 0
     codes = np.where(pushes & np.isfinite(values).all(axis=1, keepdims=True), order, NONE)
-    return np.pad(codes, ((0, 0), (0, most - codes.shape[1])), constant_values=NONE)
+    empty = min(most - codes.shape[1], MOST_EMPTY)
+    return np.pad(codes, ((0, 0), (0, empty)), constant_values=NONE)
 
 
 def comparable(*models: Judged) -> np.ndarray:

@@ -94,8 +94,16 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     )
 
 
-def match_up(originals: Sequence[Any], rows: Rows, options: AuditOptions) -> Matchup:
-    """`originals` are the user's old model, the new one, and then any twins of the old one."""
+def match_up(
+    originals: Sequence[Any],
+    rows: Rows,
+    options: AuditOptions,
+    levels_of: pd.DataFrame | None = None,
+) -> Matchup:
+    """`originals` are the user's old model, the new one, and then any twins of the old one.
+
+    The levels in `levels_of` get numbers too, though no row has them.
+    """
     table = named(rows)
     labels = dict(zip(table.columns, as_frame(rows).columns, strict=True))
     present = [name for name in table if name != options.label]
@@ -126,6 +134,8 @@ def match_up(originals: Sequence[Any], rows: Rows, options: AuditOptions) -> Mat
     if not by_name:
         with about("reference group"):
             tables.append(_reference(options.reference, features))
+    if levels_of is not None:
+        tables.append(levels_of[features])
     position, placed = {name: at for at, name in enumerate(features)}, []
     for at, (model, own) in enumerate(zip(models, columns, strict=True)):
         side = options.side(at)

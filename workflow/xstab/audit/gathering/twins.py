@@ -20,6 +20,7 @@ from xstab.libraries.matching import columns_for
 from xstab.libraries.recipes import parts_of, set_seeds, unfitted
 from xstab.libraries.recognise import read_model
 from xstab.model.model import Model
+from xstab.saved import Estimator
 from xstab.seeds import stream
 
 SAME = 0.004  # of the scores' spread: a mean difference that is only a solver's tolerance
@@ -104,7 +105,8 @@ def _labels(table: pd.DataFrame, matchup: Matchup) -> tuple[np.ndarray, np.ndarr
 
 def _check_refittable(old: Model) -> None:
     parts = parts_of(old.original)
-    if not (parts and hasattr(old.original, "fit")) or old.interface.kind == "module":
+    is_frozen = any(isinstance(part, Estimator) for part in parts)  # whose `fit` does nothing
+    if is_frozen or not (parts and hasattr(old.original, "fit")) or old.interface.kind == "module":
         raise XstabError(
             f"`train` refits an estimator in scikit-learn's style, but the old model is a "
             f"{old.title}, which does not keep its recipe. {ADVICE}"

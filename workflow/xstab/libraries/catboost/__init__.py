@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from xstab.libraries.catboost.shell import catboost_shell
 from xstab.libraries.catboost.trees import catboost_trees
 from xstab.libraries.library import (
     ALIASES,
@@ -61,6 +62,7 @@ def read(model: Any) -> Model:
         predict=predict,
         margin=margin,
         trees=partial(catboost_trees, model),
+        shell=partial(catboost_shell, model, margin),
         threshold=threshold,
         warnings=(AS_LOGARITHM,) if of_parts in LOG_LINKS and not loss else (),
         interface=Interface(
@@ -79,6 +81,10 @@ def _load(path: Path) -> Any:
     return catboost.CatBoost().load_model(blob=path.read_bytes())
 
 
+def _call(kind: str, model: Any, rows: Any, missing: float | None) -> np.ndarray:
+    return model.predict(rows, kind)
+
+
 def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
     """Left to itself, CatBoost would choose a much higher rate for so few rounds."""
     outdated = (*ALIASES["learning_rate"], *ALIASES["n_estimators"], "boost_from_average")
@@ -91,7 +97,18 @@ def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: floa
 LIBRARY = Library(
     recognises=from_package("catboost"),
     read=read,
-    file=FileFormat(name="CatBoost", holds=lambda head, _: head.startswith(b"CBM1"), load=_load),
+    file=FileFormat(
+        name="CatBoost",
+        holds=lambda head, _: head.startswith(b"CBM1"),
+        load=_load,
+        suffix=".cbm",
+        save=lambda model, path, columns: model.save_model(str(path)),
+        opened=("catboost.CatBoost().load_model({file})", _load),
+        after_pickle=True,
+    ),
+    calls={
+        f"predict(rows, '{kind}')": partial(_call, kind) for kind in ("Probability", "Exponent")
+    },
     train_on=_train_on,
     seed="random_seed",
     in_a_job={"thread_count": 1, "allow_writing_files": False},

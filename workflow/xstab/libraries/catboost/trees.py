@@ -18,12 +18,28 @@ Test = tuple[int, float, bool]  # a split's input, its limit, and whether a gap 
 
 
 def catboost_trees(model: Any, by_class: Any = None) -> Trees:
-    """The inputs are the numbers, and then 0 or 1 for each distinct test of a category."""
+    trees = read_trees(model, as_json(model), by_class)[0]
+    if trees.owners is None:
+        raise Untrusted("its splits combine categories, which max_ctr_complexity=1 would prevent")
+    return trees
+
+
+def as_json(model: Any) -> Json:
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         raise Untrusted("it has text or embedding features")
     with tempfile.TemporaryDirectory() as folder:
         model.save_model(str(path := Path(folder, "model.json")), format="json")
-        saved = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
+
+
+def loaded_into(model: Any, saved: Json) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.json")).write_text(json.dumps(saved), encoding="utf-8")
+        return model.load_model(str(path), format="json")
+
+
+def read_trees(model: Any, saved: Json, by_class: Any = None) -> tuple[Trees, list[Json]]:
+    """The inputs are the numbers, and then 0 or 1 for each of the returned tests of a category."""
     numbers = saved["features_info"].get("float_features", [])
     categories: dict[int, tuple[int, Json]] = {}  # by CatBoost's number: our input, and the split
 
@@ -40,7 +56,7 @@ def catboost_trees(model: Any, by_class: Any = None) -> Trees:
     parts += [_general(each, test, by_class) for each in saved.get("trees", ())]
     splits = [split for _, split in categories.values()]
     columns = np.array([entry["flat_feature_index"] for entry in numbers], dtype=int)
-    owners = np.array([*columns, *(_owner(split, saved["features_info"]) for split in splits)])
+    owners = [*columns, *(_owner(split, saved["features_info"]) for split in splits)]
     stumps = _stumps(saved, splits) if splits else None
 
     def inputs(rows: Any) -> np.ndarray:
@@ -49,7 +65,9 @@ def catboost_trees(model: Any, by_class: Any = None) -> Trees:
         values = numbers_in(rows, columns, np.float32)
         return values if stumps is None else np.vstack([values, stumps.calc_leaf_indexes(rows).T])
 
-    return Trees(joined(parts, saved["scale_and_bias"][0]), "log_odds", inputs, len(owners), owners)
+    nodes = joined(parts, saved["scale_and_bias"][0])
+    known = None if None in owners else np.array(owners)
+    return Trees(nodes, "log_odds", inputs, len(owners), known), splits
 
 
 def _symmetric(saved: Json, test: Callable[[Json], Test], by_class: Any) -> Nodes:
@@ -60,23 +78,25 @@ def _symmetric(saved: Json, test: Callable[[Json], Test], by_class: Any) -> Node
     splits, nodes = 2 ** len(tests) - 1, np.arange(len(column))
     left = np.where(nodes < splits, 2 * nodes + 1, LEAF)
     value = np.pad(np.reshape(saved["leaf_values"], (-1, len(by_class))) @ by_class, (splits, 0))
-    return tree(left, left + 1, column, np.float32(limit), value, gap_left=gap_left)
+    cover = np.pad(saved.get("leaf_weights") or np.zeros(splits + 1), (splits, 0))
+    return tree(left, left + 1, column, np.float32(limit), value, gap_left=gap_left, cover=cover)
 
 
 def _general(root: Json, test: Callable[[Json], Test], by_class: Any) -> Nodes:
     nodes, fields = [root], []
     for node in nodes:  # the list grows by each split's children
         if "split" in node:
-            fields.append((len(nodes), *test(node["split"]), 0.0))
+            fields.append((len(nodes), *test(node["split"]), 0.0, 0.0))
             nodes += [node["left"], node["right"]]
         else:
-            fields.append((LEAF, 0, 0.0, False, np.dot(np.ravel(node["value"]), by_class)))
-    left, column, limit, gap_left, value = map(np.array, zip(*fields, strict=True))
-    return tree(left, left + 1, column, np.float32(limit), value, gap_left=gap_left)
+            value = np.dot(np.ravel(node["value"]), by_class)
+            fields.append((LEAF, 0, 0.0, False, value, node.get("weight", 0)))
+    left, column, limit, gap_left, value, cover = map(np.array, zip(*fields, strict=True))
+    return tree(left, left + 1, column, np.float32(limit), value, gap_left=gap_left, cover=cover)
 
 
-def _owner(split: Json, features: Json) -> int:
-    """The one column that a test of a category reads."""
+def _owner(split: Json, features: Json) -> int | None:
+    """The one column that a test of a category reads, or None if it combines several."""
     categories = features["categorical_features"]
     if split["split_type"] == "OneHotFeature":
         return categories[split["cat_feature_index"]]["flat_feature_index"]
@@ -85,9 +105,7 @@ def _owner(split: Json, features: Json) -> int:
     place -= sum(len(each.get("borders") or ()) for each in features.get("float_features", ()))
     ends = np.cumsum([len(counter["borders"]) for counter in features["ctrs"]])
     first, *others = features["ctrs"][np.searchsorted(ends, place, side="right")]["elements"]
-    if others:
-        raise Untrusted("its splits combine categories, which max_ctr_complexity=1 would prevent")
-    return categories[first["cat_feature_index"]]["flat_feature_index"]
+    return None if others else categories[first["cat_feature_index"]]["flat_feature_index"]
 
 
 def _stumps(saved: Json, splits: list[Json]) -> Any:
@@ -96,10 +114,4 @@ def _stumps(saved: Json, splits: list[Json]) -> Any:
 
     stumps = [{"splits": [s], "leaf_values": [0, 1], "leaf_weights": [1, 1]} for s in splits]
     model = {key: part for key, part in saved.items() if key != "trees"}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "stumps.json")
-        path.write_text(
-            json.dumps(model | {"oblivious_trees": stumps, "scale_and_bias": [1, [0]]}),
-            encoding="utf-8",
-        )
-        return CatBoost().load_model(str(path), format="json")
+    return loaded_into(CatBoost(), model | {"oblivious_trees": stumps, "scale_and_bias": [1, [0]]})

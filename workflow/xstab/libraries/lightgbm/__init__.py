@@ -1,6 +1,7 @@
 """LightGBM's estimators and Boosters."""
 
 import copy
+import json
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,8 +25,8 @@ from xstab.libraries.library import (
 )
 from xstab.libraries.lightgbm.trees import lightgbm_nodes, with_trees
 from xstab.model.columns import Cells, Interface, KnownLevels
-from xstab.model.model import Model, outcome_for
-from xstab.model.trees import Trees
+from xstab.model.model import Model, Shell, outcome_for
+from xstab.model.trees import Trees, joined
 
 LOGISTIC = ("binary", "cross_entropy")
 
@@ -55,12 +56,33 @@ def read(model: Any) -> Model:
         nodes = lightgbm_nodes(booster, slope * np.array(by_class))
         return Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float64))
 
+    def margin(rows: Any) -> np.ndarray:
+        return slope * log_odds_if_two(model.predict(rows, raw_score=True))
+
+    def shell() -> Shell:
+        own = [lightgbm_nodes(booster, slope * each) for each in np.eye(margins)]
+        kinds = [head["feature_infos"].get(name, {}) for name in head["feature_names"]]
+        return Shell(
+            core=model,
+            count=booster.num_feature(),
+            read=partial(numbers_in, dtype=np.float64),
+            nodes=lambda: joined(own, [-1, 1]) if margins == 2 else own[0],
+            raw=margin,
+            write=partial(with_trees, model, own),
+            size=sum(len(each.roots) for each in own),
+            per_round=margins,
+            listing=[at for at, kind in enumerate(kinds) if kind.get("values")],
+            monotone=head.get("monotone_constraints", ()),
+            groups=_groups(booster.params.get("interaction_constraints")),
+        )
+
     return Model(
         title="lightgbm Booster" if bare else type(model).__name__,
         outcome=outcome,
         predict=model.predict_proba if is_classifier else model.predict,
-        margin=lambda rows: slope * log_odds_if_two(model.predict(rows, raw_score=True)),
+        margin=margin,
         trees=trees,
+        shell=shell,
         interface=Interface(
             names=given_names(booster.feature_name()),
             count=booster.num_feature(),
@@ -68,6 +90,11 @@ def read(model: Any) -> Model:
             predicts_itself=not bare,
         ),
     )
+
+
+def _groups(given: Any) -> list[list[int]]:
+    """LightGBM takes its groups of columns as lists, or as text such as "[0,1],[2]"."""
+    return json.loads(f"[{given}]") if isinstance(given, str) else given or []
 
 
 def _levels(booster: Any, columns: Cells) -> dict[int, KnownLevels]:
@@ -114,6 +141,16 @@ def _load(path: Path) -> Any:
     return lightgbm.Booster(model_str="\n".join(lines))
 
 
+def _save(model: Any, path: Path, columns: int) -> None:
+    getattr(model, "booster_", model).save_model(path)
+
+
+def _opened(path: Path) -> Any:
+    import lightgbm
+
+    return lightgbm.Booster(model_file=path)
+
+
 def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
     fresh = copy.deepcopy(model)
     set_by_any_name(fresh, n_estimators=rounds, learning_rate=rate)
@@ -128,9 +165,9 @@ LIBRARY = Library(
         holds=lambda head, _: head.split()[:1] == [b"tree"] and b"version=" in head,
         load=_load,
         suffix=".txt",
-        save=lambda model, path, columns: getattr(model, "booster_", model).save_model(path),
+        save=_save,
+        opened=("lightgbm.Booster(model_file={file})", _opened),
     ),
-    with_trees=with_trees,
     train_on=_train_on,
     in_a_job={"n_jobs": 1},
 )

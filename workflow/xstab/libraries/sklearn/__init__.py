@@ -17,7 +17,7 @@ from xstab.libraries.library import (
     numbers_in,
     recorded_names,
 )
-from xstab.libraries.sklearn import trees
+from xstab.libraries.sklearn import shells, trees
 from xstab.model.columns import Interface
 from xstab.model.model import Model, Terms, outcome_for
 
@@ -47,12 +47,16 @@ def read(model: Any) -> Model:
 
     if is_a(model, "sklearn.tree", "BaseDecisionTree") or _is(model, "RandomForest", "ExtraTrees"):
         fields["trees"] = partial(trees.forest_trees, model)
+        if hasattr(model, "estimators_"):
+            fields["shell"] = partial(shells.forest, model, fields["predict"])
     elif _is(model, "GradientBoosting"):
         slope = 2 if model.loss == "exponential" else 1  # that loss fits half the log-odds
         fields["margin"] = None if number else lambda rows: slope * model.decision_function(rows)
         fields["trees"] = partial(trees.boosted_trees, model, slope)
+        fields["shell"] = partial(shells.boosted, model, slope, fields["margin"] or model.predict)
     elif _is(model, "HistGradientBoosting") and set(trees.PRIVATE_PARTS) <= set(dir(model)):
         fields["trees"] = partial(trees.histogram_trees, model)
+        fields["shell"] = partial(shells.histogram, model, fields.get("margin") or model.predict)
         interface = replace(interface, levels=partial(trees.histogram_levels, model))
     elif _is_linear(model):
         line = np.ravel(model.coef_)

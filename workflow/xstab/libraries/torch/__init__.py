@@ -32,6 +32,12 @@ def _save(model: Any, path: Path, columns: int) -> None:
     export(model, columns, path)
 
 
+def _call(program: Any, rows: np.ndarray, missing: float | None) -> Any:
+    from xstab.libraries.torch.programs import outputs_of
+
+    return outputs_of(program.module(), rows)
+
+
 def _train_on(model: Any, rows: Any, labels: np.ndarray, epochs: int, rate: float | None) -> Any:
     """skorch's `partial_fit` would run for all its `max_epochs`, unless it stopped early."""
     model.callbacks_ = [each for each in model.callbacks_ if not is_a(each[1], *EARLY_STOPPING)]
@@ -48,7 +54,10 @@ LIBRARY = Library(
         runs_code=True,
         suffix=".pt2",
         save=_save,
+        opened=("torch.export.load({file})", _load),
     ),
+    calls={"module()(rows)": _call},
+    can_be_pickled=False,
 )
 SKORCH = Library(
     recognises=lambda model: "skorch" in library_of(model), read=_read, train_on=_train_on

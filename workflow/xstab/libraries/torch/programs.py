@@ -57,6 +57,18 @@ def in_batches(module: nn.Module, rows: Tensor, size: int) -> Tensor:
     return out.reshape(len(padded), -1)[: len(rows)]
 
 
+def outputs_of(module: nn.Module, rows: Any) -> Tensor:
+    """What an exported program's module gives for an array of rows."""
+    example = exported_input(module)
+    assert example is not None
+    given, size = (
+        torch.as_tensor(rows, dtype=example.dtype, device=example.device),
+        batch_size(example),
+    )
+    with torch.no_grad():
+        return module(given) if size is None else in_batches(module, given, size)
+
+
 def copied(model: Any) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # torch's own, on copying an export

@@ -25,15 +25,16 @@ from xstab.libraries.library import (
     set_by_any_name,
 )
 from xstab.libraries.xgboost.levels import known_levels, notes_on_levels
-from xstab.libraries.xgboost.trees import with_trees, xgboost_nodes
+from xstab.libraries.xgboost.trees import declared, with_trees, xgboost_nodes
 from xstab.model.columns import Interface
-from xstab.model.model import Model, outcome_for
+from xstab.model.model import Model, Shell, outcome_for
 from xstab.model.scorer import sigmoid
-from xstab.model.trees import Trees
+from xstab.model.trees import Trees, joined
 
 RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
 HARD = "multi:softmax"  # a Booster's `predict` gives the class
 AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `_load` sets
+CALL = "predict(xgboost.DMatrix(rows, enable_categorical=True{missing})"
 BINARY = ("binary:logistic", "reg:logistic", "binary:hinge", RAW)
 
 
@@ -95,18 +96,35 @@ def read(model: Any, missing: float | None = None) -> Model:
     def margin(rows: Any) -> np.ndarray:
         return log_odds_if_two(predict(rows if linear else _plain(rows, booster), margin=True))
 
+    def shell() -> Shell:
+        own = [xgboost_nodes(booster, rounds, each) for each in np.eye(count_of_classes or 1)]
+        return Shell(
+            core=model,
+            count=count,
+            read=inputs,
+            nodes=lambda: joined(own, [-1, 1]) if len(own) == 2 else own[0],
+            raw=margin,
+            write=partial(with_trees, model, own),
+            size=sum(len(each.roots) for each in own),
+            per_round=len(own),
+            listing=[at for at, kind in enumerate(booster.feature_types or ()) if kind == "c"],
+            **declared(booster),
+        )
+
     found = Model(
         title="xgboost Booster" if bare else type(model).__name__,
         outcome=outcome,
         predict=predict,
         margin=margin,
         trees=None if linear else trees,
+        shell=None if linear else shell,
         interface=Interface(
             names=booster.feature_names and list(booster.feature_names),
             count=count,
             levels=partial(known_levels, booster),
             predicts_itself=not bare and objective != RAW,
             forgets_missing=bare and missing is None,
+            missing=None if np.isnan(code) else code,
         ),
     )
     notes = notes_on_levels(booster)
@@ -147,6 +165,28 @@ def _load(path: Path) -> Any:
     return booster
 
 
+def _save(model: Any, path: Path, columns: int) -> None:
+    """Without the rounds after its best, which a Booster would predict with."""
+    booster = model if is_booster(model) else model.get_booster()
+    stops = booster is not model or booster.attr(AS_CLASSIFIER) is not None
+    if stops and (best := _best_rounds(booster)) and best < booster.num_boosted_rounds():
+        model = booster[:best]
+    model.save_model(path)
+
+
+def _opened(path: Path) -> Any:
+    from xgboost import Booster
+
+    return Booster(model_file=path)
+
+
+def _call(booster: Any, rows: Any, missing: float | None, **how: bool) -> np.ndarray:
+    from xgboost import DMatrix
+
+    code = np.nan if missing is None else missing
+    return booster.predict(DMatrix(rows, missing=code, enable_categorical=True), **how)
+
+
 def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
     """It goes on from the round that it predicts with, for all the `rounds`."""
     booster, fresh = model.get_booster(), copy.deepcopy(model)
@@ -167,9 +207,10 @@ LIBRARY = Library(
         ),
         load=_load,
         suffix=".json",
-        save=lambda model, path, columns: model.save_model(path),
+        save=_save,
+        opened=("xgboost.Booster(model_file={file})", _opened),
     ),
-    with_trees=with_trees,
+    calls={f"{CALL})": _call, f"{CALL}, output_margin=True)": partial(_call, output_margin=True)},
     train_on=_train_on,
     in_a_job={"n_jobs": 1},
 )

@@ -2,16 +2,16 @@
 
 import copy
 import json
+import re
 from typing import Any
 
 import numpy as np
 
-from xstab.model.layout import Layout, laid_out
+from xstab.model.layout import Layout, gain_scale, in_rounds
 from xstab.model.scorer import Untrusted
 from xstab.model.trees import LEAF, Nodes, tree, weighted
 
 NO_PARENT = 2**31 - 1
-LARGEST = float(np.finfo(np.float32).max)
 OBJECTIVES = {
     "binary": "binary:logistic",
     "multiclass": "multi:softprob",
@@ -47,57 +47,64 @@ def _read(saved: dict[str, Any]) -> Nodes:
     at = list(levels)  # XGBoost lists the levels that go right
     left[at], right[at], gap_left[at] = right[at], left[at], ~gap_left[at]
     below = np.nextafter(value, -np.inf)  # it tests x < value
-    return tree(left, right, saved["split_indices"], below, value, gap_left=gap_left, levels=levels)
+    splits = left, right, saved["split_indices"], below
+    return tree(*splits, value, gap_left=gap_left, levels=levels, cover=saved["sum_hessian"])
 
 
-def with_trees(model: Any, nodes: Nodes, covers: np.ndarray) -> Any:
-    """A copy whose log-odds are its base score plus these trees, which test its own columns."""
+def declared(booster: Any) -> dict[str, Any]:
+    """Its constraints, as fields of a `Shell`. A model from a file has lost them."""
+    config = json.loads(booster.save_config())["learner"]["gradient_booster"]
+    settings = config.get("gbtree", config).get("tree_train_param", {})
+    return {
+        "monotone": [int(n) for n in re.findall(r"-?\d", settings.get("monotone_constraints", ""))],
+        "groups": json.loads(settings.get("interaction_constraints") or "[]"),
+    }
+
+
+def with_trees(model: Any, own: list[Nodes], nodes: Nodes, chosen: tuple[int, ...]) -> Any:
+    """`Shell.write`, given the model's own trees of each class."""
     twin = copy.deepcopy(model)
     booster = twin.get_booster() if hasattr(twin, "get_booster") else twin
     saved = json.loads(booster.save_raw("json"))
     learner, features = saved["learner"], booster.num_features()
-    shell = learner["gradient_booster"]
-    shell = shell.get("gbtree", shell)["model"]
-    shell.pop("weight_drop", None)  # dart's weights are in the leaves already
+    held = learner["gradient_booster"]
+    held = held.get("gbtree", held)["model"]
+    held.pop("weight_drop", None)  # dart's weights are in the leaves already
 
-    listing = nodes.first_level < nodes.end_level  # XGBoost lists the levels that go right
-    trees = [
-        _written(nodes, layout, features) | {"id": number}
-        for number, layout in enumerate(laid_out(nodes, covers, listing))
-    ]
-    shell["gbtree_model_param"] |= {"num_trees": str(len(trees)), "num_parallel_tree": "1"}
-    shell |= {"trees": trees, "tree_info": [0] * len(trees)}
-    shell["iteration_indptr"] = list(range(len(trees) + 1))
-    learner["gradient_booster"] = {"name": "gbtree", "model": shell}
-    for name in ("best_iteration", "best_score"):
-        learner["attributes"].pop(name, None)
+    rounds = in_rounds(nodes, own, chosen, lists_right=True)
+    scale = gain_scale(rounds, sum(booster.get_score(importance_type="total_gain").values()))
+    layouts = (layout for each in rounds for layout in each)
+    trees = [_written(each, features, scale) | {"id": at} for at, each in enumerate(layouts)]
+    held["gbtree_model_param"] |= {"num_trees": str(len(trees)), "num_parallel_tree": "1"}
+    held |= {"trees": trees, "tree_info": [*range(len(own))] * len(rounds)}
+    held["iteration_indptr"] = list(range(0, len(trees) + 1, len(own)))
+    learner["gradient_booster"] = {"name": "gbtree", "model": held}
+    if "best_iteration" in learner["attributes"]:
+        learner["attributes"]["best_iteration"] = str(len(rounds) - 1)
 
     booster.load_model(bytearray(json.dumps(saved, ensure_ascii=False).encode()))
-    if twin is not booster:
-        twin.n_estimators = len(trees)
+    if twin is not booster:  # `set_params` hands all the settings to the Booster again
+        twin.n_estimators, twin.booster = len(rounds), twin.booster and "gbtree"
     return twin
 
 
-def _written(nodes: Nodes, layout: Layout, features: int) -> dict[str, Any]:
-    order, left, levels = layout.order, layout.first_child, layout.levels
-    splits, listing = left != LEAF, np.isin(np.arange(len(order)), list(levels))
-    parents = np.full(len(order), NO_PARENT)
+def _written(layout: Layout, features: int, scale: float) -> dict[str, Any]:
+    left, splits, levels = layout.first_child, layout.is_split, layout.levels
+    listing = np.isin(np.arange(len(left)), list(levels))
+    parents = np.full(len(left), NO_PARENT)
     parents[left[splits]] = parents[left[splits] + 1] = np.flatnonzero(splits)
-    # XGBoost tests x < threshold in float32. A limit of NaN sends every known value right.
-    limit = np.nan_to_num(nodes.limit[order], nan=-LARGEST).clip(-LARGEST, LARGEST / 2)
-    near = limit.astype(np.float32)
-    threshold = np.where(near > limit, near, np.nextafter(near, LARGEST))
+    threshold = np.nextafter(layout.limit_in_float32(), np.inf)  # it tests x < threshold
     sizes = [len(each) for each in levels.values()]
     fields = {
         "left_children": left,
         "right_children": np.where(splits, left + 1, LEAF),
         "parents": parents,
-        "split_indices": np.where(splits, nodes.column[order], 0),
+        "split_indices": np.where(splits, layout.column, 0),
         "split_conditions": np.where(splits, threshold * ~listing, layout.mean),
         "split_type": listing.astype(int),
-        "default_left": ((nodes.gap_left[order] ^ listing) & splits).astype(int),
+        "default_left": (layout.gap_left & splits).astype(int),
         "base_weights": layout.mean,
-        "loss_changes": layout.gain,
+        "loss_changes": scale * layout.gain,
         "sum_hessian": layout.cover,
         "categories": [level for each in levels.values() for level in each],
         "categories_nodes": list(levels),
@@ -107,7 +114,7 @@ def _written(nodes: Nodes, layout: Layout, features: int) -> dict[str, Any]:
     counts = {
         "num_deleted": 0,
         "num_feature": features,
-        "num_nodes": len(order),
+        "num_nodes": len(left),
         "size_leaf_vector": 1,
     }
     arrays = {name: np.asarray(values).tolist() for name, values in fields.items()}

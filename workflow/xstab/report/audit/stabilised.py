@@ -5,12 +5,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from xstab.metrics.words import capital
+from xstab.metrics.words import capital, metric_name
 from xstab.report.audit.chart import drawn
 from xstab.report.audit.page import parts
 from xstab.report.shared import theme
 from xstab.report.shared.page import render
-from xstab.stabilising import candidates, sentences
+from xstab.stabilising import candidates, sentences, tables
+from xstab.stabilising.instructions import about_files
 from xstab.stabilising.search import Search
 
 # In the order of their colours. A page has one of each pair that shares a place.
@@ -29,17 +30,20 @@ VARIANTS: dict[str, dict] = {
 
 
 def page(search: Search) -> str:
-    points = search.frontier.dropna(subset=["gain", "kept"])
+    across = "gain" if search.aim.max_loss is None else search.quality
+    points = search.frontier.assign(across=search.frontier[across]).dropna(
+        subset=["across", "kept"]
+    )
     return render(
         "stabilise.html",
         **parts(search.audit),
         next_step=None,
         search=search,
         headline=sentences.verdict(search),
-        review=sentences.review_table(search),
-        frontier=sentences.frontier_table(search),
+        review=tables.review_table(search),
+        frontier=tables.frontier_table(search),
         statements=list(sentences.statements(search)),
-        flattery=sentences.FLATTERY,
+        files=list(about_files(search)),
         figure=frontier_chart(search, points) if len(points) > 2 else None,
     )
 
@@ -53,19 +57,23 @@ def frontier_chart(search: Search, points: pd.DataFrame) -> bytes:
             look: dict = styles[PLACES[str(method).removesuffix(variant)]] | VARIANTS[variant]
             look |= {} if len(own) > 1 else {"ls": "", "ms": 7}
             own = own.sort_values("setting")
-            axis.plot(own["gain"], own["kept"], **look)
+            axis.plot(own["across"], own["kept"], **look)
             looks[capital(str(method))] = look
         if (chosen := points[points["chosen"]]).size:
             ring: dict = {"marker": "o", "ms": 13, "mfc": "none", "color": "black", "ls": ""}
-            axis.plot(chosen["gain"], chosen["kept"], **looks.setdefault("Chosen", ring))
+            axis.plot(chosen["across"], chosen["kept"], **looks.setdefault("Chosen", ring))
         aim: dict = {"color": "#777777", "ls": "--", "lw": 1, "zorder": 1}
         if search.aim.keep is not None:
             axis.axhline(search.aim.keep, **looks.setdefault("The aim", aim))
+        elif search.aim.max_loss is not None:
+            least = search.frontier[search.quality].iloc[1] - search.aim.max_loss
+            axis.axvline(least, **looks.setdefault("The aim", aim))
         elif search.aim.strength is None:
             axis.axvline(search.aim.gain, **looks.setdefault("The aim", aim))
-        axis.set(xlabel="Share of the challenger's gain", ylabel="Sets of reasons kept")
-        axis.set(ylim=(0, 1.05), yticks=np.linspace(0, 1, 6))
-        for each in (axis.xaxis, axis.yaxis):
+        is_share = search.aim.max_loss is None
+        axis.set(xlabel=sentences.gain_title(search) if is_share else metric_name(search.quality))
+        axis.set(ylabel="Sets of reasons kept", ylim=(0, 1.05), yticks=np.linspace(0, 1, 6))
+        for each in (axis.xaxis, axis.yaxis) if is_share else [axis.yaxis]:
             each.set_major_formatter(PercentFormatter(1, decimals=0))
         return looks
 

@@ -1,7 +1,7 @@
 """The refit: a convex problem, wherever scores and attributions are linear in some free terms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -43,14 +43,18 @@ class Solution:
 
 
 def solutions(
-    problem: Problem, wholes: Sequence[WholeModel], terms: Terms, sweeps: Sequence[Sweep]
+    problem: Problem,
+    wholes: Sequence[WholeModel],
+    terms: Terms,
+    sweeps: Sequence[Sweep],
+    fixed: WholeModel | None = None,
 ) -> Iterator[tuple[str, float, Solution]]:
     """Minimise the outcome's loss + strength x penalty. Each solution has its method and strength.
 
     The search starts at the first of `wholes`, which is the challenger. Every term is centred, so
-    that none of them shares a direction with the intercept.
+    that none of them shares a direction with the intercept. `fixed` is added to every solution.
     """
-    outcome, unit, count = problem.matchup.outcome, problem.unit, len(wholes)
+    outcome, unit, count = problem.outcome, problem.unit, len(wholes)
     curvature = np.full(len(problem.wanted), 1e-6)
     if not outcome.is_number:
         curvature += problem.wanted * (1 - problem.wanted)
@@ -67,17 +71,21 @@ def solutions(
         level, free = np.split(point * scale, [1])
         return Solution(free[:count], free[count:], level[0] - centres @ free)
 
+    def margins(at: Solution) -> np.ndarray:
+        own = at.bias + at.weights @ scores + terms.on_rows @ at.terms.astype(np.float32)
+        return own + fixed.scores if fixed else own
+
     def objective(
         point: np.ndarray, wanted: np.ndarray, strength: float
     ) -> tuple[float, np.ndarray]:
         at = solution(point)
-        free = at.terms.astype(np.float32)
-        margin = at.bias + at.weights @ scores + terms.on_rows @ free
+        free, margin = at.terms.astype(np.float32), margins(at)
         error = outcome.slope(margin, wanted) / len(wanted)
         loss = outcome.loss(margin, wanted).mean() + ridge / 2 * at.terms @ at.terms
 
         attributions = np.tensordot(at.weights.astype(np.float32), values, 1)
         attributions += np.array([free[which] @ block for which, block in terms.shares]).T
+        attributions += fixed.values if fixed else 0
         cost, pull = problem.penalty(attributions, slice(None))
         pull = (strength * pull).astype(np.float32)
 
@@ -96,4 +104,6 @@ def solutions(
             steps = ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS
             options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}
             point, before = solve(point, (wanted, strength), options=options).x, strength
-            yield REFIT + sweep.variant, strength, solution(point)
+            found = solution(point)
+            shift = problem.scale.shift(margins(found)[: len(problem.real)])
+            yield REFIT + sweep.variant, strength, replace(found, bias=found.bias + shift)

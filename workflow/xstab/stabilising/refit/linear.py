@@ -6,56 +6,73 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import LinearRegression
 
-from xstab.libraries.recognise import read_model
+from xstab.libraries.library import with_parts
 from xstab.model.checks import trace_owners
 from xstab.model.scorer import Untrusted
-from xstab.stabilising.candidates import Candidate
+from xstab.stabilising.candidates import Candidate, Mixer
 from xstab.stabilising.problem import Problem, Sweep
 from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
 
 MOST_INPUTS = 2000
 
 
-def refits(problem: Problem, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
-    """Raises `Untrusted` unless each input is made from one column."""
-    matchup, new = problem.matchup, problem.matchup.new
-    assert new.terms is not None
-    inputs, start, intercept = new.terms.inputs, new.terms.coefficients, new.terms.intercept
-    if len(start) > MOST_INPUTS:
-        raise Untrusted(f"it has more than {MOST_INPUTS:,} coefficients")
+class Line:
+    """The challenger's inputs and coefficients. Raises `Untrusted` unless they give its score."""
 
-    probe, scorer = matchup.probe, new.scorer(new.fitted_scale)
-    if not np.allclose(start @ inputs(probe) + intercept, scorer.raw(probe), 1e-4, 1e-4):
-        raise Untrusted("its coefficients do not give its score")
-    owners = trace_owners(inputs, np.vstack([problem.real, probe]), new.columns.positions)
-    on_rows = inputs(problem.rows)
-    centre, spread = on_rows.mean(axis=1), on_rows.std(axis=1)
-    spread[np.ptp(on_rows, axis=1) == 0] = np.inf  # the rows say nothing of that coefficient
-    apart = inputs(problem.anchors) - inputs(problem.background).mean(axis=1, keepdims=True)
-    groups = [np.flatnonzero(owners == feature) for feature in range(problem.rows.shape[1])]
+    def __init__(self, problem: Problem) -> None:
+        terms, probe = problem.new.terms, problem.matchup.probe
+        assert terms is not None
+        self.problem, self.terms = problem, terms
+        if len(terms.coefficients) > MOST_INPUTS:
+            raise Untrusted(f"it has more than {MOST_INPUTS:,} coefficients")
+        if not np.allclose(terms.scores(probe), problem.new_scores(probe), 1e-4, 1e-4):
+            raise Untrusted("its coefficients do not give its score")
+        self.inputs = terms.inputs(problem.rows)
+        self.centre, self.spread = self.inputs.mean(axis=1), self.inputs.std(axis=1)
+        self.spread[np.ptp(self.inputs, axis=1) == 0] = np.inf  # the rows say nothing of these
+        self.standard = (self.inputs.T - self.centre) / self.spread
+        self.is_positive = getattr(terms.estimator, "positive", False) is True
 
-    whole = WholeModel(
-        start @ on_rows + intercept, np.array([start[g] @ apart[g] for g in groups]).T
-    )
-    terms = Terms(
-        ((on_rows.T - centre) / spread).astype(np.float32),
-        [(g, (apart[g] / spread[g, None]).astype(np.float32)) for g in groups],
-        np.ones(len(start)),
-        np.zeros(len(start)),
-    )
+    def refits(self, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
+        """Raises `Untrusted` unless each input is made from one column."""
+        problem, inputs, start = self.problem, self.terms.inputs, self.terms.coefficients
+        rows, intercept = np.vstack([problem.real, problem.matchup.probe]), self.terms.intercept
+        owners = trace_owners(inputs, rows, problem.new.columns.positions)
+        apart = inputs(problem.anchors) - inputs(problem.background).mean(axis=1, keepdims=True)
+        groups = [np.flatnonzero(owners == feature) for feature in range(rows.shape[1])]
+        values = np.array([start[g] @ apart[g] for g in groups]).T
+        terms = Terms(
+            self.standard.astype(np.float32),
+            [(g, (apart[g] / self.spread[g, None]).astype(np.float32)) for g in groups],
+            np.ones(len(start)),
+            np.full(len(start), self.is_positive, dtype=int),
+        )
+        whole = WholeModel(start @ self.inputs + intercept, values)
+        for method, strength, found in solutions(problem, [whole], terms, sweeps):
+            change, (weight,) = found.terms / self.spread, found.weights
+            line = weight * start + change, weight * intercept + found.bias - change @ self.centre
+            yield Candidate(method, strength, partial(self._model, *line))
 
-    for method, strength, found in solutions(problem, [whole], terms, sweeps):
-        change, (weight,) = found.terms / spread, found.weights
-        line = weight * start + change, weight * intercept + found.bias - change @ centre
-        yield Candidate(method, strength, partial(_with_line, new.original, *line))
+    def mixer(self) -> tuple[Mixer, bool]:
+        """With the line that is nearest to the old model, and whether that gives its scores."""
+        problem, start = self.problem, self.terms.coefficients
+        nearest = LinearRegression(positive=self.is_positive)
+        scores = problem.old_scores(problem.rows)
+        is_old = nearest.fit(self.standard, scores).score(self.standard, scores) > 1 - 1e-4
+        line = nearest.coef_ / self.spread
+        intercepts = nearest.intercept_ - line @ self.centre, self.terms.intercept
 
+        def build(old: float, new: float, bias: float) -> Any:
+            return self._model(old * line + new * start, np.dot((old, new), intercepts) + bias)
 
-def _with_line(model: Any, coefficients: np.ndarray, intercept: float) -> Any:
-    twin = copy.deepcopy(model)
-    terms = read_model(twin).terms
-    assert terms is not None
-    fitted = terms.estimator
-    fitted.coef_ = coefficients.reshape(fitted.coef_.shape)
-    fitted.intercept_ = np.full(np.shape(fitted.intercept_), intercept)[()]
-    return twin
+        own = nearest.predict(self.standard[: len(problem.real)])
+        return Mixer(build, own, problem.scale), is_old
+
+    def _model(self, coefficients: np.ndarray, intercept: float) -> Any:
+        fitted = copy.deepcopy(self.terms.estimator)
+        fitted.coef_ = coefficients.reshape(fitted.coef_.shape)
+        fitted.intercept_ = np.full(np.shape(fitted.intercept_), intercept)[()]
+        parts = {id(self.terms.estimator): fitted} | self.terms.swaps(fitted)
+        return with_parts(self.problem.matchup.new.original, parts)

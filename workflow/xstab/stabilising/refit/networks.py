@@ -77,7 +77,8 @@ def more_epochs(problem: Problem) -> Iterator[Candidate]:
         network, rng = Network(problem.matchup), stream(problem.matchup.options.seed, "more epochs")
         if network.model is problem.matchup.old and problem.labels is not None:
             known = ~np.isnan(problem.labels)
-            loss = _fit(problem, network, problem.real[known], problem.labels[known], rng)
+            wanted = problem.targets(Sweep((), labels=1))[: len(known)][known]
+            loss = _fit(problem, network, problem.real[known], wanted, rng)
             _descend(network, loss, -(-epochs * known.sum() // BATCH))
             yield network.candidate(EPOCHS, epochs)
 
@@ -126,7 +127,7 @@ def _fit(
             logits = network.copy.logits(rows[batch])
             return cross_entropy(logits, logits.new_tensor(wanted[batch]))
         scores = network.scores(rows[batch])
-        slope = matchup.outcome.slope(scores.detach().cpu().numpy(), wanted[batch])
+        slope = problem.outcome.slope(scores.detach().cpu().numpy(), wanted[batch])
         return _with_gradient(scores, slope / BATCH)
 
     return loss
