@@ -75,6 +75,7 @@ def frontier_chart(search: Search, points: pd.DataFrame) -> bytes:
         axis.set(ylabel="Sets of reasons kept", ylim=(0, 1.05), yticks=np.linspace(0, 1, 6))
         for each in (axis.xaxis, axis.yaxis) if is_share else [axis.yaxis]:
             each.set_major_formatter(PercentFormatter(1, decimals=0))
+        axis.locator_params(axis="x", nbins=5)
         return looks
 
     return drawn("What keeping the reasons costs", 3.2, draw)
