@@ -91,7 +91,7 @@ lending:
   rows: 42535
   features: 17
   held_out: 0.25
-  megabytes: 1200
+  megabytes: 1000
   credit: Loans published by Lending Club, as collected in the R package LendingClubData. The data's own terms are not established.
   files:
     LendingClubData_2007.rda:
