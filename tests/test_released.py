@@ -28,7 +28,9 @@ def test_every_call_keeps_its_arguments_their_order_and_their_defaults(release):
     for name, then in recorded(release, "signatures").items():
         positional = [p for p in then if p[1] not in ("KEYWORD_ONLY", "VAR_KEYWORD")]
         assert today[name][: len(positional)] == positional, name
-        assert all(parameter in today[name] for parameter in then), name
+        now = {parameter[0]: parameter for parameter in today[name]}
+        for called, kind, default in then:  # one that had no default may have gained one
+            assert now[called][1] == kind and default in (None, now[called][2]), name
         assert all(p[2] is not None for p in today[name] if p not in then), name
 
 

@@ -1,5 +1,6 @@
 """The tree engine against the definition, on trees of any shape."""
 
+from dataclasses import replace
 from itertools import product
 from math import factorial
 
@@ -13,10 +14,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 import xstab
 from xstab.explainers.engines.shap import shap
 from xstab.explainers.shapley import trees as engine
-from xstab.explainers.shapley.trees import node_shares, tree_shap
+from xstab.explainers.shapley.trees import node_shares, tree_shap, tree_values
 from xstab.model.scorer import Scorer, Untrusted
-from xstab.model.trees import LEAF, Trees, joined, summed_downwards, tree
-from xstab.model.walking import leaf_sums
+from xstab.model.trees import LEAF, Trees, joined, summed_downwards, summed_upwards, tree
+from xstab.model.walking import goes_left, leaf_sums
 
 OWNERS = np.array([0, 1, 2, 3, 3])  # the last feature gives two inputs
 
@@ -96,9 +97,47 @@ def test_the_nodes_shares_give_the_attributions_of_any_values_added_below_them(s
     other = nodes._replace(value=summed_downwards(nodes, added))
     expected = by_definition(lambda x: leaf_sums(other, inputs(x)), rows, background)
     terms = added[[path[-1] for path in paths]]
-    shares = node_shares(scorer.trees(), paths, rows, background)
+    shares = node_shares(scorer.trees(), paths, rows, [background])
     found = np.array([terms[which] @ block for which, block in shares]).T
     np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def by_covers(nodes, players, rows):
+    """(rows, players) Shapley values, where a player that is left out takes both branches."""
+    cover, x = summed_upwards(nodes, nodes.cover), inputs(rows)
+
+    def worth(node, present):
+        if (left := nodes.left[node]) == LEAF:
+            return nodes.value[node]
+        share, column = cover[left] / cover[node], nodes.column[node]
+        share = goes_left(nodes, node, x[column]) if present[players[column]] else share
+        return share * worth(left, present) + (1 - share) * worth(nodes.right[node], present)
+
+    def game(masks):
+        zero = np.zeros(len(rows))
+        return np.array([sum((worth(root, m) for root in nodes.roots), zero) for m in masks])
+
+    count = players.max() + 1
+    ends = np.ones((1, count)), np.zeros((1, count))
+    scores = [lambda masks, at=at: game(masks)[:, at] for at in range(len(rows))]
+    return np.vstack([by_definition(score, *ends) for score in scores])
+
+
+@given(st.integers(0, 10**6), st.integers(0, 6), st.booleans())
+def test_path_dependent_values_and_shares_are_those_of_the_definition(seed, depth, as_one):
+    """The last feature's two inputs are one player, as for CatBoost, or two that are summed."""
+    scorer, rows, _ = example(seed, depth)
+    nodes, rows = scorer.trees().nodes, rows[:2]
+    nodes = nodes._replace(cover=np.random.default_rng(seed).exponential(size=len(nodes.left)))
+    trees = replace(scorer.trees(), nodes=nodes, players=OWNERS if as_one else None)
+    expected = by_covers(nodes, OWNERS if as_one else np.arange(5), rows)
+    expected = np.column_stack([expected[:, :3], expected[:, 3:].sum(axis=1)])
+    np.testing.assert_allclose(tree_values(trees, rows, None), expected, atol=1e-9)
+
+    paths = list(trees.paths())
+    leaves = nodes.value[[path[-1] for path in paths]]
+    found = [leaves[which] @ block for which, block in node_shares(trees, paths, rows, [None])]
+    np.testing.assert_allclose(np.transpose(found), expected, atol=1e-5)
 
 
 def test_chunks_change_nothing_and_progress_adds_up(monkeypatch):

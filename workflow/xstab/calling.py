@@ -3,7 +3,7 @@
 import random
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import wraps
 from typing import Any
 
@@ -13,17 +13,30 @@ from xstab.config.code import blamed, latest_scope
 
 
 @contextmanager
-def calling(kind: str, seed: int) -> Iterator[None]:
+def calling(
+    kind: str, seed: int, scope: AbstractContextManager[None] | None = None
+) -> Iterator[None]:
     """Seed the global generators, which the user's code may draw from, and show its errors."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
-    with ExitStack() as undo, latest_scope(), blamed(kind):
+    with ExitStack() as undo, scope or latest_scope(), blamed(kind):
         if catboost := sys.modules.get("catboost"):
             for each in (catboost.CatBoostClassifier, catboost.CatBoostRegressor):
                 undo.callback(setattr, each, "fit", each.fit)
                 each.fit = _fit_afresh(each)
+        yield
+
+
+@contextmanager
+def generators_restored() -> Iterator[None]:
+    """Around `calling` in a user's own process, whose random numbers must not change."""
+    with ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_rng_state, torch.get_rng_state())
         yield
 
 

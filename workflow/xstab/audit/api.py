@@ -1,6 +1,6 @@
 """`xstab.compare`: whose reasons change between two models?"""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from xstab.audit.conclusions import conclude
@@ -42,7 +42,7 @@ def compare(
     scores: Iterable[Hashable] | None = None,
     max_reasons: int = 4,
     k: int = 4,
-    explainer: str = "auto",
+    explainer: str | Callable[..., Any] = "auto",
     target: str = "auto",
     samples: int | None = None,
     background: int | None = None,
@@ -80,6 +80,8 @@ def compare(
         max_reasons: The most reasons that a row is given.
         k: The number of largest attributions that the top-k metrics compare.
         explainer: By default `tree_shap` where it passes its checks, and else `kernel_shap`.
+            `native` is the library's own contributions, and `points_below_max` a scorecard's rule.
+            Or a function of `(model, rows)` or `(score, rows, background)`, or its "FILE.py:NAME".
         target: "log_odds", "probability" or "margin". By default, the log-odds if both have them.
         samples, background: The explainer's samples, and the reference rows that it uses.
         progress: Show a bar on standard error once a run has taken a few seconds.

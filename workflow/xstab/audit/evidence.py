@@ -83,6 +83,7 @@ class Evidence:
     outcome: Outcome = field(default_factory=Outcome)
     by_class: list[np.ndarray] | None = None  # with more classes: both models' odds, and the labels
     recheck: Recheck | None = None
+    native: Sequence[np.ndarray] = ()  # both models' values by their libraries, for some rows
     settings: dict[str, Any] = field(default_factory=dict)  # for JSON
     statements: dict[str, str] = field(default_factory=dict)  # the same, for people
     warnings: list[str] = field(default_factory=list)

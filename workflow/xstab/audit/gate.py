@@ -69,7 +69,8 @@ class Check:
 
 def unchanged(measures: dict[str, Measure]) -> dict[str, Measure]:
     """The shares that stayed the same, from those that changed."""
-    return {f.opposite: f.judged(measures[f.name]) for f in figures_in("summary") if f.opposite}
+    known = (figure for figure in figures_in("summary") if figure.name in measures)
+    return {each.opposite: each.judged(measures[each.name]) for each in known if each.opposite}
 
 
 def check(name: str, limit: float, audit: Audit, by_group: ByGroup) -> Check:

@@ -8,8 +8,11 @@ from xstab.audit.figures.noise import DECIDING
 from xstab.audit.figures.table import figures_in
 from xstab.audit.findings import Findings
 from xstab.errors import counted
+from xstab.explainers.native import NATIVE
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.words import capital, metric_name, percent, with_interval
+
+BY_THE_LIBRARY = ("native_agreement", "native_reasons_changed")
 
 
 def verdict(result: Findings) -> str:
@@ -59,12 +62,30 @@ def findings(result: Findings) -> list[str]:
             f"The commonest change of {kind} is from '{swap.old_reason}' to '{swap.new_reason}', "
             f"in {swap.rows:,} of them."
         )
+    lines += _by_the_library(result)
     for figure in figures_in("summary"):
         if figure.sentence and (found := summary.get(figure.name, UNDEFINED)).rows:
             words = {"name": figure.name, "title": figure.title(result.settings["k"])}
             words["shown"] = with_interval(found, figure.form, "ends")
             lines.append(figure.sentence.format_map(result.counts | vars(found) | words))
     return [*lines, chance(result), *_outcomes(result), *_groups(result)]
+
+
+def _by_the_library(result: Findings) -> Iterator[str]:
+    same, changed = (result.summary.get(name, UNDEFINED) for name in BY_THE_LIBRARY)
+    if same.rows and result.settings["explainer"] == NATIVE:
+        yield "These are the library's own reasons."
+    elif same.rows:
+        rows = (
+            "them"
+            if same.rows == result.summary["reasons_changed"].rows
+            else f"{same.rows:,} of them"
+        )
+        yield (
+            f"The library's own contributions (native) give the old model the same set for "
+            f"{percent(same.value)} of {rows}, and by those {with_interval(changed, '%', 'ends')} "
+            "of the sets change."
+        )
 
 
 def chance(result: Findings) -> str:

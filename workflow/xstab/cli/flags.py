@@ -59,7 +59,12 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "refits": (int, "N", "how many twins to make (5)"),
     },
     "explaining": {
-        "explainer": (str, "NAME", "auto, tree_shap, kernel_shap, lime, or a gradient explainer"),
+        "explainer": (
+            str,
+            "NAME",
+            "auto, native, points_below_max, tree_shap, kernel_shap, lime, a gradient explainer, "
+            "or FILE.py:NAME",
+        ),
         "target": (str, "SCALE", "auto, log_odds, probability or margin"),
         "samples": (int, "N", "for an explainer that samples"),
         "background": (int, "N", "how many rows of the reference group to use"),
@@ -128,7 +133,7 @@ def limits_of(texts: list[str], way: str, strictest: Callable[..., float]) -> di
 
 def with_flags(message: str) -> str:
     """The library's message, with each keyword as its flag: `new_adverse` is --new-adverse."""
-    aims = ["keep", "gain", "strength", "max_loss", "max_trees", "fit_on"]
+    aims = ["keep", "gain", "strength", "max_loss", "max_trees", "fit_on", "keep_also"]
     names = "|".join([*NAMES, "fail_under", "fail_over", "gate_on", *aims])
     return re.sub(
         rf"`({names})`", lambda match: _flag(match[1]), message.replace("`twins`", "`twin`")

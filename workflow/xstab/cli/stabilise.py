@@ -28,6 +28,7 @@ def parser() -> ArgumentParser:
         unit = "SHARE" if name in ("keep", "gain") else "N"
         add(f"--{name.replace('_', '-')}", type=float, metavar=unit, help=purpose)
     add("--max-trees", type=int, metavar="N", help="the result's most (twice the challenger's)")
+    add("--keep-also", metavar="NAME", help="native or tree_shap, beside the explainer's reasons")
     add("--fit-on", metavar="DATA", help="other rows to fit on, such as the training rows")
     return found
 
@@ -39,7 +40,8 @@ def main(arguments: Sequence[str]) -> int:
         from xstab.audit.folder import STABILISED
         from xstab.stabilising.api import stabilise
 
-        aim = {n: value for n in (*AIMS, "max_trees") if (value := getattr(args, n)) is not None}
+        names = (*AIMS, "max_trees", "keep_also")
+        aim = {n: value for n in names if (value := getattr(args, n)) is not None}
         inputs = two_models.read_inputs(args, {"fit_on": args.fit_on}, STABILISED)
         result = inputs.given_to(stabilise, **aim)
         notes = list(map(with_flags, result.notes))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from xstab.config.code import Function
 from xstab.config.explainers import Rows, Samples
 from xstab.config.kinds import Count, Finite, Positive, Seed, Settings, as_list
 from xstab.errors import XstabError, suggest
@@ -14,6 +15,11 @@ SIDES = ("old", "new")
 Reference = Literal["approved", "old", "cutoff", "all"]
 REFERENCES = get_args(Reference)
 LEAST = {"seed": 0, "k": 1, "max_reasons": 1, "background": 1, "samples": 2, "refits": 2}
+FITTED = ("native", "points_below_max")  # `stabilise` fits these, and else Shapley values
+NAMED = (
+    *("auto", "tree_shap", "kernel_shap", *FITTED),
+    *("integrated_gradients", "lime", "saliency", "smoothgrad"),
+)
 RULES = {"adverse", "threshold", "decline_rate", "codes", "max_reasons", "reference"}
 
 
@@ -62,9 +68,7 @@ class AuditOptions(Reasoning):
     """The keywords of `xstab.compare`, which describes them."""
 
     reference: Any = "approved"  # or a table
-    explainer: Literal[
-        "auto", "tree_shap", "kernel_shap", "integrated_gradients", "lime", "saliency", "smoothgrad"
-    ] = "auto"
+    explainer: Any = "auto"  # one of `NAMED`, or a `Function`
     id: Name = None
     group: Annotated[list[str], BeforeValidator(lambda given: _as_names(given) or [])] = []
     reasons: Any = None
@@ -109,7 +113,7 @@ class AuditOptions(Reasoning):
         for name in ("train", "bad_label"):
             if getattr(options, name) is not None and options.label is None:
                 raise XstabError(f"`{name}` needs the outcomes. Name their column as `label`.")
-        return options
+        return options.model_copy(update={"explainer": _explainer(options.explainer)})
 
     def side(self, position: int) -> Side:
         """Of the model at this position among the old one, the new one, and the old one's twins."""
@@ -128,7 +132,7 @@ class Reasons(Reasoning):
     codes: Annotated[dict[str, Members] | str | None, BeforeValidator(_mapping_or_file)] = None
     reference: Reference = "old"
     rows: Rows = 1000
-    explainer: Literal["auto", "kernel_shap", "lime"] = "auto"
+    explainer: Literal["auto", "native", "points_below_max", "kernel_shap", "lime"] = "auto"
 
     @model_validator(mode="after")
     def _one_way_to_decline(self) -> Self:
@@ -144,7 +148,8 @@ class Reasons(Reasoning):
     @property
     def rules(self) -> dict[str, Any]:
         """What defines a row's reasons. An update that keeps them depends on these alone."""
-        return self.model_dump(include=RULES)
+        kept = {"explainer": self.explainer} if self.explainer in FITTED else {}
+        return self.model_dump(include=RULES) | kept
 
     @property
     def explaining(self) -> dict[str, Any]:
@@ -164,6 +169,17 @@ def check_adverse(adverse: Any) -> None:
 def check_task(task: Any) -> None:
     if task not in (None, "regression"):
         raise XstabError(f"`task` can only be 'regression', not {task!r}. Classes are recognised.")
+
+
+def _explainer(given: Any) -> str | Function:
+    if isinstance(given, Function) or (isinstance(given, str) and given in NAMED):
+        return given
+    if callable(given) or (isinstance(given, str) and ":" in given):
+        return Function.of(given)
+    raise XstabError(
+        f"The explainer cannot be '{given}'. Choose from: {', '.join(NAMED)}. Or name a function "
+        "of your own, as FILE.py:NAME."
+    )
 
 
 def _in_words(problem: Any) -> str:

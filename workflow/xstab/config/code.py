@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from xstab.config.bundle import PACKAGE
 from xstab.config.importing import scope_of
@@ -40,6 +40,21 @@ def resolve(reference: str, folder: Path) -> Callable[..., Any]:
         hint = suggest(name, own or offered) if offered else "It defines none."
         raise XstabError(f"{where} has no function or class '{name}'. {hint}")
     return found
+
+
+class Function(NamedTuple):
+    """A user's function, given as itself or by a reference."""
+
+    name: str
+    call: Callable[..., Any]
+    scope: AbstractContextManager[None]  # of its imports
+
+    @classmethod
+    def of(cls, given: Callable[..., Any] | str) -> "Function":
+        if isinstance(given, str):
+            return cls(given, resolve(given, Path.cwd()), latest_scope())
+        named = getattr(given, "func", given)  # within a `partial`
+        return cls(getattr(named, "__name__", type(named).__name__), given, nullcontext())
 
 
 def latest_scope() -> AbstractContextManager[None]:

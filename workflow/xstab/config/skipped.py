@@ -25,6 +25,21 @@ def unsuited(models: list[Choice[Model]], others: list[Choice[Any]], where: str)
     return [f"{other} of {model}: {why}." for (model, other), why in obstacles.items() if why]
 
 
+def check_explainer(explainer: str, models: list[Choice[Model]], where: str) -> None:
+    """A study's reasons are those of all its models, so none can be left out."""
+    for model in models:
+        own, why = model.settings, None
+        if explainer == "native" and "trees" not in own.offers:
+            why = "has no trees"
+        if explainer == "points_below_max" and "sgd" in own.offers:
+            why = "is no sum of one term for each feature"
+        if why:
+            raise XstabError(
+                f"{where}: {explainer} cannot explain the model '{model.name}', which {why}. "
+                "Give that model a study of its own."
+            )
+
+
 def ignored_settings(models: list[Choice[Model]], updates: list[Choice[Update]]) -> list[str]:
     """The settings that were given, and do nothing to a model."""
     found = []

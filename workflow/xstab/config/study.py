@@ -24,7 +24,7 @@ from xstab.config.models import MODELS, Decay, Model
 from xstab.config.own import OwnExplainer, OwnShift, OwnUpdate
 from xstab.config.own_models import OwnModel
 from xstab.config.shifts import SHIFTS, Natural, Rolling, Shift
-from xstab.config.skipped import ignored_settings, unsuited, without_theory
+from xstab.config.skipped import check_explainer, ignored_settings, unsuited, without_theory
 from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
 
@@ -162,6 +162,8 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int, folder: Path = 
         raise XstabError(f"{where}.recommend: k must be one of top_k, which is {given.top_k}.")
     if given.recommend.metric in BY_REASONS and not given.reasons:
         raise XstabError(f"{where}.recommend: {given.recommend.metric} {NEEDS_REASONS}")
+    if given.reasons:
+        check_explainer(given.reasons.explainer, models, f"{where}.reasons")
     if given.reasons and "metric" not in given.recommend.model_fields_set:
         by_reasons = given.recommend.model_copy(update={"metric": BY_REASONS[0]})
         given = given.model_copy(update={"recommend": by_reasons})

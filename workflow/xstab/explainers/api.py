@@ -15,9 +15,20 @@ from xstab.config.kinds import settings_for
 from xstab.data.codec import Codec
 from xstab.data.levels import positions_among
 from xstab.data.rows import Rows, as_frame, as_table, has_names, library_of, named
-from xstab.errors import XstabError, listing
+from xstab.errors import XstabError, listing, suggest
 from xstab.explainers.backgrounds import dominant_cells
-from xstab.explainers.ladder import FALLBACK, SHAPLEY, Engine, Method, by_trees, remarks, sampling
+from xstab.explainers.ladder import (
+    FALLBACK,
+    SCALES,
+    SHAPLEY,
+    Engine,
+    Method,
+    by_trees,
+    remarks,
+    sampling,
+)
+from xstab.explainers.native import NATIVE, by_libraries
+from xstab.explainers.points import POINTS, by_points
 from xstab.libraries.binding import bind_one
 from xstab.libraries.matching import by_position, columns_for
 from xstab.libraries.recognise import read_model
@@ -33,7 +44,7 @@ def explain(
     rows: Rows,
     *,
     method: str,
-    background: Rows,
+    background: Rows | None = None,
     samples: int | None = None,
     seed: int = 0,
     target: str = "probability",
@@ -42,14 +53,19 @@ def explain(
     missing: float | None = None,
     output: Any = None,
     task: str | None = None,
+    adverse: str = "high",
 ) -> pd.DataFrame:
     """Signed attributions, with the index and columns of `rows`.
 
     `model` is anything that `xstab.compare` takes: a classifier, a regressor, a Pipeline, a
     Booster, statsmodels' results, a torch module, or a function from rows (of the type passed in)
     to scores. `method` is `saliency`, `smoothgrad`, `integrated_gradients`, `lime`, `kernel_shap`,
-    `captum_lime` or `tree_shap`. `missing` is the code for a gap that an XGBoost Booster was
-    trained with.
+    `captum_lime`, `tree_shap`, `native` or `points_below_max`. `missing` is the code for a gap that
+    an XGBoost Booster was trained with.
+
+    `native` gives a library's own contributions of its trees, on their own scale, and needs no
+    `background`. `points_below_max` gives each term of an additive model less the best that it can
+    be. The best is the lowest, unless `adverse` is "low", as for a scorecard's points.
 
     With more than two classes, `output` names the one to explain. A list stands for those classes
     together, and an array or a Series gives each row its own, as `old.predict(rows)` does. The
@@ -72,7 +88,10 @@ def explain(
     """
     check_task(task)
     given = {"samples": samples, "target": target, "engine": engine, "sigma": sigma}
-    settings = settings_for(EXPLAINERS, method, {k: v for k, v in given.items() if v is not None})
+    settings = _settings(method, {k: v for k, v in given.items() if v is not None}, adverse)
+    if background is None and method != NATIVE:
+        raise XstabError(f"{method} needs a `background`, such as some of the training rows.")
+    background = rows if background is None else background
     codec, (matrix, reference), bound = _bound(model, rows, background, missing, task)
     views, both = _views(bound, output, len(matrix)), np.vstack([matrix, reference])
     notes = bound.said([*bound.notes, *bound.columns.warnings])
@@ -86,9 +105,15 @@ def explain(
     values, exact = np.empty(matrix.shape), True
     for which, view, sign in views:
         notes += only_labels(view, repeatable_scores(view, both))
-        found, how = _explained(view, settings, codec, matrix[which], reference, seed)
+        if settings:
+            found, how = _explained(view, settings, codec, matrix[which], reference, seed)
+        else:
+            worse = -sign if adverse == "low" else sign
+            how = _of_production(method, view, worse, both, reference, target)
+            found = how.engines[0](matrix[which], reference)
+            notes += [f"The values are of the {SCALES.get(how.target, 'score')}.", *how.notes]
         values[which], exact = sign * found + 0.0, exact and how.exact
-        doubts += remarks(how)
+        doubts += remarks(how) if settings else []
         if how.obstacle:
             doubts.append(
                 f"tree_shap cannot be trusted here, as {how.obstacle}. It got kernel_shap."
@@ -114,6 +139,30 @@ def explain(
     result = pd.DataFrame(values, index=frame.index, columns=frame.columns)
     result.attrs = {"exact": exact, "notes": [*doubts, *notes]}
     return result
+
+
+def _settings(method: str, given: dict[str, Any], adverse: str) -> Explainer | None:
+    """None for the methods that have no settings."""
+    if adverse not in ("high", "low"):
+        raise XstabError(f"`adverse` is high or low, not {adverse!r}. Name a class as `output`.")
+    if method not in (*EXPLAINERS, NATIVE, POINTS):
+        hint = suggest(method, [*EXPLAINERS, NATIVE, POINTS])
+        raise XstabError(f"There is no method '{method}'. {hint}")
+    if method in EXPLAINERS:
+        return settings_for(EXPLAINERS, method, given)
+    if extra := sorted(set(given) - {"target"}):
+        raise XstabError(f"{method} has no `{extra[0]}`. Leave it out.")
+    return None
+
+
+def _of_production(
+    method: str, model: Model, sign: int, table: np.ndarray, reference: np.ndarray, target: str
+) -> Method:
+    """These have a scale of their own, which stands for the default `target`."""
+    probe, target = mixtures(table, reference), "auto" if target == "probability" else target
+    if method == NATIVE:
+        return by_libraries([model], table, probe, target)
+    return by_points([model], [sign], table, reference, probe, target)
 
 
 def _bound(

@@ -26,6 +26,7 @@ T = TypeVar("T")
 FALLBACK = KernelShap(kind="kernel_shap")
 Advance = Callable[[float], object]  # told the share of the work that a step has finished
 SHAPLEY = ("tree_shap", "kernel_shap")
+SCALES = {"log_odds": "log-odds", "margin": "margin"}  # in words. Any other is the score
 ONLY_MARGINS = (
     "the score is no sum of leaves. For exact values of the margin, set `target` to margin"
 )
@@ -35,7 +36,7 @@ ONLY_MARGINS = (
 class Engine:
     """Explains one model."""
 
-    name: Literal["leaves", "rescaled", "additive", "sampled"]
+    name: Literal["leaves", "rescaled", "additive", "sampled", "native", "points", "own"]
     # (rows, background, which draw of samples, advance) -> (rows, features)
     run: Callable[[np.ndarray, np.ndarray, int, Advance], np.ndarray]
     chunk: int  # rows at a time
@@ -71,6 +72,7 @@ class Method:
     engines: list[Engine]  # one for each model
     notes: Sequence[str] = ()  # about what is explained in place of a model's score
     obstacle: Obstacle | None = None
+    needs_background: bool = True
 
     @property
     def samples(self) -> int | None:
@@ -105,7 +107,7 @@ class Ladder:
             except Obstacle as error:
                 name, obstacle = "kernel_shap", error
 
-        target = _target(self.models, asked)
+        target = shared_scale(self.models, asked)
         both = [(model, model.scorer(target)) for model in self.models]
         sums = [_additive(scorer, probe) if name == "kernel_shap" else None for _, scorer in both]
         if any(sums):
@@ -124,7 +126,7 @@ class Ladder:
         if asked == "probability" and any(each and each.margin for each in inner):
             asked = "log_odds"  # the uncalibrated probability is nobody's score
         models = [each or model for each, model in zip(inner, self.models, strict=True)]
-        target = _target(models, asked)
+        target = shared_scale(models, asked)
         scorers = [model.scorer(target) for model in models]
         none = Obstacle("none", "its model's score is no sum of leaves")
         if not any(scorer.trees for scorer in scorers):
@@ -242,7 +244,8 @@ def remarks(method: Method) -> list[str]:
     ]
 
 
-def _target(models: Sequence[Model], asked: str) -> str:
+def shared_scale(models: Sequence[Model], asked: str) -> str:
+    """The target on which they are all explained."""
     if asked != "auto":
         return asked
     return "log_odds" if all(model.logistic for model in models) else "probability"

@@ -44,6 +44,7 @@ def _fit(estimator: Any, task: Task, rows: np.ndarray, labels: np.ndarray, seed:
         "right": [each.children_right.astype(np.int32) for each in trees],
         "feature": [each.feature.astype(np.int32) for each in trees],
         "threshold": [each.threshold for each in trees],
+        "cover": [each.weighted_n_node_samples for each in trees],
         "probability": [held(each.value[:, 0]) for each in trees],
     }
     sizes = np.array([each.node_count for each in trees])
@@ -57,6 +58,7 @@ def load(arrays: Arrays, features: Features, *, model: dict, device: str = "cpu"
         np.split(arrays[name], ends[:-1]) for name in ("left", "right", "feature", "threshold")
     )
     nodes = joined([tree(a, b, c, d, 0.0) for a, b, c, d in zip(*parts, strict=True)])
+    nodes = nodes._replace(cover=arrays.get("cover", nodes.cover))  # which older files lack
     whole, values = ranked_trees(nodes, "probability", arrays, features), arrays["probability"]
 
     def predict(rows: np.ndarray) -> np.ndarray:

@@ -134,7 +134,7 @@ def _columns(
 ) -> Columns:
     takes, dtypes = placed.model.interface, table.dtypes.tolist()
     array_dtype = _array_dtype(takes, shared)
-    levels, numbers, types, warnings = {}, {}, {}, []
+    levels, numbers, types, absent, warnings = {}, {}, {}, {}, []
     for own, position in enumerate(placed.positions):
         if position not in shared.levels:
             if (kind := dtypes[position]) != np.float64 and kind.kind in "iuf":
@@ -145,6 +145,9 @@ def _columns(
             found = None  # in an array, a booster takes the levels' codes
         if found:
             values, unseen, mended = respelled(values, found)
+            present = set(values.dropna())
+            if lacking := [v for v in found.levels or () if pd.notna(v) and v not in present]:
+                absent[own] = lacking
             effects = (
                 (unseen, " It sees a gap there." if found.categorical else ""),
                 (mended, " It is given its own spelling instead."),
@@ -169,6 +172,7 @@ def _columns(
         numbers,
         known,
         tuple(warnings),
+        absent,
     )
 
 

@@ -1,6 +1,7 @@
 """The model is the judge: each short cut is set beside the model's own prediction."""
 
 from collections.abc import Callable, Mapping, Sized
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +10,14 @@ import numpy as np
 from xstab.data.outcome import Outcome
 from xstab.data.rows import Rows
 from xstab.errors import XstabError, about
+from xstab.model.columns import Columns
 from xstab.model.model import Model, OfRows, outcome_for
 from xstab.model.scorer import FLOAT32, FLOAT64, Scorer, Untrusted, as_array
 from xstab.model.trees import Trees
 from xstab.seeds import stream
 
 PROBE_ROWS, SPANNING_VALUES = 500, 1000
+NO_OWNER = -1
 
 
 def mixtures(rows: np.ndarray, others: np.ndarray, seed: int = 0) -> np.ndarray:
@@ -43,6 +46,20 @@ def spanning(rows: np.ndarray, levels: Mapping[int, Sized]) -> np.ndarray:
     return np.column_stack([np.resize(rng.permutation(each), count) for each in columns])
 
 
+def varied(row: np.ndarray, column: int, values: np.ndarray) -> np.ndarray:
+    """(values, features) the row, with each of the values in one column."""
+    rows = np.tile(row, (len(values), 1))
+    rows[:, column] = values
+    return rows
+
+
+def far_and_near(known: np.ndarray) -> np.ndarray:
+    """Numbers that fall into nearly any bin: between the known ones, and 2% apart far around."""
+    sizes = np.geomspace(1e-4, 1e8, 1400)
+    between = np.linspace(known.min(), known.max(), SPANNING_VALUES) if len(known) else []
+    return np.concatenate([between, -sizes, [0], sizes])
+
+
 def checked(model: Model, rows: Rows, *, number: bool = False) -> Model:
     """The model as these rows show it: its outcome, its precision, and what its margin is.
 
@@ -61,7 +78,7 @@ def checked(model: Model, rows: Rows, *, number: bool = False) -> Model:
         try:
             link = _link(as_array(margin(rows)), scores, outcome, rounding)
         except Exception:  # as where a subclass's `predict` lacks its library's options
-            model, margin, link = replace(model, trees=None, terms=None), None, None
+            model, margin, link = replace(model, trees=None, native=None, terms=None), None, None
     if link == "identity":
         margin = link = None
 
@@ -193,10 +210,6 @@ def trace_owners(
     One cycle through all the rows moves every input that is not constant, even a rare level's.
     The rows should include mixtures, on which an input of two features may move for the first time.
     """
-
-    def same(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return ((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=1)
-
     cycle = stream(0, "owners").permutation(len(rows))
     source = np.roll(cycle, 1)[np.argsort(cycle)]
     before = inputs(rows)
@@ -206,10 +219,33 @@ def trace_owners(
         changed = rows.copy()
         changed[:, half] = rows[np.ix_(source, half)]
         after = inputs(changed)
-        stayed = same(after, before)
-        if not (stayed | same(after, before[:, source])).all():
+        stayed = _same(after, before)
+        if not (stayed | _same(after, before[:, source])).all():
             raise Untrusted("its Pipeline combines columns before the trees")
         places += ~stayed << bit
     if (places >= len(features)).any():
         raise Untrusted("the inputs of its trees could not be traced to columns")
     return features[places]
+
+
+def every_owner(inputs: OfRows, rows: np.ndarray, columns: Columns) -> np.ndarray:
+    """As `trace_owners`, but also right for an input that is the same in all the rows.
+
+    Such an input has no Shapley value against those rows, but it has a path-dependent one. So each
+    feature is tried with values that the rows lack. An input that never moves gets `NO_OWNER`.
+    """
+    owners, before = trace_owners(inputs, rows, columns.positions), inputs(rows)
+    owners[_same(before, before[:, :1])] = NO_OWNER
+    for feature in columns.positions.tolist():
+        numbers, levels = far_and_near(np.zeros(0)), columns.level_numbers(feature, gaps=True)
+        tries = [numbers[numbers > 0], numbers[numbers <= 0], [np.nan]]
+        for values in tries if levels is None else [levels]:
+            if (owners == NO_OWNER).any():
+                with suppress(XstabError), np.errstate(all="ignore"):  # a step refuses them
+                    after = inputs(varied(rows[0], feature, np.array(values)))
+                    owners[(owners == NO_OWNER) & ~_same(after, before[:, :1])] = feature
+    return owners
+
+
+def _same(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return ((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=1)

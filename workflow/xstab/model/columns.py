@@ -1,7 +1,7 @@
 """What a model records of the columns that it takes, and where those lie in a matrix."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -50,6 +50,8 @@ class Columns:
     numbers: dict[int, np.ndarray] = field(default_factory=dict)
     known: dict[int, KnownLevels] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()  # about levels that it has not met, after "The model"
+    # Levels that it knows and no row has. To try them, a matrix numbers them after the others.
+    absent: dict[int, list[Any]] = field(default_factory=dict)
 
     def own(self, matrix: np.ndarray) -> np.ndarray:
         """(rows, all features) -> (rows, its features), as its codec takes them."""
@@ -60,13 +62,39 @@ class Columns:
 
     def rows(self, matrix: np.ndarray) -> Rows:
         """The rows as the user's model takes them."""
-        return in_form(self.codec.decode(self.own(matrix)), self.codec.form)
+        columns = self._able_to_read(matrix)
+        return in_form(columns.codec.decode(columns.own(matrix)), self.codec.form)
+
+    def level_numbers(self, feature: int, *, gaps: bool = False) -> np.ndarray | None:
+        """Those of a category's levels, the absent ones too. None if the feature is a number."""
+        for own in np.flatnonzero(self.positions == feature).tolist():
+            if (levels := self._levels(own)) is not None:
+                wanted = np.append(gaps | pd.notna(levels), [True] * len(self.absent.get(own, ())))
+                return np.flatnonzero(wanted).astype(np.float64)
+        return None
+
+    def _levels(self, own: int) -> Any:
+        return self.numbers.get(own, self.codec.levels.get(own))
+
+    def _able_to_read(self, matrix: np.ndarray) -> "Columns":
+        """An absent level may change a column's type, so it is added only for rows that have it."""
+        levels, numbers = dict(self.codec.levels), dict(self.numbers)
+        for own, more in self.absent.items():
+            if not (matrix[:, self.positions[own]] >= len(present := self._levels(own))).any():
+                continue
+            if own in numbers:
+                numbers[own] = np.append(present, np.array(more, dtype=np.float64))
+            else:
+                kind = present.dtype if self.known[own].categorical else None
+                levels[own] = pd.Series([*present, *more], dtype=kind)
+        return replace(self, codec=replace(self.codec, levels=levels), numbers=numbers)
 
     def with_gaps(self, matrix: np.ndarray) -> list[str]:
         """The names of those that have a gap in these rows."""
-        own = self.own(matrix)
+        columns = self._able_to_read(matrix)
+        own = columns.own(matrix)
         gaps = np.isnan(own).any(axis=0)
-        for position, levels in self.codec.levels.items():
+        for position, levels in columns.codec.levels.items():
             gaps[position] = levels.isna().to_numpy()[own[:, position].astype(int)].any()
         return sorted(name for name, gap in zip(self.names, gaps, strict=True) if gap)
 

@@ -10,6 +10,7 @@ from xstab.data.levels import positions_among
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, about, suggest
 from xstab.model.columns import UNBOUND, Columns, Interface
+from xstab.model.native import Native
 from xstab.model.scorer import FLOAT64, Scorer, class_log_odds, logit
 from xstab.model.trees import Nodes, Trees, together
 
@@ -70,6 +71,7 @@ class Shell:
     size: int  # its trees, as its library counts them
     per_round: int = 1  # trees, where each class has its own
     listing: Collection[int] = ()  # the inputs that are tested by their levels
+    players: np.ndarray | None = None  # as those of `Trees`
     monotone: Sequence[int] = ()  # 1, -1 or 0 for each input, as its settings declare
     groups: Sequence[
         Collection[int]
@@ -105,6 +107,7 @@ class Model:
     # Their leaves sum to the margin if there is one, and else to the prediction. With more than
     # two classes, they take a weight for each.
     trees: Callable[..., Trees] | None = None
+    native: Callable[..., Native] | None = None  # the library's own values of those trees
     terms: Terms | None = None
     module: Module | None = None
     shell: Callable[[], Shell] | None = None
@@ -168,10 +171,7 @@ class Model:
                 raise XstabError("The target 'logit_sum' needs a torch module with two logits.")
             return self.module.logit_sum, None
         if target == "margin" and self.whole:
-            with about(self.name):
-                if len(self.chosen) > 1:
-                    raise XstabError("Several classes have no one margin. Leave out the `target`.")
-                one = self.whole.weighted(np.eye(len(self.whole.classes))[self.chosen[0]])
+            one = self.chosen_margin()
             return one.predict, one.trees
         if target == "margin" and (self.outcome.is_number or self.link == "log"):
             return self.margin or self.predict, self.trees
@@ -184,6 +184,14 @@ class Model:
         if target == "probability" or self.outcome.is_multiclass:
             return self.predict, self.trees
         return self._log_odds, self.trees if self.margin else None
+
+    def chosen_margin(self) -> "Model":
+        """The margin of the class that this is a view of, as a regressor."""
+        assert self.whole
+        with about(self.name):
+            if len(self.chosen) > 1:
+                raise XstabError("Several classes have no one margin. Leave out the `target`.")
+            return self.whole.weighted(np.eye(len(self.whole.classes))[self.chosen[0]])
 
     def _log_odds(self, rows: Any) -> np.ndarray:
         probabilities = self.predict(rows)
@@ -198,6 +206,7 @@ class Model:
             return self if chosen == (1,) else self._turned()
         names = " or ".join(str(self.classes[at]) for at in chosen)
         view = replace(self, outcome=outcome_for((OTHERS, names)), whole=self, chosen=chosen)
+        view = replace(view, native=None)
         if own := self.own_view(chosen):
             functions = {n: getattr(own, n) for n in ("predict", "margin", "link", "trees")}
             return own if own.whole else replace(view, **functions)
@@ -224,7 +233,7 @@ class Model:
 
     def weighted(self, weights: np.ndarray) -> "Model":
         """A weighted sum of the classes' margins, as a regressor."""
-        margin, trees = self.margin, self.trees
+        margin, trees, native = self.margin, self.trees, self.native
         if margin is None:
             raise XstabError("It has no margin. Leave out the `target` to explain its score.")
         return replace(
@@ -232,6 +241,7 @@ class Model:
             outcome=outcome_for(()),
             predict=lambda rows: margin(rows) @ weights,
             trees=trees and (lambda: trees(weights)),
+            native=native and (lambda: native(weights)),
             margin=None,
             link=None,
             terms=None,
@@ -257,11 +267,18 @@ class Model:
         def within(model: Model | None) -> Model | None:
             return model and model.wrapped(wrap, positions, **fields)
 
+        def placed(owners: np.ndarray | None) -> np.ndarray | None:
+            return None if positions is None or owners is None else positions[owners]
+
         def trees(*by_class: Any) -> Trees:
             assert self.trees
             own = self.trees(*by_class)
-            owners = None if positions is None or own.owners is None else positions[own.owners]
-            return replace(own, inputs=wrap(own.inputs), owners=owners)
+            return replace(own, inputs=wrap(own.inputs), owners=placed(own.owners))
+
+        def native(*by_class: Any) -> Native:
+            assert self.native
+            own = self.native(*by_class)
+            return Native(wrap(own.values), wrap(own.cells), placed(own.owners), own.slope)
 
         def shell() -> Shell:
             assert self.shell
@@ -278,6 +295,7 @@ class Model:
             predict=wrap(self.predict),
             margin=self.margin and wrap(self.margin),
             trees=self.trees and trees,
+            native=self.native and native,
             terms=self.terms and replace(self.terms, inputs=wrap(self.terms.inputs)),
             module=_wrapped(module, wrap, positions) if module and positions is not None else None,
             uncalibrated=lambda rows: within(uncalibrated(rows)),

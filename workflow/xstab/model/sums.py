@@ -64,6 +64,7 @@ def with_score(whole: Model, chosen: tuple[int, ...], score: Model) -> Model:
         margin=logits if margin and log_odds else None,
         link=whole.link if score.logistic else None,
         trees=None,
+        native=None,
         own_view=lambda asked: score if asked == chosen else None,
     )
 

@@ -174,6 +174,9 @@ class Trees:
     inputs: Callable[[Any], np.ndarray]  # rows -> (inputs, rows) float64, what the nodes test
     count: int  # of inputs
     owners: np.ndarray | None  # (inputs,) the column that each is made from, if that is known
+    slope: float = 1.0  # the leaves over their library's own
+    # (inputs,) those of one number are one player in the library's contributions. By default none.
+    players: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -211,4 +214,5 @@ def together(parts: Sequence[Trees], weights: Any = 1.0) -> Trees:
         lambda rows: np.vstack([part.inputs(rows) for part in parts]),
         inputs,
         np.concatenate(owners) if len(owners) == len(parts) else None,
+        parts[0].slope,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from xstab.config.audit import Reasons
+from xstab.config.audit import FITTED, Reasons
 from xstab.config.explainers import Explainer
 from xstab.config.study import Theory
 from xstab.plan.data import Versions
@@ -133,7 +133,7 @@ class Pairs:
         """The audit's figures."""
         updated = self.updated
         rows = updated.data.rows / 4 if asked.rows == "all" else asked.rows
-        exact = asked.explainer == "auto" and "sgd" not in self.base.model.offers
+        exact = asked.explainer in ("auto", *FITTED) and "sgd" not in self.base.model.offers
         queries = 2 * rows * (EXACT_QUERIES_PER_ROW if exact else QUERIES_PER_ROW)
         return self.planner.stored(
             "reasons",

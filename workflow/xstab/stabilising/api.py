@@ -20,6 +20,7 @@ from xstab.stabilising.candidates import KEEP, Candidate
 from xstab.stabilising.cost import cost_of, trees_in
 from xstab.stabilising.frontier import Aim, Point, as_table, ends, measured, ranked
 from xstab.stabilising.judge import Judge, beside_old, gains_beyond_noise, in_place_of_challenger
+from xstab.stabilising.keeping import check_also
 from xstab.stabilising.methods import methods_for
 from xstab.stabilising.parts import CHOOSE, FIT, REPORT, Part, outcomes, split
 from xstab.stabilising.problem import Budget
@@ -43,6 +44,7 @@ def stabilise(
     strength: float | None = None,
     max_loss: float | None = None,
     max_trees: int | None = None,
+    keep_also: str | None = None,
     fit_on: Rows | None = None,
     budget: Budget | None = None,
     **options: Any,
@@ -61,6 +63,7 @@ def stabilise(
         max_loss: Choose the one that keeps most within this much of the challenger's AUC, or R
             squared. It needs a label, and gives a model even if the challenger gains nothing.
         max_trees: The most trees that the result may have. By default twice the challenger's.
+        keep_also: "native" or "tree_shap", whose reasons are fitted beside the explainer's own.
         fit_on: Other rows to fit on, such as the challenger's training rows. They need no label.
         budget: An `xstab.stabilising.problem.Budget`, to search with less work or with more.
         options: Any other keywords of `compare`, such as `reference`, `reasons` and `fail_under`.
@@ -74,6 +77,7 @@ def stabilise(
     )
     aim, budget = Aim(gain, keep, strength, max_loss, max_trees), budget or Budget()
     whole = _matched(old, new, rows, settings, aim)
+    check_also(keep_also, whole)
     labels, warnings, notes = outcomes(whole), list[str](), list[str]()
     if fit_on is not None:
         fit_on, warnings = overlap.apart(fit_on, whole)
@@ -94,8 +98,11 @@ def stabilise(
     if gains or whole.dropped or strength is not None or max_loss is not None:
         fits = _fits(whole, aim, notes)
         wider = with_known_levels(fitting.matchup)
-        methods = methods_for(wider, fitting.adverse, budget, max_trees=max_trees)
-        points = measured(methods.candidates(strength, labelled=fitting.adverse is not None), judge)
+        methods = methods_for(
+            wider, fitting.adverse, budget, max_trees=max_trees, keep_also=keep_also
+        )
+        candidates = methods.candidates(strength, labelled=fitting.adverse is not None)
+        points = measured(candidates, judge, methods.notes, needs_first=bool(strength))
         notes += methods.notes
         chosen = _chosen(ranked(challenger, points, aim, fits=fits), judge, limits, notes)
 

@@ -10,7 +10,9 @@ import pandas as pd
 
 from xstab.audit.gathering.explaining import progress_bar
 from xstab.audit.gathering.matchup import Matchup
-from xstab.errors import XstabError
+from xstab.config.code import OwnCodeError
+from xstab.errors import XstabError, counted
+from xstab.model.scorer import Untrusted
 from xstab.stabilising.candidates import KEEP, RECALIBRATE, RETRAIN, Candidate
 from xstab.stabilising.judge import Judge, Marks
 
@@ -59,13 +61,24 @@ def ends(judge: Judge) -> tuple[Point, Point]:
     )
 
 
-def measured(candidates: Iterable[Candidate], judge: Judge) -> list[Point]:
-    points = []
+def measured(
+    candidates: Iterable[Candidate], judge: Judge, notes: list[str], *, needs_first: bool
+) -> list[Point]:
+    """One that the explainer cannot explain is left out, such as a blend that has no trees."""
+    points, failures = list[Point](), list[XstabError]()
     with progress_bar("stabilise", USUAL_CANDIDATES, judge.matchup.options.progress) as bar:
         for candidate in candidates:
-            points.append(Point(*judge.candidate(candidate)))
+            try:
+                points.append(Point(*judge.candidate(candidate)))
+            except (Untrusted, OwnCodeError) as error:
+                if needs_first and not points:
+                    raise
+                failures.append(error)
             bar.update(bar.n + 1 < bar.total)
         bar.update(bar.total - bar.n)
+    if failures:
+        left_out, why = counted(len(failures), "candidate"), str(failures[0]).splitlines()[-1]
+        notes.append(f"The explainer failed on {left_out}, which the frontier leaves out: {why}")
     return points
 
 

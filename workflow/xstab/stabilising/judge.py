@@ -23,7 +23,8 @@ from xstab.model.sums import nearest_leaves
 from xstab.saved import Combined
 from xstab.seeds import stream
 from xstab.stabilising.candidates import Candidate
-from xstab.stabilising.problem import Budget, contributions
+from xstab.stabilising.keeping import contributions
+from xstab.stabilising.problem import Budget
 from xstab.stabilising.scale import cut_for, is_about
 
 ONE_SIDED = float(ndtri(0.95))
@@ -95,6 +96,10 @@ class Judge:
         self._old: dict[tuple, np.ndarray] = {}
         self._method, self._values = self._explained(matchup)
 
+    @property
+    def explainer(self) -> str:
+        return self._method.explainer
+
     def old(self) -> Marks:
         matchup, values = self.matchup, self._values[0]
         same = replace(matchup, policies=matchup.policies[:1] * 2, scores=matchup.scores[:1] * 2)
@@ -153,6 +158,7 @@ class Judge:
         ) -> tuple[Method, list[np.ndarray]]:
             (old, new), background = method.engines, draw(0)
             slow = method.samples or len(background) < min(len(matchup.group.rows), 1000)
+            slow = slow or (old.name == "own" and method.needs_background)
             most = self.budget.sampled_judged_rows if slow else self.budget.judged_rows
             rows, self._background = matchup.rows[self._declined[:most]], background
             key = (method.explainer, method.target, old.name, len(rows), background.tobytes())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -36,6 +36,7 @@ class Methods:
     mixer: Mixer | None = None  # if it holds the old model as it is
     more: Callable[[], Iterator[Candidate]] = lambda: iter(())  # training of the old model
     notes: list[str]
+    unfitted: Sequence[str] = ()  # those of the notes that name an explainer which no fit can keep
 
     def at(self, sweep: Sweep) -> Candidate:
         """A refit at one strength. Failing that, a blend in which the old model has that weight."""
@@ -70,6 +71,7 @@ def methods_for(
     *,
     max_trees: int | None = None,
     penalty: str = "hinge",
+    keep_also: str | None = None,
 ) -> Methods:
     """The challenger's kind decides."""
     notes: list[str] = []
@@ -86,7 +88,10 @@ def methods_for(
         or (new.terms and (new.outcome.is_number or new.logistic))
     ):
         try:
-            return _own_methods(pose(matchup, adverse, budget, penalty), max_trees, notes)
+            unfitted: list[str] = []
+            problem = pose(matchup, adverse, budget, penalty, keep_also, unfitted)
+            notes += unfitted
+            return replace(_own_methods(problem, max_trees, notes), unfitted=unfitted)
         except Untrusted as error:
             why = str(error)
     return _with_wrapped_blends(matchup, notes, refits=partial(_refuse, why), sweeps=())

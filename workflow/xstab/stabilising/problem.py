@@ -1,7 +1,7 @@
 """What every method fits to: the challenger's scores, and the old reasons of some anchored rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,27 +10,23 @@ from scipy.stats import rankdata
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 
-from xstab.audit.gathering.explaining import by_best_method
 from xstab.audit.gathering.matchup import Matchup
-from xstab.audit.gathering.reference import Reference
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError
 from xstab.explainers.backgrounds import sample_background
-from xstab.explainers.ladder import Method
 from xstab.model.model import Model
 from xstab.model.scorer import logit
 from xstab.seeds import stream
 from xstab.stabilising.candidates import OF_A_BLEND, WITH_LABELS
+from xstab.stabilising.keeping import Background, backgrounds_for, contributions
 from xstab.stabilising.penalties import PENALTIES, Penalty
 from xstab.stabilising.scale import Scale, fitted_forms
 
 MOST_ROWS, FEWEST_ANCHORS = 20_000, 5  # to fit on
 ANCHORED_CELLS = 400_000  # anchors x features, which the penalty's memory goes by
 NEARLY = 1.1  # times a model's decline rate: the rows that it declines, or nearly does
-SAMPLED_BACKGROUND = 96
 NEIGHBOURS, SWAPPED = 10, 0.4  # a made-up row takes this share of its cells from a neighbour
 SPREAD_OF_LOG_ODDS = 2  # a usual one, so that a strength means much the same for a regressor
-ODDS_PER_PROBABILITY = 4  # the slope of the log-odds at one half
 SURE = 0.01  # how near to 0 or 1 a forest's probability is taken to come
 
 
@@ -84,6 +80,11 @@ class Problem:
     rows: np.ndarray  # the real rows, and then any that are made up
     anchors: np.ndarray
     background: np.ndarray
+    kept: Sequence[Background]  # the kinds of attribution. The anchors count once for each
+
+    def attributions(self, model: Model) -> np.ndarray:
+        """(kinds x anchors, features)"""
+        return np.vstack([contributions(self.matchup, model, self.anchors, b) for b in self.kept])
 
     def new_scores(self, rows: np.ndarray) -> np.ndarray:
         """(rows,) the challenger's log-odds, or its number."""
@@ -139,7 +140,7 @@ class Problem:
     def penalty(self) -> Penalty:
         """Of the attributions by feature."""
         matchup, codes, unit = self.matchup, self.matchup.codes, self.unit
-        old = contributions(matchup, self.old, self.anchors, self.background)
+        old = self.attributions(self.old)
         old *= matchup.policies[0].sign * self.scale.slope(self.old_scores(self.real)) / unit
         old[:, np.setdiff1d(self.old.columns.positions, self.new.columns.positions)] = 0
         by_reason = PENALTIES[self.penalty_name](codes.totals(old), matchup.options.max_reasons)
@@ -158,7 +159,14 @@ class Problem:
         return np.where(rng.random(own.shape) < rng.random((count, 1)), own, others)
 
 
-def pose(matchup: Matchup, adverse: np.ndarray | None, budget: Budget, penalty: str) -> Problem:
+def pose(
+    matchup: Matchup,
+    adverse: np.ndarray | None,
+    budget: Budget,
+    penalty: str,
+    keep_also: str | None,
+    notes: list[str],
+) -> Problem:
     """`adverse` is 1 for each of the matchup's rows that has an adverse outcome, if known."""
     rng, (old, new) = stream(matchup.options.seed, "stabilise"), fitted_forms(matchup)
     some = rng.permutation(np.lexsort(matchup.rows.T))[:MOST_ROWS]
@@ -168,6 +176,7 @@ def pose(matchup: Matchup, adverse: np.ndarray | None, budget: Budget, penalty: 
     exact = all(model.terms or model.scorer().trees for model in (old, new))
     count = budget.anchors if exact else budget.sampled_anchors
     is_logarithm = matchup.new.link == "log" and new.link is None
+    anchors = _anchors(matchup, real, min(count, ANCHORED_CELLS // real.shape[1]), rng)
     return Problem(
         matchup=matchup,
         budget=budget,
@@ -177,8 +186,9 @@ def pose(matchup: Matchup, adverse: np.ndarray | None, budget: Budget, penalty: 
         real=real,
         labels=None if adverse is None or is_logarithm else matchup.labels(adverse)[some],
         rows=rows,
-        anchors=_anchors(matchup, real, min(count, ANCHORED_CELLS // real.shape[1]), rng),
+        anchors=anchors,
         background=background,
+        kept=backgrounds_for(matchup, anchors, background, keep_also, notes),
     )
 
 
@@ -202,27 +212,6 @@ def surprises(outcome: Outcome, scores: np.ndarray, labels: np.ndarray) -> np.nd
         return np.nan_to_num(labels - expected(scores[:, None]))
     expected = LogisticRegression().fit(scores[known, None], labels[known]).predict_proba
     return np.nan_to_num(labels - expected(scores[:, None])[:, 1])
-
-
-def contributions(
-    matchup: Matchup, model: Model, rows: np.ndarray, background: np.ndarray
-) -> np.ndarray:
-    """(rows, features) one model's Shapley values by the audit's engines, roughly in log-odds."""
-    samples, seed = max(64, 4 * rows.shape[1]), matchup.options.seed
-    alone = replace(matchup, models=[model], group=Reference(background, None, ""))
-    alone = alone.with_options(explainer="auto", target="auto", samples=samples, background=None)
-
-    def work(method: Method, draw: Callable[[int], np.ndarray]) -> np.ndarray:
-        (engine,) = method.engines
-        if engine.name == "sampled":  # here the background's error outweighs the coalitions'
-            values = engine(
-                rows, sample_background(background, SAMPLED_BACKGROUND, stream(seed, "anchors"))
-            )
-        else:
-            values = engine(rows, draw(0))
-        return values if method.target == model.fitted_scale else values * ODDS_PER_PROBABILITY
-
-    return by_best_method(alone, work)
 
 
 def made_up(rows: np.ndarray, pool: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

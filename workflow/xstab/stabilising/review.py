@@ -1,14 +1,19 @@
 """The result beside the challenger, on rows that took no part in making it."""
 
+from collections.abc import Iterator
+
 from xstab.audit.gate import unchanged
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.result import Comparison
 from xstab.errors import XstabError
+from xstab.explainers.ladder import SHAPLEY
+from xstab.explainers.native import NATIVE, has_trees
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.stabilising.candidates import Candidate
 from xstab.stabilising.judge import Judge, beside_old
 
-SECOND_EXPLAINER = "lime"  # no fit looks at it
+UNSEEN = "lime"  # no fit looks at it
+BY = "same_reasons_by_"
 AUDITED = ("same_reasons", "same_main_reason", "advice_holds")
 
 Review = dict[str, dict[str, Measure]]  # "challenger" and "result" -> their figures
@@ -27,8 +32,10 @@ def reviewed(judge: Judge, result: Candidate | None, audit: Comparison, notes: l
         )
         risks = beside_old(judge.matchup, result).risks[1]
         review["result"] = {"gain": judge.gain(risks), quality: judge.quality(risks)} | audited
-    for side, kept in zip(review.values(), _by_second(judge, result, notes), strict=False):
-        side[f"same_reasons_by_{SECOND_EXPLAINER}"] = kept
+    for explainer in _others(judge):
+        name, kept = _by_another(explainer, judge, result, notes)
+        for side, own in zip(review.values(), kept, strict=False):
+            side[BY + name] = own
     return review
 
 
@@ -43,14 +50,29 @@ def qualities(judge: Judge, result: Matchup | None) -> dict[str, Measure]:
     return found
 
 
-def _by_second(judge: Judge, result: Candidate | None, notes: list[str]) -> list[Measure]:
-    unseen = judge.matchup.with_options(explainer=SECOND_EXPLAINER, samples=None, background=None)
+def _others(judge: Judge) -> Iterator[str]:
+    """The explainers that are shown beside the one that judged."""
+    matchup = judge.matchup
+    if judge.explainer not in SHAPLEY:
+        yield "auto"
+    if judge.explainer != NATIVE and all(has_trees(m, matchup.probe) for m in matchup.models[:2]):
+        yield NATIVE
+    yield UNSEEN
+
+
+def _by_another(
+    explainer: str, judge: Judge, result: Candidate | None, notes: list[str]
+) -> tuple[str, list[Measure]]:
+    """Its name, and the sets that the challenger and any result keep by it."""
+    afresh = {"samples": None, "background": None}
+    target = judge.matchup.options.target if explainer == UNSEEN else "auto"
+    matchup = judge.matchup.with_options(explainer=explainer, target=target, **afresh)
+    name, kept = SHAPLEY[0] if explainer == "auto" else explainer, [UNDEFINED, UNDEFINED]
     try:
-        second = Judge(unseen, None, judge.budget, by_closeness=True)
-        own = [second.marks(beside_old(unseen, result)).kept] if result else []
-        return [second.challenger().kept, *own]
+        other = Judge(matchup, None, judge.budget, by_closeness=True)
+        name, kept[0] = other.explainer, other.challenger().kept
+        kept[1] = other.marks(beside_old(matchup, result)).kept if result else UNDEFINED
     except XstabError as error:
-        notes.append(
-            f"The figure by {SECOND_EXPLAINER} is unknown. On the rows that it makes up: {error}"
-        )
-        return [UNDEFINED, UNDEFINED]
+        where = " On the rows that it makes up:" if explainer == UNSEEN else ""
+        notes.append(f"The figure by {name} is unknown.{where} {error}")
+    return name, kept

@@ -4,10 +4,14 @@ import math
 
 import pandas as pd
 
+from xstab.explainers.native import NATIVE
 from xstab.metrics.intervals import Measure
 from xstab.metrics.words import capital, metric_name, with_interval
+from xstab.stabilising.review import BY, UNSEEN
 from xstab.stabilising.search import Search
 from xstab.stabilising.sentences import gain_title, name_of, shows_gain
+
+ASIDES = {UNSEEN: ", which no fit sees", NATIVE: ", the library's own"}
 
 
 def review_table(search: Search) -> pd.DataFrame:
@@ -17,7 +21,11 @@ def review_table(search: Search) -> pd.DataFrame:
         "gain": gain_title(search),
         "same_reasons": f"Same set of reasons ({explainer})",
         "same_main_reason": f"Same main reason ({explainer})",
-        "same_reasons_by_lime": "Same set by lime, which no fit sees",
+        **{
+            name: f"Same set by {name.removeprefix(BY)}{ASIDES.get(name.removeprefix(BY), '')}"
+            for name in search.review["challenger"]
+            if name.startswith(BY)
+        },
         "advice_holds": "The old model's advice holds",
     }
     if not search.quality_gain.rows:

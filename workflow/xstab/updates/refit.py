@@ -52,6 +52,7 @@ def _refit(
     sorting, options = Sorting.of(models, rows), rules.options(decisions, seed=rng.integers(2**31))
     methods = find(sorting.matchup(models, rows, decisions.group, options), adverse)
     found = methods.at(sweep)
+    updating.notes.extend(methods.unfitted)
     if found.method == BLEND:
         share = f"It is a blend with {1 - found.parameter:.0%} of the model before."
         updating.notes.append(" ".join([share, *methods.notes[-1:]]))

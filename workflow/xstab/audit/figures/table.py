@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from xstab.audit.figures import outcomes
+from xstab.audit.figures import outcomes, reasons
 from xstab.audit.figures.figure import OVERALL, USUAL, Audit, Figure, Place
 from xstab.audit.figures.noise import beyond_noise, noise_floor
-from xstab.metrics.intervals import UNDEFINED, Measure
+from xstab.metrics.intervals import UNDEFINED, Measure, share
 from xstab.metrics.table import AGREEMENT, METRICS, Metric, metric
 
 
@@ -62,6 +62,23 @@ def _lowest_self_agreement(audit: Audit) -> Measure:
     return min(found, key=lambda each: each.value if each.rows else -np.inf, default=UNDEFINED)
 
 
+def _native_changed(audit: Audit) -> Measure | None:
+    if not (native := audit.evidence.native):
+        return None
+    old, new = zip(native, (audit.old.declined, audit.new.declined), strict=True)
+    return share(reasons.changes(old, new, audit.most)["reasons_changed"])
+
+
+def _native_agreement(audit: Audit) -> Measure | None:
+    """The share of the old model's sets of reasons that its library would give too."""
+    if not (native := audit.evidence.native):
+        return None
+    both = audit.old.declined & audit.new.declined
+    return share(
+        ~reasons.changes(audit.old.judged, (native[0], both), audit.most)["reasons_changed"]
+    )
+
+
 def _within_noise(audit: Audit) -> Measure:
     if (beyond := beyond_noise(noise_floor(audit, figures_in("twins"))[1])) is None:
         return UNDEFINED
@@ -84,6 +101,22 @@ for each in (
         better="lower",
         opposite="same_reasons",
         sentence=None,
+    ),
+    Figure(
+        "native_agreement",
+        Metric("share of sets that the library gives too", yes_or_no=True),
+        overall=_native_agreement,
+        sentence=None,  # one sentence has this and the next
+        places=OVERALL,
+    ),
+    Figure(
+        "native_reasons_changed",
+        Metric("share of the library's own sets that change", yes_or_no=True),
+        overall=_native_changed,
+        better="lower",
+        opposite="same_native_reasons",
+        sentence=None,
+        places=OVERALL,
     ),
     _of_decisions(
         "decision_changed",

@@ -10,12 +10,16 @@ from tqdm import tqdm
 
 from xstab.audit.evidence import Recheck
 from xstab.audit.gathering.matchup import Matchup
+from xstab.config.code import Function
 from xstab.config.explainers import EXPLAINERS, SLOPES
 from xstab.config.kinds import settings_for
 from xstab.data.features import Features
 from xstab.errors import XstabError
 from xstab.explainers.backgrounds import sample_background
 from xstab.explainers.ladder import Advance, Engine, Ladder, Method, sampling
+from xstab.explainers.native import NATIVE, by_libraries
+from xstab.explainers.own import by_function
+from xstab.explainers.points import POINTS, by_points
 from xstab.model.checks import mixtures
 from xstab.model.model import Model
 from xstab.model.scorer import Scorer
@@ -53,16 +57,18 @@ def explain_all(matchup: Matchup) -> Attributions:
     def work(method: Method, background: Callable[[int], np.ndarray]) -> Attributions:
         first = background(0)
         sampled = len(first) < len(group) or method.samples is not None
-        total = len(method.engines) * len(rows) + (2 * len(again) if sampled else 0)
+        twice = sampled or method.engines[0].name == "own"  # which may sample without saying so
+        total = len(method.engines) * len(rows) + (2 * len(again) if twice else 0)
         with progress_bar(method.explainer, total, options.progress) as bar:
             values = [_in_chunks(engine, rows, first, 0, bar) for engine in method.engines]
             fresh = [each[again] for each in values[:2]]  # twins are not explained twice
-            if sampled:
-                second = background(1)
+            if twice:
+                second, before = background(1), fresh
                 fresh = [_in_chunks(e, rows[again], second, 1, bar) for e in method.engines[:2]]
+                sampled = sampled or not np.allclose(fresh, before, 1e-5, equal_nan=True)
+        exact = method.exact and (len(first) == len(group) if method.samples else not sampled)
         values = by_reason(matchup, [each[np.argsort(ordered)] for each in values])
         recheck = Recheck(ordered[again], by_reason(matchup, fresh))
-        exact = len(first) == len(group) and method.exact
         return Attributions(method, len(first), values, recheck, sampled, exact)
 
     return by_best_method(replace(matchup, rows=rows), work)
@@ -72,6 +78,17 @@ def by_best_method(matchup: Matchup, work: Callable[[Method, Callable[[int], np.
     """`work` gets a method, and a function from the number of a draw to its background."""
     options, rows = matchup.options, matchup.rows
     group = matchup.group.rows[np.lexsort(matchup.group.rows.T)]
+
+    def with_background(method: Method) -> T:
+        size = options.background or min(_background(method, e) for e in method.engines)
+        size = size if method.needs_background else len(group)
+        return work(
+            method,
+            lambda draw: sample_background(group, size, stream(options.seed, "background", draw)),
+        )
+
+    if method := _of_production(matchup, group):
+        return with_background(method)
     name = "kernel_shap" if options.explainer in ("auto", "tree_shap") else options.explainer
     count = options.samples or (max(256, 10 * rows.shape[1]) if name == "kernel_shap" else None)
 
@@ -97,13 +114,6 @@ def by_best_method(matchup: Matchup, work: Callable[[Method, Callable[[int], np.
 
         return replace(engine, run=contributions) if name in SLOPES else engine
 
-    def with_background(method: Method) -> T:
-        size = options.background or min(_background(method, e) for e in method.engines)
-        return work(
-            method,
-            lambda draw: sample_background(group, size, stream(options.seed, "background", draw)),
-        )
-
     return Ladder(
         models=matchup.models,
         rows=rows,
@@ -113,6 +123,19 @@ def by_best_method(matchup: Matchup, work: Callable[[Method, Callable[[int], np.
         sampled=sampled,
         seed=options.seed,
     ).climb(with_background)
+
+
+def _of_production(matchup: Matchup, group: np.ndarray) -> Method | None:
+    """The methods that stand for someone's letters. No other can take the place of one."""
+    options, models = matchup.options, matchup.models
+    if isinstance(options.explainer, Function):
+        return by_function(options.explainer, models, options.target, options.seed)
+    if options.explainer == NATIVE:
+        return by_libraries(models, matchup.rows, matchup.probe, options.target)
+    if options.explainer == POINTS:
+        signs = [policy.sign for policy in matchup.policies]
+        return by_points(models, signs, matchup.rows, group, matchup.probe, options.target)
+    return None
 
 
 def by_reason(matchup: Matchup, each: list[np.ndarray]) -> list[np.ndarray]:

@@ -13,10 +13,13 @@ from xstab.audit.decisions import Policy, policy_for
 from xstab.audit.figures.reasons import reason_codes
 from xstab.audit.gathering.reference import Reference, reference_group
 from xstab.config.audit import AuditOptions
+from xstab.config.code import Function
 from xstab.data.codec import Codec
 from xstab.data.outcome import Outcome
 from xstab.data.rows import Rows
 from xstab.errors import XstabError, about
+from xstab.explainers.native import NATIVE
+from xstab.explainers.own import takes_background
 from xstab.model.checks import mixtures, repeatable_scores
 from xstab.model.model import Model
 
@@ -73,6 +76,8 @@ class Matchup:
             with about(model.name):
                 scores.append(policy.shown(own))
         declined = [policy.declines(shown) for policy, shown in zip(policies, scores, strict=True)]
+        if not _needs_group(options) and (declined[0] | declined[1]).all():
+            reference = "all" if isinstance(reference, str) else reference
         return cls(
             models=views,
             codec=codec,
@@ -153,3 +158,10 @@ class Matchup:
                 for model, policy in zip(self.models[:2], self.policies, strict=False)
             )
         return pd.arrays.BooleanArray(holds, ~works)
+
+
+def _needs_group(options: AuditOptions) -> bool:
+    """Without that need, a table of only declined rows can be audited."""
+    if isinstance(own := options.explainer, Function):
+        return takes_background(own)
+    return own != NATIVE

@@ -1,6 +1,6 @@
 """Evidence from two models and a table: bind them, explain them, and say how that was done."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,25 +8,22 @@ import pandas as pd
 
 from xstab.audit.decisions import DIRECTIONS
 from xstab.audit.evidence import Evidence, Explained, decision_rule, identify
-from xstab.audit.gathering.explaining import Attributions, explain_all
+from xstab.audit.gathering import account
+from xstab.audit.gathering.explaining import explain_all
 from xstab.audit.gathering.labels import outcomes_of, over_all_classes
 from xstab.audit.gathering.matchup import Matchup
+from xstab.audit.gathering.native import native_values
 from xstab.audit.gathering.twins import Twins, refit_twins
 from xstab.config.audit import SIDES, AuditOptions
-from xstab.config.explainers import SLOPES
 from xstab.data.codec import Codec
 from xstab.data.levels import key
 from xstab.data.outcome import Outcome
 from xstab.data.rows import Rows, as_frame, as_table, has_names, named
 from xstab.errors import XstabError, about, listing
-from xstab.explainers.backgrounds import dominant_cells
-from xstab.explainers.ladder import SHAPLEY, Method
 from xstab.libraries.binding import Placed, bind
 from xstab.libraries.matching import by_position, columns_for
 from xstab.libraries.recognise import read_model
 from xstab.libraries.xgboost import is_booster
-from xstab.metrics.intervals import FEW_ROWS
-from xstab.model.cautions import cautions, only_labels
 
 TWINS = {
     "given": "{count} that you gave.",
@@ -58,7 +55,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         Explained(ids=ids, reasons=matchup.codes.names, values=v, scores=s, declined=d, policy=p)
         for v, s, d, p in each
     ]
-    declined = matchup.declined[0].nonzero()[0]
+    declined, (native, notes) = matchup.declined[0].nonzero()[0], native_values(matchup, found)
     return Evidence(
         ids=ids,
         groups=groups,
@@ -71,24 +68,28 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         by_class=None if outcomes is None else over_all_classes(table, matchup),
         twins=models[2:],
         recheck=found.recheck,
-        settings=_settings(matchup, found) | {"twins": twins.how if twins.models else None},
+        native=native,
+        settings=account.settings_of(matchup, found)
+        | {"twins": twins.how if twins.models else None},
         statements={
             "Models": f"Old: {matchup.old.title}. New: {matchup.new.title}.",
             "Decision": decision_rule(matchup.policies),
-            "Reference group": f"Reasons are measured against {group.words}.",
-            "Explainer": _describe(found, len(group.rows), options.seed),
+            "Reference group": account.group_in_words(matchup, found.method),
+            "Explainer": account.explainer_in_words(found, len(group.rows), options.seed),
             **statements,
         },
         warnings=[
-            *_cautions(matchup),
+            *account.cautions_of(matchup, found.method),
             *twins.warnings,
-            *_dominance(matchup, found.method, ids if options.page_rows else None),
+            *account.dominance(matchup, found.method, ids if options.page_rows else None),
+            *account.backwards(matchup, found),
         ],
         notes=[
             *matchup.notes,
             *(note for model in matchup.models[:2] for note in model.said(model.notes)),
-            *_why_sampled(matchup, found.method),
+            *account.why_sampled(matchup, found.method),
             *found.method.notes,
+            *notes,
             *matchup.codes.notes,
         ],
     )
@@ -155,99 +156,3 @@ def _reference(reference: Rows, features: list[str]) -> pd.DataFrame:
     if missing := [name for name in features if name not in table.columns]:
         raise XstabError(f"These columns are missing from it: {listing(missing)}.")
     return table[features]
-
-
-def _cautions(matchup: Matchup) -> Iterator[str]:
-    for at, (side, model) in enumerate(zip(SIDES, matchup.models, strict=False)):
-        yield from model.said(model.columns.warnings)
-        yield from cautions(model, matchup.rows, f"give it as `{side}_missing`")
-        yield from only_labels(model, matchup.scores[at])
-        if model.threshold and matchup.options.side(at).threshold is None:
-            yield (
-                f"The {model.name} has a threshold of its own, {model.threshold}, but a "
-                "probability of 0.5 was used. Give the adverse class's as `threshold`."
-            )
-    if len(matchup.group.rows) < FEW_ROWS and matchup.group.positions is not None:
-        yield f"The reference group is small: {matchup.group.words}."
-
-
-def _dominance(matchup: Matchup, method: Method, ids: pd.Series | None) -> Iterator[str]:
-    """A warning for each column in which a few rows dominate. Without `ids` it names no cell."""
-    group, by_scores = matchup.group, method.explainer in SHAPLEY
-    scorers = [model.scorer(method.target) for model in matchup.models[:2] if by_scores]
-    for column, far in dominant_cells(group.rows, matchup.rows, matchup.codec.levels, scorers):
-        which = ""
-        if ids is not None:
-            rows = [f"{n + 1} of its table" for n in far[:3]]
-            if group.positions is not None:
-                rows = [f"'{name}'" for name in ids.iloc[group.positions[far[:3]]]]
-            cells = zip(group.rows[far, column], rows, strict=False)
-            which = ": " + ", ".join(f"{value:.10g} in row {row}" for value, row in cells)
-        yield (
-            f"In column '{matchup.codec.columns[column]}', the reference group is dominated by "
-            f"{len(far):,} of its {len(group.rows):,} rows{which}. That moves every row's reasons, "
-            "and any gate on them. If it is a code for a gap or a mistake, mend it and audit again."
-        )
-
-
-def _why_sampled(matchup: Matchup, method: Method) -> list[str]:
-    if not (obstacle := method.obstacle):
-        return []
-    if obstacle.kind == "failed":
-        return [
-            f"tree_shap could not be trusted on the {obstacle.model}: {obstacle}. "
-            "Both got kernel_shap."
-        ]
-    if matchup.options.explainer == "tree_shap":
-        return ["tree_shap cannot explain both models alike, so kernel_shap was used."]
-    has_margins = obstacle.kind == "margins" and all(len(m.chosen) < 2 for m in matchup.models)
-    return [f"The values are sampled, as {obstacle}."] if has_margins else []
-
-
-def _describe(found: Attributions, group: int, seed: int) -> str:
-    method = found.method
-    scale = {"log_odds": "log-odds", "margin": "margin"}.get(method.target, "score")
-    text = f"{method.explainer} of the {scale}"
-    if method.explainer in SLOPES:
-        text += ", times the row's distance from the reference group's mean"
-    if any(engine.name == "rescaled" for engine in method.engines):
-        text += " (for boosted trees, shap's approximation from the log-odds)"
-    if method.samples:
-        text += f", with {method.samples:,} samples"
-    if found.background < group:
-        text += f", on {found.background:,} rows drawn from the reference group"
-    if found.sampled:
-        text += f". Both models get the same samples (seed {seed})."
-    else:
-        text += ", on the whole reference group."
-    return text if found.exact else f"{text} The values are estimates."
-
-
-def _settings(matchup: Matchup, found: Attributions) -> dict[str, Any]:
-    method, options = found.method, matchup.options
-    models = {
-        side: {
-            "model": model.title,
-            "columns": model.columns.names,
-            "adverse": policy.adverse,
-            "threshold": policy.threshold,
-            "engine": engine.name,
-        }
-        for side, model, policy, engine in zip(
-            SIDES, matchup.models, matchup.policies, method.engines, strict=False
-        )
-    }
-    reference = "all" if matchup.policies[0].threshold is None else options.reference
-    is_number = matchup.old.outcome.is_number and method.target == "probability"
-    return models | {
-        "reference": "table" if matchup.group.positions is None else reference,
-        "reference_rows": len(matchup.group.rows),
-        "background": found.background,
-        "explainer": method.explainer,
-        "target": "prediction" if is_number else method.target,
-        "samples": method.samples,
-        "sampled": found.sampled,
-        "exact": found.exact,
-        "seed": options.seed,
-        "reasons": matchup.codes.mapping,
-    }

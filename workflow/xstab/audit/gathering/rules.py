@@ -35,6 +35,7 @@ class ReasonRules:
     codes: dict[str, list[str]] | None  # each reason's features
     max_reasons: int
     reference: str
+    explainer: str = "auto"  # whose reasons an update keeps
 
     @property
     def decides(self) -> bool:
@@ -88,9 +89,8 @@ class ReasonRules:
         """Those of an audit that applies these rules."""
         old, new = (policy.threshold for policy in decisions.policies)
         own = {"adverse": self.adverse, "threshold": old, "new_threshold": new, "progress": False}
-        return AuditOptions.of(
-            own | {"reasons": self.codes, "max_reasons": self.max_reasons} | explaining
-        )
+        own |= {"reasons": self.codes, "max_reasons": self.max_reasons}
+        return AuditOptions.of(own | {"explainer": self.explainer} | explaining)
 
 
 def read_rules(path: str) -> ReasonRules:

@@ -95,7 +95,7 @@ class Sorting:
         for own, at in enumerate(positions.tolist()):
             if (codes := self.codes.get(at)) is not None:
                 numbers[own] = numbers[own][codes] if own in numbers else codes
-        columns = replace(model.columns, positions=positions, numbers=numbers)
+        columns = replace(model.columns, positions=positions, numbers=numbers, absent={})
         model = replace(model, module=model.module and replace(model.module, score=None))
         return model.wrapped(
             lambda f: lambda rows: f(self._unsorted(rows)), place, name=name, columns=columns

@@ -3,6 +3,7 @@
 import numpy as np
 
 from xstab.explainers.contract import adding_up
+from xstab.model.checks import varied
 from xstab.model.scorer import Scorer, Untrusted
 
 
@@ -12,12 +13,15 @@ def additive(scorer: Scorer, rows: np.ndarray, background: np.ndarray) -> np.nda
     terms = np.empty(both.shape)
     for column in range(both.shape[1]):
         distinct, value_of = np.unique(both[:, column], return_inverse=True)
-        varied = np.tile(background[0], (len(distinct), 1))
-        varied[:, column] = distinct
-        terms[:, column] = scorer(varied)[value_of]
+        terms[:, column] = term(scorer, background[0], column, distinct)[value_of]
     terms -= terms[len(rows)]
     values = terms[: len(rows)] - terms[len(rows) :].mean(axis=0)
     return adding_up(values, scorer(rows), scorer(background), scorer.precision)
+
+
+def term(scorer: Scorer, row: np.ndarray, column: int, values: np.ndarray) -> np.ndarray:
+    """(values,) a feature's term but for a constant: the row's score with each value in turn."""
+    return scorer(varied(row, column, values))
 
 
 def is_additive(scorer: Scorer, probe: np.ndarray) -> bool:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from xstab.libraries.catboost.shell import catboost_shell
-from xstab.libraries.catboost.trees import catboost_trees
+from xstab.libraries.catboost.trees import catboost_trees, in_its_order
 from xstab.libraries.library import (
     ALIASES,
     FileFormat,
@@ -22,6 +23,7 @@ from xstab.libraries.library import (
 )
 from xstab.model.columns import Interface, KnownLevels
 from xstab.model.model import Model, outcome_for
+from xstab.model.native import Native, weighted_classes
 
 LOGISTIC = ("Logloss", "CrossEntropy", "Focal")
 LOG_LINKS = ("Poisson", "Tweedie")
@@ -62,6 +64,7 @@ def read(model: Any) -> Model:
         predict=predict,
         margin=margin,
         trees=partial(catboost_trees, model),
+        native=partial(_native, model),
         shell=partial(catboost_shell, model, margin),
         threshold=threshold,
         warnings=(AS_LOGARITHM,) if of_parts in LOG_LINKS and not loss else (),
@@ -73,6 +76,31 @@ def read(model: Any) -> Model:
             predicts_itself=estimator,
         ),
     )
+
+
+def _native(model: Any, by_class: Any = None) -> Native:
+    """CatBoost shares out what a combination of categories earns, so this needs no trees."""
+    from catboost import Pool
+
+    kinds = {
+        "cat_features": model.get_cat_feature_indices(),
+        "text_features": model.get_text_feature_indices(),
+    }
+
+    def values(rows: Any) -> np.ndarray:
+        pool = Pool(in_its_order(model, rows), **{n: at for n, at in kinds.items() if at})
+        given = model.get_feature_importance(pool, type="ShapValues")
+        second = (1.0,) if given.ndim == 2 else (-1.0, 1.0)
+        return weighted_classes(given, second if by_class is None else by_class)
+
+    def cells(rows: Any) -> np.ndarray:
+        table = pd.DataFrame(
+            rows.toarray() if hasattr(rows, "tocsc") else in_its_order(model, rows)
+        )
+        hashes = [pd.util.hash_pandas_object(column, index=False) for _, column in table.items()]
+        return np.array(hashes, dtype=np.float64)
+
+    return Native(values, cells, np.arange(len(model.feature_names_)))
 
 
 def _load(path: Path) -> Any:

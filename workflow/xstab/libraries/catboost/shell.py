@@ -47,6 +47,7 @@ def catboost_shell(model: Any, margin: OfRows) -> Shell:
         raw=margin,
         write=write,
         size=len(first.nodes.roots),
+        players=first.players,
         monotone=[declared.get(str(entry["flat_feature_index"]), 0) for entry in numbers],
     )
 

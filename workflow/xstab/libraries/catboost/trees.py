@@ -60,14 +60,19 @@ def read_trees(model: Any, saved: Json, by_class: Any = None) -> tuple[Trees, li
     stumps = _stumps(saved, splits) if splits else None
 
     def inputs(rows: Any) -> np.ndarray:
-        if isinstance(rows, pd.DataFrame) and set(model.feature_names_) <= set(rows.columns):
-            rows = rows[model.feature_names_]
+        rows = in_its_order(model, rows)
         values = numbers_in(rows, columns, np.float32)
         return values if stumps is None else np.vstack([values, stumps.calc_leaf_indexes(rows).T])
 
     nodes = joined(parts, saved["scale_and_bias"][0])
     known = None if None in owners else np.array(owners)
-    return Trees(nodes, "log_odds", inputs, len(owners), known), splits
+    return Trees(nodes, "log_odds", inputs, len(owners), known, players=known), splits
+
+
+def in_its_order(model: Any, rows: Any) -> Any:
+    """CatBoost finds a frame's columns by their names, if it has them all."""
+    named = isinstance(rows, pd.DataFrame) and set(model.feature_names_) <= set(rows.columns)
+    return rows[model.feature_names_] if named else rows
 
 
 def _symmetric(saved: Json, test: Callable[[Json], Test], by_class: Any) -> Nodes:

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from xstab.libraries.library import (
 from xstab.libraries.lightgbm.trees import lightgbm_nodes, with_trees
 from xstab.model.columns import Cells, Interface, KnownLevels
 from xstab.model.model import Model, Shell, outcome_for
+from xstab.model.native import Native
 from xstab.model.trees import Trees, joined
 
 LOGISTIC = ("binary", "cross_entropy")
@@ -52,9 +54,21 @@ def read(model: Any) -> Model:
     elif bare and (margins > 1 or objective in LOGISTIC):
         outcome = outcome_for(range(max(margins, 2)))
 
-    def trees(by_class: Any = (-1.0, 1.0) if margins > 1 else (1.0,)) -> Trees:
+    second = (-1.0, 1.0) if margins > 1 else (1.0,)
+
+    def trees(by_class: Any = second) -> Trees:
         nodes = lightgbm_nodes(booster, slope * np.array(by_class))
-        return Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float64))
+        found = Trees.of(nodes, "log_odds", partial(numbers_in, dtype=np.float64))
+        return replace(found, slope=slope)
+
+    def contributions(rows: Any) -> Any:
+        given = model.predict(rows, pred_contrib=True)
+        if hasattr(rows, "tocsc"):  # then they are sparse too, with a matrix for each class
+            return np.hstack([each.toarray() for each in (given if margins > 1 else [given])])
+        return given
+
+    def native(by_class: Any = second) -> Native:
+        return Native.of(trees(by_class), contributions, by_class)
 
     def margin(rows: Any) -> np.ndarray:
         return slope * log_odds_if_two(model.predict(rows, raw_score=True))
@@ -82,6 +96,7 @@ def read(model: Any) -> Model:
         predict=model.predict_proba if is_classifier else model.predict,
         margin=margin,
         trees=trees,
+        native=native,
         shell=shell,
         interface=Interface(
             names=given_names(booster.feature_name()),

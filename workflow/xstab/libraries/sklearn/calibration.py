@@ -10,6 +10,7 @@ import numpy as np
 from xstab.libraries.library import with_parts
 from xstab.model.checks import as_scores
 from xstab.model.model import Model, Shell, Terms
+from xstab.model.native import mean_of
 from xstab.model.scorer import FLOAT32, sigmoid
 from xstab.model.trees import together
 
@@ -40,6 +41,7 @@ def uncalibrated(model: Any, members: Sequence[Model], rows: Any) -> Model | Non
         line = _line(model, lines[0], mean(rows), rows)
         by_line = replace(members[0], terms=line, margin=line.scores)
         return replace(by_line, predict=lambda rows: sigmoid(line.scores(rows)))
+    natives = [member.native for member in members if member.native]
     boosted = members[0].margin is not None
     note = (
         "is calibrated. Its score is the calibrated one, but what is explained is its trees' own "
@@ -50,6 +52,7 @@ def uncalibrated(model: Any, members: Sequence[Model], rows: Any) -> Model | Non
         predict=(lambda rows: sigmoid(mean(rows))) if boosted else mean,
         margin=mean if boosted else None,
         trees=lambda: together([read() for read in readers], 1 / len(readers)),
+        native=members[0].native and (lambda: mean_of([read() for read in natives])),
         shell=members[0].shell and partial(_shell, model, members, rows),
         notes=(note,),
     )

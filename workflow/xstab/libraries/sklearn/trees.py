@@ -36,7 +36,8 @@ def boosted_nodes(model: Any, slope: float, by_class: Any = ONE) -> Nodes:
 
 
 def boosted_trees(model: Any, slope: float, by_class: Any = ONE) -> Trees:
-    return Trees.of(boosted_nodes(model, slope, by_class), "log_odds", in_float32)
+    trees = Trees.of(boosted_nodes(model, slope, by_class), "log_odds", in_float32)
+    return replace(trees, slope=slope)
 
 
 def _tree(fitted: Any, value: np.ndarray) -> Nodes:

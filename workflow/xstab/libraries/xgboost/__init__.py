@@ -28,6 +28,7 @@ from xstab.libraries.xgboost.levels import known_levels, notes_on_levels
 from xstab.libraries.xgboost.trees import declared, with_trees, xgboost_nodes
 from xstab.model.columns import Interface
 from xstab.model.model import Model, Shell, outcome_for
+from xstab.model.native import Native
 from xstab.model.scorer import sigmoid
 from xstab.model.trees import Trees, joined
 
@@ -90,8 +91,18 @@ def read(model: Any, missing: float | None = None) -> Model:
         values[values == np.float32(code)] = np.nan
         return values
 
-    def trees(by_class: Any = (-1.0, 1.0) if count_of_classes else (1.0,)) -> Trees:
+    second = (-1.0, 1.0) if count_of_classes else (1.0,)
+
+    def trees(by_class: Any = second) -> Trees:
         return Trees.of(xgboost_nodes(booster, rounds, by_class), "log_odds", inputs)
+
+    def contributions(rows: Any) -> np.ndarray:
+        matrix = DMatrix(_plain(rows, booster), missing=code, enable_categorical=True)
+        used = {"iteration_range": (0, rounds or 0), "validate_features": False}
+        return Booster.predict(booster, matrix, pred_contribs=True, **used)
+
+    def native(by_class: Any = second) -> Native:
+        return Native.of(trees(by_class), contributions, by_class)
 
     def margin(rows: Any) -> np.ndarray:
         return log_odds_if_two(predict(rows if linear else _plain(rows, booster), margin=True))
@@ -117,6 +128,7 @@ def read(model: Any, missing: float | None = None) -> Model:
         predict=predict,
         margin=margin,
         trees=None if linear else trees,
+        native=None if linear else native,
         shell=None if linear else shell,
         interface=Interface(
             names=booster.feature_names and list(booster.feature_names),

@@ -32,7 +32,8 @@ class Frame:
     size: int  # the challenger's trees
     per_round: int = 1  # trees, where each class has its own. A round then holds two new ones
     adds: bool = False  # the model's score is the challenger's own, plus their sum
-    monotone: Sequence[int] = ()  # as in a `Shell`
+    players: np.ndarray | None = None  # these three as in a `Shell`
+    monotone: Sequence[int] = ()
     groups: Sequence[Collection[int]] = ()
 
     def room(self, max_trees: int | None) -> int:

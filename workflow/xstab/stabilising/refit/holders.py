@@ -74,6 +74,7 @@ def _own_class(problem: Problem) -> Frame:
         size=shell.size,
         per_round=shell.per_round,
         adds=bool(chosen) and not is_forest(new),
+        players=None if shell.players is None else shell.players[wanted],
         monotone=np.pad(np.array(shell.monotone, dtype=int), (0, shell.count))[wanted],
         groups=[np.flatnonzero(np.isin(wanted, list(group))).tolist() for group in shell.groups],
     )

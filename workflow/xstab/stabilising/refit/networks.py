@@ -14,7 +14,8 @@ from xstab.model.scorer import from_logits
 from xstab.model.sums import shared_out
 from xstab.seeds import stream
 from xstab.stabilising.candidates import EPOCHS, TUNE, Candidate
-from xstab.stabilising.problem import Problem, Sweep, contributions
+from xstab.stabilising.keeping import contributions
+from xstab.stabilising.problem import Problem, Sweep
 
 MORE_EPOCHS = (2, 10)
 BATCH, ANCHORS = 256, 24  # in a step
@@ -54,15 +55,16 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
     A step estimates only how far its anchors' attributions have moved from those of `start`, which
     is a copy that stays. It adds that to values which were computed once, accurately.
     """
-    matchup, budget = problem.matchup, problem.budget
+    matchup, budget, background = problem.matchup, problem.budget, problem.kept[0]
+    assert background is not None  # only trees have values without one
     network, start = Network(matchup), Network(matchup)
-    accurate = contributions(matchup, network.model, problem.anchors, problem.background)
+    accurate = contributions(matchup, network.model, problem.anchors, background)
     rng = stream(matchup.options.seed, "fine-tune")
     fit = _fit(problem, network, problem.rows, problem.targets(sweep), rng)
 
     def loss(strength: float) -> Tensor:
         which = rng.integers(len(problem.anchors), size=ANCHORS)
-        moved = _moved(network, start, problem.anchors[which], problem.background, rng)
+        moved = _moved(network, start, problem.anchors[which], background, rng)
         pull = problem.penalty(accurate[which] + moved.detach().cpu().numpy(), which)[1]
         return fit() + strength * _with_gradient(moved, pull)
 

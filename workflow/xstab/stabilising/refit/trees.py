@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from xstab.explainers.shapley.trees import node_shares, tree_shap
+from xstab.explainers.shapley.trees import node_shares, tree_values
 from xstab.libraries.xgboost.trees import OBJECTIVES
-from xstab.model.scorer import Scorer, Untrusted
+from xstab.model.scorer import Untrusted
 from xstab.model.trees import Trees, tree_of
 from xstab.model.walking import leaf_sums
 from xstab.stabilising.candidates import ROUNDS, Candidate, Mixer
-from xstab.stabilising.problem import Sweep, contributions
+from xstab.stabilising.problem import Sweep
 from xstab.stabilising.refit.branches import Branches
 from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
 from xstab.stabilising.refit.ensemble import Ensemble
@@ -27,22 +27,22 @@ def refits(ensemble: Ensemble, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
     if frame.owners is None:
         raise Untrusted("its trees test inputs that are made from several columns")
     trees = Trees(ensemble.nodes, "log_odds", frame.inputs, len(frame.owners), frame.owners)
+    trees = replace(trees, players=frame.players)
     inputs, leaves = frame.inputs(problem.rows), np.array([ensemble.new, ensemble.old])
 
     def whole(values: np.ndarray) -> WholeModel:
         own = replace(trees, nodes=trees.nodes._replace(value=values))
-        scorer = Scorer(lambda rows: leaf_sums(own.nodes, own.inputs(rows)), trees=lambda: own)
-        attributions = tree_shap(scorer, problem.anchors, background=problem.background)
+        attributions = np.vstack([tree_values(own, problem.anchors, b) for b in problem.kept])
         return WholeModel(ensemble.scores(values, inputs), attributions)
 
     wholes, rest = list(map(whole, leaves)), None
     if frame.adds:  # what the challenger has beyond these leaves stays as it is
-        own = contributions(problem.matchup, problem.new, problem.anchors, problem.background)
+        own = problem.attributions(problem.new)
         rest = WholeModel(
             problem.new_scores(problem.rows) - wholes[0].scores, own - wholes[0].values
         )
     branches = Branches(ensemble.nodes, inputs, ensemble.constraints)
-    shares = node_shares(trees, branches.paths, problem.anchors, problem.background)
+    shares = node_shares(trees, branches.paths, problem.anchors, problem.kept)
     terms = Terms(branches.on_rows, shares, branches.spread, branches.signs)
     for method, strength, found in solutions(problem, wholes, terms, sweeps, rest):
         values = found.weights @ leaves + branches.leaves(found.terms)
