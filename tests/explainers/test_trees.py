@@ -97,7 +97,7 @@ def test_the_nodes_shares_give_the_attributions_of_any_values_added_below_them(s
     other = nodes._replace(value=summed_downwards(nodes, added))
     expected = by_definition(lambda x: leaf_sums(other, inputs(x)), rows, background)
     terms = added[[path[-1] for path in paths]]
-    shares = node_shares(scorer.trees(), paths, rows, [background])
+    shares = node_shares(scorer.trees(), paths, [(rows, background)])
     found = np.array([terms[which] @ block for which, block in shares]).T
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
@@ -136,7 +136,7 @@ def test_path_dependent_values_and_shares_are_those_of_the_definition(seed, dept
 
     paths = list(trees.paths())
     leaves = nodes.value[[path[-1] for path in paths]]
-    found = [leaves[which] @ block for which, block in node_shares(trees, paths, rows, [None])]
+    found = [leaves[which] @ block for which, block in node_shares(trees, paths, [(rows, None)])]
     np.testing.assert_allclose(np.transpose(found), expected, atol=1e-5)
 
 

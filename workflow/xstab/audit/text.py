@@ -76,15 +76,10 @@ def _by_the_library(result: Findings) -> Iterator[str]:
     if same.rows and result.settings["explainer"] == NATIVE:
         yield "These are the library's own reasons."
     elif same.rows:
-        rows = (
-            "them"
-            if same.rows == result.summary["reasons_changed"].rows
-            else f"{same.rows:,} of them"
-        )
         yield (
-            f"The library's own contributions (native) give the old model the same set for "
-            f"{percent(same.value)} of {rows}, and by those {with_interval(changed, '%', 'ends')} "
-            "of the sets change."
+            f"By the library's own contributions (native), the old model has the same set as here "
+            f"for {percent(same.value)} of {counted(same.rows, 'row')}, and "
+            f"{with_interval(changed, '%', 'ends')} of the sets change."
         )
 
 

@@ -109,6 +109,8 @@ def _paths(args: argparse.Namespace, tables: dict[str, str | None]) -> dict[str,
     files = {"old": args.old, "new": args.new}
     files |= {f"twin {number}": file for number, file in enumerate(args.twin or (), start=1)}
     files |= {"rows": args.data, "train": args.train, "reasons": args.reasons} | tables
+    if (code := (args.explainer or "").rpartition(":")[0]).endswith(".py"):
+        files["explainer"] = code
     # A file called `old` or `cutoff` was a table before those were names of groups.
     is_file = args.reference in ("old", "cutoff") and args.reference != args.old
     if args.reference not in REFERENCES or (is_file and Path(args.reference).is_file()):
@@ -129,8 +131,8 @@ def _load(
     readers, notes, warnings = [], [], []
     for name, path in paths.items():
         is_side = name in ("old", "new") or name.startswith("twin")
-        if name == "reasons":
-            loaded[name] = path
+        if name in ("reasons", "explainer"):
+            loaded[name] = path if name == "reasons" else args.explainer
         elif is_side and (form := model_format(path)):
             if form in RUNS_CODE:
                 print(f"Loading {path} with {form}, which can run code in the file.")

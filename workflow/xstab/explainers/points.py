@@ -3,23 +3,24 @@
 Those are its Shapley values against one made-up row, which has the best value of every feature.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from xstab.errors import XstabError
 from xstab.explainers.ladder import Engine, Method
 from xstab.explainers.shapley.additive import additive, is_additive, term
-from xstab.model.checks import far_and_near
+from xstab.model.checks import far_and_near, thinned
 from xstab.model.model import Model, OfRows
 from xstab.model.scorer import Scorer, Untrusted
 from xstab.model.splits import BEYOND
 
 POINTS = "points_below_max"
 NUDGE = 1e-4  # of a number's size: a step that float32 can tell, and that a bin is wider than
-MOSTLY = 0.95  # of the values, since a few bins may be narrower still
+ROUNDING = 1e-13
+TRIED, MOSTLY = 100, 0.95  # values, and the share that must be flat, as a bin may be narrower
 
 
 def by_points(
@@ -34,7 +35,8 @@ def by_points(
     engines, scales = [], []
     for model, sign in zip(models, signs, strict=True):
         scale, scorer = additive_scale(model, probe, target)
-        engines.append(_engine(model, scorer, best_row(model, scorer, sign, rows, reference)))
+        best = cache(partial(best_row, model, scorer, sign, rows, reference))
+        engines.append(_engine(model, scorer, best))
         scales.append(scale)
     return Method(POINTS, scales[0], engines, needs_background=False)
 
@@ -55,15 +57,30 @@ def best_row(
     model: Model, scorer: Scorer, sign: int, rows: np.ndarray, reference: np.ndarray
 ) -> np.ndarray:
     """(1, features) the best level or bin of each, or else its best value in the reference."""
-    best, edges = reference[:1].copy(), _edges(scorer)
+    best = reference[:1].copy()
+    for feature, values, terms in offers(model, scorer, rows, reference):
+        best[0, feature] = values[np.argmin(sign * terms)]
+    return best
+
+
+def offers(
+    model: Model, scorer: Scorer, rows: np.ndarray, reference: np.ndarray
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each feature, with the values among which its best is sought, and their terms."""
+    edges = _edges(scorer)
     for feature in model.columns.positions.tolist():
         own = partial(term, scorer, reference[0], feature)
         seen = np.union1d(rows[:, feature], reference[:, feature])  # a gap counts if a row has it
-        if (values := model.columns.level_numbers(feature)) is None:
-            values = _in_every_bin(own, seen[~np.isnan(seen)], edges)
-        values = np.unique(reference[:, feature]) if values is None else np.append(seen, values)
-        best[0, feature] = values[np.argmin(sign * own(values))]
-    return best
+        levels = model.columns.level_numbers(feature)
+        tries = _in_every_bin(own, seen[~np.isnan(seen)], edges) if levels is None else [levels]
+        choices = [np.append(seen, each) for each in tries] or [np.unique(reference[:, feature])]
+        for values in choices:
+            try:
+                yield feature, values, own(values)
+                break
+            except XstabError:  # it refuses numbers that are far out
+                if values is choices[-1]:
+                    raise
 
 
 def _edges(scorer: Scorer) -> np.ndarray:
@@ -75,31 +92,42 @@ def _edges(scorer: Scorer) -> np.ndarray:
     return np.zeros(0)
 
 
-def _in_every_bin(own: OfRows, known: np.ndarray, edges: np.ndarray) -> np.ndarray | None:
-    """Values of a number that reach the bins which no row is in. None if its term has no bins."""
-    if not len(known) or not (len(edges) or _is_flat(own, known)):
-        return None
+def _in_every_bin(own: OfRows, known: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
+    """Numbers that reach the bins which no row is in, and then those of them that are not far out.
+
+    There are none if the term has no bins.
+    """
+    if not len(known) or not (len(edges) or _is_flat(own, thinned(known, TRIED))):
+        return []
     others = np.concatenate([far_and_near(known), edges])
-    with suppress(XstabError):  # it refuses numbers that are far out
-        own(others)
-        return others if len(edges) or _is_flat(own, others) else None
-    return others[(others > known[0]) & (others < known[-1])]
+    if not len(edges) and _has_no_end(own, others):
+        return []
+    return [others, others[(others > known[0]) & (others < known[-1])]]
 
 
 def _is_flat(own: OfRows, values: np.ndarray) -> bool:
-    """Whether the term stays the same on one side of nearly every value."""
+    """Whether the term stays the same a little above nearly every value, or a little below it."""
     step = NUDGE * np.minimum(np.abs(values), np.ptp(values) or np.inf).clip(min=NUDGE)
-    here, flat = own(values), np.zeros(len(values), dtype=bool)
-    for nudged in (values - step, values + step):
-        with suppress(XstabError):
-            flat |= own(nudged) == here
-    return bool(flat.mean() >= MOSTLY)
+    below = np.maximum(values - step, values.min() if np.ptp(values) else -np.inf)
+    with suppress(XstabError):
+        lower, here, higher = np.split(own(np.concatenate([below, values, values + step])), 3)
+        same = np.isclose([lower, higher], here, rtol=ROUNDING, atol=0)
+        return bool(np.mean((same[0] & (below < values)) | same[1]) >= MOSTLY)
+    return False
 
 
-def _engine(model: Model, scorer: Scorer, best: np.ndarray) -> Engine:
+def _has_no_end(own: OfRows, others: np.ndarray) -> bool:
+    """True for steps that go on for ever, as those of a number that is rounded do."""
+    with suppress(XstabError):
+        terms = own(np.outer([others.min(), others.max()], [0.5, 1]).ravel())
+        return not np.allclose(terms[::2], terms[1::2], rtol=ROUNDING, atol=0)
+    return False
+
+
+def _engine(model: Model, scorer: Scorer, best: Callable[[], np.ndarray]) -> Engine:
     def run(rows: np.ndarray, *_: object) -> np.ndarray:
         try:
-            return additive(scorer, rows, best)
+            return additive(scorer, rows, best())
         except Untrusted:
             raise _refusal(model) from None
 

@@ -29,11 +29,6 @@ def mixtures(rows: np.ndarray, others: np.ndarray, seed: int = 0) -> np.ndarray:
 
 def spanning(rows: np.ndarray, levels: Mapping[int, Sized]) -> np.ndarray:
     """Each column spans that of `rows`, with its gaps, its rare values and all its `levels`."""
-
-    def thinned(values: np.ndarray) -> np.ndarray:
-        count = min(len(values), SPANNING_VALUES)
-        return values[np.linspace(0, len(values) - 1, count).round().astype(int)]
-
     columns = []
     for at, column in enumerate(np.sort(rows, axis=0).T):
         rare = (
@@ -44,6 +39,11 @@ def spanning(rows: np.ndarray, levels: Mapping[int, Sized]) -> np.ndarray:
         columns.append(np.concatenate([rare, thinned(column)]))
     count, rng = max(map(len, columns)), stream(0, "spanning")
     return np.column_stack([np.resize(rng.permutation(each), count) for each in columns])
+
+
+def thinned(values: np.ndarray, most: int = SPANNING_VALUES) -> np.ndarray:
+    """The first, the last, and others evenly between."""
+    return values[np.linspace(0, len(values) - 1, min(len(values), most)).round().astype(int)]
 
 
 def varied(row: np.ndarray, column: int, values: np.ndarray) -> np.ndarray:

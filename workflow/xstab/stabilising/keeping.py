@@ -7,7 +7,8 @@ library's own values.
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,21 +21,55 @@ from xstab.errors import XstabError
 from xstab.explainers.backgrounds import sample_background
 from xstab.explainers.ladder import SHAPLEY, Method
 from xstab.explainers.native import NATIVE, by_libraries, has_trees
-from xstab.explainers.points import POINTS, additive_scale, best_row
+from xstab.explainers.points import POINTS, additive_scale, best_row, offers
 from xstab.metrics.words import percent
+from xstab.model.checks import thinned
 from xstab.model.model import Model
 from xstab.seeds import stream
+from xstab.stabilising.penalties import Penalty
 
 Background = np.ndarray | None
 INTERVENTIONAL = "tree_shap"
 ALSO = (NATIVE, INTERVENTIONAL)
-SAMPLED_BACKGROUND, TRIED_ROWS = 96, 300
+SAMPLED_BACKGROUND, TRIED_ROWS, MOST_OFFERS = 96, 300, 100
 ODDS_PER_PROBABILITY = 4  # the slope of the log-odds at one half
 WORDS = {
     INTERVENTIONAL: "Shapley values against the reference group",
     NATIVE: "the library's own contributions",
     POINTS: POINTS,
 }
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The values of a fit are those of the anchors for each background, and then of the offers."""
+
+    anchors: np.ndarray
+    backgrounds: list[Background]
+    # For `points_below_max`, which comes last: rows that hold every value which may become a
+    # feature's best. The fit must follow that, or it would shift all rows' values by one bin's.
+    offers: np.ndarray
+
+    @property
+    def parts(self) -> list[tuple[np.ndarray, Background]]:
+        own = [(self.anchors, background) for background in self.backgrounds]
+        return [*own, (self.offers, self.backgrounds[-1])] if len(self.offers) else own
+
+    def from_the_best(self, penalty: Penalty) -> Penalty:
+        """Of all those values, given one of the anchors' alone. Higher values are adverse."""
+        if not (count := len(self.offers)):
+            return penalty
+        own, features = slice(-len(self.anchors), None), np.arange(self.anchors.shape[1])
+
+        def with_offers(values: np.ndarray, which: Any) -> tuple[float, np.ndarray]:
+            best, moved = values[-count:].argmin(axis=0) - count, values[:-count].copy()
+            moved[own] -= values[best, features]
+            loss, gradient = penalty(moved, which)
+            whole = np.pad(gradient, ((0, count), (0, 0)))
+            whole[best, features] = -gradient[own].sum(axis=0)
+            return loss, whole
+
+        return with_offers
 
 
 def check_also(also: object, matchup: Matchup) -> None:
@@ -44,24 +79,24 @@ def check_also(also: object, matchup: Matchup) -> None:
         by_libraries(matchup.models[:2], matchup.rows, matchup.probe)
 
 
-def backgrounds_for(
+def kept_by(
     matchup: Matchup,
     anchors: np.ndarray,
     background: np.ndarray,
     also: str | None,
     notes: list[str],
-) -> list[Background]:
-    """One for each kind that the fit keeps. `notes` is told of any that it cannot."""
+) -> Kept:
+    """The explainer's kind and `also`, as far as they can be fitted. `notes` is told if not."""
     asked = matchup.options.explainer
     asked = INTERVENTIONAL if asked in ("auto", *SHAPLEY) else asked
     kinds: dict[str, Background] = {INTERVENTIONAL: background}
     # The values of one class of several are not those of the score that is refitted.
     if not matchup.new.chosen and all(has_trees(m, matchup.probe) for m in matchup.models[:2]):
         kinds[NATIVE] = None
-    if asked == POINTS or isinstance(asked, Function):
+    if (asked == POINTS or isinstance(asked, Function)) and not matchup.new.module:
         with suppress(XstabError):
             old, sign = matchup.old, matchup.policies[0].sign
-            scorer = additive_scale(old, matchup.probe)[1]
+            scorer, _ = (additive_scale(each, matchup.probe)[1] for each in matchup.models[:2])
             kinds[POINTS] = best_row(old, scorer, sign, matchup.rows, matchup.group.rows)
 
     kept, why = asked, ""
@@ -78,7 +113,23 @@ def backgrounds_for(
         )
     if also and also not in kinds:
         notes.append(f"`keep_also` does nothing here, as {also} cannot be fitted.")
-    return [kinds[kind] for kind in dict.fromkeys([kept, also]) if kind in kinds]
+    backgrounds = [kinds[kind] for kind in dict.fromkeys([also, kept]) if kind in kinds]
+    return Kept(anchors, backgrounds, _offers(matchup) if kept == POINTS else anchors[:0])
+
+
+def _offers(matchup: Matchup) -> np.ndarray:
+    """(offers, features) a value from each bin of either model, or some of a number's."""
+    rows, group = matchup.rows, matchup.group.rows
+    columns = [each[:1] for each in group.T]
+    for model in matchup.models[:2]:
+        scorer = additive_scale(model, matchup.probe)[1]
+        for feature, values, terms in offers(model, scorer, rows, group):
+            is_level = feature in matchup.codec.levels
+            values = values[np.unique(terms, return_index=True)[1]]
+            if is_level and model is matchup.old:  # its absent levels have other numbers
+                values = values[values < len(matchup.codec.levels[feature])]
+            columns[feature] = np.union1d(columns[feature], thinned(values, MOST_OFFERS))
+    return np.column_stack([np.resize(each, max(map(len, columns))) for each in columns])
 
 
 def contributions(

@@ -107,7 +107,7 @@ def _own_methods(problem: Problem, max_trees: int | None, notes: list[str]) -> M
             matchup, notes, refits=tune, sweeps=problem.budget.tunings, more=more
         )
     if problem.labels is None:
-        sweeps = [each for each in sweeps if not each.labels]
+        sweeps = [each for each in sweeps if not each.needs_labels]
     if problem.new.terms:
         line = Line(problem)
         mixer, is_old = line.mixer()

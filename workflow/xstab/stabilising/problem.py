@@ -17,10 +17,11 @@ from xstab.explainers.backgrounds import sample_background
 from xstab.model.model import Model
 from xstab.model.scorer import logit
 from xstab.seeds import stream
-from xstab.stabilising.candidates import OF_A_BLEND, WITH_LABELS
-from xstab.stabilising.keeping import Background, backgrounds_for, contributions
+from xstab.stabilising.candidates import OF_A_BLEND, SMOOTHED, WITH_LABELS
+from xstab.stabilising.keeping import Kept, contributions, kept_by
 from xstab.stabilising.penalties import PENALTIES, Penalty
 from xstab.stabilising.scale import Scale, fitted_forms
+from xstab.stabilising.smoothing import second_opinion
 
 MOST_ROWS, FEWEST_ANCHORS = 20_000, 5  # to fit on
 ANCHORED_CELLS = 400_000  # anchors x features, which the penalty's memory goes by
@@ -37,10 +38,18 @@ class Sweep:
     strengths: Sequence[float]
     labels: float = 0.0  # the share of the way that each score is moved to the row's label
     old: float = 0.0  # or to the old model's, in log-odds
+    second: float = 0.0  # or to a `second_opinion`
+    off_data: float = 0.0
+
+    @property
+    def needs_labels(self) -> bool:
+        return bool(self.labels or self.second)
 
     @property
     def variant(self) -> str:
         """What follows the name of the method."""
+        if self.second:
+            return SMOOTHED
         return (OF_A_BLEND if self.old else "") + (WITH_LABELS if self.labels else "")
 
 
@@ -52,6 +61,7 @@ class Budget:
     anchors: int = 4000  # rows whose reasons a fit keeps,
     sampled_anchors: int = 1200  # and as many if a model has no exact values
     background: int = 2000
+    off_data: int = 0
     judged_rows: int = 3000  # the most declined rows that a candidate is judged on,
     sampled_judged_rows: int = 400  # and as many if its values are slow
     first_steps: int = 800  # of a network at a first strength,
@@ -78,13 +88,15 @@ class Problem:
     real: np.ndarray  # (rows, features) the caller's own rows
     labels: np.ndarray | None  # theirs: 1 for the second class, or the number; and NaN for none
     rows: np.ndarray  # the real rows, and then any that are made up
+    off_data: int
     anchors: np.ndarray
     background: np.ndarray
-    kept: Sequence[Background]  # the kinds of attribution. The anchors count once for each
+    kept: Kept
 
     def attributions(self, model: Model) -> np.ndarray:
         """(kinds x anchors, features)"""
-        return np.vstack([contributions(self.matchup, model, self.anchors, b) for b in self.kept])
+        each = (contributions(self.matchup, model, self.anchors, b) for b in self.kept.backgrounds)
+        return np.vstack(list(each))
 
     def new_scores(self, rows: np.ndarray) -> np.ndarray:
         """(rows,) the challenger's log-odds, or its number."""
@@ -126,15 +138,32 @@ class Problem:
     def targets(self, sweep: Sweep) -> np.ndarray:
         """(rows,) the probabilities that a sweep fits to."""
         targets, count = self.wanted.copy(), len(self.real)
-        if sweep.old:
-            old, new = self.old_scores(self.rows), self.new_scores(self.rows)
-            blend = sweep.old * self.scale.slope(old[:count]) * old + (1 - sweep.old) * new
+        if sweep.old or sweep.second:
+            blend = (1 - sweep.old - sweep.second) * self.new_scores(self.rows)
+            if sweep.old:
+                blend += sweep.old * self._on_scale(self.old_scores(self.rows))
+            if sweep.second and self.labels is not None:
+                second = second_opinion(self.matchup, self.rows, self.labels)
+                blend += sweep.second * self._on_scale(second)
             targets = self.outcome.predictions(blend)
+        if self.off_data:
+            old = self._on_scale(self.old_scores(self.rows))
+            targets[-self.off_data :] = self.outcome.predictions(old[-self.off_data :])
         if sweep.labels and self.labels is not None:
             targets[:count] += sweep.labels * surprises(
                 self.outcome, self.scale.scores, self.labels
             )
         return targets
+
+    def _on_scale(self, scores: np.ndarray) -> np.ndarray:
+        """Another model's scores of the rows, in the challenger's units and with its mean."""
+        real = scores[: len(self.real)]
+        return self.scale.slope(real) * (scores - real.mean()) + self.scale.scores.mean()
+
+    def weights(self, sweep: Sweep, strength: float) -> np.ndarray:
+        count = len(self.rows) - self.off_data
+        share = sweep.off_data * 2 * strength / (1 + strength)
+        return np.repeat([1 / count, share / max(1, self.off_data)], [count, self.off_data])
 
     @cached_property
     def penalty(self) -> Penalty:
@@ -146,11 +175,16 @@ class Problem:
         by_reason = PENALTIES[self.penalty_name](codes.totals(old), matchup.options.max_reasons)
         factor = matchup.policies[1].sign / unit
 
+        @self.kept.from_the_best
         def by_feature(values: np.ndarray, which: Any) -> tuple[float, np.ndarray]:
-            loss, gradient = by_reason(codes.totals(factor * values), which)
-            return loss, factor * gradient[:, codes.of_feature]
+            loss, gradient = by_reason(codes.totals(values), which)
+            return loss, gradient[:, codes.of_feature]
 
-        return by_feature
+        def of_the_score(values: np.ndarray, which: Any) -> tuple[float, np.ndarray]:
+            loss, gradient = by_feature(factor * values, which)
+            return loss, factor * gradient
+
+        return of_the_score
 
     def mixed(self, count: int) -> np.ndarray:
         """Rows on which the anchors' Shapley values depend: part anchor, part background."""
@@ -177,7 +211,15 @@ def pose(
     count = budget.anchors if exact else budget.sampled_anchors
     is_logarithm = matchup.new.link == "log" and new.link is None
     anchors = _anchors(matchup, real, min(count, ANCHORED_CELLS // real.shape[1]), rng)
+    own, others = (
+        rng.choice(anchors, budget.off_data),
+        rng.permuted(rng.choice(real, budget.off_data), axis=0),
+    )
+    rows = np.vstack(
+        [rows, np.where(rng.random(own.shape) < rng.random((len(own), 1)), own, others)]
+    )
     return Problem(
+        off_data=budget.off_data,
         matchup=matchup,
         budget=budget,
         penalty_name=penalty,
@@ -188,7 +230,7 @@ def pose(
         rows=rows,
         anchors=anchors,
         background=background,
-        kept=backgrounds_for(matchup, anchors, background, keep_also, notes),
+        kept=kept_by(matchup, anchors, background, keep_also, notes),
     )
 
 

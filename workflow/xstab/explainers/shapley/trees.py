@@ -69,37 +69,39 @@ def by_input(trees: Trees, rows: np.ndarray) -> np.ndarray:
 
 
 def node_shares(
-    trees: Trees,
-    paths: Sequence[list[int]],
-    rows: np.ndarray,
-    backgrounds: Sequence[np.ndarray | None],
+    trees: Trees, paths: Sequence[list[int]], parts: Sequence[tuple[np.ndarray, np.ndarray | None]]
 ) -> Shares:
     """What the last node of each path gives each attribution, if all its leaves rise by 1.
 
     Attributions are linear in the leaves, and a node gives nothing to a feature that its path does
-    not test. So each feature has a list of the paths that test it, and their shares:
-    (paths, backgrounds x rows).
+    not test. So each feature has a list of the paths that test it, and their (paths, rows) shares.
+    `parts` has the rows, each lot with its background.
     """
     assert trees.owners is not None
     nodes = trees.nodes
     tested = [np.unique(trees.owners[nodes.column[path[:-1]]]).tolist() for path in paths]
-    testing: list[list[int]] = [[] for _ in range(rows.shape[1])]
+    testing: list[list[int]] = [[] for _ in range(parts[0][0].shape[1])]
     for position, features in enumerate(tested):
         for feature in features:
             testing[feature].append(position)
-    blocks = [np.empty((len(each), len(backgrounds) * len(rows)), np.float32) for each in testing]
+    count = sum(len(rows) for rows, _ in parts)
+    blocks = [np.empty((len(each), count), dtype=np.float32) for each in testing]
     lines = [iter(block) for block in blocks]
 
     unit = nodes._replace(left=nodes.left.copy(), value=np.ones(len(nodes.left)))
-    descents = [_descent(replace(trees, nodes=unit), rows, each) for each in backgrounds]
-    values, wanted = np.zeros((len(descents), *rows.shape[::-1])), np.zeros(len(unit.left), bool)
+    descents = [_descent(replace(trees, nodes=unit), *part) for part in parts]
+    values, wanted = (
+        [np.zeros(rows.shape[::-1]) for rows, _ in parts],
+        np.zeros(len(unit.left), bool),
+    )
     for path, features in zip(paths, tested, strict=True):
         wanted[path], unit.left[path[-1]] = True, LEAF
         for descent, own in zip(descents, values, strict=True) if features else ():
+            own[features] = 0
             descent(path[0], wanted, own)
         for feature in features:
-            next(lines[feature])[:] = values[:, feature].ravel()
-        wanted[path], unit.left[path[-1]], values[:, features] = False, nodes.left[path[-1]], 0
+            np.concatenate([own[feature] for own in values], out=next(lines[feature]))
+        wanted[path], unit.left[path[-1]] = False, nodes.left[path[-1]]
     return [(np.array(each, dtype=int), block) for each, block in zip(testing, blocks, strict=True)]
 
 

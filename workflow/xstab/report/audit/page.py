@@ -13,12 +13,13 @@ from xstab.config.audit import SIDES
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT
 from xstab.metrics.words import capital, in_parts, metric_name, number, percent, with_interval
-from xstab.report.audit.chart import reason_chart
+from xstab.report.audit.chart import flow_chart, reason_chart
 from xstab.report.audit.lookup import by_interest, lookup
 from xstab.report.shared.page import render
 
 MOST_LINES, MOST_GROUPS = 15, 50
 CHARTS = {"main": "How often each is the main reason", "any": "How often each is among the reasons"}
+FLOWS = {"main": "Changes of the main reason", "set": "Changes in the set of reasons"}
 SWAP_COLUMNS = {"group": "Group", "old_reason": "Old", "new_reason": "New"}
 SWAP_COLUMNS |= {"rows": "Rows", "share": "Share"}
 
@@ -31,6 +32,7 @@ def parts(result: Findings) -> dict[str, Any]:
     """What the template of an audit shows."""
     cited = result.reasons[["old_any", "new_any"]].any(axis=None)
     with_rows = result.settings.get("page_rows", True)  # which the first release lacked
+    swaps = {str(kind): part for kind, part in result.replacements.groupby("kind")}
     return {
         "result": result,
         "verdict": verdict(result),
@@ -45,7 +47,8 @@ def parts(result: Findings) -> dict[str, Any]:
         "notes": notes(result),
         "trust": trust(result),
         "charts": {t: reason_chart(result, kind, t) for kind, t in CHARTS.items() if cited},
-        "swaps": {kind: _swaps(part) for kind, part in result.replacements.groupby("kind")},
+        "flows": {FLOWS[kind]: flow_chart(part, FLOWS[kind]) for kind, part in swaps.items()},
+        "swaps": {kind: _swaps(part) for kind, part in swaps.items()},
         "groups": {
             name: _groups(result, part)
             for name, part in result.groups.groupby("column", sort=False)

@@ -47,7 +47,7 @@ def grid(
     return figure, axes
 
 
-def styles(names: Sequence[str]) -> dict[str, dict]:
+def styles(names: Sequence[Any]) -> dict[Any, dict]:
     """A colour-blind-safe colour and a marker for each name."""
     colours = sns.color_palette("colorblind", len(names))
     return {

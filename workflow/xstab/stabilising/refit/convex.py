@@ -76,12 +76,12 @@ def solutions(
         return own + fixed.scores if fixed else own
 
     def objective(
-        point: np.ndarray, wanted: np.ndarray, strength: float
+        point: np.ndarray, wanted: np.ndarray, weights: np.ndarray, strength: float
     ) -> tuple[float, np.ndarray]:
         at = solution(point)
         free, margin = at.terms.astype(np.float32), margins(at)
-        error = outcome.slope(margin, wanted) / len(wanted)
-        loss = outcome.loss(margin, wanted).mean() + ridge / 2 * at.terms @ at.terms
+        error = outcome.slope(margin, wanted) * weights
+        loss = outcome.loss(margin, wanted) @ weights + ridge / 2 * at.terms @ at.terms
 
         attributions = np.tensordot(at.weights.astype(np.float32), values, 1)
         attributions += np.array([free[which] @ block for which, block in terms.shares]).T
@@ -103,7 +103,12 @@ def solutions(
         for strength in sweep.strengths:
             steps = ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS
             options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}
-            point, before = solve(point, (wanted, strength), options=options).x, strength
+            point, before = (
+                solve(
+                    point, (wanted, problem.weights(sweep, strength), strength), options=options
+                ).x,
+                strength,
+            )
             found = solution(point)
             shift = problem.scale.shift(margins(found)[: len(problem.real)])
             yield REFIT + sweep.variant, strength, replace(found, bias=found.bias + shift)

@@ -40,8 +40,8 @@ class Line:
         problem, inputs, start = self.problem, self.terms.inputs, self.terms.coefficients
         rows, intercept = np.vstack([problem.real, problem.matchup.probe]), self.terms.intercept
         owners = trace_owners(inputs, rows, problem.new.columns.positions)
-        means = [inputs(background).mean(axis=1, keepdims=True) for background in problem.kept]
-        apart = np.hstack([inputs(problem.anchors) - mean for mean in means])
+        parts = problem.kept.parts
+        apart = np.hstack([inputs(own) - inputs(b).mean(axis=1, keepdims=True) for own, b in parts])
         groups = [np.flatnonzero(owners == feature) for feature in range(rows.shape[1])]
         values = np.array([start[g] @ apart[g] for g in groups]).T
         terms = Terms(

@@ -55,16 +55,15 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
     A step estimates only how far its anchors' attributions have moved from those of `start`, which
     is a copy that stays. It adds that to values which were computed once, accurately.
     """
-    matchup, budget, background = problem.matchup, problem.budget, problem.kept[0]
-    assert background is not None  # only trees have values without one
+    matchup, budget = problem.matchup, problem.budget
     network, start = Network(matchup), Network(matchup)
-    accurate = contributions(matchup, network.model, problem.anchors, background)
+    accurate = contributions(matchup, network.model, problem.anchors, problem.background)
     rng = stream(matchup.options.seed, "fine-tune")
     fit = _fit(problem, network, problem.rows, problem.targets(sweep), rng)
 
     def loss(strength: float) -> Tensor:
         which = rng.integers(len(problem.anchors), size=ANCHORS)
-        moved = _moved(network, start, problem.anchors[which], background, rng)
+        moved = _moved(network, start, problem.anchors[which], problem.background, rng)
         pull = problem.penalty(accurate[which] + moved.detach().cpu().numpy(), which)[1]
         return fit() + strength * _with_gradient(moved, pull)
 

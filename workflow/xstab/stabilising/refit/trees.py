@@ -32,7 +32,7 @@ def refits(ensemble: Ensemble, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
 
     def whole(values: np.ndarray) -> WholeModel:
         own = replace(trees, nodes=trees.nodes._replace(value=values))
-        attributions = np.vstack([tree_values(own, problem.anchors, b) for b in problem.kept])
+        attributions = np.vstack([tree_values(own, *part) for part in problem.kept.parts])
         return WholeModel(ensemble.scores(values, inputs), attributions)
 
     wholes, rest = list(map(whole, leaves)), None
@@ -42,7 +42,7 @@ def refits(ensemble: Ensemble, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
             problem.new_scores(problem.rows) - wholes[0].scores, own - wholes[0].values
         )
     branches = Branches(ensemble.nodes, inputs, ensemble.constraints)
-    shares = node_shares(trees, branches.paths, problem.anchors, problem.kept)
+    shares = node_shares(trees, branches.paths, problem.kept.parts)
     terms = Terms(branches.on_rows, shares, branches.spread, branches.signs)
     for method, strength, found in solutions(problem, wholes, terms, sweeps, rest):
         values = found.weights @ leaves + branches.leaves(found.terms)
