@@ -17,13 +17,14 @@ import xstab
 from xstab.data.dataset import LABEL
 from xstab.data.download import fetch
 from xstab.seeds import stream
+from xstab.stabilising.budget import Budget
 
 RECIPES = Path(__file__).parents[1] / "resources/datasets.yaml"
 CASES = ("bike:trees", "heloc:trees", "bank:trees", "lending:trees", "bike:network")
 HELD_OUT, DECLINED, REFERENCE = 0.25, 0.3, 1000
 TREES = {"max_depth": 4, "learning_rate": 0.1, "subsample": 0.8, "colsample_bytree": 0.8}
-FIGURES = ("auc", "same_reasons", "same_reasons_by_lime", "advice_holds")
-GAINS = (0.7, 0.8, 0.9)
+FIGURES = ("auc", "same_reasons", "advice_holds")  # and the same reasons by each other explainer
+GAINS = (0.7, 0.8, 0.85, 0.88, 0.9, 0.95)
 WIDTH, EPOCHS, BATCH = 50, 30, 128
 
 
@@ -126,9 +127,10 @@ def on_rows_that_report(result: Any) -> dict[str, Any]:
     old = result.audit.outcomes.set_index("metric").loc["auc", "old"]
     before, after = result.review["challenger"], result.review.get("result", {})
     line = {"chosen": f"{result.method} {result.setting:g}", "gain by": result.gain_by}
-    line |= {"old auc": old} | {f"challenger's {name}": before[name].value for name in FIGURES}
-    unchanged = dict.fromkeys(FIGURES, 1.0) | {"auc": old}
-    return line | {name: after[name].value if after else unchanged[name] for name in FIGURES}
+    names = [name for name in before if name.startswith(FIGURES)]
+    line |= {"old auc": old} | {f"challenger's {name}": before[name].value for name in names}
+    unchanged = dict.fromkeys(names, 1.0) | {"auc": old}
+    return line | {name: after[name].value if after else unchanged[name] for name in names}
 
 
 def kept_at(points: pd.DataFrame, gain: float) -> float:
@@ -142,10 +144,15 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=CASES, help="such as bike:trees")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
     parser.add_argument("--max-trees", type=int, help="100 is the challenger's own size")
-    args = parser.parse_args()
-    stabilise = functools.partial(xstab.stabilise, max_trees=args.max_trees, progress=False)
-    for case in args.cases:
-        results = [stabilise(**problem(case, seed)) for seed in args.seeds]
+    parser.add_argument("--explainer", default="auto")
+    parser.add_argument("--keep-also")
+    parser.add_argument("--strength", type=float)
+    parser.add_argument("--off-data", type=float, default=Budget.off_data)
+    options = vars(parser.parse_args())
+    cases, seeds = options.pop("cases"), options.pop("seeds")
+    options |= {"budget": Budget(off_data=options.pop("off_data")), "progress": False}
+    for case in cases:
+        results = [xstab.stabilise(**problem(case, seed), **options) for seed in seeds]
         lines = pd.DataFrame(map(on_rows_that_report, results))
         means = lines.mean(numeric_only=True)
         old, new, own = means[["old auc", "challenger's auc", "auc"]]

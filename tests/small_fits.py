@@ -1,7 +1,7 @@
 from functools import partial
 
 import xstab
-from xstab.stabilising.problem import Budget, Sweep
+from xstab.stabilising.budget import Budget, Sweep
 
 # The same methods, on fewer rows and in fewer steps.
 SMALL = Budget(

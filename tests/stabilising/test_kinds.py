@@ -14,8 +14,8 @@ import xstab
 from xstab.audit.api import settled
 from xstab.audit.gathering.models import match_up
 from xstab.saved import Combined
+from xstab.stabilising.budget import Sweep
 from xstab.stabilising.methods import methods_for
-from xstab.stabilising.problem import Sweep
 
 ROWS = applications(160, 3, gaps=True)[0]
 # With these the trees are not a sum of leaves in the log-odds, or there is nothing else to refit.

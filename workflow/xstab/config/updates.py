@@ -135,6 +135,7 @@ class Stabilise(Update):
     labels: Annotated[Size, Field(le=1)] = 0.0  # their share in the target, beside the challenger
     penalty: Literal["hinge", "distance"] = "hinge"
     max_trees: Count | None = None  # by default twice the challenger's
+    off_data: Size = 0.0  # the weight of the old scores on rows off the data
     keep_also: Literal["native", "tree_shap"] | None = None
 
     def functions(self, model: Model) -> dict[str, str]:

@@ -16,6 +16,7 @@ from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of, named
 from xstab.errors import XstabError
 from xstab.stabilising import overlap
+from xstab.stabilising.budget import Budget
 from xstab.stabilising.candidates import KEEP, Candidate
 from xstab.stabilising.cost import cost_of, trees_in
 from xstab.stabilising.frontier import Aim, Point, as_table, ends, measured, ranked
@@ -23,7 +24,6 @@ from xstab.stabilising.judge import Judge, beside_old, gains_beyond_noise, in_pl
 from xstab.stabilising.keeping import check_also
 from xstab.stabilising.methods import methods_for
 from xstab.stabilising.parts import CHOOSE, FIT, REPORT, Part, outcomes, split
-from xstab.stabilising.problem import Budget
 from xstab.stabilising.rare import with_known_levels
 from xstab.stabilising.result import Stabilised
 from xstab.stabilising.review import qualities, reviewed
@@ -65,7 +65,7 @@ def stabilise(
         max_trees: The most trees that the result may have. By default twice the challenger's.
         keep_also: "native" or "tree_shap", whose reasons are fitted beside the explainer's own.
         fit_on: Other rows to fit on, such as the challenger's training rows. They need no label.
-        budget: An `xstab.stabilising.problem.Budget`, to search with less work or with more.
+        budget: An `xstab.stabilising.budget.Budget`, to search with less work or with more.
         options: Any other keywords of `compare`, such as `reference`, `reasons` and `fail_under`.
 
     Example:

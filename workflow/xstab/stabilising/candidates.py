@@ -11,7 +11,7 @@ from xstab.stabilising.scale import Scale
 
 KEEP, RETRAIN, RECALIBRATE, BLEND = "old model", "challenger", "recalibrated", "blend"
 REFIT, TUNE, ROUNDS, EPOCHS = "refit", "fine-tune", "more rounds", "more epochs"
-WITH_LABELS, OF_A_BLEND, SMOOTHED = " with labels", " of a blend", " smoothed"  # after a method
+WITH_LABELS, OF_A_BLEND = " with labels", " of a blend"  # after REFIT or TUNE
 BLENDS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9)  # the challenger's shares
 
 

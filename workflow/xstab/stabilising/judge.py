@@ -22,9 +22,9 @@ from xstab.model.model import Model
 from xstab.model.sums import nearest_leaves
 from xstab.saved import Combined
 from xstab.seeds import stream
+from xstab.stabilising.budget import Budget
 from xstab.stabilising.candidates import Candidate
 from xstab.stabilising.keeping import contributions
-from xstab.stabilising.problem import Budget
 from xstab.stabilising.scale import cut_for, is_about
 
 ONE_SIDED = float(ndtri(0.95))

@@ -12,8 +12,9 @@ from xstab.audit.gathering.matchup import Matchup
 from xstab.errors import XstabError, listing
 from xstab.model.scorer import Untrusted
 from xstab.stabilising import wrapping
+from xstab.stabilising.budget import Budget, Sweep
 from xstab.stabilising.candidates import BLENDS, Candidate, Mixer
-from xstab.stabilising.problem import Budget, Problem, Sweep, pose
+from xstab.stabilising.problem import Problem, pose
 from xstab.stabilising.refit import trees
 from xstab.stabilising.refit.constraints import broken_by_a_blend
 from xstab.stabilising.refit.ensemble import gather
@@ -107,7 +108,7 @@ def _own_methods(problem: Problem, max_trees: int | None, notes: list[str]) -> M
             matchup, notes, refits=tune, sweeps=problem.budget.tunings, more=more
         )
     if problem.labels is None:
-        sweeps = [each for each in sweeps if not each.needs_labels]
+        sweeps = [each for each in sweeps if not each.labels]
     if problem.new.terms:
         line = Line(problem)
         mixer, is_old = line.mixer()

@@ -12,7 +12,8 @@ from xstab.errors import XstabError, counted
 from xstab.model.model import Model
 from xstab.model.scorer import logit
 from xstab.seeds import stream
-from xstab.stabilising.problem import MOST_ROWS, SURE, surprises
+from xstab.stabilising.labels import surprises
+from xstab.stabilising.problem import MOST_ROWS, SURE
 
 FLATTERS = "That flatters its figures, so give recent rows that no model has seen."
 SHARED = 0.05  # of the rows: fewer may be the same by chance

@@ -10,17 +10,21 @@ import numpy as np
 from xstab.audit.gathering.study import Sorting
 from xstab.fitting.task import Fitted
 from xstab.model.model import Model
+from xstab.stabilising.budget import Budget, Sweep
 from xstab.stabilising.candidates import BLEND
 from xstab.stabilising.methods import Methods, methods_for
-from xstab.stabilising.problem import FEWEST_ANCHORS, MOST_ROWS, Budget, Sweep
+from xstab.stabilising.problem import MOST_ROWS
+from xstab.stabilising.rows import FEWEST_ANCHORS
 from xstab.store.weights import Pair
 from xstab.updates.updating import Updating
 
 
-def stabilise(updating: Updating, *, strength: float, labels: float, **options: Any) -> Fitted:
+def stabilise(
+    updating: Updating, *, strength: float, labels: float, off_data: float, **options: Any
+) -> Fitted:
     """Here `fit` stores a refit in the model's own form, or the challenger if there is none."""
     task, base, challengers = updating.task, updating.models["base"], updating.models["challenger"]
-    methods = partial(methods_for, budget=Budget(), **options)
+    methods = partial(methods_for, budget=Budget(off_data=off_data), **options)
     for draw, trial in product(task.draws, range(task.trials)):
         pair, refit = (trial, draw), None
         challenger = challengers.load(*pair, device=task.device)

@@ -1,5 +1,5 @@
-"""Fewer trees for the same scores. Those that are hardest to imitate stay, and a few new ones
-stand in for the rest.
+"""Fewer trees for the same scores. The old ones that are hardest to imitate stay, since its
+reasons hang on their details, and a few new ones stand in for the rest.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from xstab.stabilising.refit.growing import grown
 OLD, NEW, GROWN = range(3)
 KEPT = 0.8  # of the room, for trees of the two models
 PROTECTED = 0.6  # of the room: a challenger that is no larger keeps all its trees
-OLD_SHARE = 0.75  # of the old model in what a refit is expected to be
+OLD_SHARE = 0.4  # of the old model in the scores that the new trees are grown for
 IMITATORS = 50  # trees, which show how hard each of the others is to imitate
 
 
@@ -54,14 +54,15 @@ def compacted(
     """At most `room` trees, on which a refit can be had for these rows."""
     problem, inputs, own = frame.problem, frame.inputs(rows), pool.only(pool.source == NEW)
     grow, size = partial(grown, frame, constraints, own.nodes, inputs), len(own.source)
+    old, new = problem.old_scores(rows), problem.new_scores(rows)
     slope = problem.scale.slope(problem.old_scores(problem.real))
-    weights = np.array([OLD_SHARE * slope, 1 - OLD_SHARE])
-    expected = weights @ [problem.old_scores(rows), problem.new_scores(rows)]
-    expected -= expected.mean()
+    expected = OLD_SHARE * slope * old + (1 - OLD_SHARE) * new
 
     if len(pool.source) > (count := max(1, int(KEPT * room))):
-        left = expected - leaf_sums(grow(expected, count=IMITATORS, learning_rate=0.4), inputs)
-        merit = weights[pool.source] * _covariances(pool.nodes, inputs, left)
+        first, scores = (OLD, old) if (pool.source == OLD).any() else (NEW, new)
+        imitation = grow(scores - scores.mean(), count=IMITATORS, learning_rate=0.4)
+        merit = _covariances(pool.nodes, inputs, scores - leaf_sums(imitation, inputs))
+        merit[pool.source != first] = -np.inf  # so they stay in their order
         merit[(pool.source == NEW) & (size <= PROTECTED * room)] = np.inf
         pool = pool.only(np.argsort(np.argsort(-merit, kind="stable")) < count)
     if spare := min(room - len(pool.source), max(size, IMITATORS)):

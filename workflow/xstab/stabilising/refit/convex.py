@@ -9,8 +9,9 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from xstab.explainers.shapley.trees import Shares
+from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import REFIT
-from xstab.stabilising.problem import Problem, Sweep
+from xstab.stabilising.problem import Problem
 
 RIDGE = 3e-4  # on the squared terms, against the mean cross-entropy
 ITERATIONS = 30  # for each strength, from the solution for the one before
@@ -104,9 +105,7 @@ def solutions(
             steps = ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS
             options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}
             point, before = (
-                solve(
-                    point, (wanted, problem.weights(sweep, strength), strength), options=options
-                ).x,
+                solve(point, (wanted, problem.weights(strength), strength), options=options).x,
                 strength,
             )
             found = solution(point)

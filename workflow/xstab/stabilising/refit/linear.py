@@ -11,8 +11,9 @@ from sklearn.linear_model import LinearRegression
 from xstab.libraries.library import with_parts
 from xstab.model.checks import trace_owners
 from xstab.model.scorer import Untrusted
+from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import Candidate, Mixer
-from xstab.stabilising.problem import Problem, Sweep
+from xstab.stabilising.problem import Problem
 from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
 
 MOST_INPUTS = 2000

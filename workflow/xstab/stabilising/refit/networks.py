@@ -13,9 +13,10 @@ from xstab.model.model import Model, Tunable
 from xstab.model.scorer import from_logits
 from xstab.model.sums import shared_out
 from xstab.seeds import stream
+from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import EPOCHS, TUNE, Candidate
 from xstab.stabilising.keeping import contributions
-from xstab.stabilising.problem import Problem, Sweep
+from xstab.stabilising.problem import Problem
 
 MORE_EPOCHS = (2, 10)
 BATCH, ANCHORS = 256, 24  # in a step

@@ -11,8 +11,8 @@ from xstab.libraries.xgboost.trees import OBJECTIVES
 from xstab.model.scorer import Untrusted
 from xstab.model.trees import Trees, tree_of
 from xstab.model.walking import leaf_sums
+from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import ROUNDS, Candidate, Mixer
-from xstab.stabilising.problem import Sweep
 from xstab.stabilising.refit.branches import Branches
 from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
 from xstab.stabilising.refit.ensemble import Ensemble
