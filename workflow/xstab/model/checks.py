@@ -56,7 +56,7 @@ def varied(row: np.ndarray, column: int, values: np.ndarray) -> np.ndarray:
 def far_and_near(known: np.ndarray) -> np.ndarray:
     """Numbers that fall into nearly any bin: between the known ones, and 2% apart far around."""
     sizes = np.geomspace(1e-4, 1e8, 1400)
-    between = np.linspace(known.min(), known.max(), SPANNING_VALUES) if len(known) else []
+    between = np.linspace(known.min(), known.max(), SPANNING_VALUES) if len(known) else known
     return np.concatenate([between, -sizes, [0], sizes])
 
 

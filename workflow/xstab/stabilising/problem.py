@@ -138,7 +138,7 @@ class Problem:
     def mixed(self, count: int) -> np.ndarray:
         """Rows on which the anchors' Shapley values depend: part anchor, part background."""
         rng = stream(self.matchup.options.seed, "mixed")
-        return between(*(rng.choice(rows, count) for rows in (self.anchors, self.background)), rng)
+        return between(rng.choice(self.anchors, count), rng.choice(self.background, count), rng)
 
 
 def pose(
