@@ -83,6 +83,28 @@ def test_trees_and_networks_get_the_audits_figures(tmp_path, asked, options):
         assert_same_figures(space, model, audit)
 
 
+def test_native_reasons_are_those_of_the_stored_boosters_own_call(tmp_path):
+    table = loans(1000).assign(home=lambda t: (t["home"] == "rent") + t["id"] % 7 / 10)
+    asked = {"adverse": "late", "threshold": 0.4, "max_reasons": 2, "explainer": "native"}
+    models = {"xgboost": MODELS["xgboost"], "forest": {"n_estimators": 5}}
+    space = run(tmp_path, asked, table, models=models)
+    arrays, rows = stored(space, "xgboost")
+    options = asked | {"adverse": 1, "reference": "old"}
+    assert_same_figures(space, "xgboost", xstab.compare(*map(as_booster, arrays), rows, **options))
+    assert (
+        0
+        < space.pairs().query("model == 'forest' and metric == 'same_reasons'")["value"].mean()
+        < 1
+    )
+
+
+@pytest.mark.parametrize("explainer", ["native", "points_below_max"])
+def test_an_explainer_that_cannot_serve_a_network_is_refused_before_any_job(tmp_path, explainer):
+    with pytest.raises(XstabError, match=f"{explainer} cannot explain the model 'net'"):
+        run(tmp_path, {"adverse": "late", "threshold": 0.4, "explainer": explainer})
+    assert not (tmp_path / "results").exists()
+
+
 def test_a_category_is_one_reason_and_a_decline_rate_sets_each_models_threshold(tmp_path):
     (tmp_path / "codes.csv").write_text("feature,reason\nincome,Money\ndebt,Money\nflat,Other\n")
     asked = {"adverse": "positive", "decline_rate": 0.3, "codes": "codes.csv"}

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from browser import DESKTOP, PHONE, needs_browser, visit
 from lending import hand_worked, linear
+from matplotlib.figure import Figure
 
 import xstab
-from xstab.report.audit import lookup
+from xstab.report.audit import chart, lookup
 
 IDS = ["</script><script>x()</script>", "<script>", 'a"b <!-- é', "007", "007"]
 NAMES = {"a": "</script>", "b": "<img src=x onerror=x()>", "c": "{{ c }}"}
@@ -90,3 +91,25 @@ def test_100_000_rows_fit_in_10_mb_and_the_last_can_be_found(tmp_path):
         assert f"a {row['a']:.7g} b {row['b']:.7g}" in found(frame, row.name)
 
     assert "reasons of 100,000 of the 100,000 rows, and the values" in visit(page, use=use).text
+
+
+def test_the_ribbons_count_the_rows_that_go_from_each_reason_to_each_other(monkeypatch):
+    """Nine reasons go, so the three rarest are drawn as one."""
+    swaps = pd.DataFrame({"old_reason": [*"abcdefghi", "a"], "new_reason": [*"xxxxxxxxy", "y"]})
+    swaps["rows"], axis = [9, 8, 7, 6, 5, 4, 3, 2, 1, 5], Figure().add_subplot()
+    monkeypatch.setattr(chart, "drawn", lambda title, height, draw: draw(axis))
+    chart.flow_chart(swaps, "")
+    went = ["a: 14", "b: 8", "c: 7", "d: 6", "e: 5", "f: 4", "(3 others): 6", "Old model"]
+    assert [text.get_text() for text in axis.texts] == [*went, "x: 44", "y: 6", "New model"]
+    ends = [each.get_paths()[0].vertices for each in axis.collections]
+    widths = [np.ptp(points[points[:, 0] == 1, 1]) for points in ends]
+    assert np.multiply(widths, 50) == pytest.approx([9, 5, 8, 7, 6, 5, 4, 5, 1])
+
+
+def test_the_picture_comes_before_the_findings_and_only_sa_is_unfolded():
+    page = odd_audit().to_html()
+    assert page.index('alt="Changes of the main reason"') < page.index("<h2>Findings")
+    unfolded, folded = (
+        page.split("Agreement of the attributions")[1].split("</details>")[0].split("<details>")
+    )
+    assert unfolded.count("<tr><td") == 1 and "<td>sa<" in unfolded and folded.count("<tr><td") == 9

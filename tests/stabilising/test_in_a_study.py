@@ -79,6 +79,26 @@ def test_without_reasons_it_keeps_those_of_the_positive_class_and_says_so(tmp_pa
     assert not any("assumes" in note for note in space.study().notes)
 
 
+def test_it_keeps_the_reasons_of_the_studys_explainer(tmp_path):
+    loans(3000).to_csv(tmp_path / "loans.csv", index=False)
+    models = {"xgboost": {"n_estimators": 15, "max_depth": 5}}
+    common = COMMON | {
+        "shifts": {"sample": {"share": 0.1}},
+        "models": models,
+        "trials": 1,
+        "draws": 1,
+    }
+    space, trained = Workspace(tmp_path), {}
+    for explainer in ("auto", "lime", "native"):
+        updates = {"retrain": {}, "stabilise": {"strength": 10, "off_data": 0.1}}
+        config = study(**common, updates=updates, reasons=REASONS | {"explainer": explainer})
+        space.write(with_table(config, drop=["id", "opened"]))
+        trained[explainer] = {p for p, job in space.plan().jobs.items() if job.stage == "train"}
+    assert trained["auto"] == trained["lime"] and len(trained["native"] - trained["auto"]) == 1
+    kept = figure(space.run_here(), "same_reasons").loc["xgboost"]
+    assert kept["stabilise"] > (1 + kept["retrain"]) / 2
+
+
 def test_among_several_classes_it_must_be_told_the_adverse_ones():
     config = study(**COMMON, dataset="birdstrikes", models=["xgboost"], updates=["stabilise"])
     with pytest.raises(XstabError, match="stabilise needs to know who is declined"):
