@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from xstab.audit.decisions import Policy
 from xstab.config.audit import AuditOptions
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, suggest
+from xstab.model.decisions import Policy
 from xstab.store.tables import read_frame, write_frame
 
 Judged = tuple[np.ndarray, np.ndarray]  # one model's values, and whom it declines

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from xstab.audit.decisions import Policy
 from xstab.audit.evidence import Explained
 from xstab.audit.figures import groups, noise, outcomes
 from xstab.audit.figures.noise import Floor, beyond_noise
@@ -16,6 +15,7 @@ from xstab.audit.gate import Check, gated, judges_interval
 from xstab.config.audit import SIDES
 from xstab.errors import XstabError, listing
 from xstab.metrics.intervals import Measure
+from xstab.model.decisions import Policy
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.audit.decisions import Policy
 from xstab.audit.evidence import column_of
 from xstab.audit.gathering.matchup import Matchup
 from xstab.config.audit import AuditOptions
 from xstab.data.labels import YES, is_among, is_yes_or_no, number_labels
 from xstab.data.levels import Levels, key
 from xstab.errors import XstabError, listing
+from xstab.model.decisions import Policy
 from xstab.model.model import Model
 
 

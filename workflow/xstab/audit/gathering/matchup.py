@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.codes import ReasonCodes, reason_codes_for
-from xstab.audit.decisions import Policy, policy_for
 from xstab.audit.figures.reasons import reason_codes
 from xstab.audit.gathering.reference import Reference, reference_group
 from xstab.config.audit import AuditOptions
@@ -18,6 +17,7 @@ from xstab.data.outcome import Outcome
 from xstab.data.rows import Rows
 from xstab.errors import XstabError, about
 from xstab.model.checks import mixtures, repeatable_scores
+from xstab.model.decisions import Policy, policy_for
 from xstab.model.model import Model
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from xstab.audit.decisions import DIRECTIONS
 from xstab.audit.evidence import Evidence, Explained, decision_rule, identify
 from xstab.audit.gathering.explaining import Attributions, explain_all
 from xstab.audit.gathering.labels import outcomes_of, over_all_classes
@@ -27,6 +26,7 @@ from xstab.libraries.recognise import read_model
 from xstab.libraries.xgboost import is_booster
 from xstab.metrics.intervals import FEW_ROWS
 from xstab.model.cautions import cautions, only_labels
+from xstab.model.decisions import DIRECTIONS
 
 TWINS = {
     "given": "{count} that you gave.",

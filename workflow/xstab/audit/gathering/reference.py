@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xstab.audit.decisions import Policy
 from xstab.errors import XstabError, counted
+from xstab.model.decisions import Policy
 
 CUTOFF_SHARE, CUTOFF_ROWS = 0.1, 30  # of the approved rows; and the fewest
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xstab.audit.codes import ReasonCodes, reason_codes_for
-from xstab.audit.decisions import DIRECTIONS, Policy, policy_for
 from xstab.audit.gathering.reference import reference_group
 from xstab.config.audit import AuditOptions
 from xstab.data.labels import meant_by
 from xstab.data.levels import Levels, key
 from xstab.errors import XstabError, listing
+from xstab.model.decisions import DIRECTIONS, Policy, policy_for
 from xstab.model.model import Model
 from xstab.store.tables import open_table
 

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.codes import reason_codes_for
-from xstab.audit.decisions import direction, policy_for
 from xstab.audit.evidence import Evidence, Explained, column_of, decision_rule, identify
 from xstab.audit.gathering.labels import adverse_outcomes
 from xstab.config.audit import SIDES, AuditOptions
 from xstab.data.rows import Rows, in_order_of, named
 from xstab.errors import XstabError, about, listing, suggest
 from xstab.metrics.frames import as_numbers, check_columns
+from xstab.model.decisions import direction, policy_for
 from xstab.store.attributions import KEYS
 
 FOR_MODELS = (
