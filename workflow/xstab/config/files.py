@@ -1,6 +1,7 @@
 """What a config file can get wrong before any of its settings are read."""
 
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -52,7 +53,7 @@ def check_keys(root: yaml.MappingNode, path: Path, advice: str) -> None:
             )
 
 
-def _check_depth(text: str, path: Path) -> None:
+def _check_depth(text: str | bytes, path: Path) -> None:
     """PyYAML builds nested values by recursion."""
     depth = 0
     for event in yaml.parse(text, yaml.SafeLoader):
@@ -83,3 +84,22 @@ def _check_unique(mapping: yaml.MappingNode, path: Path, advice: str) -> None:
                 f"twice. {advice}"
             )
         seen.add(key.value)
+
+
+def read_as_text(path: Path, advice: str) -> Any:
+    """A YAML file whose scalars all stay text, so that the code 01 and the feature `no` survive.
+
+    `advice` follows the error for a key that appears twice.
+    """
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise XstabError(f"{path.name} is above the limit of {MOST_BYTES / 1e6:g} MB.")
+        content = path.read_bytes()
+        _check_depth(content, path)
+        if isinstance(root := yaml.compose(content, yaml.BaseLoader), yaml.MappingNode):
+            check_keys(root, path, advice)
+        return yaml.load(content, yaml.BaseLoader)
+    except yaml.reader.ReaderError:
+        raise XstabError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    except (yaml.YAMLError, OSError) as error:
+        raise XstabError(f"{path} cannot be read: {error}") from None

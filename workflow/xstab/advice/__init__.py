@@ -1,0 +1,1 @@
+"""Plans: the least that a declined row must change to be approved."""
