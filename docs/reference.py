@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import xstab
+from xstab.advice.result import Advice
 from xstab.audit.result import Comparison
 from xstab.cli.main import COMMANDS
 from xstab.running.results import Recommendation, Results
@@ -21,7 +22,7 @@ OPENING = """# Reference
 
 Every command, and all that `import xstab` offers. `make reference` writes this page from the code.
 The keys of a config are in [config.md](config.md)."""
-RETURNED = (Comparison, Stabilised, Results, Recommendation, StudyModel)
+RETURNED = (Comparison, Stabilised, Advice, Results, Recommendation, StudyModel)
 
 
 def page() -> str:

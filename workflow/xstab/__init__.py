@@ -12,9 +12,11 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "XstabError": "xstab.errors:XstabError",
+    "advise": "xstab.advising.api:advise",
     "agreement": "xstab.metrics.frames:agreement",
     "compare": "xstab.audit.api:compare",
     "explain": "xstab.explainers.api:explain",
+    "load_advice": "xstab.advice.result:load_advice",
     "load_attributions": "xstab.store.results:load_attributions",
     "load_audit": "xstab.audit.result:load_audit",
     "load_model": "xstab.running.export:load_model",

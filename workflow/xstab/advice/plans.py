@@ -127,6 +127,7 @@ class Planner:
             values[:, at] = np.reshape(found, (3, len(at), *shape))
             ways[at] = np.where(taken == NONE, NONE, cells.way[taken]).reshape(len(at), *shape)
         used, signs = ways != NONE, cells.signs[ways]
+        is_point = np.array([way.start == way.end for way in cells.ways])
         targets, far_ends = np.where(used, signs * values[:2] + 0.0, np.nan)
         return Plans(
             rows=rows,
@@ -136,7 +137,7 @@ class Planner:
             targets=targets,
             far_ends=far_ends,
             efforts=values[2],
-            directions=np.where(used & (targets != far_ends), signs, 0),
+            directions=np.where(used & ~is_point[ways], signs, 0),
         )
 
     def _search(

@@ -1,7 +1,6 @@
 """The result of an audit, which can be shown, saved and loaded."""
 
 import html
-import json
 import math
 import os
 from dataclasses import asdict, dataclass
@@ -21,8 +20,9 @@ from xstab.audit.text import as_text, verdict
 from xstab.metrics.intervals import Measure
 from xstab.store.atomic import write_text
 from xstab.store.csv import write_csv
-from xstab.store.header import FORMAT_VERSION, naming
-from xstab.store.tables import read_frame, write_frame
+from xstab.store.folder import Writers
+from xstab.store.header import FORMAT_VERSION, as_json, naming
+from xstab.store.tables import read_frame, storable, write_frame
 
 RECORDS = (*files.TABLES, *files.OPTIONAL_TABLES, "group_tests")
 VALUE = "value:"  # before a column of the rows' own, in the file that also has the advice
@@ -72,7 +72,7 @@ class Comparison(Findings):
         """
         writers = writers_of(self, self.to_html(), self.to_dict())
         settings = plain(self.settings)
-        return files.write_folder(
+        return files.AUDIT.write(
             Path(folder).expanduser(), writers, self.rows, settings, files.EVERY_FILE
         )
 
@@ -115,41 +115,27 @@ def load_audit(folder: str | os.PathLike[str]) -> Comparison:
     return Comparison(rows=rows, advice=advice, values=values, **found)
 
 
-def writers_of(audit: Findings, page: str, summary: dict[str, Any]) -> files.Writers:
+def writers_of(audit: Findings, page: str, summary: dict[str, Any]) -> Writers:
     """The files of an audit with this page and this summary."""
     optional = (name for name in files.OPTIONAL_TABLES if len(getattr(audit, name)))
     tables = {f"{n}.csv": getattr(audit, n) for n in ("rows", *files.TABLES, *optional)}
     texts = {files.PAGE: page, files.SUMMARY: as_json(summary)}
-    writers: files.Writers = {name: partial(write_text, text) for name, text in texts.items()}
+    writers: Writers = {name: partial(write_text, text) for name, text in texts.items()}
     if models := audit.explained:
         writers |= {files.EXPLAINED[side]: model.save for side, model in models.items()}
-        details = {f"{VALUE}{name}": _storable(column) for name, column in audit.values.items()}
+        details = {f"{VALUE}{name}": storable(column) for name, column in audit.values.items()}
         details["advice_holds"] = audit.advice.array
         writers[files.DETAILS] = partial(write_frame, pd.DataFrame(details))
     return writers | {name: partial(write_csv, table) for name, table in tables.items()}
 
 
-def _storable(column: pd.Series) -> Any:
-    """As text if Parquet has no type for it, as for a mix of types or categories of intervals."""
-    if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
-    column = column.infer_objects()
-    cells = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
-    is_plain = cells.dtype.kind in "biufmM" or isinstance(cells.dtype, pd.StringDtype)
-    return (column if is_plain else column.astype("str")).array
-
-
-def framed(page: str) -> str:
+def framed(page: str, title: str = "Whose reasons change?") -> str:
     """A frame keeps a page's styles out of a notebook, and the notebook's out of the page."""
     return (
-        '<iframe sandbox="allow-scripts" title="Whose reasons change?" '
+        f'<iframe sandbox="allow-scripts" title="{title}" '
         'style="width: 100%; height: 44rem; border: 1px solid #d9dee5" '
         f'srcdoc="{html.escape(page)}"></iframe>'
     )
-
-
-def as_json(summary: dict[str, Any]) -> str:
-    return json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def plain(value: Any) -> Any:

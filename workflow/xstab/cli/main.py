@@ -16,6 +16,7 @@ COMMANDS = {
     "export": "save a study's model, by default the recommended one",
     "compare": "audit two existing models: whose reasons change?",
     "stabilise": "make an update with the new model's accuracy and the old one's reasons",
+    "advise": "say what each declined row must change, and whether that will last",
 }
 
 

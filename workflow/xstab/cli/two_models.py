@@ -1,4 +1,4 @@
-"""The work of a command that takes two models and a table: read them, and report the result."""
+"""The work of a command that takes models and a table: read them, and report the result."""
 
 import argparse
 import json
@@ -15,10 +15,11 @@ from xstab.errors import XstabError
 from xstab.plan.digest import checksum
 
 if TYPE_CHECKING:
+    from xstab.advice.result import Advice
     from xstab.audit.result import Comparison
     from xstab.stabilising.result import Stabilised
 
-Result: TypeAlias = "Comparison | Stabilised"
+Result: TypeAlias = "Comparison | Stabilised | Advice"
 T = TypeVar("T")
 
 
@@ -82,17 +83,18 @@ def read_inputs(
     paths = _paths(args, tables or {})
     _check_folder(args, paths.values(), outputs)
 
-    loaded, notes, warnings = _load(paths, args)
+    columns = {"old": args.old_columns, "new": args.new_columns}
+    loaded, notes, warnings = load_files(paths, args, columns)
     given = {name: value for name in NAMES if (value := getattr(args, name, None)) is not None}
     twins = [loaded.pop(name) for name in paths if name.startswith("twin")]
     given.pop("twin", None)
-    given["adverse"] = _adverse(args.adverse, loaded["old"])
+    given["adverse"] = adverse_of(args.adverse, loaded["old"])
     given |= {"gate_on": args.gate_on, "page_rows": not args.no_page_rows, "twins": twins}
     given |= {"fail_under": under, "fail_over": over, "progress": not args.quiet}
     return Inputs(given | loaded, paths, notes, warnings)
 
 
-def _adverse(named: list[str], old: Any) -> Any:
+def adverse_of(named: list[str], old: Any) -> Any:
     """A repeated --adverse names several classes. If the model has two, the last one counts."""
     from xstab.libraries.recognise import read_model
 
@@ -116,10 +118,13 @@ def _paths(args: argparse.Namespace, tables: dict[str, str | None]) -> dict[str,
     return {name: Path(file).expanduser() for name, file in files.items() if file is not None}
 
 
-def _load(
-    paths: dict[str, Path], args: argparse.Namespace
+def load_files(
+    paths: dict[str, Path], args: argparse.Namespace, columns: dict[str, list[str] | None]
 ) -> tuple[dict[str, Any], list[str], list[str]]:
-    """The models and tables, with notes and warnings about their files."""
+    """The models and tables, with notes and warnings about their files.
+
+    `columns` names the models other than twins, each with any list of its columns.
+    """
     from xstab.data.reading import read_table
     from xstab.libraries.files import RUNS_CODE, load_model, model_format
     from xstab.libraries.tables import Reader, read_rows
@@ -128,7 +133,7 @@ def _load(
     loaded: dict[str, Any] = {}
     readers, notes, warnings = [], [], []
     for name, path in paths.items():
-        is_side = name in ("old", "new") or name.startswith("twin")
+        is_side = name in columns or name.startswith("twin")
         if name == "reasons":
             loaded[name] = path
         elif is_side and (form := model_format(path)):
@@ -136,9 +141,9 @@ def _load(
                 print(f"Loading {path} with {form}, which can run code in the file.")
             loaded[name], versions = load_model(path, form, args.trust)
             warnings += versions
-            if name in ("old", "new"):
+            if name in columns:
                 spare = [*(args.group or ()), *filter(None, [args.label])]
-                readers.append(Reader(loaded[name], getattr(args, f"{name}_columns"), spare))
+                readers.append(Reader(loaded[name], columns[name], spare))
         else:
             settings = reading | {"types": {}} if is_side else reading
             if name in ("train", "fit_on") and "types" in settings:  # it may lack typed columns
@@ -153,12 +158,16 @@ def _load(
 
 
 def _check_folder(args: argparse.Namespace, inputs: Iterable[Path], outputs: Sequence[str]) -> None:
-    from xstab.audit.folder import FILES, check_folder
+    from xstab.audit.folder import AUDIT, FILES
 
-    written = {(args.out / name).resolve() for name in (*FILES, *outputs)}
-    if clash := {path.resolve() for path in inputs} & written:
-        raise XstabError(f"The results would overwrite {clash.pop()}. Give --out another folder.")
+    check_inputs_survive(inputs, args.out, [*FILES, *outputs])
     optional = ["outcomes.csv"] if args.label else []
     if args.twin or args.train:
         optional.append("twins.csv")
-    check_folder(args.out, [*FILES, *optional, *outputs])
+    AUDIT.check(args.out, [*FILES, *optional, *outputs])
+
+
+def check_inputs_survive(inputs: Iterable[Path], folder: Path, names: Iterable[str]) -> None:
+    written = {(folder / name).resolve() for name in names}
+    if clash := {path.resolve() for path in inputs} & written:
+        raise XstabError(f"The results would overwrite {clash.pop()}. Give --out another folder.")

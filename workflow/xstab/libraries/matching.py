@@ -44,7 +44,7 @@ def columns_for(
     raise XstabError(
         f"It takes {takes.count} columns and does not record their names, and the rows have "
         f"{len(but_groups)}. Give it just its columns, in order: in an audit, list them in "
-        "`old_columns` or `new_columns`."
+        "`old_columns` or `new_columns`, and for advice in `columns`."
     )
 
 

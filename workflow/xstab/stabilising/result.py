@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.audit import folder as files
-from xstab.audit.result import as_json, framed, plain, writers_of
+from xstab.audit.result import framed, plain, writers_of
 from xstab.audit.text import paragraphs
 from xstab.errors import XstabError, listing
 from xstab.libraries.files import formats_for
@@ -17,6 +17,7 @@ from xstab.stabilising.search import Search
 from xstab.stabilising.sentences import statements, verdict
 from xstab.stabilising.tables import aligned, frontier_table, review_table
 from xstab.store.csv import write_csv
+from xstab.store.header import as_json
 
 SUMMARISED = (
     *("method", "setting", "threshold", "model_file", "gain_by", "quality_gain", "review", "parts"),
@@ -61,11 +62,11 @@ class Stabilised(Search):
         writers = writers_of(audit, noted.to_html(), noted.to_dict()) | models
         writers[files.FRONTIER] = partial(write_csv, self.frontier)
         outdated = (*files.EVERY_FILE, *(files.MODELS if models else ()))
-        return files.write_folder(folder, writers, audit.rows, plain(audit.settings), outdated)
+        return files.AUDIT.write(folder, writers, audit.rows, plain(audit.settings), outdated)
 
     def beside_earlier(self, folder: Path) -> "Stabilised":
         """With a note of any earlier model in the folder that this result does not replace."""
-        left = sorted(files.earlier_files(folder) & set(files.MODELS))
+        left = sorted(files.AUDIT.earlier_files(folder) & set(files.MODELS))
         note = (
             f"The folder still holds {listing(left)} of an earlier run, which this did not judge."
         )

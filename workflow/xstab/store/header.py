@@ -17,6 +17,11 @@ def encode(header: dict[str, Any]) -> str:
     return json.dumps({"format_version": FORMAT_VERSION, **header}, indent=1, ensure_ascii=False)
 
 
+def as_json(summary: dict[str, Any]) -> str:
+    """A result's summary, for people and for other programs."""
+    return json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
 @contextmanager
 def naming(path: str | Path, *faults: type[Exception]) -> Iterator[None]:
     """While a stored file is read: if it is missing or damaged, say which, and how to mend it."""

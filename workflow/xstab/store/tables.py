@@ -38,6 +38,18 @@ def write_frame(frame: "pd.DataFrame", path: str | Path, **header: Any) -> None:
     write_groups([pa.Table.from_pandas(frame, preserve_index=False)], path, **header)
 
 
+def storable(column: "pd.Series") -> Any:
+    """As text if Parquet has no type for it, as for a mix of types or categories of intervals."""
+    import pandas as pd
+
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    column = column.infer_objects()
+    cells = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    is_plain = cells.dtype.kind in "biufmM" or isinstance(cells.dtype, pd.StringDtype)
+    return (column if is_plain else column.astype("str")).array
+
+
 def open_table(path: str | Path) -> tuple[pq.ParquetFile, dict[str, Any]]:
     """The file, not yet read, and its header."""
     with headers.naming(path):

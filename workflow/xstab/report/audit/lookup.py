@@ -64,14 +64,14 @@ def _data(result: Findings) -> dict[str, Any]:
         }
 
     size = max(1, CELLS_IN_A_BLOCK // max(len(names), result.values.shape[1]))
-    index = _blocks(listed, order, ROWS_IN_A_BLOCK, 0.7 * BUDGET)
+    index = packed_blocks(listed, order, ROWS_IN_A_BLOCK, 0.7 * BUDGET)
     room = BUDGET - sum(map(len, index))
-    details = _blocks(detailed, order[: len(index) * ROWS_IN_A_BLOCK], size, room)
+    details = packed_blocks(detailed, order[: len(index) * ROWS_IN_A_BLOCK], size, room)
     data = {"index": index, "details": details, "size": size, "rows": len(order)}
     return data | {"reasons": list(map(str, names)), "columns": list(map(str, result.values))}
 
 
-def _blocks(
+def packed_blocks(
     make: Callable[[np.ndarray], Any], order: np.ndarray, size: int, room: float
 ) -> list[str]:
     """As many blocks as fit."""

@@ -1,32 +1,12 @@
-// Finds a row by its id, and draws it. The user's text is only ever set as textContent.
-const data = JSON.parse(document.getElementById("row-data").textContent);
-const form = document.getElementById("find"), field = document.getElementById("row-id");
-const found = document.getElementById("found");
-const SIDES = { old: "Old model", new: "New model" }, MOST_MATCHES = 10, MOST_BARS = 25;
+{% include "find.js" %}
 
-function inflate(block) {
-  const bytes = Uint8Array.from(atob(block), letter => letter.charCodeAt(0));
-  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
-}
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
+// Draws a row of an audit.
+const SIDES = { old: "Old model", new: "New model" }, MOST_BARS = 25, ROWS_FILE = "rows.csv";
 
 function table(head, lines) {
   const line = (tag, cells) => element("tr", "", ...cells.map(cell => element(tag, "", cell)));
   const body = element("tbody", "", ...lines.map(cells => line("td", cells)));
   return element("table", "wrapping", element("thead", "", line("th", head)), body);
-}
-
-let index;
-async function allRows() {
-  const blocks = await (index ??= Promise.all(data.index.map(inflate)));
-  return blocks.flatMap(block => block.id.map((id, at) => ({ id, at, block })))
-    .map((row, place) => ({ ...row, place }));
 }
 
 function decisions({ at, block }) {
@@ -88,37 +68,3 @@ async function card(row) {
   made.append(element("div", "panels", ...panels));
   return made;
 }
-
-function link(id) {
-  const button = element("button", "link", id);
-  button.type = "button";
-  button.dataset.id = id;
-  return button;
-}
-
-async function find(id) {
-  const rows = await allRows(), plain = id.trim().toLowerCase();
-  let matches = rows.filter(row => row.id === id);
-  if (!matches.length) matches = rows.filter(row => row.id.trim().toLowerCase() === plain);
-  const parts = await Promise.all(matches.slice(0, MOST_MATCHES).map(card));
-  if (matches.length > 1) {
-    parts.unshift(element("p", "", `${matches.length} rows have this id, and ${parts.length} are shown.`));
-  }
-  if (!matches.length) {
-    const near = rows.filter(row => row.id.toLowerCase().includes(plain)).slice(0, MOST_MATCHES);
-    const where = rows.length < data.rows ? " on this page. It may be in rows.csv." : ".";
-    const links = near.flatMap(row => [" ", link(row.id)]);
-    parts.push(element("p", "", `No row has this id${where}`, near.length ? " These contain it:" : "", ...links));
-  }
-  found.replaceChildren(...parts);
-}
-
-// A notebook's frame forbids forms, so the field and the button are listened to directly.
-form.hidden = false;
-form.querySelector("button").addEventListener("click", () => find(field.value));
-field.addEventListener("keydown", event => event.key === "Enter" && find(field.value));
-document.addEventListener("click", async ({ target }) => {
-  if (target.dataset.id === undefined) return;
-  await find(field.value = target.dataset.id);
-  form.scrollIntoView();
-});
