@@ -55,7 +55,9 @@ lint: $(READY)
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/snakemake --lint
 
+# DiCE asks for xgboost by a name that pip would write over the pinned xgboost-cpu.
 bench: $(READY)
+	$(BIN)/pip install --quiet --no-deps dice-ml==0.12 raiutils==0.4.2
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 reference: $(READY)

@@ -9,14 +9,14 @@ from itertools import combinations
 import numpy as np
 
 from xstab.advice.branches import NONE
-from xstab.advice.trials import Trials
+from xstab.advice.trials import SCATTERED, Trials
 
 TRIED_ALONE = np.array([0.05, 0.15, 0.35, 0.6, 1.0])  # shares of a way's whole effort
 SHORTLIST = 7  # ways
 ALL_SETS = 3  # of up to so many ways. Larger ones are the first of the shortlist
 HALVINGS = 7
 SPARE = 2  # plans beyond those asked for, in case one does not hold
-FEW_POINTS, MANY_POINTS = 32, 256  # of a plan's box
+FEW_POINTS, MANY_POINTS = SCATTERED, 256  # of a plan's box
 
 
 def search(trials: Trials, shape: tuple[int, int]) -> np.ndarray:
@@ -52,7 +52,7 @@ def _sets(trials: Trials, changes: int) -> tuple[np.ndarray, np.ndarray]:
     now, whole = trials.decider.room(trials.rows)[whose], trials.efforts(whose, taken)
     gain, rate = np.full((2, *is_open.shape), -np.inf)
     for share in TRIED_ALONE:
-        moved = _at_effort(trials, whose, taken, share * whole)
+        moved = trials.at_effort(whose, taken, share * whole)
         gained = trials.room(whose, moved) - now
         gain[is_open] = np.maximum(gain[is_open], gained)
         effort = trials.efforts(whose, moved)[:, 0]
@@ -75,23 +75,12 @@ def _farthest(trials: Trials, whose: np.ndarray, taken: np.ndarray) -> np.ndarra
     return np.where(taken == NONE, NONE, trials.of(trials.windows.reach, whose, taken))
 
 
-def _at_effort(
-    trials: Trials, whose: np.ndarray, taken: np.ndarray, effort: np.ndarray
-) -> np.ndarray:
-    """Along each way, the first cell of so much effort, and none beyond those `taken`."""
-    cells, windows = trials.cells, trials.windows
-    ranks = trials.of(windows.origin, whose, taken) + effort
-    # Complex numbers sort by their real parts first, so one search serves all the ways.
-    found = np.searchsorted(cells.way + 1j * cells.rank, cells.way[taken] + 1j * ranks)
-    return np.minimum(np.maximum(found, trials.of(windows.first, whose, taken)), taken)
-
-
 def _together(trials: Trials, whose: np.ndarray, taken: np.ndarray, points: int) -> np.ndarray:
     """The plans, drawn back to the same effort along each way for as long as they hold."""
     low, high = np.zeros((len(whose), 1)), trials.efforts(whose, taken).max(axis=1, keepdims=True)
     for _ in range(HALVINGS):
         middle = (low + high) / 2
-        tried = _at_effort(trials, whose, taken, middle)
+        tried = trials.at_effort(whose, taken, middle)
         holds = trials.hold(whose, tried, points)[:, None]
         low, high = np.where(holds, low, middle), np.where(holds, middle, high)
         taken = np.where(holds, tried, taken)

@@ -1,8 +1,4 @@
-"""The cheapest plan that takes some given ways, by branch and bound, compiled.
-
-A plan holds if no point from its targets to the far ends is declined. So if one plan holds, so does
-any that lies beyond it, and one declined point rules out all the plans before it.
-"""
+"""One row's risk along some given ways, and whether a box of them holds a declined point, compiled."""
 
 from functools import partial
 from typing import NamedTuple
@@ -13,8 +9,6 @@ from xstab.advice.branches import CHANGES, HIGH, LOW, NODE, NONE, PARENT, SOURCE
 from xstab.advice.cells import Windows
 from xstab.compiling import compiled
 
-TIE = 1e-12  # efforts that differ by less are equal, and the plan that was found first stays
-REMEMBERED = 64  # declined points
 DEEPEST = 4096  # regions that wait
 
 
@@ -33,7 +27,7 @@ class Surface(NamedTuple):
 @compiled
 def interplay(found: Branches, count: int, ways: np.ndarray, window: Windows, out: Surface) -> int:
     """Write the boxes that `main` leaves out, from a walk along these ways. -1 if out of room."""
-    bounds, leaf, first, last = found.bounds, found.leaf, window.first, window.last
+    bounds, leaf, last = found.bounds, found.leaf, window.last
     lows, highs, weights = out.low, out.high, out.weight
     size, boxes = len(ways), 0
     low, high = np.empty(size, np.int64), np.empty(size, np.int64)
@@ -46,7 +40,7 @@ def interplay(found: Branches, count: int, ways: np.ndarray, window: Windows, ou
         if boxes + size > len(weights):
             return -1
         for d in range(size):
-            low[d], high[d] = first[ways[d]], last[ways[d]]
+            low[d], high[d] = NONE, last[ways[d]]
         at, moved = branch, 0
         while bounds[at, WAY] != NONE:
             for d in range(size):
@@ -72,7 +66,7 @@ def interplay(found: Branches, count: int, ways: np.ndarray, window: Windows, ou
 
 
 @partial(compiled, inline="always")
-def _change(
+def change_at(
     point: np.ndarray,
     boxes: int,
     main: np.ndarray,
@@ -96,7 +90,7 @@ def _change(
 
 
 @partial(compiled, fastmath={"reassoc"})
-def _declined_point(
+def declined_point(
     surface: Surface, boxes: int, need: float, ends: np.ndarray, point: np.ndarray, work: np.ndarray
 ) -> bool:
     """Whether a point between the `ends` is declined, or the work ran out. It goes into `point`."""
@@ -131,7 +125,7 @@ def _declined_point(
                     largest, across, cut = abs(weight[box]), side, edge
         if most < -need:
             continue
-        if across < 0 or _change(point, boxes, main, low, high, weight, scratch) >= -need:
+        if across < 0 or change_at(point, boxes, main, low, high, weight, scratch) >= -need:
             return True
         if work[0] < 0 or waiting + 2 > len(stack):
             work[0] = -1
@@ -142,87 +136,3 @@ def _declined_point(
         stack[waiting, 1, across], stack[waiting + 1, 0, across] = cut, cut + 1
         waiting += 2  # the far part comes first, since a point there rules out more
     return False
-
-
-@partial(compiled, fastmath={"reassoc"})
-def cheapest(
-    surface: Surface,
-    boxes: int,
-    ways: np.ndarray,
-    rank: np.ndarray,
-    window: Windows,
-    need: float,
-    best: float,
-    plan: np.ndarray,
-    work: np.ndarray,
-) -> float:
-    """The least effort that lowers the risk by more than `need`, if that is under `best`.
-
-    Its cells then go into `plan`. The search stops once it has used up `work[0]`.
-    """
-    main, worst, low, high, weight, scratch, regions = surface
-    origin, least, stack, size = window.origin[ways], window.least[ways], regions[0], len(ways)
-    declined, known = np.empty((REMEMBERED, size), np.int64), 0
-    point, ends, efforts = np.empty(size, np.int64), np.empty((2, size), np.int64), np.empty(size)
-    for d in range(size):
-        stack[0, 0, d], stack[0, 1, d] = window.first[ways[d]], window.reach[ways[d]]
-        ends[1, d] = window.last[ways[d]]
-    waiting = 1
-    while waiting and work[0] >= 0:
-        waiting -= 1
-        work[0] -= 20 + boxes
-        effort, widest, across = 0.0, -1.0, -1
-        for d in range(size):
-            efforts[d] = max(rank[stack[waiting, 0, d]] - origin[d], least[d])
-            effort += efforts[d]
-        if effort >= best - TIE:
-            continue
-        for d in range(size):  # no way can go farther than the others leave room for
-            near, far = stack[waiting, 0, d], stack[waiting, 1, d]
-            while near < far:
-                middle = (near + far + 1) // 2
-                if rank[middle] - origin[d] - efforts[d] < best - TIE - effort:
-                    near = middle
-                else:
-                    far = middle - 1
-            stack[waiting, 1, d] = far
-            width = max(rank[far] - origin[d], least[d]) - efforts[d]
-            if far > stack[waiting, 0, d] and width > widest:
-                widest, across = width, d
-
-        fails = -1  # the corner, 1 for the far one and 0 for the near, that is seen to fail
-        for corner in (1, 0):
-            refuted = False
-            for at in range(min(known, REMEMBERED)):
-                before = True
-                for d in range(size):
-                    before &= stack[waiting, corner, d] <= declined[at, d]
-                refuted |= before
-            for attempt in range(2):
-                if not refuted:
-                    for d in range(size):
-                        cell = stack[waiting, corner, d]
-                        point[d] = cell if attempt else worst[cell]
-                    refuted = _change(point, boxes, main, low, high, weight, scratch) >= -need
-            if refuted:
-                fails = corner
-                break
-        if fails < 0:
-            for d in range(size):
-                ends[0, d] = stack[waiting, 0, d]
-            if not _declined_point(surface, boxes, need, ends, point, work):
-                best = effort
-                for d in range(len(plan)):
-                    plan[d] = ends[0, d] if d < size else NONE
-                continue
-            for d in range(size):
-                declined[known % REMEMBERED, d] = point[d]
-            known += 1
-        if fails < 1 and across >= 0:
-            for d in range(size):
-                stack[waiting + 1, 0, d] = stack[waiting, 0, d]
-                stack[waiting + 1, 1, d] = stack[waiting, 1, d]
-            middle = (stack[waiting, 0, across] + stack[waiting, 1, across]) // 2
-            stack[waiting, 0, across], stack[waiting + 1, 1, across] = middle + 1, middle
-            waiting += 2
-    return best

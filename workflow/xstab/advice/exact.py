@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xstab.advice.boxes import DEEPEST, Surface, cheapest, interplay
+from xstab.advice.boxes import DEEPEST, Surface, interplay
 from xstab.advice.branches import (
     CHANGES,
     HIGH,
@@ -23,10 +23,10 @@ from xstab.advice.branches import (
     walk,
 )
 from xstab.advice.cells import Windows
+from xstab.advice.targets import PRICES, cheapest
 from xstab.compiling import compiled
 from xstab.model.trees import Nodes
 
-PRICES = np.array([0.0, 0.35, 0.7, 1.0])  # of effort in risk, as shares of the best plan's rate
 STALE = 0.8  # bounds are worked out again once the best effort falls to this share
 
 

@@ -65,28 +65,32 @@ def lasting(
 
     own = planner.decider.room(rows)
     unit = np.sqrt(np.mean([(judge.room(rows) - own) ** 2 for judge in judges]))
-    fewest, low, high = min(FEW_ROWS, max(measure(0.0)["plans"], 1)), 0.0, None
-    for each in (_rounded(unit * rung) for rung in LADDER):
-        line = measure(each)
-        if line["plans"] < fewest:
+    fewest, aim = min(FEW_ROWS, max(measure(0.0)["plans"], 1)), holds or np.inf
+
+    def is_as_far_as_needed(margin: float) -> bool:
+        line = measure(margin)
+        return line["plans"] < fewest or line["survival"] >= aim
+
+    rungs = [_rounded(unit * rung) for rung in LADDER]
+    for rung in rungs:
+        if measure(rung)["plans"] < fewest or measure(rung)["survival"] == 1:
             break
-        if high is None and holds and line["survival"] >= holds:
-            high = each
-        low = each if high is None else low
-        if line["survival"] == 1:
-            break
-    for _ in range(HALVINGS if holds and high else 0):
-        assert high is not None
-        middle = _rounded((low + high) / 2)
-        low, high = (low, middle) if measure(middle)["survival"] >= holds else (middle, high)
     if holds is None:
-        high = measure(margin)["margin"]
+        measure(margin)
+    elif high := next(filter(is_as_far_as_needed, rungs), None):
+        low = max(rung for rung in rungs if rung < high)
+        for _ in range(HALVINGS):
+            middle = _rounded((low + high) / 2)
+            low, high = (low, middle) if is_as_far_as_needed(middle) else (middle, high)
 
     curve = pd.DataFrame(sorted(lines.values()), columns=CURVE)
-    if high is not None:
-        return Lasting(curve, float(high), enough=True)
-    surest = curve["ci_low"].where(curve["plans"] >= fewest).fillna(-1).idxmax()
-    return Lasting(curve, float(curve["margin"][surest]), enough=False)
+    judged = curve[curve["plans"] >= fewest].set_index("margin")
+    if holds is None:
+        return Lasting(curve, margin, enough=True)
+    if len(enough := judged.index[judged["survival"] >= holds]):
+        return Lasting(curve, float(enough[0]), enough=True)
+    surest = judged["ci_low"].fillna(0).idxmax() if len(judged) else 0
+    return Lasting(curve, float(surest), enough=False)
 
 
 def _rounded(margin: float) -> float:

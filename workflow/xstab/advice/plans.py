@@ -27,6 +27,9 @@ STEPS = 100_000_000  # of the exact search for one row, at a `patience` of 1
 ROWS_AT_ONCE, ROWS_A_THREAD, ROWS_BOUNDED = 4096, 32, 256
 PROBES = 8  # sets of mixed rows on which the model's short cuts are checked
 CHECKED_POINTS = 2  # of an exact plan's box, by the model itself
+# The bounded search sees only some points of a box, so it leaves room for those between them: this
+# share of the distance between the scores' quartiles.
+CUSHION = 0.01
 Advance = Callable[[int], object]  # told how many declined rows are done
 
 
@@ -159,7 +162,9 @@ class Planner:
         for at in np.split(np.flatnonzero(left), range(ROWS_BOUNDED, left.sum(), ROWS_BOUNDED)):
             if len(at):
                 windows = Windows(*(each[at] for each in trials.windows))
-                some = Trials(trials.decider, trials.cells, trials.rows[at], windows)
+                some = Trials(
+                    trials.decider.stricter(self._cushion), trials.cells, trials.rows[at], windows
+                )
                 taken[at] = bounded.search(some, shape)
                 advance(len(at) if needs is None else 0)
         return taken, proven
@@ -209,6 +214,11 @@ class Planner:
             moved = np.isfinite(targets) & (rng.random(len(probe)) < 2 / (len(self._ways) + 2))
             probe[moved, way.column] = way.sign * targets[moved] + 0.0
         return probe
+
+    @cached_property
+    def _cushion(self) -> float:
+        quartiles = np.quantile(self.decider.room(self._probe), [0.25, 0.75])
+        return CUSHION * float(np.ptp(quartiles))
 
     @cached_property
     def _sum(self) -> Sum | None:

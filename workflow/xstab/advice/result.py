@@ -159,8 +159,8 @@ def load_advice(folder: str | os.PathLike[str]) -> Advice:
             rows=rows,
             plans=_together(read_frame(folder / PLANS)[0]),
             followed=followed.rename_axis(header["id"]),
-            groups=pd.DataFrame(summary["groups"], columns=GROUPS).fillna(float("nan")),
-            survival=pd.DataFrame(summary["survival"], columns=CURVE).fillna(float("nan")),
+            groups=_table(summary["groups"], GROUPS),
+            survival=_table(summary["survival"], CURVE),
             policy=Policy(**summary["policy"]),
             **{name: summary[name] for name in RECORDED},
         )
@@ -168,6 +168,10 @@ def load_advice(folder: str | os.PathLike[str]) -> Advice:
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _table(records: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(records, columns=columns).fillna(float("nan")).infer_objects()
 
 
 def _apart(plans: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,9 @@ from xstab.model.model import OfRows
 from xstab.seeds import stream
 
 CELLS_AT_ONCE = 4_000_000  # of a matrix that the model is given
-MOST_CORNERS = 64
+MOST_CORNERS = 16
+SCATTERED = 32  # points of a box
+SWEEPS = 2  # along each way of a box
 
 
 @dataclass(frozen=True)
@@ -44,31 +46,63 @@ class Trials:
         return self._asked(self.decider.room, whose, taken, self.targets(whose, taken))
 
     def hold(self, whose: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
-        """(plans,) whether the model approves at `most` points of each box, or else in every cell.
+        """(plans,) whether the model approves at `most` points of each box.
 
-        The first point is the targets, and the second the far ends.
+        They begin with the targets and the far ends. If they are more than `SCATTERED`, it climbs
+        from the riskiest of those, by sweeps of `most` points along one way after another.
         """
         at_once = max(1, CELLS_AT_ONCE // (most * self.rows.shape[1]))
         parts = (slice(start, start + at_once) for start in range(0, len(whose), at_once))
         found = [self._hold(whose[part], taken[part], most) for part in parts]
         return np.concatenate([np.zeros(0, dtype=bool), *found])
 
+    def at_effort(self, whose: np.ndarray, limits: np.ndarray, effort: np.ndarray) -> np.ndarray:
+        """Along the way of each of these cells, the first of so much effort, and none beyond it."""
+        cells, ranks = self.cells, self.of(self.windows.origin, whose, limits) + effort
+        # Complex numbers sort by their real parts first, so one search serves all the ways.
+        found = np.searchsorted(cells.way + 1j * cells.rank, cells.way[limits] + 1j * ranks)
+        return np.minimum(np.maximum(found, self.of(self.windows.first, whose, limits)), limits)
+
     def _hold(self, whose: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
-        sizes = np.where(taken == NONE, 1, self.of(self.windows.last, whose, taken) - taken + 1)
-        volume = sizes.prod(axis=1, dtype=np.float64)
-        counts = np.minimum(volume, most).astype(int)
-        plan = np.repeat(np.arange(len(whose)), counts)
-        number = np.arange(len(plan)) - (counts.cumsum() - counts)[plan]
-        strides = np.minimum(sizes.cumprod(axis=1, dtype=np.float64) / sizes, most).astype(int)
-        steps = np.where(
-            (volume <= most)[plan, None],
-            number[:, None] // strides[plan] % sizes[plan],
-            np.rint(_shares(most, taken.shape[1])[number] * (sizes[plan] - 1)).astype(int),
+        last = np.where(taken == NONE, NONE, self.of(self.windows.last, whose, taken))
+        near, far = self.efforts(whose, taken), self.efforts(whose, last)
+        sizes, changes = last - taken + 1, taken.shape[1]
+        holds, worst = np.ones(len(whose), dtype=bool), taken.copy()
+
+        def attempt(plans: np.ndarray, moving: np.ndarray, shares: np.ndarray) -> None:
+            """From the riskiest point so far, along the `moving` ways. Small boxes are covered."""
+            own = np.where(moving, sizes, 1)
+            volume = own.prod(axis=1, dtype=np.float64)
+            counts = np.minimum(volume, len(shares)).astype(int) * plans
+            plan = np.repeat(np.arange(len(whose)), counts)
+            number = np.arange(len(plan)) - (counts.cumsum() - counts)[plan]
+            strides = np.minimum(own.cumprod(axis=1, dtype=np.float64) / own, len(shares))
+            every = taken[plan] + number[:, None] // strides.astype(int)[plan] % own[plan]
+            effort = near[plan] + shares[number] * (far - near)[plan]
+            some = np.maximum(self.at_effort(whose[plan], last[plan], effort), taken[plan])
+            some = np.where(shares[number] == 1, last[plan], some)
+            points = np.where((volume <= len(shares))[plan, None], every, some)
+            points = np.where(moving, points, worst[plan])
+            scores, policy = self._scores(whose[plan], taken[plan], points), self.decider.policy
+            holds[plan[policy.declines(scores)]] = False
+            order = np.lexsort((-policy.risk(scores), plan))
+            tried, riskiest = np.unique(plan[order], return_index=True)
+            worst[tried] = points[order[riskiest]]
+
+        attempt(holds.copy(), np.ones(changes, dtype=bool), _shares(min(most, SCATTERED), changes))
+        is_large = sizes.prod(axis=1, dtype=np.float64) > SCATTERED
+        for change in [*range(changes)] * SWEEPS if most > SCATTERED else ():
+            plans = holds & is_large & (sizes[:, change] > 1)
+            attempt(plans, np.arange(changes) == change, np.linspace(0, 1, most)[:, None] ** 2)
+        return holds
+
+    def _scores(self, whose: np.ndarray, taken: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """At the edges of these cells, but within the box of each plan."""
+        near, far = self.targets(whose, taken), self.of(self.windows.far, whose, taken)
+        positions = np.where(
+            points > taken, np.minimum(self.cells.edge[points].clip(near), far), near
         )
-        ends = self.targets(whose, taken)[plan], self.of(self.windows.far, whose, taken)[plan]
-        positions = np.where(steps > 0, self.cells.edge[taken[plan] + steps].clip(*ends), ends[0])
-        approved = self._asked(self.decider.approves, whose[plan], taken[plan], positions)
-        return np.bincount(plan[~approved], minlength=len(whose)) == 0
+        return self._asked(self.decider.scores, whose, taken, positions)
 
     def _asked(
         self, ask: OfRows, whose: np.ndarray, taken: np.ndarray, positions: np.ndarray

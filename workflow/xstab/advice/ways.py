@@ -122,11 +122,13 @@ def _of_number(action: Action, column: int, own: np.ndarray, reference: np.ndarr
     stated = {-1: action.min, 1: action.max}
     if listed is not None:
         stated = {-1: listed[0], 1: listed[-1]}
-    if len(np.unique(known)) < 2 and not (action.per and None not in map(stated.get, signs)):
+    if len(reference) == 1 and not (action.per and None not in map(stated.get, signs)):
         raise XstabError(
-            "the rows hold fewer than two of its values, which gives it no percentiles and no "
-            "range. Give more rows as `reference`, or give it `per` and its `min` or `max`."
+            "one row gives it no percentiles and no range. Give more rows as `reference`, or give "
+            "it `per` and its `min` or `max`."
         )
+    if not len(known):  # it has only gaps there
+        known = seen = seen if len(seen) else np.zeros(1)
     every = np.append(seen, [limit for limit in stated.values() if limit is not None])
     step = action.step or _usual_step(known if len(np.unique(known)) > 1 else every)
     if listed is None and np.abs(every).max() > MOST_STEPS * step:
@@ -164,9 +166,10 @@ def _scale(known: np.ndarray, every: np.ndarray, per: float | None) -> tuple[np.
     if per:
         return ends, ends / per
     values, counts = np.unique(known, return_counts=True)
+    length = np.ptp(values) or np.ptp(ends) or 1.0
     ranks = (counts.cumsum() - counts / 2) / len(known)
     # Beyond the reference rows, a move as long as their range costs 1.
-    outer = ranks[[0, -1]] + (ends - values[[0, -1]]) / np.ptp(values)
+    outer = ranks[[0, -1]] + (ends - values[[0, -1]]) / length
     knots, first = np.unique(np.append(values, ends), return_index=True)
     return knots, np.append(ranks, outer)[first]
 

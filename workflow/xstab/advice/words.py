@@ -20,7 +20,7 @@ METHODS = {
     "calibrated": "Not exact. The sum behind the model's score was searched exactly, against the "
     "riskiest value of it that was seen to be approved. A slightly cheaper plan may exist.",
     "bounded": "Not exact. A bounded search asked the model itself, so a cheaper plan may exist. "
-    "Each plan was tried at its targets, and at up to 256 points beyond them.",
+    "Each plan was tried at its targets, and at some hundreds of points beyond them.",
 }
 
 

@@ -42,11 +42,12 @@ def plan_table(plans: Plans, codec: Codec, ids: pd.Series) -> pd.DataFrame:
     columns = plans.columns[at]
     is_level = np.isin(columns, list(codec.levels))
 
+    names = {at: _names(codec.levels[at]) for at in np.unique(columns[is_level]).tolist()}
+
     def raw(values: np.ndarray) -> pd.Series:
-        found = values.astype(object if is_level.any() else np.float64)
-        for column in np.unique(columns[is_level]).tolist():
-            names = codec.levels[column].astype("str").to_numpy(object)
-            found[columns == column] = names[values[columns == column].astype(int)]
+        found = values.astype(np.result_type(np.float64, *names.values()))
+        for column, own in names.items():
+            found[columns == column] = own[values[columns == column].astype(int)]
         return pd.Series(found, dtype=found.dtype)
 
     table = {
@@ -60,6 +61,13 @@ def plan_table(plans: Plans, codec: Codec, ids: pd.Series) -> pd.DataFrame:
         "effort": plans.efforts[at],
     }
     return pd.DataFrame(table)
+
+
+def _names(levels: pd.Series) -> np.ndarray:
+    """Levels that are numbers stay so, and any others are text."""
+    if pd.Series(levels.tolist()).dtype.kind in "iuf":
+        return levels.astype(float).to_numpy()
+    return levels.astype("str").to_numpy(object)
 
 
 def followed_table(
