@@ -26,7 +26,7 @@ from xgboost import XGBClassifier
 import xstab
 from xstab.seeds import stream
 
-ROWS, EXACT_ROWS, DICE_ROWS = 1000, 100, 20  # declined ones
+ROWS, EXACT_ROWS, DICE_ROWS = 1000, 20, 20  # declined ones
 DECLINED, OVERSHOTS = 0.3, 200
 FINE = 1e-7  # a step, since treecf's targets are not rounded
 LENDING = {"loan_amnt": -1, "annual_inc": 1, "dti": -1, "revol_util": -1, "revol_bal": -1}

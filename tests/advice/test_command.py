@@ -88,7 +88,7 @@ def test_the_folder_holds_what_python_gives(capsys):
     assert pd.read_csv("advice/plans.csv")["id"].str.startswith("'=").all()
 
     by_branch = advice.rows.merge(ROWS, left_on="id", right_on="who").groupby("branch")["effort"]
-    assert saved.groups["median_effort"].tolist() == by_branch.median().tolist()
+    assert saved.groups["effort"].tolist() == pytest.approx(by_branch.mean().tolist())
     assert saved.groups["with_plan"].tolist() == (by_branch.count() / by_branch.size()).tolist()
     first = advice.plans[advice.plans["plan"] == 1].groupby("id")["feature"].agg(tuple)
     assert saved.commonest["rows"].tolist() == first.value_counts().tolist()

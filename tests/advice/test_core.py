@@ -165,3 +165,19 @@ def test_a_studys_model_gets_plans_in_the_tables_own_units():
         assert plans.effort[at] == pytest.approx(wanted[0], nan_ok=True)
     for matrix in (plans.followed(), plans.farthest()):
         assert (risk(codec.decode(matrix[plans.has_plan])) < 0.4).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_set_of_features_that_is_screened_out_has_a_cheaper_plan(seed):
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(rng.standard_normal((400, 7)), columns=[*"abcdefg"])
+    labels = rows.a * rows.b + rows.c * rows.d * rows.e + rows.f + rng.logistic(size=400) > 0
+    fitted = xgboost(n_estimators=25, max_depth=5).fit(rows, labels)
+    codec, (matrix,), model = bind_one(read_model(fitted), Codec.fit(rows), rows)
+
+    def efforts(names):
+        actions = read_actions({name: {"direction": "either"} for name in names})
+        return make_plans(model, matrix, policy_for((0, 1), 1, 0.2), codec, actions).effort
+
+    least = np.fmin.reduce([efforts(names) for names in combinations(rows, 3)])
+    np.testing.assert_allclose(efforts(rows), least)

@@ -1,4 +1,4 @@
-"""One row's risk along some given ways, and whether a box of them holds a declined point, compiled."""
+"""One row's risk along some given ways, and whether a box holds a declined point, compiled."""
 
 from functools import partial
 from typing import NamedTuple

@@ -64,7 +64,9 @@ class Cells:
             ways,
             np.cumsum([0, *sizes]),
             np.repeat(np.arange(len(ways)), sizes),
-            *map(np.concatenate, (edges, targets, ranks)),
+            np.concatenate(edges),
+            np.concatenate(targets),
+            np.concatenate(ranks),
             flat=trees is not None,
             complete=trees is not None or not any(map(_has_too_many, free)),
         )
@@ -157,7 +159,7 @@ def _cut(trees: Trees, surveys: dict[Way, np.ndarray], row: np.ndarray) -> dict[
         inputs = inputs_along(trees, {way: each.ravel() for way, each in stretches.items()}, row)
         for way, positions in list(stretches.items()):
             differ = np.zeros_like(positions[:, 1:], dtype=bool)
-            numbers = np.flatnonzero(trees.owners == way.column)
+            numbers = np.flatnonzero(trees.owners == way.column).tolist()
             for number, values in zip(numbers, inputs[way], strict=True):
                 side = np.trunc(values) if listing[number] else limits[number].searchsorted(values)
                 side = np.where(np.isnan(values), -0.5, side).reshape(positions.shape)

@@ -1,7 +1,6 @@
 """The plans of least effort for a sum of trees, or of one term a feature, compiled.
 
-Sets of ways are tried by size. Most are ruled out unseen: a set can lower the risk by no more than
-its ways do alone, plus the most that each pair of them can add, within the best effort so far.
+Sets of ways are tried by size, and the most promising first. Most are screened out unseen.
 """
 
 from typing import NamedTuple
@@ -9,20 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from xstab.advice.boxes import DEEPEST, Surface, interplay
-from xstab.advice.branches import (
-    CHANGES,
-    HIGH,
-    LOW,
-    NODE,
-    NONE,
-    PARENT,
-    SOURCE,
-    WAY,
-    Branches,
-    Runs,
-    walk,
-)
+from xstab.advice.branches import HIGH, LOW, NODE, NONE, SOURCE, WAY, Branches, Runs, walk
 from xstab.advice.cells import Windows
+from xstab.advice.screening import in_pairs, is_new, most_of, worth_of
 from xstab.advice.targets import PRICES, cheapest
 from xstab.compiling import compiled
 from xstab.model.trees import Nodes
@@ -56,13 +44,9 @@ def search(
     """
     room, cells = 2**17 + 4 * len(problem.nodes.left), len(problem.rank)
     branches = Branches(np.empty((room, 7), np.int32), np.empty(room), np.empty(room))
-    surface = Surface(
-        np.zeros(cells),
-        np.zeros(cells, np.int64),
-        *np.empty((2, shape[1], room), np.int32),
-        *np.empty((2, room)),
-        np.empty((2, DEEPEST, 2, shape[1]), np.int64),
-    )
+    (low, high), (weight, scratch) = np.empty((2, shape[1], room), np.int32), np.empty((2, room))
+    regions, worst = np.empty((2, DEEPEST, 2, shape[1]), np.int64), np.zeros(cells, np.int64)
+    surface = Surface(np.zeros(cells), worst, low, high, weight, scratch, regions)
     plans, finished = np.full((len(needs), *shape), NONE), np.zeros(len(needs), dtype=bool)
     _rows(problem, windows, inputs, own_terms, needs, work, branches, surface, plans, finished)
     return plans, finished
@@ -138,59 +122,12 @@ def _alone(
 
 
 @compiled
-def _in_pairs(
-    found: Branches, count: int, rank: np.ndarray, window: Windows, budget: float
-) -> np.ndarray:
-    """(ways, ways) the most by which two lower the risk beyond what they do alone."""
-    bounds, leaf, effort = found
-    origin, least = window.origin, window.least
-    pairs = np.zeros((len(origin), len(origin)))
-    for branch in range(count):
-        if bounds[branch, NODE] == NONE:
-            continue
-        way, weight = bounds[branch, WAY], leaf[branch] - leaf[bounds[branch, SOURCE]]
-        alone, at = bounds[branch, CHANGES] == 1, branch
-        # A second way gains by leading out of a harmful branch, or into a helpful one.
-        while (weight > 0 if alone else weight < 0) and bounds[at, WAY] != NONE:
-            other = bounds[at, WAY]
-            if other != way and not alone and bounds[at, LOW] != NONE:
-                pairs[way, other] -= weight
-                break
-            if other != way and alone:
-                leaving = max(rank[bounds[at, HIGH] + 1] - origin[other], least[other])
-                if effort[branch] + leaving < budget:
-                    pairs[way, other] += weight
-            at = bounds[at, PARENT]
-    for way in range(len(pairs)):
-        for other in range(way):
-            pairs[way, other] = pairs[other, way] = pairs[way, other] + pairs[other, way]
-    return pairs
-
-
-@compiled
-def _worth(
-    main: np.ndarray, rank: np.ndarray, window: Windows, prices: np.ndarray, budget: float
-) -> np.ndarray:
-    """(prices, ways) the most that each lowers the risk, less the price of its effort."""
-    first, reach, _, origin, least, _, _ = window
-    worth = np.full((len(prices), len(first)), -np.inf)
-    for way in range(len(first)):
-        for cell in range(first[way], reach[way] + 1):
-            effort = max(rank[cell] - origin[way], least[way])
-            if effort >= budget:
-                break
-            for at in range(len(prices)):
-                worth[at, way] = max(worth[at, way], -main[cell] - prices[at] * effort)
-    return worth
-
-
-@compiled
 def _next(
     problem: Problem,
     window: Windows,
     inputs: np.ndarray,
     need: float,
-    branches: Branches,
+    found: Branches,
     surface: Surface,
     touched: np.ndarray,
     plans: np.ndarray,
@@ -198,92 +135,71 @@ def _next(
 ) -> None:
     """Fill in the last of the plans: the cheapest that lacks some column of each earlier one."""
     nodes, runs, rank, _, way_of = problem
-    columns, is_open = runs.column, window.first <= window.reach
-    count, best = len(columns), np.inf
-    free, roots = np.zeros(count, np.bool_), nodes.roots.copy()
+    columns, is_open, roots = runs.column, window.first <= window.reach, nodes.roots
+    count, best, further = len(columns), np.inf, np.empty(plans.shape[1])
     for size in range(1, plans.shape[1] + 1):
         pairs, partner, worth = np.zeros((count, count)), np.zeros(count), np.zeros((1, count))
-        prices, order, bounded = PRICES[:1], np.arange(count), -1.0
+        prices, order, screened = PRICES[:1], np.arange(count), -1.0  # at which best effort
         places, ways, depth = np.full(size, -1), np.zeros(size, np.int64), 0
         while depth >= 0 and work[0] >= 0:
-            if bounded < 0 or best < STALE * bounded:
+            if screened < 0 or best < STALE * screened:
                 if size > 1:
-                    found = walk(
-                        nodes,
-                        runs,
-                        rank,
-                        window,
-                        inputs,
-                        nodes.roots,
-                        is_open,
-                        size,
-                        best,
-                        branches,
+                    seen = walk(
+                        nodes, runs, rank, window, inputs, roots, is_open, size, best, found
                     )
-                    work[0] = work[0] - 4 * found if found >= 0 else -1
-                    pairs = _in_pairs(branches, found, rank, window, best)
+                    work[0] = work[0] - 4 * seen if seen >= 0 else -1
+                    pairs = in_pairs(found, seen, rank, window, best)
                     for way in range(count):
                         partner[way] = pairs[way].max()
                 prices = PRICES * (need / best) if best < np.inf else PRICES[:1]
-                worth = _worth(surface.main, rank, window, prices, best)
-                if bounded < 0:
+                worth = worth_of(surface.main, rank, window, prices, best)
+                if screened < 0:
                     order = np.argsort(-worth[len(prices) // 2], kind="mergesort")
-                bounded = best
+                screened = best
 
             places[depth] += 1
             if places[depth] > count - size + depth:
                 depth -= 1
                 continue
-            ways[depth] = order[places[depth]]
-            rest, hopeful, together = size - depth - 1, True, 0.0
-            work[0] -= 4 + (count if rest else 0)
-            for d in range(depth):
-                hopeful &= columns[ways[d]] != columns[ways[depth]]
-                for e in range(d + 1, depth + 1):
-                    together += pairs[ways[d], ways[e]]
+            ways[depth], rest, hopeful = order[places[depth]], size - depth - 1, True
+            some, later = ways[: depth + 1], order[places[depth] + 1 :]
             for at in range(len(prices)):
-                most = together + (prices[at] * best if at else 0.0)
-                for d in range(depth + 1):
-                    most += worth[at, ways[d]]
-                if rest and hopeful:
-                    further = -np.inf
-                    for place in range(places[depth] + 1, count):
-                        way = order[place]
-                        added = worth[at, way] + (rest - 1) / 2 * partner[way]
-                        for d in range(depth + 1):
-                            added += pairs[ways[d], way]
-                        further = max(further, added)
-                    most += rest * further
-                hopeful &= most > need
+                work[0] -= 4 + (len(later) * len(some) if rest else 0)
+                most = most_of(some, later, worth[at], pairs, partner, further[:rest])
+                hopeful = most + (prices[at] * best if at else 0.0) > need
                 if not hopeful:
                     break
-            for earlier in range(len(plans) - 1):
-                lacking = 0
-                for cell in plans[earlier]:
-                    if cell != NONE:
-                        lacking += 1
-                        for d in range(depth + 1):
-                            lacking -= columns[ways[d]] == columns[way_of[cell]]
-                hopeful &= lacking > 0
-            if not hopeful:
+            if not (hopeful and is_new(some, columns, plans[:-1], way_of)):
                 continue
             if rest:
                 depth += 1
                 places[depth] = places[depth - 1]
-                continue
+            else:
+                boxes = _together(problem, window, inputs, found, surface, touched, ways, work)
+                best = cheapest(surface, boxes, ways, rank, window, need, best, plans[-1], work)
 
-            trees = 0
-            for tree in range(len(roots) if size > 1 else 0):
-                for way in ways:
-                    if touched[way, tree]:
-                        roots[trees] = nodes.roots[tree]
-                        trees += 1
-                        break
-            free[ways] = True
-            found = walk(
-                nodes, runs, rank, window, inputs, roots[:trees], free, size, np.inf, branches
-            )
-            free[ways] = False
-            boxes = interplay(branches, found, ways, window, surface)
-            work[0] = work[0] - 100 - 8 * found if min(found, boxes) >= 0 else -1
-            best = cheapest(surface, boxes, ways, rank, window, need, best, plans[-1], work)
+
+@compiled
+def _together(
+    problem: Problem,
+    window: Windows,
+    inputs: np.ndarray,
+    found: Branches,
+    surface: Surface,
+    touched: np.ndarray,
+    ways: np.ndarray,
+    work: np.ndarray,
+) -> int:
+    """Fill in the boxes of these ways, and return their number."""
+    nodes, runs, rank, _, _ = problem
+    free, wanted = np.zeros(len(touched), np.bool_), np.zeros(len(nodes.roots), np.bool_)
+    if len(ways) == 1:
+        return 0
+    for way in ways:
+        free[way] = True
+        wanted |= touched[way]
+    roots = nodes.roots[wanted]
+    seen = walk(nodes, runs, rank, window, inputs, roots, free, len(ways), np.inf, found)
+    boxes = interplay(found, seen, ways, window, surface)
+    work[0] = work[0] - 100 - 8 * seen if min(seen, boxes) >= 0 else -1
+    return boxes

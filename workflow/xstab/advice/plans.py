@@ -24,7 +24,7 @@ from xstab.model.model import Model
 from xstab.seeds import stream
 
 STEPS = 100_000_000  # of the exact search for one row, at a `patience` of 1
-ROWS_AT_ONCE, ROWS_A_THREAD, ROWS_BOUNDED = 4096, 32, 256
+ROWS_AT_ONCE, ROWS_A_THREAD, ROWS_BOUNDED = 4096, 16, 256
 PROBES = 8  # sets of mixed rows on which the model's short cuts are checked
 CHECKED_POINTS = 2  # of an exact plan's box, by the model itself
 # The bounded search sees only some points of a box, so it leaves room for those between them: this
@@ -210,7 +210,7 @@ class Planner:
         rows, rng = self._population, stream(0, "plans")
         probe = np.vstack([mixtures(rows, rows, seed) for seed in range(PROBES)])
         for way in self._ways:
-            targets = way.target(rng.uniform(*sorted((way.start, way.end)), len(probe)))
+            targets = way.target(way.start + (way.end - way.start) * rng.random(len(probe)))
             moved = np.isfinite(targets) & (rng.random(len(probe)) < 2 / (len(self._ways) + 2))
             probe[moved, way.column] = way.sign * targets[moved] + 0.0
         return probe

@@ -24,7 +24,8 @@ from xstab.store.tables import read_frame, storable, write_frame
 ROWS, PLANS, FOLLOWED = "declined.parquet", "plans.parquet", "followed.parquet"
 FILES = (PAGE, SUMMARY, ROWS, PLANS, FOLLOWED, "declined.csv", "plans.csv", "followed.csv")
 ADVICE = FolderKind("advice", ROWS, FILES)
-GROUPS = ["column", "group", "declined", "with_plan", "ci_low", "ci_high", "median_effort"]
+GROUPS = ["column", "group", "declined"]
+GROUPS += [name + end for name in ("with_plan", "effort") for end in ("", "_ci_low", "_ci_high")]
 MIXED = ("now", "target")  # hold numbers and levels, which Parquet keeps apart
 VALUE = "value:"  # before a column of the rows' own, since one may be called `id`
 RECORDED = ("passed", "settings", "findings", "statements", "provenance", "warnings", "notes")

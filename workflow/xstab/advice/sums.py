@@ -15,7 +15,7 @@ from xstab.explainers.shapley.additive import is_additive
 from xstab.model.checks import PROBE_ROWS, checked_trees
 from xstab.model.model import Model
 from xstab.model.scorer import Scorer, Untrusted, logit
-from xstab.model.trees import LEAF, Trees, tree
+from xstab.model.trees import LEAF, Nodes, Trees, tree
 
 ROUNDING = 16  # units of a score's precision by which a plan clears the threshold
 TERMS_AT_ONCE = 20_000
@@ -74,7 +74,7 @@ class Sum:
             term = sign * self._terms(cells.columns[cells.way], values)
         # One layout of every array, so that the search is compiled once.
         nodes = nodes._replace(value=sign * nodes.value, cover=np.zeros(0))
-        nodes = nodes._make(np.array(field, order="C") for field in nodes)
+        nodes = Nodes(*(np.array(field, order="C") for field in nodes))
         return Problem(nodes, runs, cells.rank, term, cells.way)
 
     def of_rows(self, cells: Cells, sign: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -73,6 +73,7 @@ def cheapest(
     """
     main, worst, low, high, weight, scratch, regions = surface
     cells, efforts, starts = _stops(surface, boxes, ways, rank, window, best)
+    work[0] -= 2 * len(cells)
     stack, size, waiting = regions[0], len(ways), 1  # of the nearest and farthest stop of each way
     declined, known = np.empty((REMEMBERED, size), np.int64), 0
     point, ends, tops = np.empty(size, np.int64), np.empty((2, size), np.int64), np.empty(size)
@@ -108,7 +109,7 @@ def cheapest(
         together = 0.0
         for box in range(boxes):
             together -= scratch[box]
-        # At any price of effort, a stop must be worth enough for the other ways to make up the rest.
+        # At any price of effort, a stop must do enough for the other ways to make up the rest.
         hopeless = False
         for share in PRICES:
             if hopeless or (share and best == np.inf):

@@ -124,7 +124,7 @@ def advise(
 
     lines = tables.row_table(made, found.own, ids)
     in_words = f"{room:g} in log-odds" if found.own.policy.probability else f"{room:g}"
-    said = [findings.about_plans(lines, len(table))]
+    said = [findings.about_plans(lines, len(table), room)]
     said += [findings.about_survival(lasts, in_words, asked.holds, len(fitted.models))]
     if room:
         some = some_declined(found.own, found.rows, options.seed)
@@ -150,7 +150,7 @@ def advise(
             "Decision": f"A row is declined when {found.own.policy}.",
             "Actions": findings.about_actions(actions),
             "Effort": f"The sum of a plan's shifts in percentiles among {population:,} rows, "
-            "where 1 is the whole way, unless an action gives `per` or `effort`.",
+            "where 1 is the whole way, unless an action sets its own cost.",
             "Search": words.METHODS[planner.method],
         },
         provenance=_provenance(model),

@@ -14,7 +14,7 @@ from xstab.metrics.intervals import Measure
 from xstab.metrics.words import percent, with_interval
 
 
-def about_plans(rows: pd.DataFrame, total: int) -> Iterator[str]:
+def about_plans(rows: pd.DataFrame, total: int, margin: float) -> Iterator[str]:
     """`rows` are the declined ones of so many."""
     if not len(rows):
         yield f"The model declines none of the {counted(total, 'row')}, so none needs a plan."
@@ -26,11 +26,11 @@ def about_plans(rows: pd.DataFrame, total: int) -> Iterator[str]:
         f"{found:,} of those ({percent(found / len(rows))})."
     )
     if none := counts.get(words.NONE_EXISTS):
-        yield f"For {none:,}, none exists."
+        yield f"For {none:,}, none exists{' with the margin' if margin else ''}."
     if ended := counts.get(words.ENDED):
         yield f"For {ended:,}, the search ended without one."
     if found:
-        yield f"The median effort is {rows['effort'].median():.2f}."
+        yield f"The mean effort is {rows['effort'].mean():.2f}."
 
 
 def about_margin(margin: str, without: Plans, with_it: Plans) -> Iterator[str]:
@@ -38,7 +38,10 @@ def about_margin(margin: str, without: Plans, with_it: Plans) -> Iterator[str]:
     both = without.has_plan & with_it.has_plan
     if both.any():
         before, after = (np.mean(plans.effort[both]) for plans in (without, with_it))
-        yield f"The margin of {margin} raises the mean effort from {before:.2f} to {after:.2f}."
+        yield (
+            f"For the same rows, the margin of {margin} raises the mean effort from {before:.2f} "
+            f"to {after:.2f}."
+        )
     if lost := (without.has_plan & ~with_it.has_plan).sum():
         yield (
             f"Of the rows that would have a plan with no margin, "
@@ -72,15 +75,19 @@ def about_survival(
         assert holds is not None
         yield f"No margin is enough for {percent(holds)}, so the plans have the best one."
     if twins:
-        yield "Twins speak only for chance. A real update, on newer rows, breaks more plans."
+        yield "Twins speak only for chance. A real update, on newer rows, may break more."
     else:
         yield "That is one update, and the next may move the model more or less."
 
 
 def about_actions(actions: Actions) -> str:
+    def text(value: object) -> str:
+        if isinstance(value, list):
+            return " or ".join(map(text, value))
+        return words.shown(value) if isinstance(value, float) else str(value)
+
     def entry(name: str) -> str:
         settings = actions[name].model_dump(exclude_defaults=True).items()
-        parts = (f"{k}: {words.shown(v) if isinstance(v, float) else v}" for k, v in settings)
-        return f"{name} ({'; '.join(parts)})"
+        return f"{name} ({'; '.join(f'{key}: {text(value)}' for key, value in settings)})"
 
     return f"{', '.join(map(entry, actions))}. Every other feature is frozen."

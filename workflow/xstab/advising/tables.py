@@ -12,7 +12,7 @@ from xstab.advice.plans import Plans
 from xstab.advice.result import GROUPS
 from xstab.audit.figures.groups import group_labels
 from xstab.data.codec import Codec
-from xstab.metrics.intervals import share
+from xstab.metrics.intervals import mean, share
 
 DIRECTIONS = np.array(["to", "up", "down"])  # by 0, 1 and -1
 
@@ -90,6 +90,6 @@ def group_table(plans: Plans, groups: pd.DataFrame) -> pd.DataFrame:
     lines, efforts = [], pd.Series(plans.effort[plans.declined])
     for column, values in groups.items():
         for label, own in efforts.groupby(group_labels(values)[plans.declined], observed=True):
-            with_plan = astuple(share(own.notna()))[:3]
-            lines.append((column, label, len(own), *with_plan, own.dropna().median()))
+            with_plan, effort = astuple(share(own.notna())), astuple(mean(own, high=np.inf))
+            lines.append((column, label, len(own), *with_plan[:3], *effort[:3]))
     return pd.DataFrame(lines, columns=GROUPS)

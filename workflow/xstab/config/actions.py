@@ -26,7 +26,7 @@ def _amount(given: Any) -> float | str:
         number = math.nan
     if not 0 < number < math.inf:
         raise ValueError(f"expected an amount above 0, such as 500 or 20%, but got {given!r}.")
-    return f"{number!r}%" if text.endswith("%") else number
+    return f"{number:.15g}%" if text.endswith("%") else number
 
 
 def _values(given: Any) -> Any:

@@ -17,6 +17,7 @@ from xstab.stabilising.search import Search
 from xstab.stabilising.sentences import statements, verdict
 from xstab.stabilising.tables import aligned, frontier_table, review_table
 from xstab.store.csv import write_csv
+from xstab.store.folder import Writers
 from xstab.store.header import as_json
 
 SUMMARISED = (
@@ -74,7 +75,7 @@ class Stabilised(Search):
             return self
         return replace(self, notes=[*self.notes, note])
 
-    def _model_writers(self) -> files.Writers:
+    def _model_writers(self) -> Writers:
         if self.is_new and self.withheld is None:  # an earlier release pickled this result
             form, columns = formats_for(self.model)[0], len(self.audit.settings["new"]["columns"])
             assert form.save

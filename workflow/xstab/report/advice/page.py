@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from xstab.advice import words
-from xstab.advice.result import Advice
+from xstab.advice.result import GROUPS, Advice
 from xstab.audit.result import framed
 from xstab.metrics.intervals import Measure
 from xstab.metrics.words import in_parts, percent, with_interval
@@ -61,9 +61,11 @@ def _tiles(advice: Advice) -> list[tuple[str, str, str]]:
     return tiles
 
 
-def _shares(table: pd.DataFrame, name: str) -> list[str]:
-    ends = table[[name, "ci_low", "ci_high"]].to_numpy()
-    return [with_interval(Measure(*each, 0), "%", "ends") for each in ends]
+def _intervals(table: pd.DataFrame, columns: list[str], form: str) -> list[str]:
+    """`columns` hold the values, and the two ends of their intervals."""
+    return [
+        with_interval(Measure(a, b, c, 0), form, "ends") for a, b, c in table[columns].to_numpy()
+    ]
 
 
 def _commonest(plans: pd.DataFrame) -> pd.DataFrame:
@@ -72,11 +74,10 @@ def _commonest(plans: pd.DataFrame) -> pd.DataFrame:
 
 
 def _groups(groups: pd.DataFrame) -> pd.DataFrame:
-    shown = groups.assign(with_plan=_shares(groups, "with_plan")).drop(
-        columns=["ci_low", "ci_high"]
-    )
-    heads = ["Column", "Group", "Declined", "With a plan", "Median effort"]
-    return shown.set_axis(heads, axis="columns")
+    shown = groups[GROUPS[:3]].rename(columns=str.capitalize)
+    shown["With a plan"] = _intervals(groups, GROUPS[3:6], "%")
+    shown["Mean effort"] = _intervals(groups, GROUPS[6:], ".2f")
+    return shown
 
 
 def _margins(curve: pd.DataFrame) -> pd.DataFrame:
@@ -85,7 +86,7 @@ def _margins(curve: pd.DataFrame) -> pd.DataFrame:
             "Margin": curve["margin"].map("{:g}".format),
             "With a plan": curve["with_plan"].map(percent),
             "Mean effort": curve["effort"],
-            "Survive": _shares(curve, "survival"),
+            "Survive": _intervals(curve, ["survival", "ci_low", "ci_high"], "%"),
         }
     )
 
