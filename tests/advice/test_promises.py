@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -249,6 +250,32 @@ def test_a_search_that_runs_out_of_patience_says_so_and_still_keeps_its_promises
     assert set(advice.rows["status"]) == {"plan", "search ended"}
     assert "Raise `patience`" in advice.warnings[0]
     assert (BOOSTER.predict_proba(overshot(advice, ROWS))[:, 1] < 0.5).all()
+
+
+def test_a_regressor_needs_a_threshold():
+    train, _, loss = graded(100, 0)
+    with pytest.raises(xstab.XstabError, match="Without a `threshold`"):
+        advise(in_pipeline(PoissonRegressor()).fit(train, loss), train, ACTIONS, adverse="high")
+
+
+def test_flags_listed_values_and_a_constant_column():
+    rows = polars.DataFrame({"flag": [True, True, False], "term": [60, 48, 60], "same": [1.0] * 3})
+    model = linear(-4.5, flag=2, term=0.1, same=0)
+    actions = {
+        "flag": {"to": ["false"]},
+        "term": {"direction": "down", "to": [24, 36, 72], "per": 48},
+        "same": {"direction": "up"},
+    }
+    advice = advise(model, rows, actions)
+    assert advice.followed.to_dict("list") == {
+        "flag": [True, True, False],
+        "term": [24, 24, 36],
+        "same": [1, 1, 1],
+    }
+    assert advice.rows["effort"].tolist() == [0.75, 0.5, 0.5]
+    dearer = advise(model, rows, actions | {"flag": {"to": [False], "effort": 0.1}})
+    assert "change flag from 'True' to 'False'" in dearer.letter(0)
+    assert "bring term from 60 to 36 or less, as far as 24" in dearer.letter(0)
 
 
 def test_an_array_has_columns_by_position():

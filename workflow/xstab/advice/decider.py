@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xstab.errors import about
+from xstab.errors import XstabError, about
 from xstab.model.decisions import Policy, policy_for
 from xstab.model.model import Model
 from xstab.model.scorer import PURE, logit, sigmoid
@@ -16,6 +16,10 @@ class Decider:
 
     model: Model
     policy: Policy
+
+    def __post_init__(self) -> None:
+        if self.policy.threshold is None:
+            raise XstabError("Without a `threshold` no row is declined, so none needs a plan.")
 
     @classmethod
     def of(cls, model: Model, adverse: object, threshold: float | None) -> "Decider":

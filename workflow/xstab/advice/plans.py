@@ -17,7 +17,6 @@ from xstab.advice.trials import Trials, changed
 from xstab.advice.ways import Way, ways_of
 from xstab.config.actions import Actions, Asked
 from xstab.data.codec import Codec
-from xstab.errors import XstabError
 from xstab.model.checks import mixtures
 from xstab.model.decisions import Policy
 from xstab.model.model import Model
@@ -112,8 +111,6 @@ class Planner:
 
     def plans(self, rows: np.ndarray, margin: float, advance: Advance = lambda n: None) -> Plans:
         """Each must have more than `margin` to spare, in log-odds or in a number's units."""
-        if self.decider.policy.threshold is None:
-            raise XstabError("Without a `threshold` no row is declined, so none needs a plan.")
         cells, aim = self._cells, self.decider.stricter(margin)
         shape = self.asked.plans, min(self.asked.max_changes, len(set(cells.columns)))
         declined, proven = ~self.decider.approves(rows), np.zeros(len(rows), dtype=bool)

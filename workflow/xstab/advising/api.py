@@ -15,8 +15,9 @@ from xstab.advice import words
 from xstab.advice.lasting import CURVE, HALVINGS, LADDER, Lasting, lasting, some_declined
 from xstab.advice.plans import Planner
 from xstab.advice.result import Advice
+from xstab.advice.ways import ways_of
 from xstab.advising import findings, tables
-from xstab.advising.models import Bound, bound, twins_of
+from xstab.advising.models import Bound, bound, refitted
 from xstab.audit.api import settled
 from xstab.audit.evidence import identify
 from xstab.audit.gathering.explaining import progress_bar
@@ -110,12 +111,18 @@ def advise(
     _check_ids(ids)
 
     models = {"model": model} | ({} if earlier is None else {"earlier model": earlier})
-    fitted = twins_of(model, rows, options)
-    models |= {f"twin {number}": each for number, each in enumerate(fitted.models, start=1)}
-    found = bound(models, rows, reference, actions, options)
-    planner = Planner(found.own, found.codec, actions, found.rows, found.reference, asked)
-    single = replace(planner, asked=asked.model_copy(update={"plans": 1}))
-    single = planner if asked.plans == 1 else single
+    found = bound(models | _numbered(options.twins), rows, reference, actions, options)
+    twins = options.twins
+    if options.train is not None:  # last, since a mistake in the actions should not wait for it
+        ways_of(actions, found.codec, found.rows, found.population)
+        fitted = refitted(model, rows, options)
+        twins = fitted.models
+        found = bound(models | _numbered(twins), rows, reference, actions, options)
+        found.warnings.extend(fitted.warnings)
+    planner = Planner(found.own, found.codec, actions, found.rows, found.population, asked)
+    single = planner  # a margin is judged by the first plans alone
+    if asked.plans > 1:
+        single = replace(planner, asked=asked.model_copy(update={"plans": 1}))
     lasts = _lasting(single, found, options, by_twins=earlier is None)
     room = lasts.margin if lasts else asked.margin or 0.0
     declined = int((~found.own.approves(found.rows)).sum())
@@ -125,11 +132,11 @@ def advise(
     lines = tables.row_table(made, found.own, ids)
     in_words = f"{room:g} in log-odds" if found.own.policy.probability else f"{room:g}"
     said = [findings.about_plans(lines, len(table), room)]
-    said += [findings.about_survival(lasts, in_words, asked.holds, len(fitted.models))]
+    said += [findings.about_survival(lasts, in_words, asked.holds, len(twins))]
     if room:
         some = some_declined(found.own, found.rows, options.seed)
         said += [findings.about_margin(in_words, single.plans(some, 0.0), single.plans(some, room))]
-    population = len(found.rows if found.reference is None else found.reference)
+    population = len(found.population)
     return Advice(
         rows=lines,
         plans=tables.plan_table(made, found.codec, ids),
@@ -154,9 +161,13 @@ def advise(
             "Search": words.METHODS[planner.method],
         },
         provenance=_provenance(model),
-        warnings=[*found.warnings, *fitted.warnings, *_doubts(planner, lines, lasts, population)],
+        warnings=[*found.warnings, *_doubts(planner, lines, lasts, population)],
         notes=found.notes,
     )
+
+
+def _numbered(twins: list[Any]) -> dict[str, Any]:
+    return {f"twin {number}": each for number, each in enumerate(twins, start=1)}
 
 
 def _check_evidence(asked: Asked, options: AuditOptions, earlier: Any) -> None:

@@ -30,7 +30,7 @@ class Bound:
     others: list[Decider]  # the earlier model, or twins
     codec: Codec
     rows: np.ndarray
-    reference: np.ndarray | None
+    population: np.ndarray  # the reference rows, which by default are the same
     warnings: list[str]
     notes: list[str]
 
@@ -50,9 +50,8 @@ def read_with_columns(
         return model, columns_for(takes, present, listed, options.id, options.group)
 
 
-def twins_of(model: Any, rows: Rows, options: AuditOptions) -> Twins:
-    if options.train is None:
-        return Twins(options.twins, "given", [])
+def refitted(model: Any, rows: Rows, options: AuditOptions) -> Twins:
+    """The twins that an audit would make of it, from the training rows."""
     alike = {"new_columns": options.old_columns, "new_missing": options.old_missing}
     return refit_twins(match_up((model, model), rows, options.model_copy(update=alike)))
 
@@ -84,10 +83,10 @@ def bound(
     ]
     tables = [table[features]]
     if reference is not None:
-        population = named(as_table(reference))
-        if missing := [name for name in features if name not in population]:
+        others = named(as_table(reference))
+        if missing := [name for name in features if name not in others]:
             raise XstabError(f"The `reference` lacks the columns {listing(missing)}.")
-        tables.append(population[features])
+        tables.append(others[features])
     tables += _with_other_levels(tables[0], placed[0], actions)
     codec, matrices, models = bind(placed, Codec.fit(*tables).in_container_of(rows), tables)
 
@@ -111,8 +110,8 @@ def bound(
     notes = own.said(own.notes)
     if options.old_columns is None and has_names(rows):
         notes += by_position(first, taken)
-    matrix = None if reference is None else matrices[1]
-    return Bound(deciders[0], deciders[1:], codec, matrices[0], matrix, warnings, notes)
+    population = matrices[0 if reference is None else 1]
+    return Bound(deciders[0], deciders[1:], codec, matrices[0], population, warnings, notes)
 
 
 def _with_other_levels(table: pd.DataFrame, placed: Placed, actions: Actions) -> list[pd.DataFrame]:

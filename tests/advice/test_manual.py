@@ -1,0 +1,39 @@
+"""The walk through Lending Club's loans prints what the manual shows."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from manuals import blocks
+from workspace import ROOT
+
+from xstab.cli.main import main
+
+FILES = list((ROOT / os.environ.get("XSTAB_DATA_MIRROR", "")).glob("LendingClubData_*.rda"))
+NUMBER = r"\d[\d,]*(?:\.\d+)?"
+
+
+def assert_alike(printed, shown):
+    assert re.sub(NUMBER, "#", printed).split() == re.sub(NUMBER, "#", shown).split()
+    found, wanted = (
+        [float(each.replace(",", "")) for each in re.findall(NUMBER, text)]
+        for text in (printed, shown)
+    )
+    assert found == pytest.approx(wanted, rel=0.03)
+
+
+@pytest.mark.skipif(len(FILES) < 5, reason="needs Lending Club's files in XSTAB_DATA_MIRROR")
+def test_the_walk_through(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for file in FILES:
+        shutil.copy(file, tmp_path)
+    _, training, actions, command, shown, loading, letter = (c for _, c in blocks("advice.md"))
+    exec(training, names := {})
+    Path("actions.yaml").write_text(actions)
+    assert main(shlex.split(command.replace("\\\n", ""))[1:]) == 0
+    assert_alike(capsys.readouterr().out, shown)
+    exec(loading, names)
+    assert_alike(capsys.readouterr().out, letter)
