@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.codes import ReasonCodes, reason_codes_for
-from xstab.audit.decisions import Policy, policy_for
 from xstab.audit.figures.reasons import reason_codes
 from xstab.audit.gathering.reference import Reference, reference_group
 from xstab.config.audit import AuditOptions
@@ -21,6 +20,7 @@ from xstab.errors import XstabError, about
 from xstab.explainers.native import NATIVE
 from xstab.explainers.own import takes_background
 from xstab.model.checks import mixtures, repeatable_scores
+from xstab.model.decisions import Policy, policy_for
 from xstab.model.model import Model
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from xstab.audit.decisions import DIRECTIONS
 from xstab.audit.evidence import Evidence, Explained, decision_rule, identify
 from xstab.audit.gathering import account
 from xstab.audit.gathering.explaining import explain_all
@@ -24,6 +23,7 @@ from xstab.libraries.binding import Placed, bind
 from xstab.libraries.matching import by_position, columns_for
 from xstab.libraries.recognise import read_model
 from xstab.libraries.xgboost import is_booster
+from xstab.model.decisions import DIRECTIONS
 
 TWINS = {
     "given": "{count} that you gave.",
