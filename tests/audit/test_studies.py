@@ -105,6 +105,46 @@ def test_an_explainer_that_cannot_serve_a_network_is_refused_before_any_job(tmp_
     assert not (tmp_path / "results").exists()
 
 
+def test_plans_are_made_in_the_tables_units_for_every_kind_of_model(tmp_path):
+    """The built-in kinds see standardised numbers, and a user's own estimator the table itself."""
+    (tmp_path / "actions.yaml").write_text("debt: {direction: down, step: 1}\nhome: {to: [own]}\n")
+    asked = {"adverse": "late", "threshold": 0.4, "actions": "actions.yaml"}
+    own = {"kind": "sklearn.ensemble:HistGradientBoostingClassifier", "max_iter": 10}
+    models = {"xgboost": MODELS["xgboost"], "logistic": {}, "own": own}
+    more = {"updates": ["keep", "retrain"], "recommend": {"metric": "plans_honoured"}}
+    space = run(tmp_path, asked, drop=["id", "region"], models=models, **more)
+    found = space.pairs().query("metric == 'plans_honoured' and trial == 1")
+    found = found.pivot(index="model", columns="update", values="value")
+    assert (found["keep"] == 1).all() and (found["retrain"] < 1).any()
+
+    results = Results(space.results)
+    rows = results.rows("s")
+    for name in models:
+        old, new = (
+            results.model("s", model=name, update="retrain", trial=1, base=base)
+            for base in (True, False)
+        )
+        options = {"adverse": "late", "threshold": 0.4, "actions": tmp_path / "actions.yaml"}
+        audit = xstab.compare(old, new, rows, **options)
+        assert found.loc[name, "retrain"] == pytest.approx(audit.summary["plans_honoured"].value)
+    assert "plans that the update honours" in " ".join(findings(space.study()))
+
+
+@pytest.mark.parametrize(
+    ("reasons", "recommend", "message"),
+    [
+        ({"actions": {"dept": {"direction": "down"}}}, {}, "Did you mean 'debt'"),
+        ({"actions": {"home": {"direction": "down"}}}, {}, "it is a category"),
+        ({"actions": {"debt": {"direction": "sideways"}}}, {}, "direction"),
+        ({"actions": "absent.yaml"}, {}, "there is no file"),
+        ({}, {"metric": "plans_honoured"}, "needs `actions`"),
+    ],
+)
+def test_a_mistake_in_a_studys_actions_is_named(tmp_path, reasons, recommend, message):
+    with pytest.raises(XstabError, match=message):
+        run(tmp_path, {"adverse": "late", "threshold": 0.4} | reasons, recommend=recommend)
+
+
 def test_a_category_is_one_reason_and_a_decline_rate_sets_each_models_threshold(tmp_path):
     (tmp_path / "codes.csv").write_text("feature,reason\nincome,Money\ndebt,Money\nflat,Other\n")
     asked = {"adverse": "positive", "decline_rate": 0.3, "codes": "codes.csv"}

@@ -14,7 +14,7 @@ from small_fits import stabilise
 
 import xstab
 from xstab.audit.api import settled
-from xstab.audit.gathering.models import match_up
+from xstab.audit.gathering.reading import match_up
 from xstab.cli.main import main
 from xstab.errors import XstabError
 from xstab.stabilising.judge import gains_beyond_noise

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 from small_fits import SMALL, stabilise
 
 from xstab.audit.api import settled
-from xstab.audit.gathering.models import match_up
+from xstab.audit.gathering.reading import match_up
 from xstab.libraries.sklearn.trees import forest_nodes
 from xstab.model.trees import LEAF, tree
 from xstab.model.walking import leaf_sums

@@ -34,7 +34,7 @@ from small_fits import SMALL, stabilise
 
 import xstab
 from xstab.audit.api import settled
-from xstab.audit.gathering.models import match_up
+from xstab.audit.gathering.reading import match_up
 from xstab.errors import XstabError
 from xstab.stabilising.methods import methods_for
 

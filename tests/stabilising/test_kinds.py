@@ -12,7 +12,7 @@ from small_fits import SMALL
 
 import xstab
 from xstab.audit.api import settled
-from xstab.audit.gathering.models import match_up
+from xstab.audit.gathering.reading import match_up
 from xstab.saved import Combined
 from xstab.stabilising.budget import Sweep
 from xstab.stabilising.methods import methods_for

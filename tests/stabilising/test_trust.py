@@ -16,7 +16,7 @@ from small_fits import stabilise
 
 import xstab
 from xstab.audit.api import settled
-from xstab.audit.gathering.models import match_up
+from xstab.audit.gathering.reading import match_up
 from xstab.errors import XstabError
 from xstab.libraries.recognise import LIBRARIES, library_for
 from xstab.stabilising.overlap import trained_on

@@ -10,6 +10,7 @@ from xstab.config.actions import Action, Actions
 from xstab.data.codec import Codec
 from xstab.data.levels import Levels
 from xstab.errors import XstabError, about, suggest
+from xstab.model.columns import KnownLevels
 
 SIGNS = {"up": (1,), "down": (-1,), "either": (1, -1)}
 LEVEL_EFFORT = 0.5  # the shift in percentiles between the two values of any column that has two
@@ -195,3 +196,24 @@ def _tidy(values: np.ndarray) -> np.ndarray:
     size = np.abs(np.where(np.isfinite(values) & (values != 0), values, 1))
     scale = 10.0 ** np.clip(12 - np.ceil(np.log10(size)), 0, 22)
     return np.rint(values * scale) / scale
+
+
+def with_other_levels(
+    table: pd.DataFrame, known: dict[str, KnownLevels], actions: Actions
+) -> list[pd.DataFrame]:
+    """A row for each level that an action leads to and the model knows, though no row has it."""
+    found = []
+    for name in (name for name in actions if name in table):
+        column = table[name]
+        is_listed = isinstance(column.dtype, pd.CategoricalDtype)
+        levels = column.cat.categories.tolist() if is_listed else []
+        levels = (name in known and known[name].levels) or levels
+        if column.dtype.kind == "b":
+            levels = [False, True]
+        for given in actions[name].to or ():
+            level = Levels(levels).find(given)
+            if level is not None and Levels(column.dropna().unique()).find(given) is None:
+                fits = is_listed and level in column.cat.categories
+                cell = pd.Series([level], dtype=column.dtype if fits else None)
+                found.append(table[:1].reset_index(drop=True).assign(**{name: cell}))
+    return found

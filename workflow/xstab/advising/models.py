@@ -4,15 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from xstab.advice.decider import Decider
-from xstab.audit.gathering.models import match_up
+from xstab.advice.ways import with_other_levels
+from xstab.audit.gathering.reading import match_up
 from xstab.audit.gathering.twins import Twins, refit_twins
 from xstab.config.actions import Actions
 from xstab.config.audit import AuditOptions
 from xstab.data.codec import Codec
-from xstab.data.levels import Levels
 from xstab.data.rows import Rows, as_frame, as_table, has_names, named
 from xstab.errors import XstabError, about, listing, suggest
 from xstab.libraries.binding import Placed, bind
@@ -87,7 +86,8 @@ def bound(
         if missing := [name for name in features if name not in others]:
             raise XstabError(f"The `reference` lacks the columns {listing(missing)}.")
         tables.append(others[features])
-    tables += _with_other_levels(tables[0], placed[0], actions)
+    known = {taken[own]: levels for own, levels in placed[0].known_levels(tables[0]).items()}
+    tables += with_other_levels(tables[0], known, actions)
     codec, matrices, models = bind(placed, Codec.fit(*tables).in_container_of(rows), tables)
 
     deciders, warnings = [], []
@@ -112,22 +112,3 @@ def bound(
         notes += by_position(first, taken)
     population = matrices[0 if reference is None else 1]
     return Bound(deciders[0], deciders[1:], codec, matrices[0], population, warnings, notes)
-
-
-def _with_other_levels(table: pd.DataFrame, placed: Placed, actions: Actions) -> list[pd.DataFrame]:
-    """A row for each level that an action leads to and the model knows, though no row has it."""
-    found, known = [], placed.known_levels(table)
-    for own, name in enumerate(table.columns[placed.positions]):
-        column = table[name]
-        is_listed = isinstance(column.dtype, pd.CategoricalDtype)
-        levels = column.cat.categories.tolist() if is_listed else []
-        levels = (own in known and known[own].levels) or levels
-        if column.dtype.kind == "b":
-            levels = [False, True]
-        for given in (actions[name].to or ()) if name in actions else ():
-            level = Levels(levels).find(given)
-            if level is not None and Levels(column.dropna().unique()).find(given) is None:
-                fits = is_listed and level in column.cat.categories
-                cell = pd.Series([level], dtype=column.dtype if fits else None)
-                found.append(table[:1].reset_index(drop=True).assign(**{name: cell}))
-    return found

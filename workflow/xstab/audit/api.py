@@ -49,6 +49,9 @@ def compare(
     seed: int = 0,
     progress: bool = True,
     task: str | None = None,
+    advice: Any = None,
+    actions: Any = None,
+    max_changes: int = 3,
 ) -> Comparison:
     """Find the rows that a model update would give different reasons for a decline.
 
@@ -86,6 +89,9 @@ def compare(
         samples, background: The explainer's samples, and the reference rows that it uses.
         progress: Show a bar on standard error once a run has taken a few seconds.
         task: "regression" says that a torch module or a function predicts a number.
+        advice: Plans that were issued, for `plans_honoured`: what `advise` returned or saved, a
+            table of the changed rows, or a list of those.
+        actions, max_changes: Or else the old model's plans are made from these, as by `advise`.
 
     Example:
         result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)

@@ -30,8 +30,8 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
     audit, old, new = Audit(evidence, options), evidence.old, evidence.new
     by_group = groups.measures_by_group(audit)
     gates = [check(name, limit, audit, by_group) for name, limit in limits.items()]
-    twins, floors = noise_floor(audit, figures_in("twins"))
-    group_table = groups.as_table(by_group)
+    twins, floors = noise_floor(audit, figures_in("twins", evidence.has_plans))
+    group_table = groups.as_table(by_group, evidence.has_plans)
     sets = {
         "declined_by_both": old.declined & new.declined,
         "newly_declined": ~old.declined & new.declined,
@@ -71,7 +71,16 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
         values=values if options.page_rows else pd.DataFrame(),
         provenance=_provenance(evidence),
         policies=(old.policy, new.policy),
+        plans=_plan_table(evidence),
     )
+
+
+def _plan_table(evidence: Evidence) -> pd.DataFrame | None:
+    if not (lines := evidence.plans):
+        return None
+    scores = {f"{side}_score": model.plan_scores for side, model in evidence.sides.items()}
+    honoured = evidence.new.honours.to_numpy(dtype=bool)
+    return pd.DataFrame({"id": lines.ids, **scores, "honoured": honoured, "changes": lines.changes})
 
 
 def row_table(audit: Audit) -> pd.DataFrame:

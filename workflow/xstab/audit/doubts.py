@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from xstab.audit.evidence import Evidence
 from xstab.audit.figures.figure import Audit
 from xstab.audit.figures.groups import ByGroup
 from xstab.audit.figures.reasons import NONE
 from xstab.audit.gate import WORST, Check, gated
 from xstab.errors import counted, listing
 from xstab.metrics.intervals import FEW_ROWS, Measure
+from xstab.metrics.words import percent
 
 TRUSTED = 0.9  # the least agreement of an explainer with itself at which one row's reasons stand
 ENOUGH_TWINS = 5
@@ -19,6 +21,7 @@ ENOUGH_TWINS = 5
 def doubts(audit: Audit, gates: list[Check], by_group: ByGroup) -> list[str]:
     """All the warnings."""
     found = [*_of_the_explainer(audit.self_agreement), *audit.evidence.warnings, *_gaps(audit)]
+    found += _of_plans(audit.evidence)
     auc = audit.quality.loc[audit.quality["metric"] == "auc", ["old", "new"]]
     if len(auc) and auc.max(axis=None) < 0.5:
         found.append(
@@ -39,8 +42,9 @@ def _thin(audit: Audit) -> Iterator[str]:
     which = "that both models decline" if evidence.decides else "given"
     counts = {
         "The changes of reason rest": (both, which),
-        "advice_holds rests": ((~audit.advice.isna()).sum(), "that the old advice works for"),
     }
+    if evidence.plans:
+        counts["plans_honoured rests"] = (len(evidence.plans.ids), "that have a plan")
     if evidence.outcomes is not None and evidence.outcome.is_number:
         counts["R², RMSE and MAE rest"] = (np.isfinite(evidence.outcomes).sum(), "with a label")
     elif evidence.outcomes is not None:
@@ -53,6 +57,26 @@ def _thin(audit: Audit) -> Iterator[str]:
         yield (
             f"With only {len(evidence.twins)} twins the limit of chance is wide, and a real change "
             f"may stay within it. Use {ENOUGH_TWINS} or more."
+        )
+
+
+def _of_plans(evidence: Evidence) -> Iterator[str]:
+    if not (plans := evidence.plans):
+        return
+    works, honoured = (model.honours.to_numpy(dtype=bool) for model in evidence.sides.values())
+    if not len(works):
+        yield "No declined row has a plan within the actions, so advice could not be measured."
+    elif not works.any():
+        yield "The old model approves none of the plans. Check that they hold the changed rows."
+    elif not works.all():
+        yield (
+            f"The old model does not approve {(~works).sum():,} of the {len(works):,} plans "
+            f"either. Of the others, the new one approves {percent(honoured[works].mean())}."
+        )
+    if lacking := [name for name in evidence.groups if name not in plans.groups]:
+        yield (
+            f"The plans are not split by {listing(lacking)}, which they lack. Add that to them, or "
+            "give them and the rows one column of ids, as `id`."
         )
 
 

@@ -28,6 +28,14 @@ class Explained:
     scores: np.ndarray  # on the scale of the policy's threshold
     declined: np.ndarray  # all True where no threshold applies
     policy: Policy | None  # None without scores
+    plan_scores: np.ndarray | None = None  # (plans,) at their targets. They are stored apart
+
+    @property
+    def honours(self) -> Any:
+        """(plans,) whether it approves each. Missing where the score is."""
+        assert self.policy and self.plan_scores is not None
+        approves = ~self.policy.declines(self.plan_scores)
+        return pd.arrays.BooleanArray(approves, np.isnan(self.plan_scores))
 
     @property
     def judged(self) -> Judged:
@@ -68,6 +76,15 @@ class Recheck:
     values: list[np.ndarray]
 
 
+@dataclass(frozen=True)
+class PlanLines:
+    """Whose each plan is, and what it asks. They need not be the audited rows'."""
+
+    ids: pd.Series
+    changes: pd.Series
+    groups: pd.DataFrame  # those of the audit's group columns that are known
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     """Two models' explanations of the same rows, and whatever else is known of those rows."""
@@ -83,6 +100,7 @@ class Evidence:
     outcome: Outcome = field(default_factory=Outcome)
     by_class: list[np.ndarray] | None = None  # with more classes: both models' odds, and the labels
     recheck: Recheck | None = None
+    plans: PlanLines | None = None
     native: Sequence[np.ndarray] = ()  # both models' values by their libraries, for some rows
     settings: dict[str, Any] = field(default_factory=dict)  # for JSON
     statements: dict[str, str] = field(default_factory=dict)  # the same, for people
@@ -97,6 +115,10 @@ class Evidence:
     @property
     def sides(self) -> dict[str, Explained]:
         return {"old": self.old, "new": self.new}
+
+    @property
+    def has_plans(self) -> bool:
+        return self.new.plan_scores is not None
 
     @property
     def decides(self) -> bool:

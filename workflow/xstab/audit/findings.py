@@ -45,6 +45,16 @@ class Findings:
     provenance: dict[str, Any]  # the date, versions and checksums
     policies: tuple[Policy | None, ...] = (None, None)  # by which each model declines, if known
     page_data: dict[str, Any] | None = None  # the rows, as an earlier release's page held them
+    plans: pd.DataFrame | None = None  # a line for each: id, both scores, `honoured` and `changes`
+
+    @property
+    def broken_plans(self) -> pd.DataFrame | None:
+        """The plans that the new model declines, the riskiest by its score first."""
+        if self.plans is None or not (policy := self.policies[1]):
+            return None
+        broken = self.plans[~self.plans["honoured"]].drop(columns="honoured")
+        order = policy.risk(-broken["new_score"].to_numpy()).argsort(kind="stable")
+        return broken.iloc[order].reset_index(drop=True)
 
     @property
     def explained(self) -> dict[str, Explained]:
@@ -88,14 +98,15 @@ def from_summary(saved: dict[str, Any]) -> dict[str, Any]:
     """The fields of `Findings` that a saved summary has. The first release's lacks some."""
     if unknown := [name for name in saved["summary"] if name not in FIGURES]:
         raise XstabError(f"This xstab does not know the figures {listing(unknown)}. Upgrade xstab.")
+    with_plans = "plans_honoured" in saved["summary"]
     tables = {
         "replacements": pd.DataFrame(columns=REPLACEMENT),
         "reasons": pd.DataFrame(),
-        "groups": groups.as_table({}),
+        "groups": groups.as_table({}, with_plans),
         "group_replacements": pd.DataFrame(columns=groups.GROUP_REPLACEMENT),
         "group_tests": groups.differences({}, seed=0),
         "outcomes": pd.DataFrame(columns=outcomes.COLUMNS),
-        "twins": noise.as_table([], figures_in("twins")),
+        "twins": noise.as_table([], figures_in("twins", with_plans)),
     }
     for name, empty in tables.items():
         if lines := saved.get(name):

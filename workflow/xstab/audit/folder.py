@@ -18,10 +18,11 @@ TABLES = ("replacements", "reasons", "groups", "group_replacements")
 OPTIONAL_TABLES = ("outcomes", "twins")
 EXPLAINED = {"old": "old_explained.parquet", "new": "new_explained.parquet"}
 DETAILS = "row_details.parquet"
+PLANS, BROKEN = "plan_details.parquet", "broken_plans.csv"
 FIRST_FILES = (PAGE, SUMMARY, ROWS, *(f"{name}.csv" for name in ("rows", *TABLES)))
 LATER_FILES = (*EXPLAINED.values(), DETAILS)  # what earlier releases did not store
 FILES = (*FIRST_FILES, *LATER_FILES)
-EVERY_FILE = (*FILES, *(f"{name}.csv" for name in OPTIONAL_TABLES))
+EVERY_FILE = (*FILES, PLANS, BROKEN, *(f"{name}.csv" for name in OPTIONAL_TABLES))
 FRONTIER, MODEL = "frontier.csv", "model"
 MODELS = tuple(MODEL + suffix for suffix in (*OWN_SUFFIXES.values(), ".joblib"))
 STABILISED = (FRONTIER, *MODELS)
@@ -42,7 +43,7 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], pd.DataFrame, set[str]]:
         if (header.get("settings"), len(rows)) != (summary["settings"], summary["counts"]["rows"]):
             raise XstabError(f"In {folder}, {SUMMARY} and {ROWS} are not of the same audit.")
     intact = AUDIT.earlier_files(folder)
-    needed = {SUMMARY, *LATER_FILES} & set(header.get("checksums", ()))
+    needed = {SUMMARY, PLANS, *LATER_FILES} & set(header.get("checksums", ()))
     if changed := sorted(needed - intact):
         raise XstabError(
             f"{folder} has lost {listing(changed)}, or that was changed after the audit was "

@@ -135,5 +135,7 @@ def check_measurable(limits: Mapping[str, float], options: AuditOptions) -> None
             raise XstabError(f"A gate on {name} needs the outcomes. Name their column as `label`.")
         if name.startswith(WORST) and not options.group:
             raise XstabError(f"A gate on {name} needs groups. Name their column as `group`.")
+        if gated()[name].of_plans and options.advice is None and options.actions is None:
+            raise XstabError(f"A gate on {name} needs plans. Give `advice`, or `actions`.")
         if name == "within_noise" and not options.twins and options.train is None:
             raise XstabError("A gate on within_noise needs `twins`, or `train` to make them from.")

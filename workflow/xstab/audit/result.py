@@ -108,6 +108,8 @@ def load_audit(folder: str | os.PathLike[str]) -> Comparison:
         details = read_frame(folder / files.DETAILS)[0].set_axis(index)
     elif files.PAGE in intact:
         found["page_data"] = files.page_data(folder)
+    if files.PLANS in intact:
+        found["plans"] = read_frame(folder / files.PLANS)[0]
     advice = details.pop("advice_holds")
     values = details.rename(columns=lambda name: name.removeprefix(VALUE))
     if not found["settings"].get("page_rows"):
@@ -126,6 +128,8 @@ def writers_of(audit: Findings, page: str, summary: dict[str, Any]) -> Writers:
         details = {f"{VALUE}{name}": storable(column) for name, column in audit.values.items()}
         details["advice_holds"] = audit.advice.array
         writers[files.DETAILS] = partial(write_frame, pd.DataFrame(details))
+    if (broken := audit.broken_plans) is not None:
+        writers[files.PLANS], tables[files.BROKEN] = partial(write_frame, audit.plans), broken
     return writers | {name: partial(write_csv, table) for name, table in tables.items()}
 
 

@@ -28,6 +28,8 @@ def verdict(result: Findings) -> str:
         }[result.beyond_noise]
         rows = "the rows that both models decline" if result.decides else "the rows"
         parts = [f"The main reason changes for {share} of {rows}.", noise]
+    if (plans := result.summary.get("plans_honoured", UNDEFINED)).rows:
+        parts.append(f"The new model honours {percent(plans.value)} of the plans.")
     if gain := result.summary.get("auc_gain") or result.summary.get("r2_gain"):
         verb = "rank" if "auc_gain" in result.summary else "predict"
         quality = "better" if gain.ci_low > 0 else "worse" if gain.ci_high < 0 else None
@@ -68,7 +70,7 @@ def findings(result: Findings) -> list[str]:
             words = {"name": figure.name, "title": figure.title(result.settings["k"])}
             words["shown"] = with_interval(found, figure.form, "ends")
             lines.append(figure.sentence.format_map(result.counts | vars(found) | words))
-    return [*lines, chance(result), *_outcomes(result), *_groups(result)]
+    return [*lines, *_advice(result), chance(result), *_outcomes(result), *_groups(result)]
 
 
 def _by_the_library(result: Findings) -> Iterator[str]:
@@ -81,6 +83,23 @@ def _by_the_library(result: Findings) -> Iterator[str]:
             f"for {percent(same.value)} of {counted(same.rows, 'row')}, and "
             f"{with_interval(changed, '%', 'ends')} of the sets change."
         )
+
+
+def _advice(result: Findings) -> Iterator[str]:
+    if result.decides and "plans_honoured" not in result.summary:
+        yield (
+            "Advice was not measured. That takes the actions which an applicant can take, or the "
+            "plans that were issued."
+        )
+    if (broken := result.broken_plans) is not None and len(broken):
+        scores = broken["new_score"]
+        yield (
+            f"It breaks {counted(len(broken), 'plan')}. Its median score for those is "
+            f"{scores.median():.3g} and its worst {scores.iloc[0]:.3g}, against a threshold of "
+            f"{result.settings['new']['threshold']:.3g}."
+        )
+    if (floor := result.noise.get("plans_honoured")) and not math.isnan(floor.mean):
+        yield f"Twins of the old model honour {percent(floor.mean)} of the plans."
 
 
 def chance(result: Findings) -> str:

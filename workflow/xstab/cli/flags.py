@@ -58,6 +58,11 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "train": (str, "DATA", "the old model's training rows, to make twins from"),
         "refits": (int, "N", "how many twins to make (5)"),
     },
+    "advice": {
+        "advice": (str, "FOLDER", "issued plans, or a table of changed rows; may be repeated"),
+        "actions": (str, "FILE", "or what applicants can change, to make the old model's plans"),
+        "max_changes": (int, "N", "the most features that such a plan changes (3)"),
+    },
     "explaining": {
         "explainer": (
             str,
@@ -92,7 +97,7 @@ def audit_parser(
         for name, (kind, placeholder, purpose) in options.items():
             if name == "scores" and not tables:
                 continue
-            action = "append" if name in ("group", "twin", "adverse") else "store"
+            action = "append" if name in ("group", "twin", "adverse", "advice") else "store"
             add(_flag(name), action=action, type=kind, metavar=placeholder, help=purpose)
     add = parser.add_argument_group("output").add_argument
     add(

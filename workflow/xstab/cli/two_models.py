@@ -74,6 +74,7 @@ def read_inputs(
     outputs: Sequence[str] = (),
 ) -> Inputs:
     """`tables` are further files to read, and `outputs` further files that may be written."""
+    from xstab.advice.result import PLANS
     from xstab.audit.gate import checked_limits
     from xstab.config.audit import check_adverse
 
@@ -84,7 +85,11 @@ def read_inputs(
     _check_folder(args, paths.values(), outputs)
 
     columns = {"old": args.old_columns, "new": args.new_columns}
-    loaded, notes, warnings = load_files(paths, args, columns)
+    folders = {name: path for name, path in paths.items() if _is_advice(name) and path.is_dir()}
+    files = {name: path for name, path in paths.items() if name not in folders}
+    loaded, notes, warnings = load_files(files, args, columns)
+    advice = [folders.get(name) or loaded.pop(name) for name in paths if _is_advice(name)]
+    loaded["advice"], paths = advice or None, paths | {n: f / PLANS for n, f in folders.items()}
     given = {name: value for name in NAMES if (value := getattr(args, name, None)) is not None}
     twins = [loaded.pop(name) for name in paths if name.startswith("twin")]
     given.pop("twin", None)
@@ -92,6 +97,10 @@ def read_inputs(
     given |= {"gate_on": args.gate_on, "page_rows": not args.no_page_rows, "twins": twins}
     given |= {"fail_under": under, "fail_over": over, "progress": not args.quiet}
     return Inputs(given | loaded, paths, notes, warnings)
+
+
+def _is_advice(name: str) -> bool:
+    return name.startswith("advice")
 
 
 def adverse_of(named: list[str], old: Any) -> Any:
@@ -111,6 +120,8 @@ def _paths(args: argparse.Namespace, tables: dict[str, str | None]) -> dict[str,
     files = {"old": args.old, "new": args.new}
     files |= {f"twin {number}": file for number, file in enumerate(args.twin or (), start=1)}
     files |= {"rows": args.data, "train": args.train, "reasons": args.reasons} | tables
+    files |= {f"advice {number}": each for number, each in enumerate(args.advice or (), start=1)}
+    files["actions"] = args.actions
     if (code := (args.explainer or "").rpartition(":")[0]).endswith(".py"):
         files["explainer"] = code
     # A file called `old` or `cutoff` was a table before those were names of groups.
@@ -136,8 +147,8 @@ def load_files(
     readers, notes, warnings = [], [], []
     for name, path in paths.items():
         is_side = name in columns or name.startswith("twin")
-        if name in ("reasons", "explainer"):
-            loaded[name] = path if name == "reasons" else args.explainer
+        if name in ("reasons", "actions", "explainer"):
+            loaded[name] = args.explainer if name == "explainer" else path
         elif is_side and (form := model_format(path)):
             if form in RUNS_CODE:
                 print(f"Loading {path} with {form}, which can run code in the file.")
@@ -148,7 +159,8 @@ def load_files(
                 readers.append(Reader(loaded[name], columns[name], spare))
         else:
             settings = reading | {"types": {}} if is_side else reading
-            if name in ("train", "fit_on") and "types" in settings:  # it may lack typed columns
+            is_other = name in ("train", "fit_on") or _is_advice(name)
+            if is_other and "types" in settings:  # it may lack typed columns
                 present = read_table(path, **{k: v for k, v in settings.items() if k != "types"})
                 own = {n: kind for n, kind in settings["types"].items() if n in present}
                 settings = settings | {"types": own}
@@ -160,12 +172,14 @@ def load_files(
 
 
 def _check_folder(args: argparse.Namespace, inputs: Iterable[Path], outputs: Sequence[str]) -> None:
-    from xstab.audit.folder import AUDIT, FILES
+    from xstab.audit.folder import AUDIT, BROKEN, FILES, PLANS
 
     check_inputs_survive(inputs, args.out, [*FILES, *outputs])
     optional = ["outcomes.csv"] if args.label else []
     if args.twin or args.train:
         optional.append("twins.csv")
+    if args.advice or args.actions:
+        optional += [PLANS, BROKEN]
     AUDIT.check(args.out, [*FILES, *optional, *outputs])
 
 

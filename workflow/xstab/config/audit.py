@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from xstab.config.actions import MOST_CHANGES, read_actions
 from xstab.config.code import Function
 from xstab.config.explainers import Rows, Samples
 from xstab.config.kinds import Count, Finite, Positive, Seed, Settings, as_list
@@ -35,6 +36,12 @@ def _mapping_or_file(codes: Any) -> Any:
     if not isinstance(codes, dict | str | None):
         raise ValueError("expected a file's path, or reasons such as {Debt: [debt, card_use]}.")
     return codes
+
+
+def _actions_or_file(actions: Any) -> Any:
+    if not isinstance(actions, str | None):
+        read_actions(actions)
+    return actions
 
 
 Name = Annotated[str | None, BeforeValidator(lambda name: None if name is None else str(name))]
@@ -90,6 +97,9 @@ class AuditOptions(Reasoning):
     seed: Seed = 0
     progress: Switch = True
     task: Literal["regression"] | None = None
+    advice: Any = None
+    actions: Any = None  # as `read_actions` gives them
+    max_changes: Annotated[Count, Field(le=MOST_CHANGES)] = 3
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -113,7 +123,9 @@ class AuditOptions(Reasoning):
         for name in ("train", "bad_label"):
             if getattr(options, name) is not None and options.label is None:
                 raise XstabError(f"`{name}` needs the outcomes. Name their column as `label`.")
-        return options.model_copy(update={"explainer": _explainer(options.explainer)})
+        actions = None if options.actions is None else read_actions(options.actions)
+        read = {"explainer": _explainer(options.explainer), "actions": actions}
+        return options.model_copy(update=read)
 
     def side(self, position: int) -> Side:
         """Of the model at this position among the old one, the new one, and the old one's twins."""
@@ -130,6 +142,7 @@ class Reasons(Reasoning):
     adverse: Class | list[Class]  # or "positive" or "negative"; for a number, "high" or "low"
     decline_rate: Annotated[Positive, Field(lt=1)] | None = None
     codes: Annotated[dict[str, Members] | str | None, BeforeValidator(_mapping_or_file)] = None
+    actions: Annotated[dict[str, Any] | str | None, BeforeValidator(_actions_or_file)] = None
     reference: Reference = "old"
     rows: Rows = 1000
     explainer: Literal["auto", "native", "points_below_max", "kernel_shap", "lime"] = "auto"
@@ -154,7 +167,7 @@ class Reasons(Reasoning):
     @property
     def explaining(self) -> dict[str, Any]:
         """The keyword arguments of `xstab.compare` that say how reasons are measured."""
-        return self.model_dump(exclude={*RULES, "rows"})
+        return self.model_dump(exclude={*RULES, "rows", "actions"})
 
 
 def check_adverse(adverse: Any) -> None:
@@ -189,6 +202,8 @@ def _in_words(problem: Any) -> str:
         choices = ", ".join(get_args(AuditOptions.model_fields[name].annotation))
         subject = "gate's basis" if name == "gate_on" else name
         return f"The {subject} cannot be '{value}'. Choose from: {choices}."
+    if name == "max_changes":
+        return f"`max_changes` must be a whole number from 1 to {MOST_CHANGES}, but it is {shown}."
     if name in LEAST:
         return f"`{name}` must be a whole number from {LEAST[name]} up, but it is {shown}."
     subject = "The threshold" if name.endswith("threshold") else f"`{name}`"

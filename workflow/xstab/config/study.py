@@ -29,7 +29,7 @@ from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
 
 Control = Literal["rounding", "order", "init", "explainer", "resample"]
-BY_REASONS = ("same_reasons", "same_main_reason", "advice_holds")
+BY_REASONS = ("same_reasons", "same_main_reason", "advice_holds", "plans_honoured")
 NEEDS_REASONS = (
     "needs to know who is declined. Add to the study, for example, "
     "reasons: {adverse: CLASS, decline_rate: 0.3}."
@@ -61,7 +61,16 @@ class Recommend(Settings):
     """What the recommendation ranks by. The defaults are the study's first k and explainer."""
 
     metric: Literal[
-        "sa", "cdc", "ssa", "fa", "ra", "sra", "same_reasons", "same_main_reason", "advice_holds"
+        "sa",
+        "cdc",
+        "ssa",
+        "fa",
+        "ra",
+        "sra",
+        "same_reasons",
+        "same_main_reason",
+        "advice_holds",
+        "plans_honoured",
     ] = "sa"
     k: Count | None = None
     explainer: str | None = None
@@ -162,6 +171,8 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int, folder: Path = 
         raise XstabError(f"{where}.recommend: k must be one of top_k, which is {given.top_k}.")
     if given.recommend.metric in BY_REASONS and not given.reasons:
         raise XstabError(f"{where}.recommend: {given.recommend.metric} {NEEDS_REASONS}")
+    if given.recommend.metric == "plans_honoured" and not (given.reasons and given.reasons.actions):
+        raise XstabError(f"{where}.recommend: plans_honoured needs `actions` under `reasons`.")
     if given.reasons:
         check_explainer(given.reasons.explainer, models, f"{where}.reasons")
     if given.reasons and "metric" not in given.recommend.model_fields_set:

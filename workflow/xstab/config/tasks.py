@@ -66,6 +66,8 @@ def _of_reasons(reasons: Reasons, task: str) -> Iterator[str]:
     if task == "regression":
         if reasons.adverse not in ("high", "low"):
             yield "`adverse` must be high or low"
+        if reasons.actions and not reasons.decides:
+            yield "`actions` needs a `threshold` or a `decline_rate`"
         if reasons.reference == "cutoff" and not reasons.decides:
             yield "the reference `cutoff` needs a `threshold` or a `decline_rate`"
     elif not reasons.decides:

@@ -48,6 +48,7 @@ METRICS = {
     "reasons_changed": Metric("set changed", yes_or_no=True),
     "decision_changed": Metric("decision changed", yes_or_no=True),
     "advice_holds": Metric("advice holds", yes_or_no=True),
+    "plans_honoured": Metric("plans honoured", yes_or_no=True),
     "same_main_reason": Metric("share with the same main reason", yes_or_no=True),
     "same_reasons": Metric("share with the same reasons", yes_or_no=True),
     "same_decision": Metric("share with the same decision", yes_or_no=True),

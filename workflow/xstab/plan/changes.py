@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from xstab.config.actions import read_actions
 from xstab.config.audit import Reasons
 from xstab.config.shifts import Natural, Rolling, Shift
 from xstab.config.study import Study
@@ -137,6 +138,10 @@ def _rules(
         path, checksum = planner.file(asked.codes, "reasons.codes")
         paths = {"codes": str(path)}
         settings = {"rules": asked.rules | {"codes": path.suffix.lower()}, "checksum": checksum}
+    if (actions := asked.actions) is not None:
+        given = planner.file(actions, "reasons.actions")[0] if isinstance(actions, str) else actions
+        read = read_actions(given).items()
+        settings["actions"] = {name: own.model_dump(exclude_defaults=True) for name, own in read}
     return planner.stored(
         "reasons",
         "reasons:settle",

@@ -135,6 +135,7 @@ class Pairs:
         rows = updated.data.rows / 4 if asked.rows == "all" else asked.rows
         exact = asked.explainer in ("auto", *FITTED) and "sgd" not in self.base.model.offers
         queries = 2 * rows * (EXACT_QUERIES_PER_ROW if exact else QUERIES_PER_ROW)
+        queries *= 2 if asked.actions else 1
         return self.planner.stored(
             "reasons",
             "reasons",

@@ -10,7 +10,9 @@ from xstab.audit.api import settled
 from xstab.audit.conclusions import conclude
 from xstab.audit.evidence import identify
 from xstab.audit.gathering.matchup import Matchup
-from xstab.audit.gathering.models import from_models, match_up
+from xstab.audit.gathering.models import from_models
+from xstab.audit.gathering.plans import plans_of
+from xstab.audit.gathering.reading import match_up
 from xstab.audit.result import Comparison
 from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of, named
@@ -79,6 +81,10 @@ def stabilise(
     whole = _matched(old, new, rows, settings, aim)
     check_also(keep_also, whole)
     labels, warnings, notes = outcomes(whole), list[str](), list[str]()
+    if settings.advice is not None or settings.actions is not None:
+        notes.append(
+            "The plans are measured, and a gate on them steers the choice. No fit sees them."
+        )
     if fit_on is not None:
         fit_on, warnings = overlap.apart(fit_on, whole)
     parts = split(whole, labels, fit_on)
@@ -153,6 +159,8 @@ def _matched(old: Any, new: Any, rows: Rows, settings: AuditOptions, aim: Aim) -
     whole = match_up((old, new), rows, settings)
     if len({(model.whole or model).outcome.task for model in whole.models}) > 1:
         raise XstabError("Both models must have two classes, or both more, or both be regressors.")
+    if settings.advice is not None:  # while all the rows are at hand, for any ids to be found in
+        return whole.with_options(advice=plans_of(whole))
     return whole
 
 

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from xstab.audit.figures.reasons import changes
 from xstab.audit.gathering.explaining import by_best_method, by_reason
 from xstab.audit.gathering.matchup import Matchup
-from xstab.audit.gathering.models import match_up
+from xstab.audit.gathering.reading import match_up
 from xstab.config.audit import AuditOptions
 from xstab.explainers.ladder import Method
 from xstab.libraries.xgboost import is_booster

@@ -8,7 +8,7 @@ import pandas as pd
 from xstab.audit.evidence import identify
 from xstab.audit.gathering.labels import outcomes_of
 from xstab.audit.gathering.matchup import Matchup
-from xstab.audit.gathering.models import match_up
+from xstab.audit.gathering.reading import match_up
 from xstab.data.rows import Rows, named, taken
 from xstab.errors import XstabError, about
 from xstab.seeds import stream

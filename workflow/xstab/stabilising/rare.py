@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.gathering.matchup import Matchup
-from xstab.audit.gathering.models import match_up
+from xstab.audit.gathering.reading import widened
 from xstab.data.levels import Levels
 from xstab.data.rows import named
 from xstab.errors import XstabError
@@ -27,8 +27,7 @@ def with_known_levels(matchup: Matchup) -> Matchup:
     for cells in filter(None, (absent + gaps, absent)):
         more = pd.DataFrame([table.iloc[0].to_dict() | each for each in cells])
         with suppress(XstabError):  # a model refuses some of them
-            originals = [model.original for model in matchup.models]
-            found = match_up(originals, matchup.given, matchup.options, levels_of=more)
+            found = widened(matchup, more)
             for model in found.models:
                 model.predict(found.codec.encode(more))
             return found

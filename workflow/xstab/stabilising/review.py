@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from xstab.audit.gate import unchanged
 from xstab.audit.gathering.matchup import Matchup
+from xstab.audit.gathering.plans import plans_of, scores_of
 from xstab.audit.result import Comparison
 from xstab.errors import XstabError
 from xstab.explainers.ladder import SHAPLEY
 from xstab.explainers.native import NATIVE, has_trees
-from xstab.metrics.intervals import UNDEFINED, Measure
+from xstab.metrics.intervals import UNDEFINED, Measure, share
 from xstab.stabilising.candidates import Candidate
 from xstab.stabilising.judge import Judge, beside_old
 
@@ -32,6 +33,13 @@ def reviewed(judge: Judge, result: Candidate | None, audit: Comparison, notes: l
         )
         risks = beside_old(judge.matchup, result).risks[1]
         review["result"] = {"gain": judge.gain(risks), quality: judge.quality(risks)} | audited
+    if "plans_honoured" in figures:
+        review[next(reversed(review))]["plans_honoured"] = figures["plans_honoured"]
+        if result and (plans := plans_of(judge.matchup)) is not None:
+            scores = scores_of(plans, judge.matchup)[1]
+            review["challenger"]["plans_honoured"] = share(
+                ~judge.matchup.policies[1].declines(scores)
+            )
     for explainer in _others(judge):
         name, kept = _by_another(explainer, judge, result, notes)
         for side, own in zip(review.values(), kept, strict=False):

@@ -26,14 +26,14 @@ def review_table(search: Search) -> pd.DataFrame:
             for name in search.review["challenger"]
             if name.startswith(BY)
         },
-        "advice_holds": "The old model's advice holds",
+        "plans_honoured": "Plans honoured",
     }
     if not search.quality_gain.rows:
         del titles[search.quality]
     if not shows_gain(search):
         del titles["gain"]
-    if not search.audit.decides:
-        del titles["advice_holds"]
+    if "plans_honoured" not in search.review["challenger"]:
+        del titles["plans_honoured"]
     columns = {
         side: {
             t: _cell(figures[n], ".3f" if n == search.quality else "z.1%")

@@ -2,16 +2,19 @@
 
 from contextlib import nullcontext
 from dataclasses import asdict
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from xstab.advice.in_a_study import check_actions
 from xstab.audit.figures.table import figures_in
 from xstab.audit.gathering.rules import ReasonRules, adverse_class, codes_among, read_rules
-from xstab.audit.gathering.study import audit_figures
+from xstab.audit.gathering.study import Followed, audit_figures, plans_in_a_study
+from xstab.config.actions import read_actions
 from xstab.config.code import blamed
 from xstab.data.levels import positions_among
-from xstab.errors import XstabError, about
+from xstab.errors import XstabError, about, suggest
 from xstab.metrics.tally import Tally
 from xstab.plan import digest
 from xstab.plan.job import Job
@@ -40,10 +43,22 @@ def settle(job: Job) -> None:
             rules["adverse"] = adverse_class(rules["adverse"], dataset["classes"])
         given = job.paths.get("codes", rules["codes"])
         rules["codes"], notes = codes_among(given, dataset["features"], used)
+        if actions := job.settings.get("actions"):
+            rules["actions"] = _among(actions, dataset["features"], used)
+            check_actions(
+                base.training().values, base.features.encoding, read_actions(rules["actions"])
+            )
     settled = ReasonRules(**rules)
     codes = settled.reason_codes(used)
     table = pd.DataFrame({"feature": used, "reason": np.array(codes.names)[codes.of_feature]})
     write_frame(table, job.output, rules=asdict(settled), notes=notes)
+
+
+def _among(actions: dict[str, dict], features: list[str], used: list[str]) -> dict[str, dict]:
+    """A feature that is constant in the base model's rows is none of the model's."""
+    if unknown := [name for name in actions if name not in features]:
+        raise XstabError(f"Actions: '{unknown[0]}' is no feature. {suggest(unknown[0], features)}")
+    return {name: action for name, action in actions.items() if name in used}
 
 
 def run(job: Job) -> None:
@@ -55,8 +70,14 @@ def run(job: Job) -> None:
         for side in ("base", "updated")
     )
     tally = Tally(updated.stored.trials, updated.stored.draws, sample.entities)
+    names = [figure.judged_name for figure in figures_in("studies", bool(rules.actions))]
+
+    @cache
+    def plans(trial: int) -> Followed | None:
+        return plans_in_a_study(base.load(trial), sample.values, data.features.encoding, rules)
+
     for trial, draw in updated.stored:
-        figures = {f.judged_name: np.full(len(sample), np.nan) for f in figures_in("studies")}
+        figures = {name: np.full(len(sample), np.nan) for name in names}
         if not (updated.diverged(trial, draw) or base.diverged(trial)):
             with blamed("The model") if data.features.are_raw else nullcontext():
                 figures = audit_figures(
@@ -64,6 +85,7 @@ def run(job: Job) -> None:
                     updated.load(trial, draw),
                     sample.values,
                     rules,
+                    plans(trial),
                     seed=settings["seed"],
                     **settings["explaining"],
                 )

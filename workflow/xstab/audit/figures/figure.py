@@ -30,6 +30,8 @@ class Audit:
         self._measures: dict[str, Measure | None] = {}
 
     def measure(self, figure: "Figure") -> Measure | None:
+        if figure.of_plans and not self.evidence.has_plans:
+            return None
         if figure.name not in self._measures:
             self._measures[figure.name] = (
                 figure.overall(self)
@@ -83,6 +85,7 @@ class Figure:
     overall: Callable[[Audit], Measure | None] | None = None  # None if this audit cannot have it
     better: Literal["higher", "lower"] = "higher"
     opposite: str | None = None  # the name of 1 less the figure, which gates and studies then use
+    of_plans: bool = False  # its "rows" are plans, which only some audits have
     is_gain: bool = False  # of the new model over the old, so that it needs a label
     sentence: str | None = "{title} ({name}) is {shown}."  # also {value}, {rows} and any count
     places: tuple[Place, ...] = USUAL  # those beyond `OVERALL` and "tiles" need `of_rows`

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from xstab.audit.figures.figure import Audit
 from xstab.audit.figures.reasons import REPLACEMENT, replacements
 from xstab.audit.figures.table import figures_in
-from xstab.metrics.intervals import Measure, over_rows
+from xstab.metrics.intervals import UNDEFINED, Measure, over_rows
 from xstab.seeds import stream
 
 MOST_LEVELS = 20  # a group column with more distinct numbers is cut at its quartiles
@@ -20,25 +20,35 @@ ByGroup = dict[tuple[str, str], tuple[int, dict[str, Measure]]]  # (column, grou
 
 
 def measures_by_group(audit: Audit) -> ByGroup:
-    figures = figures_in("groups")
-    rows = pd.DataFrame({figure.name: figure.by_row(audit) for figure in figures})
-    return {
-        (str(column), str(label)): (
-            len(part),
-            {figure.name: over_rows(part[figure.name], figure.metric) for figure in figures},
-        )
-        for column, values in audit.evidence.groups.items()
-        for label, part in rows.groupby(group_labels(values), observed=True)
-    }
+    """A group that only plans belong to comes after the others of its column, with no rows."""
+    evidence, found = audit.evidence, ByGroup()
+    figures = figures_in("groups", evidence.has_plans)
+    each = {figure.name: figure.by_row(audit) for figure in figures}
+    for column, values in evidence.groups.items():
+        of_rows, of_plans = _members(group_labels(values)), {}
+        if evidence.plans and column in evidence.plans.groups:
+            of_plans = _members(group_labels(evidence.plans.groups[column], values))
+        for label in of_rows | of_plans:
+            measures = {}
+            for figure in figures:
+                members = (of_plans if figure.of_plans else of_rows).get(label, [])
+                measures[figure.name] = over_rows(each[figure.name].iloc[members], figure.metric)
+            found[str(column), label] = len(of_rows.get(label, [])), measures
+    return found
 
 
-def as_table(by_group: ByGroup) -> pd.DataFrame:
+def _members(labels: pd.Categorical) -> dict[str, np.ndarray]:
+    parts = pd.Series(range(len(labels))).groupby(labels, observed=True)
+    return {str(label): part.to_numpy() for label, part in parts}
+
+
+def as_table(by_group: ByGroup, with_plans: bool) -> pd.DataFrame:
     """A line for each group of each group column."""
-    lines = []
+    lines, figures = [], figures_in("groups", with_plans)
     for key, (rows, found) in by_group.items():
         ends = [end for measure in found.values() for end in astuple(measure)[:3]]
         lines.append((*key, rows, found["main_reason_changed"].rows, *ends))
-    fields = [f.name + end for f in figures_in("groups") for end in ("", "_ci_low", "_ci_high")]
+    fields = [f.name + end for f in figures for end in ("", "_ci_low", "_ci_high")]
     return pd.DataFrame(lines, columns=["column", "group", "rows", "declined_by_both", *fields])
 
 
@@ -51,7 +61,8 @@ def differences(by_group: ByGroup, seed: int) -> pd.DataFrame:
     for column in dict.fromkeys(column for column, _ in by_group):
         own = {group: found for (name, group), (_, found) in by_group.items() if name == column}
         for figure in figures_in("groups"):
-            shares = {group: m[figure.name] for group, m in own.items() if m[figure.name].rows}
+            shares = {group: m.get(figure.name, UNDEFINED) for group, m in own.items()}
+            shares = {group: found for group, found in shares.items() if found.rows}
             if figure.metric.yes_or_no and len(shares) > 1:
                 rows = np.array([each.rows for each in shares.values()])
                 hits = np.rint([each.value * each.rows for each in shares.values()]).astype(int)
@@ -90,14 +101,18 @@ def replacements_by_group(audit: Audit) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=GROUP_REPLACEMENT)
 
 
-def group_labels(values: pd.Series) -> pd.Categorical:
-    """Text in the values' own order. Gaps are a group, and many numbers make four bands."""
-    if values.dtype.kind in "iuf" and values.nunique() > MOST_LEVELS:
-        cuts = np.unique(values.dropna().quantile([0.25, 0.5, 0.75], interpolation="lower"))
-        bands = np.where(values.isna(), np.nan, np.searchsorted(cuts, values.fillna(0)))
-        ends = values.groupby(bands).agg(["min", "max"])
+def group_labels(values: pd.Series, like: pd.Series | None = None) -> pd.Categorical:
+    """Text in the values' own order. Gaps are a group, and many numbers make four bands.
+
+    The bands are those of `like`, if that is given.
+    """
+    like = (values if like is None else like).dropna()
+    if like.dtype.kind in "iuf" and like.nunique() > MOST_LEVELS:
+        cuts = np.unique(like.quantile([0.25, 0.5, 0.75], interpolation="lower"))
+        ends = like.groupby(np.searchsorted(cuts, like)).agg(["min", "max"])
         names = [f"{a:.10g} to {b:.10g}" if a < b else f"{a:.10g}" for a, b in ends.to_numpy()]
-        codes = pd.factorize(bands, sort=True)[0]
+        bands = np.searchsorted(cuts, values.fillna(0)).clip(max=len(names) - 1)
+        codes = np.where(values.isna(), -1, bands)
     else:
         codes, levels = pd.factorize(
             values.astype("str") if values.dtype == object else values, True

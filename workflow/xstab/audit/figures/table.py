@@ -19,8 +19,8 @@ def register(figure: Figure) -> None:
         METRICS.setdefault(name, figure.metric)
 
 
-def figures_in(place: Place) -> list[Figure]:
-    return [figure for figure in FIGURES.values() if place in figure.places]
+def figures_in(place: Place, with_plans: bool = True) -> list[Figure]:
+    return [f for f in FIGURES.values() if place in f.places and (with_plans or not f.of_plans)]
 
 
 def _mean(name: str, of_rows: Callable[[Audit], Any], **more: Any) -> Figure:
@@ -80,7 +80,7 @@ def _native_agreement(audit: Audit) -> Measure | None:
 
 
 def _within_noise(audit: Audit) -> Measure:
-    if (beyond := beyond_noise(noise_floor(audit, figures_in("twins"))[1])) is None:
+    if (beyond := beyond_noise(noise_floor(audit, figures_in("twins", False))[1])) is None:
         return UNDEFINED
     return Measure(float(not beyond), np.nan, np.nan, int(audit.comparable.sum()))
 
@@ -131,9 +131,15 @@ for each in (
     _mean(
         "advice_holds",
         lambda audit: audit.advice,
-        sentence="The old model would approve {rows:,} of the rows that it declines if their "
-        "reasons had typical values. The new one approves {shown} of those too ({name}).",
-        places=(*OVERALL, "tiles", "groups", "studies"),
+        sentence=None,  # so large a move nearly always survives, which would only reassure
+        places=(*OVERALL, "groups", "studies"),
+    ),
+    _mean(
+        "plans_honoured",
+        lambda audit: audit.new.honours,
+        of_plans=True,
+        sentence="The new model approves {shown} of the {rows:,} plans ({name}).",
+        places=(*OVERALL, "tiles", "groups", "twins", "studies"),
     ),
     *(_gain(f"{name}_gain", name, 1) for name in ("auc", "ks", "macro_auc", "r2")),
     *(_gain(f"{n}_gain", n, -1) for n in ("log_loss", "multiclass_log_loss", "rmse", "mae")),

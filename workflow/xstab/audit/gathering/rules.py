@@ -36,6 +36,7 @@ class ReasonRules:
     max_reasons: int
     reference: str
     explainer: str = "auto"  # whose reasons an update keeps
+    actions: dict[str, dict[str, Any]] | None = None  # as `read_actions` takes them
 
     @property
     def decides(self) -> bool:

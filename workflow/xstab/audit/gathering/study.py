@@ -7,19 +7,41 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from xstab.advice.decider import Decider
+from xstab.advice.in_a_study import followed_rows
 from xstab.audit.evidence import Evidence, Explained
 from xstab.audit.figures.figure import Audit
 from xstab.audit.figures.table import figures_in
 from xstab.audit.gathering.explaining import explain_all
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.rules import ReasonRules
+from xstab.config.actions import read_actions
 from xstab.config.audit import SIDES, AuditOptions
 from xstab.data.codec import Codec
+from xstab.data.encoding import Encoding
 from xstab.model.model import Model
+
+Followed = tuple[np.ndarray, np.ndarray]  # which rows have a plan, and those at its targets
+
+
+def plans_in_a_study(
+    model: Model, rows: np.ndarray, encoding: Encoding, rules: ReasonRules
+) -> Followed | None:
+    """The base model's, if the study has actions."""
+    if not rules.actions:
+        return None
+    policy = rules.policy(rules.score(model.scorer()(rows)))
+    model = model.view(rules.adverse) if model.outcome.is_multiclass else model
+    return followed_rows(Decider(model, policy), rows, encoding, read_actions(rules.actions))
 
 
 def audit_figures(
-    old: Model, new: Model, rows: np.ndarray, rules: ReasonRules, **explaining: Any
+    old: Model,
+    new: Model,
+    rows: np.ndarray,
+    rules: ReasonRules,
+    plans: Followed | None = None,
+    **explaining: Any,
 ) -> dict[str, np.ndarray]:
     """Each of a study's figures for each row, and NaN where it does not apply.
 
@@ -46,8 +68,14 @@ def audit_figures(
         Explained(ids=ids, reasons=reasons, values=v, scores=s, declined=d, policy=p)
         for v, p, s, d in zip(values, *decisions[:3], strict=True)
     )
+    if plans:
+        (has_plan, followed), scores = plans, np.full(len(rows), np.nan)
+        if has_plan.any():
+            scores[has_plan] = decisions.policies[1].shown(rules.score(new.scorer()(followed)))
+        second = replace(second, plan_scores=scores)
     audit = Audit(Evidence(ids=ids, old=first, new=second, advice=advice), options)
-    return {figure.judged_name: figure.judged_by_row(audit) for figure in figures_in("studies")}
+    figures = figures_in("studies", audit.evidence.has_plans)
+    return {figure.judged_name: figure.judged_by_row(audit) for figure in figures}
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,8 @@ def _refuse_model_options(options: AuditOptions) -> None:
         given["reference"] = "a table"  # which itself cannot be compared with the default
     if idle := [name for name, value in given.items() if value != usual[name].default]:
         raise XstabError(f"Attribution tables are explained already. Leave out {listing(idle)}.")
+    if options.advice is not None or options.actions is not None:
+        raise XstabError("Only models can judge plans. Leave out `advice` and `actions`.")
     if options.twins or options.train is not None:
         raise XstabError(
             "Twins need models. With tables, compare the old one with a twin's, in another audit."

@@ -55,6 +55,8 @@ def parts(result: Findings) -> dict[str, Any]:
         },
         "group_swaps": _group_swaps(result),
         "examples": _examples(result.rows) if with_rows else (),
+        "broken": _broken(result) if with_rows else (),
+        "advice_holds": _advice_holds(result),
         "metrics": _metrics(result),
         "itself": _itself(result),
         "most_lines": MOST_LINES,
@@ -68,8 +70,10 @@ def _tiles(result: Findings) -> list[tuple[str, str, str]]:
     for figure in figures_in("tiles"):
         if (found := result.summary.get(figure.name, UNDEFINED)).rows:
             value, ends = in_parts(found, figure.form)
-            rows = f"on {found.rows:,} rows"
+            rows = f"on {found.rows:,} {'plans' if figure.of_plans else 'rows'}"
             tiles.append((figure.title(), value, f"({ends}) {rows}" if ends else rows))
+        elif figure.of_plans and result.decides:
+            tiles.append((figure.title(), "not measured", "That takes actions, or issued plans"))
     floor = result.noise.get("main_reason_changed")
     if floor is None or np.isnan(floor.mean):
         tiles.insert(1, ("By chance alone", "unknown", "That takes twins of the old model"))
@@ -162,6 +166,24 @@ def _examples(rows: pd.DataFrame) -> pd.DataFrame:
             ", ".join(line.dropna()) for _, line in worst[ranks].iterrows()
         ]
     return pd.DataFrame(columns).dropna(axis="columns", how="all")
+
+
+def _broken(result: Findings) -> pd.DataFrame:
+    if (broken := result.broken_plans) is None:
+        return pd.DataFrame()
+    heads = {"id": "Id", "old_score": "Old score", "new_score": "New score", "changes": "The plan"}
+    shown = broken.astype({"id": "str"}).rename(columns=heads)
+    return shown if broken["changes"].any() else shown.drop(columns=heads["changes"])
+
+
+def _advice_holds(result: Findings) -> str | None:
+    if not (found := result.summary.get("advice_holds", UNDEFINED)).rows:
+        return None
+    return (
+        f"A much easier test sets all the features behind a row's reasons to typical values. The "
+        f"old model would then approve {found.rows:,} of its declined rows, and the new one "
+        f"{with_interval(found, '%', 'ends')} of those (advice_holds)."
+    )
 
 
 def _metrics(result: Findings) -> pd.DataFrame:

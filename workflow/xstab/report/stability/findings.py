@@ -19,6 +19,7 @@ SHIFTS = {
     "sample": "with the rest of its rows, after a random share of {share:g}",
     "file": "from {path}",
 }
+PLANS = Quantity("plans_honoured")
 VERBS = {"keep": "kept", "retrain": "retrained", "finetune": "fine-tuned", "refresh": "refreshed"}
 
 
@@ -33,6 +34,7 @@ def findings(study: StudyResults) -> list[str]:
         f"{_when(study, cell)} {_reasons(study, cell)} {against_noise(study, cell, reasons)}"
         for cell in _largest_shifts(study, None, reasons)
     ]
+    found += [_plans(study, cell) for cell in _largest_shifts(study, None, PLANS)]
     found += [
         f"{_when(study, cell)} {_top(study, cell, k)} {against_noise(study, cell, agreement)}"
         for cell in _largest_shifts(study, explainer, agreement)
@@ -99,6 +101,14 @@ def _reasons(study: StudyResults, cell: Cell) -> str:
         f"{changes}. The share of these that keep their set of up to "
         f"{study.settings['reasons']['max_reasons']} reasons is "
         f"{with_interval(bounded('same_reasons', cell['same_reasons']))}."
+    )
+
+
+def _plans(study: StudyResults, cell: Cell) -> str:
+    return (
+        f"{_when(study, cell)} the share of the base model's plans that the update honours is "
+        f"{with_interval(bounded(PLANS.metric, cell.scores[PLANS]))}. "
+        f"{against_noise(study, cell, PLANS)}"
     )
 
 

@@ -11,6 +11,7 @@ from xstab.metrics.words import capital
 from xstab.report.shared import theme
 from xstab.report.stability.cell import SIDES, Cell
 from xstab.report.stability.controls import SHORT
+from xstab.report.stability.findings import PLANS
 from xstab.report.stability.periods import Timeline, share_changes, timelines
 from xstab.report.stability.results import FOR_ANY_UPDATE, StudyResults, distinct, metric_title
 from xstab.report.stability.tables import bounded
@@ -33,6 +34,8 @@ def period_figures(study: StudyResults) -> theme.Figures:
         own = distinct(cell.explainer for cell in line.cells)
         shown = [study.leading] if study.by_reasons or explainer in own else []
         shown += [(name, Quantity("sa", k)) for name in own if name not in dict(shown)]
+        if study.leading[1] != PLANS and any(PLANS in cell.scores for cell in line.cells):
+            yield f"periods-{stem}-plans", _agreement(study, line, None, PLANS, subject)
         for name, quantity in shown:
             figure = _agreement(study, line, name, quantity, subject)
             yield f"periods-{stem}-{name or 'reasons'}", figure
@@ -68,7 +71,8 @@ def _agreement(
         _periods(ax, line, labelled=row == len(axes) - 1)
     axes[0, 0].set_ylabel(f"{capital(study.quality_name)} on the next period")
     for ax, against in zip(axes[1:, 0], SIDES, strict=True):
-        ax.set_ylabel(f"Agreement with the\n{against} model")
+        what = "Plans honoured, of" if quantity == PLANS else "Agreement with"
+        ax.set_ylabel(f"{what} the\n{against} model")
     theme.legend(figure, looks | {NEVER: KEPT_LOOK})
     if controls:
         figure.set_label(

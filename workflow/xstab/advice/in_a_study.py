@@ -1,0 +1,53 @@
+"""Plans for a study's models, whose rows may be standardised where the actions are in units."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xstab.advice.decider import Decider
+from xstab.advice.plans import make_plans
+from xstab.advice.ways import ways_of
+from xstab.config.actions import Actions
+from xstab.data.encoding import Encoding, in_units, rescaled, standardised
+from xstab.data.raw import codec_of, is_raw
+from xstab.model.model import OfRows
+
+MOST_DECIMALS = 6
+
+
+def followed_rows(
+    decider: Decider, rows: np.ndarray, encoding: Encoding, actions: Actions
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the rows have a plan, and those rows at its targets, encoded as they were."""
+
+    def encoded(matrix: np.ndarray) -> np.ndarray:
+        own = matrix if is_raw(encoding) else rescaled(matrix, encoding, standardised)
+        return own.astype(rows.dtype)
+
+    def of_units(function: OfRows) -> OfRows:
+        return lambda matrix: function(encoded(matrix))
+
+    model = replace(decider.model, module=None).wrapped(of_units, np.arange(len(encoding)))
+    plans = make_plans(
+        model, _in_units(rows, encoding), decider.policy, codec_of(encoding), actions
+    )
+    return plans.has_plan, encoded(plans.followed()[plans.has_plan])
+
+
+def check_actions(rows: np.ndarray, encoding: Encoding, actions: Actions) -> None:
+    """Refuse those that do not suit their columns."""
+    table = _in_units(rows, encoding)
+    ways_of(actions, codec_of(encoding), table, table)
+
+
+def _in_units(rows: np.ndarray, encoding: Encoding) -> np.ndarray:
+    return rows if is_raw(encoding) else rescaled(rows, encoding, _as_written)
+
+
+def _as_written(scaled: np.ndarray, entry: dict) -> np.ndarray:
+    """Each with the fewest decimals that give its float32 again, so whole numbers stay whole."""
+    rough = found = in_units(scaled, entry)
+    for decimals in range(MOST_DECIMALS, -1, -1):
+        rounded = np.round(rough, decimals)
+        found = np.where(standardised(rounded, entry).astype(np.float32) == scaled, rounded, found)
+    return found

@@ -1,0 +1,150 @@
+"""Plans that people were given, from `advise` or from any tool that writes changed rows."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xstab.advice.result import Advice, load_advice
+from xstab.advice.words import shown
+from xstab.data.levels import Levels
+from xstab.data.reading import read_table
+from xstab.data.rows import as_table, named
+from xstab.errors import XstabError, about, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Issued:
+    """The tables have a line for each plan."""
+
+    ids: pd.Series
+    followed: pd.DataFrame  # the applicant at the plan's targets
+    before: pd.DataFrame  # and as they were. The same again, where that is not known
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def changes(self, features: Sequence[str]) -> pd.Series:
+        """Each plan in words."""
+        parts: list[list[str]] = [[] for _ in range(len(self))]
+        for name in features:
+            now, target = (each[name].astype(object) for each in (self.before, self.followed))
+            now, target = now.where(now.notna(), None), target.where(target.notna(), None)
+            for at in np.flatnonzero(now.to_numpy() != target.to_numpy()).tolist():
+                parts[at].append(f"{name} from {_shown(now[at])} to {_shown(target[at])}")
+        return pd.Series(["; ".join(each) for each in parts], dtype="str")
+
+
+def read_issued(
+    given: Any, table: pd.DataFrame, id: str | None, needed: Sequence[str], wanted: Sequence[str]
+) -> Issued:
+    """`given` is an `Advice`, its folder, a table of changed rows or its file, or a list of those.
+
+    The result has the `needed` columns, and those of the `wanted` that can be had, in the types of
+    `table`. Where `id` names a column of that, any that the plans lack are taken from its rows.
+    """
+    is_list = isinstance(given, list | tuple)
+    parts = []
+    for number, each in enumerate(given if is_list else [given], start=1):
+        with about(f"advice {number}" if is_list and len(given) > 1 else "advice"):
+            parts.append(_completed(_as_given(each, id), table, id, needed, wanted))
+    if not parts:
+        raise XstabError("The advice holds no plan.")
+    followed, before = (
+        pd.concat([getattr(part, name) for part in parts], ignore_index=True, join="inner")
+        for name in ("followed", "before")
+    )
+    ids = pd.concat([part.ids for part in parts], ignore_index=True)
+    return Issued(
+        (ids.astype("str") if ids.dtype == object else ids).rename(None), followed, before
+    )
+
+
+def _as_given(given: Any, id: str | None) -> Issued:
+    """Its ids are named after their column, if they come from one."""
+    if isinstance(given, str | PathLike):
+        path = Path(given).expanduser()
+        given = load_advice(path) if path.is_dir() else read_table(path)
+    if isinstance(given, Issued):
+        return given
+    if isinstance(given, Advice):
+        return _of_advice(given)
+    table = named(as_table(given))
+    ids = (
+        table[id] if id in table else pd.Series(table.index.to_flat_index(), name=table.index.name)
+    )
+    table = table.reset_index(drop=True)
+    return Issued(ids.reset_index(drop=True), table, table[[]])
+
+
+def _of_advice(advice: Advice) -> Issued:
+    """With every plan of each row, since each was a promise."""
+    lines, first = advice.plans, named(advice.followed)
+    before = _with(first, lines[lines["plan"] == 1], "now")
+    tables = [first]
+    for _, own in lines[lines["plan"] > 1].groupby("plan"):
+        tables.append(_with(before[before.index.isin(own["id"])], own, "target"))
+    followed = pd.concat(tables)
+    ids, before = pd.Series(followed.index), before.loc[followed.index]
+    return Issued(ids, followed.reset_index(drop=True), before.reset_index(drop=True))
+
+
+def _with(table: pd.DataFrame, lines: pd.DataFrame, values: str) -> pd.DataFrame:
+    """The table, by id, with these `values` of some lines of `Advice.plans`."""
+    table = table.copy()
+    for name, own in lines.groupby("feature"):
+        cells = table[name].to_numpy(object, copy=True)
+        cells[table.index.get_indexer(own["id"])] = own[values].to_numpy(object)
+        table[name] = pd.Series(cells, table.index, dtype=object)
+    return table
+
+
+def _completed(
+    given: Issued, table: pd.DataFrame, id: str | None, needed: Sequence[str], wanted: Sequence[str]
+) -> Issued:
+    """Ids that are only the rows' numbers say nothing of who is who, so they join nothing."""
+    known = table[[]][:0]
+    if id is not None and given.ids.name == id:
+        theirs = pd.Index(table[id].astype("str"))
+        places = theirs.get_indexer(given.ids.astype("str")) if theirs.is_unique else [-1]
+        known = table.iloc[places].reset_index(drop=True) if min(places, default=0) >= 0 else known
+    if lacking := [name for name in needed if name not in given.followed and name not in known]:
+        raise XstabError(
+            f"It lacks the columns {listing(lacking)}. Add them, or give the plans and the rows "
+            "one column of ids, as `id`, so that they can be taken from the rows."
+        )
+    names = [n for n in dict.fromkeys([*needed, *wanted]) if n in given.followed or n in known]
+
+    def first_of(*sources: pd.DataFrame) -> pd.DataFrame:
+        found = {name: next(each[name] for each in sources if name in each) for name in names}
+        return pd.DataFrame({name: _like(cells, table[name]) for name, cells in found.items()})
+
+    followed = first_of(given.followed, known)
+    return Issued(given.ids, followed, first_of(given.before, known, given.followed))
+
+
+def _like(cells: pd.Series, column: pd.Series) -> pd.Series:
+    """As the rows hold them, since a file or another tool may have spelt them otherwise."""
+    if column.dtype.kind in "iuf":
+        numbers = pd.to_numeric(cells.astype(object), errors="coerce").astype(np.float64)
+        if len(text := cells[numbers.isna() & cells.notna()]):
+            raise XstabError(f"Column '{column.name}' holds '{text.iloc[0]}', which is no number.")
+        with np.errstate(invalid="ignore"), suppress(ValueError, TypeError):  # a gap or a fraction
+            if ((own := numbers.astype(column.dtype)) == numbers).all() or column.dtype.kind == "f":
+                return own
+        return numbers
+    levels, cells = Levels(column.dropna().unique()), cells.astype(object)
+    spelt = {each: levels.find(each) for each in cells.dropna().unique()}
+    cells = cells.map({each: each if own is None else own for each, own in spelt.items()})
+    fits = None not in spelt.values() and (cells.notna().all() or column.dtype != bool)
+    return cells.astype(column.dtype) if fits else cells
+
+
+def _shown(value: Any) -> str:
+    is_number = pd.api.types.is_number(value) and not pd.api.types.is_bool(value)
+    return shown(float(f"{value:.7g}") if is_number else value)

@@ -1,0 +1,81 @@
+"""The plans that an audit judges: those that were issued, or those of the old model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from xstab.advice.issued import Issued, read_issued
+from xstab.advice.plans import make_plans
+from xstab.advice.ways import with_other_levels
+from xstab.audit.evidence import PlanLines, identify
+from xstab.audit.gathering.explaining import progress_bar
+from xstab.audit.gathering.matchup import Matchup
+from xstab.audit.gathering.reading import widened
+from xstab.config.actions import Asked
+from xstab.data.rows import named
+from xstab.errors import XstabError, about, counted
+
+
+def plans_of(matchup: Matchup) -> Issued | None:
+    """None if the options give neither `advice` nor `actions`."""
+    options, table, features = (
+        matchup.options,
+        named(matchup.given),
+        list(map(str, matchup.codec.columns)),
+    )
+    if options.advice is None and options.actions is None:
+        return None
+    if matchup.policies[0].threshold is None:
+        raise XstabError("Without a `threshold` no row is declined, so no plan can be judged.")
+    given = _made(matchup, table, features) if options.advice is None else options.advice
+    plans = read_issued(given, table, options.id, features, options.group)
+    if options.advice is not None and not len(plans):
+        raise XstabError("The advice holds no plan.")
+    return plans
+
+
+def _made(matchup: Matchup, table: pd.DataFrame, features: list[str]) -> Issued:
+    options, own = matchup.options, matchup.old.columns
+    known = {own.names[at]: levels for at, levels in own.known.items()}
+    more = with_other_levels(table[features], known, options.actions)
+    wider = widened(matchup, pd.concat(more)) if more else matchup
+    with progress_bar("plans", matchup.declined[0].sum(), options.progress) as bar:
+        decider = wider.old, wider.rows, wider.policies[0], wider.codec, options.actions
+        plans = make_plans(
+            *decider, asked=Asked(max_changes=options.max_changes), advance=bar.update
+        )
+    codec, some = replace(wider.codec, array_dtype=None), plans.has_plan
+    groups = table.loc[some, [name for name in options.group if name not in features]]
+    followed, before = (
+        pd.DataFrame(codec.decode(rows[some])).join(groups.reset_index(drop=True))
+        for rows in (plans.followed(), plans.rows)
+    )
+    ids = identify(table, options)[0][some].reset_index(drop=True)
+    return Issued(ids.rename(None), followed, before)
+
+
+def scores_of(plans: Issued, matchup: Matchup) -> list[np.ndarray]:
+    """For each model, (plans,) the scores that its threshold applies to."""
+    if not len(plans):
+        return [np.zeros(0)] * len(matchup.models)
+    with about("advice"):
+        wider = widened(matchup, plans.followed)
+        rows = wider.codec.encode(plans.followed)
+        pairs = zip(wider.models, wider.policies, strict=True)
+        return [policy.shown(model.predict(rows)) for model, policy in pairs]
+
+
+def plan_lines(plans: Issued, matchup: Matchup) -> PlanLines:
+    groups = plans.before[[name for name in matchup.options.group if name in plans.before]]
+    return PlanLines(plans.ids, plans.changes(list(map(str, matchup.codec.columns))), groups)
+
+
+def about_plans(plans: Issued, matchup: Matchup) -> str:
+    options = matchup.options
+    if options.advice is not None:
+        return f"The {counted(len(plans), 'plan')} that you gave, each at its targets."
+    return (
+        f"The cheapest that the old model gives, with up to {options.max_changes} changes and no "
+        f"margin. {len(plans):,} of its {matchup.declined[0].sum():,} declined rows have one."
+    )
