@@ -6,6 +6,7 @@ import random
 import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xgboost as xgb
 from lending import (
@@ -107,6 +108,8 @@ def with_its_constant(model, rows):
         with_its_constant,
         lambda model, rows: shap.TreeExplainer(model)(rows),
         lambda model, rows: contributions(model, rows).iloc[::-1, ::-1].assign(other=1),
+        lambda model, rows: pl.from_pandas(contributions(model, rows).iloc[:, ::-1]),
+        lambda model, rows: shap.TreeExplainer(model)(rows)[:, ::-1],
         lambda score, rows, background, model: contributions(model, rows),
         lambda model, rows, *, unused=3: np.stack([0 * (v := contributions(model, rows)), v], 2),
     ],
@@ -117,6 +120,40 @@ def test_a_function_is_audited_as_it_is(boosters, function):
     np.testing.assert_allclose(audit.new_attributions[NUMBERS], expected, atol=1e-6)
     assert audit.summary["native_agreement"].value == 1 and not audit.warnings
     assert not audit.settings["sampled"] and "your own function" in str(audit)
+
+
+@pytest.mark.parametrize(
+    ("make", "function"),
+    [
+        (xgboost, with_its_constant),
+        (xgboost, lambda model, rows: shap.TreeExplainer(model)(rows)),
+        (lightgbm, lambda model, rows: model.predict(rows, pred_contrib=True)),
+    ],
+)
+def test_the_adverse_class_is_found_among_as_many_classes_as_columns(make, function):
+    rows = ROWS[NUMBERS]
+    model = make().fit(rows, rows["late"].clip(upper=1) + (rows["debt ratio"] > 0.6))
+    audit = xstab.compare(model, model, rows, adverse=2, explainer=function)
+    np.testing.assert_allclose(
+        audit.old_attributions[NUMBERS], contributions(model, rows, 2), atol=1e-6
+    )
+    with pytest.raises(xstab.XstabError, match="unclear which are which"):
+        xstab.compare(
+            model, model, rows, adverse=2, explainer=lambda model, rows: np.ones((len(rows), 3, 3))
+        )
+
+
+def test_that_line_is_doubted_where_a_subclass_changes_its_rows(boosters):
+    class Rescaled(xgb.XGBClassifier):
+        def predict(self, rows, **how):
+            return super().predict(2 * rows, **how)
+
+        def predict_proba(self, rows):
+            return super().predict_proba(2 * rows)
+
+    model = Rescaled(n_estimators=8).fit(ROWS[NUMBERS] * 2, ROWS["debt ratio"] > 0.4)
+    audit = xstab.compare(boosters[0], model, ROWS, **ASKED, samples=16)
+    assert "native values that do not add up" in " ".join(audit.notes)
 
 
 def test_a_function_of_the_score_gets_each_models_own_columns_and_the_whole_group():
@@ -158,6 +195,9 @@ def test_values_of_the_wrong_sign_get_a_warning(boosters):
         (lambda model, rows: np.ones((len(rows), 2)), "returned the shape"),
         (lambda model, rows: 1 / 0, "raised an error:(?s:.*)ZeroDivisionError"),
         (lambda score, rows: score(rows[NUMBERS[:2]]), "called `score`"),
+        (lambda model, rows: rows * np.nan, "Return 0 for what is no reason"),
+        (lambda model, rows: [[1], [1, 2]], "raised an error"),
+        (lambda clf, rows: clf.get_booster(), "call that parameter `model`"),
         ("absent.py:reasons", r"absent\.py"),
         ("nativ", "Choose from: .* FILE.py:NAME"),
     ],

@@ -32,6 +32,17 @@ def test_a_scorecard_counts_from_its_best_bin_and_a_plain_number_from_the_refere
     assert found.to_numpy().tolist() == [[-40, -25, -15], [-15, 0, 5], [-30, -25, -5]]
 
 
+def test_a_functions_default_is_no_bin_and_a_best_that_no_row_has_is_named():
+    def penalties(rows):
+        age = np.select([rows["age"] >= 50, rows["age"] >= 30, rows["age"] >= 18], [20, 30, 50])
+        return age + np.where(rows["income"] < 9, 15, 5)
+
+    rows = pd.DataFrame({"age": [20, 35, 60], "income": [2, 3, 4]})
+    found = xstab.explain(penalties, rows, **POINTS, background=rows, task="regression")
+    assert found.to_numpy().tolist() == [[30, 10], [10, 10], [0, 10]]
+    assert "best for 'income' in a bin or level that no row has" in " ".join(found.attrs["notes"])
+
+
 @pytest.mark.parametrize("adverse", [0, 1])
 def test_bins_and_levels_that_no_row_has_still_count(adverse):
     columns = make_column_transformer(

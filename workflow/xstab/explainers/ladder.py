@@ -70,13 +70,17 @@ class Method:
     explainer: str
     target: str
     engines: list[Engine]  # one for each model
-    notes: Sequence[str] = ()  # about what is explained in place of a model's score
+    notes: Sequence[str] = ()  # about what is explained. An engine may add to them as it runs
     obstacle: Obstacle | None = None
     needs_background: bool = True
 
     @property
     def samples(self) -> int | None:
         return next((engine.samples for engine in self.engines if engine.samples), None)
+
+    @property
+    def is_a_users(self) -> bool:
+        return self.engines[0].name == "own"
 
     @property
     def exact(self) -> bool:

@@ -15,14 +15,16 @@ from xstab.model.native import Native
 from xstab.model.scorer import FLOAT32, Scorer, Untrusted
 
 NATIVE = "native"
+USED_ROWS = 20  # on which an input that has any value shows one
 CELLS_AT_ONCE = 500_000  # of the rows. Behind an encoder the library has many more columns
 UNTRACED = (
     "has inputs that xstab could not trace to a column, since no row moves them. Their "
     "contributions, about {:.2g} for a row, are left out."
 )
 NOT_ADDING_UP = (
-    "gets values from its library that do not add up to its score, as CatBoost's can for trees "
-    "that are not symmetric. They are used as they are."
+    "gets native values that do not add up to its score. That happens if it changes its rows "
+    "before its library sees them, and for CatBoost's trees that are not symmetric. They are used "
+    "as they are."
 )
 
 
@@ -50,7 +52,8 @@ def by_libraries(
             own = model.native() if model.native else _worked_out(model, table, probe)
             owners = own.owners
             if owners is None:
-                owners = every_owner(own.cells, np.vstack([table, probe]), model.columns)
+                used = partial(_used, model, own, probe[:USED_ROWS])
+                owners = every_owner(own.cells, np.vstack([table, probe]), model.columns, used)
         except Untrusted as error:
             raise _refusal(model, error) from None
         engines.append(_engine(model, replace(own, owners=owners), probe, notes))
@@ -97,6 +100,10 @@ def _engine(model: Model, own: Native, probe: np.ndarray, notes: list[str]) -> E
         return values[:-1, 1:].T
 
     return Engine("native", run, max(100, CELLS_AT_ONCE // probe.shape[1]), exact=True)
+
+
+def _used(model: Model, own: Native, rows: np.ndarray) -> np.ndarray:
+    return _given(model, own, rows).any(axis=1)
 
 
 def _given(model: Model, own: Native, rows: np.ndarray) -> np.ndarray:

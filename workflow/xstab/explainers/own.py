@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from xstab.config.own import taken
 from xstab.data.codec import level_numbers
 from xstab.data.features import Features
 from xstab.data.raw import decoded, extended, matrix_of
-from xstab.data.rows import library_of
+from xstab.data.rows import as_frame, form_of, library_of
 from xstab.errors import XstabError, about, listing
 from xstab.explainers.ladder import Advance, Engine, Method, shared_scale
 from xstab.model.model import Model
@@ -56,79 +56,118 @@ def by_function(own: Function, models: Sequence[Model], target: str, seed: int) 
     the background if it has a third parameter. It may also have the keywords `model` and `rng`.
     """
     name, target = f"The explainer {own.name}", shared_scale(models, target)
-    first = _passed_in_order(own.call, name)
+    in_order, by_name = _parameters(own)
 
     def engine(model: Model) -> Engine:
         columns, scorer = model.columns, model.scorer(target)
 
         def run(rows: np.ndarray, background: np.ndarray, draw: int, _: Advance) -> np.ndarray:
-            rng = stream(seed, "explain", draw)
-            given = {"rows": columns.rows(rows), "background": columns.rows(background)}
-            given |= {"score": partial(_score, model, scorer, rows[0], name)}
-            given |= {"model": model.original}
-            more = taken(own.call, rng=rng, **{} if "model" in first else {"model": model.original})
+            rng, values = stream(seed, "explain", draw), np.zeros(rows.shape)
+            given = {"model": model.original, "rows": columns.rows(rows), "rng": rng}
+            given["score"] = _Score(model, scorer, rows[0], name)
+            if "background" in in_order:
+                given["background"] = columns.rows(background)
             with generators_restored(), calling(name, seed_from(rng), own.scope):
-                found = own.call(*(given[each] for each in first), **more)
-            names, values = [str(each) for each in columns.codec.columns], np.zeros(rows.shape)
-            if isinstance(found, pd.DataFrame):
-                found = found.rename(columns=dict(zip(columns.names, names, strict=True)))
-            found = _as_numbers(_of_class(found, model), names, len(rows), name)
-            values[:, columns.positions] = found
+                found = own.call(*map(given.get, in_order), **{n: given[n] for n in by_name})
+            values[:, columns.positions] = _of_its_columns(found, model, len(rows), name)
             return values
 
         return Engine("own", run, sys.maxsize, exact=True)
 
     engines = list(map(engine, models))
-    return Method(own.name, target, engines, needs_background="background" in first)
+    return Method(own.name, target, engines, needs_background="background" in in_order)
 
 
 def takes_background(own: Function) -> bool:
-    return "background" in _passed_in_order(own.call, f"The explainer {own.name}")
+    return "background" in _parameters(own)[0]
 
 
-def _passed_in_order(function: Callable[..., Any], name: str) -> list[str]:
-    own = [
+def _parameters(own: Function) -> tuple[list[str], list[str]]:
+    """What it is passed in order, and what by name."""
+    signature = inspect.signature(own.call)
+    leading = [
         each
-        for each in inspect.signature(function).parameters.values()
+        for each in signature.parameters.values()
         if each.kind <= each.VAR_POSITIONAL and each.name != "rng"
     ]
-    first = ["model" if own and own[0].name == "model" else "score", "rows"]
-    third = [each for each in own[2:3] if each.name != "model"]
+    in_order = ["model" if leading and leading[0].name == "model" else "score", "rows"]
+    third = [each for each in leading[2:3] if each.name != "model"]
     if any(each.default is each.empty or each.name == "background" for each in third):
-        first.append("background")
-    offered = taken(function, rng=None, **{} if "model" in first else {"model": None})
+        in_order.append("background")
+    by_name = [n for n in ("model", "rng") if n in signature.parameters and n not in in_order]
     try:
-        inspect.signature(function).bind(*first, **offered)
+        signature.bind(*in_order, **dict.fromkeys(by_name))
     except TypeError as error:
         raise XstabError(
-            f"{name} must take (model, rows) or (score, rows, background), but {error}."
+            f"The explainer {own.name} must take (model, rows) or (score, rows, background), but "
+            f"{error}."
         ) from None
-    return first
+    return in_order, by_name
 
 
-def _score(model: Model, scorer: Scorer, like: np.ndarray, name: str, table: Any) -> np.ndarray:
-    """The model's score of rows in its own columns. The other features are those of `like`."""
-    columns, matrix = model.columns, np.tile(like, (np.shape(table)[0], 1))
-    with about(f"{name} called `score` with other rows than it was given"):
-        own = columns.codec.encode(table)
-        for at, values in columns.numbers.items():
-            own[:, at] = level_numbers(pd.Series(own[:, at]), list(values))
-            if (own[:, at] == len(values)).any():
-                raise XstabError(f"Column '{columns.names[at]}' has a level that no row has.")
-    matrix[:, columns.positions] = own
-    return scorer(matrix)
+@dataclass(frozen=True)
+class _Score:
+    """The model's score of rows in its own columns."""
+
+    _model: Model
+    _scorer: Scorer
+    _like: np.ndarray  # a row, for the features that it does not take
+    _name: str
+
+    def __call__(self, table: Any) -> np.ndarray:
+        columns, matrix = self._model.columns, np.tile(self._like, (np.shape(table)[0], 1))
+        with about(f"{self._name} called `score` with other rows than it was given"):
+            own = columns.codec.encode(table)
+            for at, values in columns.numbers.items():
+                own[:, at] = level_numbers(pd.Series(own[:, at]), list(values))
+                if (own[:, at] == len(values)).any():
+                    raise XstabError(f"Column '{columns.names[at]}' has a level that no row has.")
+        matrix[:, columns.positions] = own
+        return self._scorer(matrix)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"The first parameter is a function that scores rows, and has no '{name}'. To get the "
+            "model itself, call that parameter `model`."
+        )
 
 
-def _of_class(given: Any, model: Model) -> Any:
-    """From values for each class, as `shap` gives them, those of the class that is explained."""
-    given = given.values if "shap" in library_of(given) else given
-    if isinstance(given, pd.DataFrame) or np.ndim(given) != 3:
-        return given
-    classes, given = (model.whole or model).classes, as_array(given)
+def _of_its_columns(given: Any, model: Model, count: int, name: str) -> np.ndarray:
+    """(rows, the model's columns) from whatever a function returned. Names count, if it has any."""
+    names = [str(each) for each in model.columns.codec.columns]
+    if "shap" in library_of(given):
+        labels, values = given.feature_names, _of_class(given.values, model, name, last=True)
+        is_named = labels is not None and set(map(str, labels)) & {*names, *model.columns.names}
+        given = pd.DataFrame(values, columns=list(labels)) if is_named else values
+    if form_of(given) in ("pandas", "polars", "arrow"):
+        given = as_frame(given).rename(columns=dict(zip(model.columns.names, names, strict=True)))
+    else:
+        given = _of_class(given, model, name, last=False)
+    if not np.isfinite(found := _as_numbers(given, names, count, name)).all():
+        raise XstabError(f"{name} returned NaN or an infinity. Return 0 for what is no reason.")
+    return found
+
+
+def _of_class(given: Any, model: Model, name: str, *, last: bool) -> np.ndarray:
+    """From values for each class, those of the adverse ones. `last` says where the classes lie.
+
+    `shap` has them last. The libraries have them before the columns, which end with a constant.
+    """
+    with blamed(name):
+        values = as_array(given).astype(np.float64)
+    classes, count = len((model.whole or model).classes), len(model.columns.names)
+    if classes > 2 and values.shape[1:] == (classes * (count + 1),):
+        values = values.reshape(len(values), classes, -1)
+    if values.shape[1:] == (classes, classes) == (count, count) and not last:
+        raise XstabError(
+            f"{name} returned values for {classes} classes and as many columns, so it is unclear "
+            "which are which. Return those of the adverse class."
+        )
+    chosen = list(model.chosen or [1])
+    if values.shape[1:] == (count, classes):
+        return values[..., chosen].sum(axis=2)
     return (
-        given[..., list(model.chosen or [1])].sum(axis=2)
-        if given.shape[2] == len(classes)
-        else given
+        values[:, chosen].sum(axis=1) if values.ndim == 3 and values.shape[1] == classes else values
     )
 
 

@@ -9,7 +9,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from xstab.errors import XstabError
+from xstab.errors import XstabError, listing
 from xstab.explainers.ladder import Engine, Method
 from xstab.explainers.shapley.additive import additive, is_additive, term
 from xstab.model.checks import far_and_near, thinned
@@ -32,13 +32,13 @@ def by_points(
     target: str = "auto",
 ) -> Method:
     """A sign is 1 where a model's higher scores are adverse."""
-    engines, scales = [], []
+    engines, scales, notes = [], [], list[str]()
     for model, sign in zip(models, signs, strict=True):
         scale, scorer = additive_scale(model, probe, target)
-        best = cache(partial(best_row, model, scorer, sign, rows, reference))
+        best = cache(partial(best_row, model, scorer, sign, rows, reference, notes))
         engines.append(_engine(model, scorer, best))
         scales.append(scale)
-    return Method(POINTS, scales[0], engines, needs_background=False)
+    return Method(POINTS, scales[0], engines, notes, needs_background=False)
 
 
 def additive_scale(model: Model, probe: np.ndarray, target: str = "auto") -> tuple[str, Scorer]:
@@ -54,12 +54,36 @@ def additive_scale(model: Model, probe: np.ndarray, target: str = "auto") -> tup
 
 
 def best_row(
-    model: Model, scorer: Scorer, sign: int, rows: np.ndarray, reference: np.ndarray
+    model: Model,
+    scorer: Scorer,
+    sign: int,
+    rows: np.ndarray,
+    reference: np.ndarray,
+    notes: list[str],
 ) -> np.ndarray:
     """(1, features) the best level or bin of each, or else its best value in the reference."""
-    best = reference[:1].copy()
-    for feature, values, terms in offers(model, scorer, rows, reference):
-        best[0, feature] = values[np.argmin(sign * terms)]
+    best, columns = reference[:1].copy(), model.columns
+    unseen, unlisted = list[str](), list[str]()
+    for own, (feature, values, terms) in enumerate(offers(model, scorer, rows, reference)):
+        best[0, feature] = value = values[
+            np.argmin(np.round(sign * terms / (np.abs(terms).max() or 1), 12))
+        ]
+        if (
+            not np.isnan(value)
+            and value not in rows[:, feature]
+            and value not in reference[:, feature]
+        ):
+            unseen.append(columns.names[own])
+        if own in columns.codec.levels and not (own in columns.known and columns.known[own].levels):
+            unlisted.append(columns.names[own])
+    if unseen:
+        notes += model.said(
+            [f"gives its best for {listing(unseen)} in a bin or level that no row has."]
+        )
+    if unlisted:
+        notes += model.said(
+            [f"lists no levels of {listing(unlisted)}, so only the rows' own count."]
+        )
     return best
 
 
@@ -102,7 +126,19 @@ def _in_every_bin(own: OfRows, known: np.ndarray, edges: np.ndarray) -> list[np.
     others = np.concatenate([far_and_near(known), edges])
     if not len(edges) and _has_no_end(own, others):
         return []
+    if not len(edges):
+        others = _without_default(own, others, known)
     return [others, others[(others > known[0]) & (others < known[-1])]]
+
+
+def _without_default(own: OfRows, others: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """What a function gives to a gap and to the lowest numbers, and to no row, is no bin of it."""
+    with suppress(XstabError):
+        gap, terms = own(np.array([np.nan])), own(np.concatenate([known, others]))
+        seen, tried = np.split(np.isclose(terms, gap, rtol=ROUNDING, atol=0), [len(known)])
+        if tried[others.argmin()] and not seen.any():
+            return others[~tried]
+    return others
 
 
 def _is_flat(own: OfRows, values: np.ndarray) -> bool:

@@ -228,22 +228,29 @@ def trace_owners(
     return features[places]
 
 
-def every_owner(inputs: OfRows, rows: np.ndarray, columns: Columns) -> np.ndarray:
+def every_owner(
+    inputs: OfRows, rows: np.ndarray, columns: Columns, used: Callable[[], np.ndarray]
+) -> np.ndarray:
     """As `trace_owners`, but also right for an input that is the same in all the rows.
 
-    Such an input has no Shapley value against those rows, but it has a path-dependent one. So each
-    feature is tried with values that the rows lack. An input that never moves gets `NO_OWNER`.
+    Such an input has no Shapley value against those rows, but it has a path-dependent one if it is
+    `used`. So each feature is tried with values that the rows lack. An input that is not seen to
+    move gets `NO_OWNER`.
     """
     owners, before = trace_owners(inputs, rows, columns.positions), inputs(rows)
-    owners[_same(before, before[:, :1])] = NO_OWNER
-    for feature in columns.positions.tolist():
-        numbers, levels = far_and_near(np.zeros(0)), columns.level_numbers(feature, gaps=True)
-        tries = [numbers[numbers > 0], numbers[numbers <= 0], [np.nan]]
-        for values in tries if levels is None else [levels]:
-            if (owners == NO_OWNER).any():
-                with suppress(XstabError), np.errstate(all="ignore"):  # a step refuses them
-                    after = inputs(varied(rows[0], feature, np.array(values)))
-                    owners[(owners == NO_OWNER) & ~_same(after, before[:, :1])] = feature
+    owners[still := _same(before, before[:, :1])] = NO_OWNER
+    if not still.any():
+        return owners
+    levels = {at: columns.level_numbers(at, gaps=True) for at in columns.positions.tolist()}
+    tries = [(at, own) for at, own in levels.items() if own is not None]
+    numbers, sought = far_and_near(np.zeros(0)), used()
+    for values in (np.array([np.nan]), numbers[numbers > 0], numbers[numbers <= 0]):
+        tries += [(at, values) for at, own in levels.items() if own is None]
+    for feature, values in tries:
+        if (sought & (owners == NO_OWNER)).any():
+            with suppress(XstabError), np.errstate(all="ignore"):  # a step refuses them
+                after = inputs(varied(rows[0], feature, values))
+                owners[(owners == NO_OWNER) & ~_same(after, before[:, :1])] = feature
     return owners
 
 

@@ -72,13 +72,15 @@ def measured(
                 points.append(Point(*judge.candidate(candidate)))
             except (Untrusted, OwnCodeError) as error:
                 if needs_first and not points:
-                    raise
+                    raise XstabError(f"With the result in the new model's place: {error}") from None
                 failures.append(error)
             bar.update(bar.n + 1 < bar.total)
         bar.update(bar.total - bar.n)
     if failures:
         left_out, why = counted(len(failures), "candidate"), str(failures[0]).splitlines()[-1]
-        notes.append(f"The explainer failed on {left_out}, which the frontier leaves out: {why}")
+        notes.append(
+            f"The frontier leaves out {left_out}. With one in the new model's place: {why}"
+        )
     return points
 
 

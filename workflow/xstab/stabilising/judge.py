@@ -158,7 +158,7 @@ class Judge:
         ) -> tuple[Method, list[np.ndarray]]:
             (old, new), background = method.engines, draw(0)
             slow = method.samples or len(background) < min(len(matchup.group.rows), 1000)
-            slow = slow or (old.name == "own" and method.needs_background)
+            slow = slow or (method.is_a_users and method.needs_background)
             most = self.budget.sampled_judged_rows if slow else self.budget.judged_rows
             rows, self._background = matchup.rows[self._declined[:most]], background
             key = (method.explainer, method.target, old.name, len(rows), background.tobytes())

@@ -97,7 +97,7 @@ def kept_by(
         with suppress(XstabError):
             old, sign = matchup.old, matchup.policies[0].sign
             scorer, _ = (additive_scale(each, matchup.probe)[1] for each in matchup.models[:2])
-            kinds[POINTS] = best_row(old, scorer, sign, matchup.rows, matchup.group.rows)
+            kinds[POINTS] = best_row(old, scorer, sign, matchup.rows, matchup.group.rows, [])
 
     kept, why = asked, ""
     if isinstance(asked, Function):

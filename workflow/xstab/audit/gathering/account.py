@@ -63,7 +63,7 @@ def dominance(matchup: Matchup, method: Method, ids: pd.Series | None) -> Iterat
 
 def backwards(matchup: Matchup, found: Attributions) -> Iterator[str]:
     """A warning where a user's function seems to give its values the other sign."""
-    if found.method.engines[0].name != "own":
+    if not found.method.is_a_users:
         return
     for model, values, risks in zip(matchup.models[:2], found.values, matchup.risks, strict=False):
         sums = np.nan_to_num(values).sum(axis=1)
@@ -111,7 +111,7 @@ def explainer_in_words(found: Attributions, group: int, seed: int) -> str:
     method = found.method
     scale = SCALES.get(method.target, "score")
     text = f"{method.explainer} of the {scale}"
-    if method.engines[0].name == "own":
+    if method.is_a_users:
         text = f"{method.explainer}, your own function"
     if not method.needs_background:
         return f"{text}{MEANINGS.get(method.explainer, '')}."

@@ -57,7 +57,7 @@ def explain_all(matchup: Matchup) -> Attributions:
     def work(method: Method, background: Callable[[int], np.ndarray]) -> Attributions:
         first = background(0)
         sampled = len(first) < len(group) or method.samples is not None
-        twice = sampled or method.engines[0].name == "own"  # which may sample without saying so
+        twice = sampled or method.is_a_users  # which may sample without saying so
         total = len(method.engines) * len(rows) + (2 * len(again) if twice else 0)
         with progress_bar(method.explainer, total, options.progress) as bar:
             values = [_in_chunks(engine, rows, first, 0, bar) for engine in method.engines]

@@ -88,8 +88,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
             *matchup.notes,
             *(note for model in matchup.models[:2] for note in model.said(model.notes)),
             *account.why_sampled(matchup, found.method),
-            *found.method.notes,
-            *notes,
+            *dict.fromkeys([*found.method.notes, *notes]),
             *matchup.codes.notes,
         ],
     )

@@ -32,4 +32,4 @@ def native_values(matchup: Matchup, found: Attributions) -> tuple[list[np.ndarra
         values[:, some] = [engine(rows, rows[:0]) for engine in method.engines]
     except XstabError as error:
         return [], [str(error)]
-    return by_reason(matchup, list(values)), []
+    return by_reason(matchup, list(values)), list(method.notes)

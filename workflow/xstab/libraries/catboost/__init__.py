@@ -19,6 +19,7 @@ from xstab.libraries.library import (
     is_a,
     log_odds_if_two,
     not_fitted,
+    numbers_in,
     own_threshold,
 )
 from xstab.model.columns import Interface, KnownLevels
@@ -94,9 +95,10 @@ def _native(model: Any, by_class: Any = None) -> Native:
         return weighted_classes(given, second if by_class is None else by_class)
 
     def cells(rows: Any) -> np.ndarray:
-        table = pd.DataFrame(
-            rows.toarray() if hasattr(rows, "tocsc") else in_its_order(model, rows)
-        )
+        every = np.arange(len(model.feature_names_))
+        if not any(kinds.values()):
+            return numbers_in(in_its_order(model, rows), every, np.float64)
+        table = pd.DataFrame(in_its_order(model, rows))
         hashes = [pd.util.hash_pandas_object(column, index=False) for _, column in table.items()]
         return np.array(hashes, dtype=np.float64)
 
