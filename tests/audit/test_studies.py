@@ -117,13 +117,11 @@ def test_plans_are_made_in_the_tables_units_for_every_kind_of_model(tmp_path):
     found = found.pivot(index="model", columns="update", values="value")
     assert (found["keep"] == 1).all() and (found["retrain"] < 1).any()
 
-    results = Results(space.results)
-    rows = results.rows("s")
+    manifest = read_manifest(space.results, "s")
+    rows = loans(1000).iloc[Version(space.results / manifest["data"][1]).held_out().ids]
     for name in models:
-        old, new = (
-            results.model("s", model=name, update="retrain", trial=1, base=base)
-            for base in (True, False)
-        )
+        which = {"model": name, "update": "retrain", "trial": 1}
+        old, new = (xstab.load_model(space.results, "s", **which, base=b) for b in (True, False))
         options = {"adverse": "late", "threshold": 0.4, "actions": tmp_path / "actions.yaml"}
         audit = xstab.compare(old, new, rows, **options)
         assert found.loc[name, "retrain"] == pytest.approx(audit.summary["plans_honoured"].value)
