@@ -126,7 +126,7 @@ def test_a_scorecard_keeps_its_points_below_max(adverse):
         return make_pipeline(columns, LogisticRegression())
 
     old, new, rows, fresh = problem(scorecard, "text", gaps=False)
-    asked = ASKED | {"adverse": adverse}
+    asked = ASKED | {"adverse": adverse, "max_reasons": 1}
 
     def changed(model):
         audit = xstab.compare(old, model, fresh, **asked, explainer="points_below_max")
