@@ -198,3 +198,16 @@ def test_the_page_shows_a_rows_letter():
     seen = visit("advice/report.html", PHONE, use=find)
     assert (seen.problems, seen.images) == ([], 1)
     assert advice.letter(who) in seen.text
+
+
+def test_twins_from_a_file_of_training_rows_and_a_file_of_reference_rows():
+    train, labels = applications(600, 0, gaps=True)
+    train.assign(bad=labels).to_csv("train.csv", index=False)
+    files = ["--train", "train.csv", "--label", "bad", "--reference", "train.csv"]
+    assert main([*ADVISE, *files, "--refits", "2", "--margin", "0.4"]) == 0
+    advice = xstab.load_advice("advice")
+    assert advice.settings["evidence"] == "twins"
+    direct = xstab.advise(
+        MODEL, ROWS, actions="mine.yaml", adverse=1, id="who", reference=train, margin=0.4
+    )
+    pd.testing.assert_frame_equal(advice.plans, direct.plans)
