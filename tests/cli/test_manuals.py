@@ -49,7 +49,7 @@ def assert_prints(command, shown, *, same_data=True):
 
 
 def test_the_first_example():
-    training, command, shown, from_python = (code for _, code in blocks("compare.md"))
+    training, command, shown, from_python = (code for _, code in blocks("compare.md")[:4])
     names = {}
     exec(training, names)
     assert_prints(command, shown)

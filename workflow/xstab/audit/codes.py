@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import yaml
 
-from xstab.config.files import check_keys
+from xstab.config.files import read_as_text
 from xstab.data.levels import fold, tidy
 from xstab.data.reading import read_table
 from xstab.data.rows import has_names, named
@@ -76,16 +75,7 @@ def _read(path: Path) -> Any:
         except XstabError:  # a list of pairs needs no header; any other fault is raised again
             header, names = 0, list(read_table(path, header_row=0))
         return read_table(path, header_row=header, types=dict.fromkeys(names, "text"))
-    try:
-        # The base loader leaves every scalar as text, so the code 01 and the feature `no` survive.
-        root = yaml.compose(path.read_bytes(), yaml.BaseLoader)
-        if isinstance(root, yaml.MappingNode):
-            check_keys(
-                root, path, "List a reason's features together, as in Debt: [debt, card_use]."
-            )
-        return yaml.load(path.read_bytes(), yaml.BaseLoader)
-    except (yaml.YAMLError, OSError) as error:
-        raise XstabError(f"{path} cannot be read: {error}") from None
+    return read_as_text(path, "List a reason's features together, as in Debt: [debt, card_use].")
 
 
 def _from_table(table: pd.DataFrame, features: list[str]) -> Pairs:

@@ -42,6 +42,7 @@ def _thin(audit: Audit) -> Iterator[str]:
     which = "that both models decline" if evidence.decides else "given"
     counts = {
         "The changes of reason rest": (both, which),
+        "advice_holds rests": ((~audit.advice.isna()).sum(), "that the old advice works for"),
     }
     if evidence.plans:
         counts["plans_honoured rests"] = (len(evidence.plans.ids), "that have a plan")
