@@ -10,7 +10,9 @@ from lending import GRADES, NUMBERS, applications, graded, in_pipeline, lightgbm
 from model_kinds import FORMS, KINDS, TRAIN
 from scipy.special import expit, logit
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.pipeline import make_pipeline
 from xgboost import XGBRegressor
 
 import xstab
@@ -285,3 +287,18 @@ def test_an_array_has_columns_by_position():
     advice = advise(model, array, {"x1": {"direction": "down"}, "x2": {"direction": "down"}})
     assert len(advice.followed) > 50
     assert not model.predict(advice.followed.to_numpy()).any()
+
+
+@pytest.mark.parametrize("direction", ["up", "down"])
+def test_a_zero_that_is_taken_for_a_gap_ends_the_promise(direction):
+    """The model declines on one side of 1 or -1, and at exactly 0, which no row has."""
+    sign, rng = 1 if direction == "down" else -1, np.random.default_rng(0)
+    train = pd.DataFrame({"a": rng.integers(-30, 31, 2000) / 10})
+    labels = (sign * train["a"] > 1) | (train["a"] == 0)
+    model = make_pipeline(SimpleImputer(missing_values=0, add_indicator=True), xgboost()).fit(
+        train, labels
+    )
+    rows, limits = pd.DataFrame({"a": sign * np.array([2.05, 2.5])}), {"min": -2.7, "max": 2.7}
+    actions = {"a": {"direction": direction, "step": 0.1} | limits}
+    advice = xstab.advise(model, rows, actions=actions, adverse=True)
+    assert advice.plans["target"].tolist() == [-0.1 * sign] * 2

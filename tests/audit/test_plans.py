@@ -1,5 +1,7 @@
 """`plans_honoured`, against plans that are worked out by hand and the models' own predictions."""
 
+import shutil
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -118,6 +120,36 @@ def test_row_numbers_join_nothing_and_plans_that_never_worked_are_named(models, 
     audit = xstab.compare(*models[:2], ROWS, adverse=1, advice=[table, declined], group="key")
     assert f"does not approve 5 of the {len(table) + 5} plans" in " ".join(audit.warnings)
     assert "not split by 'key'" in " ".join(audit.warnings)
+
+
+def test_advice_by_row_number_is_never_joined_to_a_column_called_id(models):
+    rows = ROWS.assign(id=ROWS.index[::-1], extra=ROWS["late"])
+    new = linear(income=-1, extra=1)
+    advice = xstab.advise(models[0], ROWS, actions=ACTIONS, adverse=1)
+    for given in (advice, advice.followed):
+        with pytest.raises(xstab.XstabError, match="lacks the columns 'extra'"):
+            xstab.compare(models[0], new, rows, adverse=1, id="id", advice=given)
+
+
+@pytest.mark.parametrize("level", ["NA", "+own"])
+def test_a_file_of_plans_keeps_levels_that_look_like_gaps_or_formulas(level, tmp_path):
+    tables = (applications(500, seed) for seed in (0, 1))
+    both = [
+        in_pipeline(xgboost(), sparse_threshold=0).fit(x.replace({"rent": level}), y)
+        for x, y in tables
+    ]
+    rows = ROWS.replace({"rent": level})
+    advice = xstab.advise(both[0], rows, actions={"late": ACTIONS["late"]}, **ASKED)
+    advice.save(tmp_path / "advice")
+    copy = shutil.copy(tmp_path / "advice/followed.csv", tmp_path)
+    expected = both[1].predict_proba(advice.followed)[:, 1]
+    for file in (copy, tmp_path / "advice/followed.csv", tmp_path / "advice/followed.parquet"):
+        audit = xstab.compare(*both, rows, **ASKED, advice=file)
+        np.testing.assert_allclose(audit.plans["new_score"], expected, atol=1e-6)
+    with pytest.raises(xstab.XstabError, match="Give its folder"):
+        xstab.compare(*both, rows, **ASKED, advice=tmp_path / "advice/plans.csv")
+    audit = xstab.compare(*both, rows, **ASKED, advice=advice.followed.assign(home="OWNER"))
+    assert "'OWNER' in column 'home', which is no known level" in " ".join(audit.warnings)
 
 
 def test_without_plans_the_audit_says_so_and_advice_holds_is_no_headline(models):

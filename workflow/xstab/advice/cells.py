@@ -16,7 +16,6 @@ from xstab.model.trees import LEAF, Trees
 MOST_TARGETS = 100_000  # of one way, above which only some are tried
 SURVEYED = 512  # values of a column's own, and as many that are evenly spaced
 SECTIONS = 8  # into which a stretch that holds a cut is divided, round after round
-_MAGNITUDE = np.int64(2**63 - 1)
 
 
 class Windows(NamedTuple):
@@ -102,7 +101,8 @@ def _survey(way: Way, column: np.ndarray) -> np.ndarray:
     own = np.unique(way.sign * column)
     own = own[(own >= way.start) & (own <= way.end)]
     own = own[np.linspace(0, len(own) - 1, min(len(own), SURVEYED)).round().astype(int)]
-    found = np.append(own, np.linspace(way.start, way.end, SURVEYED))
+    zero = np.clip(0, way.start, way.end)  # which a sparse matrix or an imputer may take for a gap
+    found = np.concatenate([own, [zero], np.linspace(way.start, way.end, SURVEYED)])
     if way.whole:
         found = np.round(found).clip(np.ceil(way.start), np.floor(way.end))
     return np.unique(found)
@@ -174,15 +174,18 @@ def _cut(trees: Trees, surveys: dict[Way, np.ndarray], row: np.ndarray) -> dict[
 
 def _divided(low: np.ndarray, high: np.ndarray, whole: bool) -> tuple[np.ndarray, np.ndarray]:
     """The stretches that have room within them, in sections; and the upper ends of the others."""
-    first, last = (end.astype(np.int64) if whole else _ordinal(end + 0.0) for end in (low, high))
+    first, last = (end.astype(np.int64) if whole else _ordinal(end) for end in (low, high))
     wide = last > first + 1
     first, last = first[wide, None], last[wide, None]
     stride = np.maximum(last // SECTIONS - first // SECTIONS, 1)
     counts = np.hstack([np.minimum(first + stride * np.arange(SECTIONS), last), last])
-    return counts.astype(np.float64) if whole else _ordinal(counts).view(np.float64), high[~wide]
+    return counts.astype(np.float64) if whole else _float(counts), high[~wide]
 
 
 def _ordinal(values: np.ndarray) -> np.ndarray:
-    """Floats as integers in the same order, with neighbours 1 apart. It is its own inverse."""
-    bits = values.view(np.int64)
-    return np.where(bits < 0, bits ^ _MAGNITUDE, bits)
+    """Floats as integers in the same order, with neighbours 1 apart. Both zeros are 0."""
+    return np.sign(values).astype(np.int64) * np.abs(values).view(np.int64)
+
+
+def _float(ordinals: np.ndarray) -> np.ndarray:
+    return np.copysign(np.abs(ordinals).view(np.float64), ordinals)

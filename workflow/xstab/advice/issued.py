@@ -1,8 +1,8 @@
 """Plans that people were given, from `advise` or from any tool that writes changed rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xstab.advice.result import Advice, load_advice
+from xstab.advice.result import ADVICE, FOLLOWED, Advice, load_advice
 from xstab.advice.words import shown
 from xstab.data.levels import Levels
-from xstab.data.reading import read_table
 from xstab.data.rows import as_table, named
 from xstab.errors import XstabError, about, listing
 
@@ -41,7 +40,12 @@ class Issued:
 
 
 def read_issued(
-    given: Any, table: pd.DataFrame, id: str | None, needed: Sequence[str], wanted: Sequence[str]
+    given: Any,
+    table: pd.DataFrame,
+    id: str | None,
+    needed: Sequence[str],
+    wanted: Sequence[str],
+    read: Callable[[Path], pd.DataFrame],
 ) -> Issued:
     """`given` is an `Advice`, its folder, a table of changed rows or its file, or a list of those.
 
@@ -52,7 +56,7 @@ def read_issued(
     parts = []
     for number, each in enumerate(given if is_list else [given], start=1):
         with about(f"advice {number}" if is_list and len(given) > 1 else "advice"):
-            parts.append(_completed(_as_given(each, id), table, id, needed, wanted))
+            parts.append(_completed(_as_given(each, id, read), table, id, needed, wanted))
     if not parts:
         raise XstabError("The advice holds no plan.")
     followed, before = (
@@ -65,21 +69,35 @@ def read_issued(
     )
 
 
-def _as_given(given: Any, id: str | None) -> Issued:
-    """Its ids are named after their column, if they come from one."""
+def is_saved(path: Path) -> bool:
+    """True for a folder of advice, and for a file that is as `advise` left it in one."""
+    return path.is_dir() or path.name in ADVICE.earlier_files(path.parent)
+
+
+def _as_given(given: Any, id: str | None, read: Callable[[Path], pd.DataFrame]) -> Issued:
+    """Its ids are named after their column, if they are known to come from one."""
     if isinstance(given, str | PathLike):
         path = Path(given).expanduser()
-        given = load_advice(path) if path.is_dir() else read_table(path)
+        given = _saved(path) if is_saved(path) else read(path)
     if isinstance(given, Issued):
         return given
     if isinstance(given, Advice):
         return _of_advice(given)
     table = named(as_table(given))
-    ids = (
-        table[id] if id in table else pd.Series(table.index.to_flat_index(), name=table.index.name)
-    )
+    name = None if table.index.name == "id" else table.index.name  # as `advise` calls row numbers
+    ids = table[id] if id in table else pd.Series(table.index.to_flat_index()).rename(name)
     table = table.reset_index(drop=True)
     return Issued(ids.reset_index(drop=True), table, table[[]])
+
+
+def _saved(path: Path) -> Advice:
+    """The file of followed rows stands for the first plans, whose values the folder has exactly."""
+    if path.is_dir():
+        return load_advice(path)
+    if path.stem != Path(FOLLOWED).stem:
+        raise XstabError(f"{path} is no table of changed rows. Give its folder, {path.parent}.")
+    advice = load_advice(path.parent)
+    return replace(advice, plans=advice.plans[advice.plans["plan"] == 1])
 
 
 def _of_advice(advice: Advice) -> Issued:
@@ -90,7 +108,8 @@ def _of_advice(advice: Advice) -> Issued:
     for _, own in lines[lines["plan"] > 1].groupby("plan"):
         tables.append(_with(before[before.index.isin(own["id"])], own, "target"))
     followed = pd.concat(tables)
-    ids, before = pd.Series(followed.index), before.loc[followed.index]
+    ids = pd.Series(followed.index).rename(advice.settings["id"])
+    before = before.loc[followed.index]
     return Issued(ids, followed.reset_index(drop=True), before.reset_index(drop=True))
 
 
@@ -140,6 +159,8 @@ def _like(cells: pd.Series, column: pd.Series) -> pd.Series:
         return numbers
     levels, cells = Levels(column.dropna().unique()), cells.astype(object)
     spelt = {each: levels.find(each) for each in cells.dropna().unique()}
+    for each in [each for each, own in spelt.items() if own is None]:  # a spreadsheet's guard
+        spelt[each] = levels.find(str(each).removeprefix("'"))
     cells = cells.map({each: each if own is None else own for each, own in spelt.items()})
     fits = None not in spelt.values() and (cells.notna().all() or column.dtype != bool)
     return cells.astype(column.dtype) if fits else cells

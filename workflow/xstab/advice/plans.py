@@ -109,6 +109,12 @@ class Planner:
             return "calibrated"
         return "trees" if self._sum.trees else "additive"
 
+    @property
+    def steps(self) -> dict[str, float]:
+        """Those of the numbers that move in steps, whether or not their actions state one."""
+        free = (way for way in self._ways if way.listed is None)
+        return {str(self.codec.columns[way.column]): way.step for way in free}
+
     def plans(self, rows: np.ndarray, margin: float, advance: Advance = lambda n: None) -> Plans:
         """Each must have more than `margin` to spare, in log-odds or in a number's units."""
         cells, aim = self._cells, self.decider.stricter(margin)

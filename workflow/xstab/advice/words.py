@@ -11,7 +11,7 @@ from xstab.model.decisions import Policy
 PLAN, NONE_EXISTS, ENDED = "plan", "none exists", "search ended"
 OR_BETTER = {"up": "or more", "down": "or less"}
 NO_PLAN = {
-    NONE_EXISTS: "No plan exists: no {changes} within the allowed limits would {win}.",
+    NONE_EXISTS: "No plan exists: no {changes} within the allowed limits and steps would {win}.",
     ENDED: "The search ended without a plan. One may exist all the same.",
 }
 METHODS = {
@@ -64,6 +64,8 @@ def letters(
             lines += [opening if number == 1 else "Or else, if you:", *own]
         if row.status != PLAN:
             lines.append(NO_PLAN[row.status].format(**words))
+        elif settings["method"] == "bounded":
+            lines.append("That holds at the targets. Beyond them it was tried, and is not proven.")
         yield "\n".join(lines)
 
 

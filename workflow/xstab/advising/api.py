@@ -155,7 +155,7 @@ def advise(
         statements={
             "Model": f"{found.own.model.title}.",
             "Decision": f"A row is declined when {found.own.policy}.",
-            "Actions": findings.about_actions(actions),
+            "Actions": findings.about_actions(actions, planner.steps),
             "Effort": f"The sum of a plan's shifts in percentiles among {population:,} rows, "
             "where 1 is the whole way, unless an action sets its own cost.",
             "Search": words.METHODS[planner.method],

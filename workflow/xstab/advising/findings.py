@@ -80,14 +80,15 @@ def about_survival(
         yield "That is one update, and the next may move the model more or less."
 
 
-def about_actions(actions: Actions) -> str:
+def about_actions(actions: Actions, steps: dict[str, float]) -> str:
     def text(value: object) -> str:
         if isinstance(value, list):
             return " or ".join(map(text, value))
         return words.shown(value) if isinstance(value, float) else str(value)
 
     def entry(name: str) -> str:
-        settings = actions[name].model_dump(exclude_defaults=True).items()
+        step = {"step": steps[name]} if name in steps else {}
+        settings = (actions[name].model_dump(exclude_defaults=True) | step).items()
         return f"{name} ({'; '.join(f'{key}: {text(value)}' for key, value in settings)})"
 
     return f"{', '.join(map(entry, actions))}. Every other feature is frozen."

@@ -12,6 +12,10 @@ from xstab.explainers.native import NATIVE
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.words import capital, metric_name, percent, with_interval
 
+NOT_MEASURED = (
+    "Advice was not measured. That takes the actions which an applicant can take, or the plans "
+    "that were issued."
+)
 BY_THE_LIBRARY = ("native_agreement", "native_reasons_changed")
 
 
@@ -86,20 +90,21 @@ def _by_the_library(result: Findings) -> Iterator[str]:
 
 
 def _advice(result: Findings) -> Iterator[str]:
-    if result.decides and "plans_honoured" not in result.summary:
-        yield (
-            "Advice was not measured. That takes the actions which an applicant can take, or the "
-            "plans that were issued."
-        )
-    if (broken := result.broken_plans) is not None and len(broken):
-        scores = broken["new_score"]
-        yield (
-            f"It breaks {counted(len(broken), 'plan')}. Its median score for those is "
-            f"{scores.median():.3g} and its worst {scores.iloc[0]:.3g}, against a threshold of "
-            f"{result.settings['new']['threshold']:.3g}."
-        )
-    if (floor := result.noise.get("plans_honoured")) and not math.isnan(floor.mean):
-        yield f"Twins of the old model honour {percent(floor.mean)} of the plans."
+    if not (found := result.summary.get("plans_honoured")):
+        yield from [NOT_MEASURED] if result.decides else []
+    elif found.rows:
+        shown = with_interval(found, "%", "ends")
+        text = f"The new model approves {shown} of the {found.rows:,} plans (plans_honoured)."
+        if (broken := result.broken_plans) is not None and len(broken):
+            scores, threshold = broken["new_score"], result.settings["new"]["threshold"]
+            text += (
+                f" For the {len(broken):,} that it breaks, its median score is "
+                f"{scores.median():.3g} and its worst {scores.iloc[0]:.3g}, against a threshold "
+                f"of {threshold:.3g}."
+            )
+        if (floor := result.noise.get("plans_honoured")) and not math.isnan(floor.mean):
+            text += f" Twins of the old model approve {percent(floor.mean)}."
+        yield text
 
 
 def chance(result: Findings) -> str:

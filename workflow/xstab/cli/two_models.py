@@ -74,6 +74,7 @@ def read_inputs(
     outputs: Sequence[str] = (),
 ) -> Inputs:
     """`tables` are further files to read, and `outputs` further files that may be written."""
+    from xstab.advice.issued import is_saved
     from xstab.advice.result import PLANS
     from xstab.audit.gate import checked_limits
     from xstab.config.audit import check_adverse
@@ -85,11 +86,14 @@ def read_inputs(
     _check_folder(args, paths.values(), outputs)
 
     columns = {"old": args.old_columns, "new": args.new_columns}
-    folders = {name: path for name, path in paths.items() if _is_advice(name) and path.is_dir()}
-    files = {name: path for name, path in paths.items() if name not in folders}
+    saved = {name: path for name, path in paths.items() if _is_advice(name) and is_saved(path)}
+    files = {name: path for name, path in paths.items() if name not in saved}
     loaded, notes, warnings = load_files(files, args, columns)
-    advice = [folders.get(name) or loaded.pop(name) for name in paths if _is_advice(name)]
-    loaded["advice"], paths = advice or None, paths | {n: f / PLANS for n, f in folders.items()}
+    advice = [saved.get(name) or loaded.pop(name) for name in paths if _is_advice(name)]
+    loaded["advice"], paths = (
+        advice or None,
+        paths | {n: f / PLANS for n, f in saved.items() if f.is_dir()},
+    )
     given = {name: value for name in NAMES if (value := getattr(args, name, None)) is not None}
     twins = [loaded.pop(name) for name in paths if name.startswith("twin")]
     given.pop("twin", None)

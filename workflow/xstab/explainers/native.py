@@ -103,7 +103,7 @@ def _engine(model: Model, own: Native, probe: np.ndarray, notes: list[str]) -> E
 
 
 def _used(model: Model, own: Native, rows: np.ndarray) -> np.ndarray:
-    return _given(model, own, rows).any(axis=1)
+    return np.count_nonzero(_given(model, own, rows), axis=1) > 0
 
 
 def _given(model: Model, own: Native, rows: np.ndarray) -> np.ndarray:

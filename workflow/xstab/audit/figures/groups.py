@@ -25,13 +25,13 @@ def measures_by_group(audit: Audit) -> ByGroup:
     figures = figures_in("groups", evidence.has_plans)
     each = {figure.name: figure.by_row(audit) for figure in figures}
     for column, values in evidence.groups.items():
-        of_rows, of_plans = _members(group_labels(values)), {}
+        of_rows, of_plans = _members(group_labels(values)), dict[str, np.ndarray]()
         if evidence.plans and column in evidence.plans.groups:
             of_plans = _members(group_labels(evidence.plans.groups[column], values))
         for label in of_rows | of_plans:
             measures = {}
             for figure in figures:
-                members = (of_plans if figure.of_plans else of_rows).get(label, [])
+                members = (of_plans if figure.of_plans else of_rows).get(label, np.zeros(0, int))
                 measures[figure.name] = over_rows(each[figure.name].iloc[members], figure.metric)
             found[str(column), label] = len(of_rows.get(label, [])), measures
     return found

@@ -138,7 +138,7 @@ for each in (
         "plans_honoured",
         lambda audit: audit.new.honours,
         of_plans=True,
-        sentence="The new model approves {shown} of the {rows:,} plans ({name}).",
+        sentence=None,  # it has a paragraph, with those that are broken
         places=(*OVERALL, "tiles", "groups", "twins", "studies"),
     ),
     *(_gain(f"{name}_gain", name, 1) for name in ("auc", "ks", "macro_auc", "r2")),

@@ -1,6 +1,8 @@
 """The plans that an audit judges: those that were issued, or those of the old model."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,10 @@ from xstab.audit.gathering.explaining import progress_bar
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.reading import widened
 from xstab.config.actions import Asked
+from xstab.data.levels import Levels
 from xstab.data.rows import named
-from xstab.errors import XstabError, about, counted
+from xstab.errors import XstabError, about, counted, listing
+from xstab.libraries.tables import Reader, read_rows
 
 
 def plans_of(matchup: Matchup) -> Issued | None:
@@ -29,7 +33,12 @@ def plans_of(matchup: Matchup) -> Issued | None:
     if matchup.policies[0].threshold is None:
         raise XstabError("Without a `threshold` no row is declined, so no plan can be judged.")
     given = _made(matchup, table, features) if options.advice is None else options.advice
-    plans = read_issued(given, table, options.id, features, options.group)
+    readers = [
+        Reader(model.original, options.side(at).columns)
+        for at, model in enumerate(matchup.models[:2])
+    ]
+    read = partial(read_rows, settings={}, id=options.id, readers=readers)
+    plans = read_issued(given, table, options.id, features, options.group, read)
     if options.advice is not None and not len(plans):
         raise XstabError("The advice holds no plan.")
     return plans
@@ -64,6 +73,22 @@ def scores_of(plans: Issued, matchup: Matchup) -> list[np.ndarray]:
         rows = wider.codec.encode(plans.followed)
         pairs = zip(wider.models, wider.policies, strict=True)
         return [policy.shown(model.predict(rows)) for model, policy in pairs]
+
+
+def strange_levels(plans: Issued, matchup: Matchup) -> Iterator[str]:
+    """Warnings of those that no row has, and that neither model knows."""
+    for at, levels in matchup.codec.levels.items():
+        name, met = str(matchup.codec.columns[at]), levels.dropna().tolist()
+        for own in (model.columns for model in matchup.models[:2]):
+            met += [
+                v
+                for i, known in own.known.items()
+                if own.names[i] == name
+                for v in known.levels or ()
+            ]
+        finder = Levels(met)
+        if strange := [v for v in plans.followed[name].dropna().unique() if not finder.alike(v)]:
+            yield f"The plans have {listing(strange)} in column '{name}', which is no known level."
 
 
 def plan_lines(plans: Issued, matchup: Matchup) -> PlanLines:
