@@ -230,7 +230,7 @@ STUDY = {
 }
 
 
-def searched(name):
+def searched(name, **more):
     fit, form, label = SEARCHES[name]
     recent = applicants(800, 3)
     rows = FORMS[form](recent)
@@ -238,7 +238,7 @@ def searched(name):
         rows = rows.assign(**{label: recent[label]})
     adverse = "unpaid" if label == "status" else 1
     options = {"adverse": adverse, "label": label, "max_reasons": 2, "background": 30}
-    return xstab.stabilise(*pair(fit), rows, progress=False, **options)
+    return xstab.stabilise(*pair(fit), rows, progress=False, **options, **more)
 
 
 def search_numbers(result):

@@ -16,13 +16,15 @@ from sklearn.naive_bayes import GaussianNB
 
 import xstab
 from xstab.cli.main import main
+from xstab.stabilising.budget import Budget
 
 SMOOTH = 0.002  # of an AUC or a loss
 SHARE = 0.03  # of a share of about 80 declined rows, or of the gain: two rows
 ROWS = 2
 SEARCHES = json.loads((RELEASE / "searches.json").read_bytes())
 STUDY = json.loads((RELEASE / "study.json").read_bytes())
-searched = functools.cache(examples.searched)
+# The rows off the data give up a little closeness for what other explainers keep.
+searched = functools.cache(functools.partial(examples.searched, budget=Budget(off_data=0)))
 
 
 @pytest.mark.parametrize("name", SEARCHES)

@@ -7,7 +7,7 @@ import numpy as np
 from xstab.advice.decider import Decider
 from xstab.advice.plans import make_plans
 from xstab.advice.ways import ways_of
-from xstab.config.actions import Actions
+from xstab.config.actions import Actions, Asked
 from xstab.data.encoding import Encoding, in_units, rescaled, standardised
 from xstab.data.raw import codec_of, is_raw
 from xstab.model.model import OfRows
@@ -28,9 +28,8 @@ def followed_rows(
         return lambda matrix: function(encoded(matrix))
 
     model = replace(decider.model, module=None).wrapped(of_units, np.arange(len(encoding)))
-    plans = make_plans(
-        model, _in_units(rows, encoding), decider.policy, codec_of(encoding), actions
-    )
+    table, codec = _in_units(rows, encoding), codec_of(encoding)
+    plans = make_plans(model, table, decider.policy, codec, actions, asked=Asked(threads=1))
     return plans.has_plan, encoded(plans.followed()[plans.has_plan])
 
 

@@ -41,9 +41,9 @@ def by_libraries(
     if target not in ("auto", scales[0], "margin" if scales[0] == "log_odds" else "auto"):
         scale = SCALES.get(scales[0], "score")
         raise XstabError(f"The library's own values are of the {scale}. Leave out `target`.")
-    notes = [
-        note for m, (own, _) in zip(models[:2], summed, strict=False) for note in _said(m, own)
-    ]
+    notes = []
+    for model, (own, _) in zip(models[:2], summed, strict=False):  # such as a calibration's
+        notes += model.said(note for note in own.notes if note not in model.notes)
     if len(scales) > 1:
         notes.append("The models' own values are on different scales, which spoils only l2.")
     engines = []
@@ -62,10 +62,6 @@ def by_libraries(
 
 def _behind(model: Model, probe: np.ndarray) -> Model:
     return model.uncalibrated(probe) or model
-
-
-def _said(model: Model, summed: Model) -> list[str]:
-    return model.said(note for note in summed.notes if note not in model.notes)
 
 
 def _summed(model: Model, probe: np.ndarray) -> tuple[Model, str]:

@@ -19,6 +19,8 @@ from xstab.model.splits import BEYOND
 
 POINTS = "points_below_max"
 NUDGE = 1e-4  # of a number's size: a step that float32 can tell, and that a bin is wider than
+UNSEEN = "gives its best for {} in a bin or level that no row has."
+UNLISTED = "lists no levels of {}, so only the rows' own count."
 ROUNDING = 1e-13
 TRIED, MOSTLY = 100, 0.95  # values, and the share that must be flat, as a bin may be narrower
 
@@ -65,25 +67,15 @@ def best_row(
     best, columns = reference[:1].copy(), model.columns
     unseen, unlisted = list[str](), list[str]()
     for own, (feature, values, terms) in enumerate(offers(model, scorer, rows, reference)):
-        best[0, feature] = value = values[
-            np.argmin(np.round(sign * terms / (np.abs(terms).max() or 1), 12))
-        ]
-        if (
-            not np.isnan(value)
-            and value not in rows[:, feature]
-            and value not in reference[:, feature]
-        ):
+        rounded = np.round(terms / (np.abs(terms).max() or 1), 12)  # so that a row's own value wins
+        best[0, feature] = value = values[np.argmin(sign * rounded)]
+        is_seen = np.isnan(value) or value in rows[:, feature] or value in reference[:, feature]
+        if not is_seen:
             unseen.append(columns.names[own])
-        if own in columns.codec.levels and not (own in columns.known and columns.known[own].levels):
+        if own in columns.codec.levels and columns.levels_of(columns.names[own]) is None:
             unlisted.append(columns.names[own])
-    if unseen:
-        notes += model.said(
-            [f"gives its best for {listing(unseen)} in a bin or level that no row has."]
-        )
-    if unlisted:
-        notes += model.said(
-            [f"lists no levels of {listing(unlisted)}, so only the rows' own count."]
-        )
+    found = {UNSEEN: unseen, UNLISTED: unlisted}
+    notes += model.said(text.format(listing(names)) for text, names in found.items() if names)
     return best
 
 
@@ -124,9 +116,9 @@ def _in_every_bin(own: OfRows, known: np.ndarray, edges: np.ndarray) -> list[np.
     if not len(known) or not (len(edges) or _is_flat(own, thinned(known, TRIED))):
         return []
     others = np.concatenate([far_and_near(known), edges])
-    if not len(edges) and _has_no_end(own, others):
-        return []
     if not len(edges):
+        if _has_no_end(own, others):
+            return []
         others = _without_default(own, others, known)
     return [others, others[(others > known[0]) & (others < known[-1])]]
 

@@ -65,6 +65,11 @@ class Columns:
         columns = self._able_to_read(matrix)
         return in_form(columns.codec.decode(columns.own(matrix)), self.codec.form)
 
+    def levels_of(self, name: str) -> list[Any] | None:
+        """Those that the model lists for a column, if it takes that and keeps a list."""
+        known = self.known.get(self.names.index(name)) if name in self.names else None
+        return known.levels if known else None
+
     def level_numbers(self, feature: int, *, gaps: bool = False) -> np.ndarray | None:
         """Those of a category's levels, the absent ones too. None if the feature is a number."""
         for own in np.flatnonzero(self.positions == feature).tolist():

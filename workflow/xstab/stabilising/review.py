@@ -14,6 +14,7 @@ from xstab.stabilising.candidates import Candidate
 from xstab.stabilising.judge import Judge, beside_old
 
 UNSEEN = "lime"  # no fit looks at it
+PLANS = "plans_honoured"
 BY = "same_reasons_by_"
 AUDITED = ("same_reasons", "same_main_reason", "advice_holds")
 
@@ -33,13 +34,11 @@ def reviewed(judge: Judge, result: Candidate | None, audit: Comparison, notes: l
         )
         risks = beside_old(judge.matchup, result).risks[1]
         review["result"] = {"gain": judge.gain(risks), quality: judge.quality(risks)} | audited
-    if "plans_honoured" in figures:
-        review[next(reversed(review))]["plans_honoured"] = figures["plans_honoured"]
+    if PLANS in figures:
+        review["result" if result else "challenger"][PLANS] = figures[PLANS]
         if result and (plans := plans_of(judge.matchup)) is not None:
-            scores = scores_of(plans, judge.matchup)[1]
-            review["challenger"]["plans_honoured"] = share(
-                ~judge.matchup.policies[1].declines(scores)
-            )
+            broken = judge.matchup.policies[1].declines(scores_of(plans, judge.matchup)[1])
+            review["challenger"][PLANS] = share(~broken)
     for explainer in _others(judge):
         name, kept = _by_another(explainer, judge, result, notes)
         for side, own in zip(review.values(), kept, strict=False):

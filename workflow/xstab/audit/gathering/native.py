@@ -13,9 +13,7 @@ MOST_WORK = 20_000_000  # rows x nodes, since a library's time grows with both
 
 
 def native_values(matchup: Matchup, found: Attributions) -> tuple[list[np.ndarray], list[str]]:
-    """Both models' values, NaN in the rows that are left out; and notes. None unless both have
-    trees.
-    """
+    """Both models' values, with NaN in the rows that are left out, and notes. Only for trees."""
     models, probe = matchup.models[:2], matchup.probe
     if found.method.explainer == NATIVE:
         return found.values[:2], []

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from xstab.advice.decider import Decider
 from xstab.advice.issued import Issued, read_issued
-from xstab.advice.plans import make_plans
+from xstab.advice.plans import Planner
 from xstab.advice.ways import with_other_levels
 from xstab.audit.evidence import PlanLines, identify
 from xstab.audit.gathering.explaining import progress_bar
@@ -23,20 +24,14 @@ from xstab.libraries.tables import Reader, read_rows
 
 def plans_of(matchup: Matchup) -> Issued | None:
     """None if the options give neither `advice` nor `actions`."""
-    options, table, features = (
-        matchup.options,
-        named(matchup.given),
-        list(map(str, matchup.codec.columns)),
-    )
+    options = matchup.options
     if options.advice is None and options.actions is None:
         return None
     if matchup.policies[0].threshold is None:
         raise XstabError("Without a `threshold` no row is declined, so no plan can be judged.")
-    given = _made(matchup, table, features) if options.advice is None else options.advice
-    readers = [
-        Reader(model.original, options.side(at).columns)
-        for at, model in enumerate(matchup.models[:2])
-    ]
+    table, features = named(matchup.given), _features(matchup)
+    given = _made(matchup, table) if options.advice is None else options.advice
+    readers = [Reader(matchup.models[at].original, options.side(at).columns) for at in (0, 1)]
     read = partial(read_rows, settings={}, id=options.id, readers=readers)
     plans = read_issued(given, table, options.id, features, options.group, read)
     if options.advice is not None and not len(plans):
@@ -44,16 +39,24 @@ def plans_of(matchup: Matchup) -> Issued | None:
     return plans
 
 
-def _made(matchup: Matchup, table: pd.DataFrame, features: list[str]) -> Issued:
-    options, own = matchup.options, matchup.old.columns
+def _features(matchup: Matchup) -> list[str]:
+    return [str(name) for name in matchup.codec.columns]
+
+
+def _made(matchup: Matchup, table: pd.DataFrame) -> Issued:
+    options, own, features = matchup.options, matchup.old.columns, _features(matchup)
     known = {own.names[at]: levels for at, levels in own.known.items()}
     more = with_other_levels(table[features], known, options.actions)
     wider = widened(matchup, pd.concat(more)) if more else matchup
+    planner = Planner(
+        Decider(wider.old, wider.policies[0]),
+        wider.codec,
+        options.actions,
+        wider.rows,
+        asked=Asked(max_changes=options.max_changes),
+    )
     with progress_bar("plans", matchup.declined[0].sum(), options.progress) as bar:
-        decider = wider.old, wider.rows, wider.policies[0], wider.codec, options.actions
-        plans = make_plans(
-            *decider, asked=Asked(max_changes=options.max_changes), advance=bar.update
-        )
+        plans = planner.plans(wider.rows, 0.0, bar.update)
     codec, some = replace(wider.codec, array_dtype=None), plans.has_plan
     groups = table.loc[some, [name for name in options.group if name not in features]]
     followed, before = (
@@ -78,22 +81,16 @@ def scores_of(plans: Issued, matchup: Matchup) -> list[np.ndarray]:
 def strange_levels(plans: Issued, matchup: Matchup) -> Iterator[str]:
     """Warnings of those that no row has, and that neither model knows."""
     for at, levels in matchup.codec.levels.items():
-        name, met = str(matchup.codec.columns[at]), levels.dropna().tolist()
-        for own in (model.columns for model in matchup.models[:2]):
-            met += [
-                v
-                for i, known in own.known.items()
-                if own.names[i] == name
-                for v in known.levels or ()
-            ]
-        finder = Levels(met)
+        name = str(matchup.codec.columns[at])
+        old, new = (model.columns.levels_of(name) or () for model in matchup.models[:2])
+        finder = Levels([*levels.dropna(), *old, *new])
         if strange := [v for v in plans.followed[name].dropna().unique() if not finder.alike(v)]:
             yield f"The plans have {listing(strange)} in column '{name}', which is no known level."
 
 
 def plan_lines(plans: Issued, matchup: Matchup) -> PlanLines:
     groups = plans.before[[name for name in matchup.options.group if name in plans.before]]
-    return PlanLines(plans.ids, plans.changes(list(map(str, matchup.codec.columns))), groups)
+    return PlanLines(plans.ids, plans.changes(_features(matchup)), groups)
 
 
 def about_plans(plans: Issued, matchup: Matchup) -> str:
