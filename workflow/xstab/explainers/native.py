@@ -42,8 +42,8 @@ def by_libraries(
         scale = SCALES.get(scales[0], "score")
         raise XstabError(f"The library's own values are of the {scale}. Leave out `target`.")
     notes = []
-    for model, (own, _) in zip(models[:2], summed, strict=False):  # such as a calibration's
-        notes += model.said(note for note in own.notes if note not in model.notes)
+    for model, (inner, _) in zip(models[:2], summed, strict=False):  # such as a calibration's
+        notes += model.said(note for note in inner.notes if note not in model.notes)
     if len(scales) > 1:
         notes.append("The models' own values are on different scales, which spoils only l2.")
     engines = []
