@@ -166,6 +166,7 @@ def test_without_plans_the_audit_says_so_and_advice_holds_is_no_headline(models)
         ({"actions": {"dept ratio": {"direction": "down"}}}, "Did you mean 'debt ratio'"),
         ({"actions": ACTIONS, "max_changes": 0}, "from 1 to 10"),
         ({"advice": ROWS.assign(late="-")}, "'late' holds '-', which is no number"),
+        ({"advice": ROWS.rename(columns={"debt ratio": "Debt_Ratio"})}, "is called 'debt ratio'"),
         ({"advice": ROWS[:0]}, "Advice: The table is empty"),
     ],
 )

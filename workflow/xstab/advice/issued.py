@@ -12,7 +12,7 @@ import pandas as pd
 
 from xstab.advice.result import ADVICE, FOLLOWED, Advice, load_advice
 from xstab.advice.words import shown
-from xstab.data.levels import Levels
+from xstab.data.levels import Levels, fold
 from xstab.data.rows import as_table, named
 from xstab.errors import XstabError, about, listing
 
@@ -132,6 +132,10 @@ def _completed(
         theirs = pd.Index(table[id].astype("str"))
         places = theirs.get_indexer(given.ids.astype("str")) if theirs.is_unique else [-1]
         known = table.iloc[places].reset_index(drop=True) if min(places, default=0) >= 0 else known
+    strangers = {fold(name).replace("_", " "): name for name in given.followed if name not in table}
+    for name in (name for name in needed if name not in given.followed):
+        if alike := strangers.get(fold(name).replace("_", " ")):  # its changes would be lost
+            raise XstabError(f"Its column '{alike}' is called '{name}' in the rows. Rename it.")
     if lacking := [name for name in needed if name not in given.followed and name not in known]:
         raise XstabError(
             f"It lacks the columns {listing(lacking)}. Add them, or give the plans and the rows "
