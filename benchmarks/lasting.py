@@ -16,8 +16,8 @@ import xstab
 from xstab.data.dataset import LABEL
 from xstab.seeds import stream
 
-DOWN = {"direction": "down", "min": 0}
-# On bank these only stand in for what a person could change. Its levels are numbered by name.
+DOWN, UP = {"direction": "down", "min": 0}, {"direction": "up", "min": 0}
+# On bank and bike these only stand in for what a person could change. Levels are numbered by name.
 ACTIONS: dict[str, dict[str, Any]] = {
     "lending": {
         "loan_amnt": {"direction": "down", "min": 1000, "step": 500},
@@ -30,6 +30,14 @@ ACTIONS: dict[str, dict[str, Any]] = {
         "campaign": {"direction": "down", "min": 1},
         **dict.fromkeys(("housing", "loan", "contact"), DOWN),
     },
+    "heloc": {
+        **dict.fromkeys(("NetFractionRevolvingBurden", "NetFractionInstallBurden"), DOWN),
+        **dict.fromkeys(("NumBank2NatlTradesWHighUtilization", "PercentTradesWBalance"), DOWN),
+        "NumInqLast6M": DOWN,
+        "MSinceMostRecentInqexcl7days": UP,
+    },
+    "bike": dict.fromkeys(("temp", "atemp"), DOWN)
+    | dict.fromkeys(("hum", "windspeed", "weathersit"), UP),
 }
 QUARTERS = {"lending": ("issue_d", "2010Q1", "2011Q4"), "bank": ("date", "2009Q1", "2010Q3")}
 ROWS, MARGIN, TWINS = 2000, 0.3, 5
@@ -143,7 +151,7 @@ def quarters(name: str, seed: int) -> Iterator[dict[str, Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=list(ACTIONS), help="lending or bank")
+    parser.add_argument("tables", nargs="*", default=list(QUARTERS), help="lending or bank")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(3))
     args = parser.parse_args()
     for name in args.tables:

@@ -81,10 +81,17 @@ class Cells:
         return np.array([way.sign for way in self.ways])
 
     def windows(self, rows: np.ndarray) -> Windows:
+        """As far as the actions let each row go."""
+        spans = [way.span(rows[:, way.column]) for way in self.ways]
+        return self.between(rows, *np.transpose(spans, (1, 2, 0)))
+
+    def between(self, rows: np.ndarray, near_ends: np.ndarray, far_ends: np.ndarray) -> Windows:
+        """The ends are (rows, ways) positions. A way whose near end is infinite is closed."""
         parts = []
-        for way, start, stop in zip(self.ways, self.starts, self.starts[1:], strict=False):
+        for at, way in enumerate(self.ways):
+            start, stop = self.starts[at : at + 2]
             values, edge = rows[:, way.column], self.edge[start:stop]
-            nearest, far = way.span(values)
+            nearest, far = near_ends[:, at], far_ends[:, at]
             first = np.searchsorted(edge, nearest, "right") - 1
             reach = np.searchsorted(self.target[start:stop], far, "right") - 1
             # Where the score may change within a cell, the next edge bounds it.

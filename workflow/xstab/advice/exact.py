@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xstab.advice.boxes import DEEPEST, Surface, interplay
+from xstab.advice.boxes import DEEPEST, Surface, change_at, declined_point, interplay
 from xstab.advice.branches import HIGH, LOW, NODE, NONE, SOURCE, WAY, Branches, Runs, walk
 from xstab.advice.cells import Windows
 from xstab.advice.screening import in_pairs, is_new, most_of, worth_of
@@ -16,6 +16,7 @@ from xstab.compiling import compiled
 from xstab.model.trees import Nodes
 
 STALE = 0.8  # bounds are worked out again once the best effort falls to this share
+TIE = 1e-11  # a rise in risk that is only rounding
 
 
 class Problem(NamedTuple):
@@ -42,14 +43,73 @@ def search(
     `inputs` are (rows, inputs), and `own_terms` (rows, ways). Each row's risk must fall by more
     than its need. `shape` is (plans, changes), and `work` the steps that one row may take.
     """
-    room, cells = 2**17 + 4 * len(problem.nodes.left), len(problem.rank)
-    branches = Branches(np.empty((room, 7), np.int32), np.empty(room), np.empty(room))
-    (low, high), (weight, scratch) = np.empty((2, shape[1], room), np.int32), np.empty((2, room))
-    regions, worst = np.empty((2, DEEPEST, 2, shape[1]), np.int64), np.zeros(cells, np.int64)
-    surface = Surface(np.zeros(cells), worst, low, high, weight, scratch, regions)
+    branches, surface = _room(problem, shape[1])
     plans, finished = np.full((len(needs), *shape), NONE), np.zeros(len(needs), dtype=bool)
     _rows(problem, windows, inputs, own_terms, needs, work, branches, surface, plans, finished)
     return plans, finished
+
+
+def riskiest(
+    problem: Problem,
+    windows: Windows,
+    inputs: np.ndarray,
+    own_terms: np.ndarray,
+    taken: np.ndarray,
+    work: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cells of the highest risk from `taken` to the far ends, and whether that is proven.
+
+    Each row stands at the targets of its plan, whose ways alone are open.
+    """
+    branches, surface = _room(problem, taken.shape[1])
+    worst, finished = np.array(taken, np.int64, order="C"), np.zeros(len(taken), dtype=bool)
+    _peaks(problem, windows, inputs, own_terms, work, branches, surface, worst, finished)
+    return worst, finished
+
+
+def _room(problem: Problem, changes: int) -> tuple[Branches, Surface]:
+    room, cells = 2**17 + 4 * len(problem.nodes.left), len(problem.rank)
+    branches = Branches(np.empty((room, 7), np.int32), np.empty(room), np.empty(room))
+    (low, high), (weight, scratch) = np.empty((2, changes, room), np.int32), np.empty((2, room))
+    regions, worst = np.empty((2, DEEPEST, 2, changes), np.int64), np.zeros(cells, np.int64)
+    return branches, Surface(np.zeros(cells), worst, low, high, weight, scratch, regions)
+
+
+@compiled
+def _peaks(
+    problem: Problem,
+    windows: Windows,
+    inputs: np.ndarray,
+    own_terms: np.ndarray,
+    steps: int,
+    branches: Branches,
+    surface: Surface,
+    worst: np.ndarray,
+    finished: np.ndarray,
+) -> None:
+    """It asks for a point that is riskier than the last, until there is none."""
+    main, _, low, high, weight, scratch, _ = surface
+    for row in range(len(worst)):
+        window, work, size = _of_row(windows, row), np.array([steps]), (worst[row] != NONE).sum()
+        ways, point = problem.way[worst[row, :size]], worst[row, :size].copy()
+        ends = np.empty((2, size), np.int64)
+        ends[0], ends[1] = point, window.last[ways]
+        touched = _alone(problem, window, inputs[row], own_terms[row], branches, surface, work)
+        boxes = _together(problem, window, inputs[row], branches, surface, touched, ways, work)
+        while work[0] >= 0:
+            worst[row, :size] = point
+            rise = change_at(point, boxes, main, low, high, weight, scratch)
+            if not declined_point(surface, boxes, -rise - TIE * (1 + abs(rise)), ends, point, work):
+                break
+        finished[row] = work[0] >= 0
+
+
+@compiled
+def _of_row(windows: Windows, row: int) -> Windows:
+    first, reach, last, origin, least, nearest, far = windows
+    return Windows(
+        first[row], reach[row], last[row], origin[row], least[row], nearest[row], far[row]
+    )
 
 
 @compiled
@@ -65,12 +125,8 @@ def _rows(
     plans: np.ndarray,
     finished: np.ndarray,
 ) -> None:
-    first, reach, last, origin, least, nearest, far = windows
     for row in range(len(needs)):
-        window = Windows(
-            first[row], reach[row], last[row], origin[row], least[row], nearest[row], far[row]
-        )
-        work = np.array([steps])
+        window, work = _of_row(windows, row), np.array([steps])
         touched = _alone(problem, window, inputs[row], own_terms[row], branches, surface, work)
         for number in range(plans.shape[1]):
             sofar = plans[row, : number + 1]

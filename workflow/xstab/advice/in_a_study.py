@@ -6,6 +6,7 @@ import numpy as np
 
 from xstab.advice.decider import Decider
 from xstab.advice.plans import make_plans
+from xstab.advice.promises import Promises
 from xstab.advice.ways import ways_of
 from xstab.config.actions import Actions, Asked
 from xstab.data.encoding import Encoding, in_units, rescaled, standardised
@@ -15,10 +16,15 @@ from xstab.model.model import OfRows
 MOST_DECIMALS = 6
 
 
-def followed_rows(
-    decider: Decider, rows: np.ndarray, encoding: Encoding, actions: Actions
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which of the rows have a plan, and those rows at its targets, encoded as they were."""
+def promised(
+    decider: Decider,
+    rows: np.ndarray,
+    reference: np.ndarray,
+    encoding: Encoding,
+    actions: Actions,
+    margin: float,
+) -> tuple[np.ndarray, Promises]:
+    """Which of the rows have a plan, and those plans, encoded as the rows were."""
 
     def encoded(matrix: np.ndarray) -> np.ndarray:
         own = matrix if is_raw(encoding) else rescaled(matrix, encoding, standardised)
@@ -29,8 +35,13 @@ def followed_rows(
 
     model = replace(decider.model, module=None).wrapped(of_units, np.arange(len(encoding)))
     table, codec = _in_units(rows, encoding), codec_of(encoding)
-    plans = make_plans(model, table, decider.policy, codec, actions, asked=Asked(threads=1))
-    return plans.has_plan, encoded(plans.followed()[plans.has_plan])
+    how: dict = {
+        "reference": _in_units(reference, encoding),
+        "asked": Asked(margin=margin, threads=1),
+    }
+    plans = make_plans(model, table, decider.policy, codec, actions, **how)
+    ends = (encoded(each[plans.has_plan]) for each in (plans.followed(), plans.farthest()))
+    return plans.has_plan, Promises(*ends)
 
 
 def check_actions(rows: np.ndarray, encoding: Encoding, actions: Actions) -> None:

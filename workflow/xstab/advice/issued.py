@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -24,9 +24,16 @@ class Issued:
     ids: pd.Series
     followed: pd.DataFrame  # the applicant at the plan's targets
     before: pd.DataFrame  # and as they were. The same again, where that is not known
+    limits: pd.DataFrame  # how far beyond its target each number may go, or NaN
+    settings: dict[str, Any] = field(default_factory=dict)  # of the last `Advice` among them
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __getitem__(self, which: np.ndarray) -> "Issued":
+        tables = (self.ids, self.followed, self.before, self.limits)
+        ids, followed, before, limits = (each[which].reset_index(drop=True) for each in tables)
+        return Issued(ids, followed, before, limits, self.settings)
 
     def changes(self, features: Sequence[str]) -> pd.Series:
         """Each plan in words."""
@@ -64,9 +71,10 @@ def read_issued(
         for name in ("followed", "before")
     )
     ids = pd.concat([part.ids for part in parts], ignore_index=True)
-    return Issued(
-        (ids.astype("str") if ids.dtype == object else ids).rename(None), followed, before
-    )
+    ids = (ids.astype("str") if ids.dtype == object else ids).rename(None)
+    limits = pd.concat([part.limits for part in parts], ignore_index=True)
+    settings = next((part.settings for part in reversed(parts) if part.settings), {})
+    return Issued(ids, followed, before, limits, settings)
 
 
 def is_saved(path: Path) -> bool:
@@ -87,7 +95,7 @@ def _as_given(given: Any, id: str | None, read: Callable[[Path], pd.DataFrame]) 
     name = None if table.index.name == "id" else table.index.name  # as `advise` calls row numbers
     ids = table[id] if id in table else pd.Series(table.index.to_flat_index()).rename(name)
     table = table.reset_index(drop=True)
-    return Issued(ids.reset_index(drop=True), table, table[[]])
+    return Issued(ids.reset_index(drop=True), table, table[[]], table[[]])
 
 
 def _saved(path: Path) -> Advice:
@@ -104,13 +112,17 @@ def _of_advice(advice: Advice) -> Issued:
     """With every plan of each row, since each was a promise."""
     lines, first = advice.plans, named(advice.followed)
     before = _with(first, lines[lines["plan"] == 1], "now")
-    tables = [first]
-    for _, own in lines[lines["plan"] > 1].groupby("plan"):
+    tables, numbers = [first], [1] * len(first)
+    for number, own in lines[lines["plan"] > 1].groupby("plan"):
         tables.append(_with(before[before.index.isin(own["id"])], own, "target"))
+        numbers += [number] * len(tables[-1])
     followed = pd.concat(tables)
     ids = pd.Series(followed.index).rename(advice.settings["id"])
     before = before.loc[followed.index]
-    return Issued(ids, followed.reset_index(drop=True), before.reset_index(drop=True))
+    limits = lines.pivot(index=["id", "plan"], columns="feature", values="limit")
+    limits = limits.reindex(pd.MultiIndex.from_arrays([followed.index, numbers]))
+    followed, before, limits = (each.reset_index(drop=True) for each in (followed, before, limits))
+    return Issued(ids, followed, before, limits, advice.settings)
 
 
 def _with(table: pd.DataFrame, lines: pd.DataFrame, values: str) -> pd.DataFrame:
@@ -148,7 +160,7 @@ def _completed(
         return pd.DataFrame({name: _like(cells, table[name]) for name, cells in found.items()})
 
     followed = first_of(given.followed, known)
-    return Issued(given.ids, followed, first_of(given.before, known, given.followed))
+    return replace(given, followed=followed, before=first_of(given.before, known, given.followed))
 
 
 def _like(cells: pd.Series, column: pd.Series) -> pd.Series:

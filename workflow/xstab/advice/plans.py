@@ -103,11 +103,11 @@ class Planner:
     @cached_property
     def method(self) -> str:
         """One of "trees" and "additive", which are exact, "calibrated" and "bounded"."""
-        if not self._sum or self._sum.needs(self.decider, self.table[:1]) is None:
+        if not self.sum or self.sum.needs(self.decider, self.table[:1]) is None:
             return "bounded"
-        if self._sum.scale == "unknown":
+        if self.sum.scale == "unknown":
             return "calibrated"
-        return "trees" if self._sum.trees else "additive"
+        return "trees" if self.sum.trees else "additive"
 
     @property
     def steps(self) -> dict[str, float]:
@@ -117,7 +117,7 @@ class Planner:
 
     def plans(self, rows: np.ndarray, margin: float, advance: Advance = lambda n: None) -> Plans:
         """Each must have more than `margin` to spare, in log-odds or in a number's units."""
-        cells, aim = self._cells, self.decider.stricter(margin)
+        cells, aim = self.cells, self.decider.stricter(margin)
         shape = self.asked.plans, min(self.asked.max_changes, len(set(cells.columns)))
         declined, proven = ~self.decider.approves(rows), np.zeros(len(rows), dtype=bool)
         ways, values = np.full((len(rows), *shape), NONE), np.zeros((3, len(rows), *shape))
@@ -153,7 +153,7 @@ class Planner:
         count = len(trials.rows)
         taken, proven = np.full((count, *shape), NONE), np.zeros(count, dtype=bool)
         left = ~proven
-        needs = self._sum.needs(trials.decider, trials.rows) if self._sum else None
+        needs = self.sum.needs(trials.decider, trials.rows) if self.sum else None
         if needs is not None:
             taken, finished = self._exactly(trials, needs, shape, advance)
             whose, plan = np.nonzero(taken[:, :, 0] != NONE)
@@ -175,9 +175,9 @@ class Planner:
     def _exactly(
         self, trials: Trials, needs: np.ndarray, shape: tuple[int, int], advance: Advance
     ) -> tuple[np.ndarray, np.ndarray]:
-        assert self._sum
-        problem, steps = self._problem, int(self.asked.patience * STEPS)
-        of_rows = self._sum.of_rows(trials.cells, self.decider.policy.sign, trials.rows)
+        assert self.sum
+        problem, steps = self.problem, int(self.asked.patience * STEPS)
+        of_rows = self.sum.of_rows(trials.cells, self.decider.policy.sign, trials.rows)
 
         def some(start: int) -> tuple[np.ndarray, np.ndarray]:
             part = slice(start, start + ROWS_A_THREAD)
@@ -224,16 +224,16 @@ class Planner:
         return CUSHION * float(np.ptp(quartiles))
 
     @cached_property
-    def _sum(self) -> Sum | None:
+    def sum(self) -> Sum | None:
         return Sum.of(self.decider.model, self._population, self._probe)
 
     @cached_property
-    def _cells(self) -> Cells:
+    def cells(self) -> Cells:
         model, rows = self.decider.model, self._population
-        trees = self._sum.trees if self._sum else trees_within(model, rows, self._probe)
+        trees = self.sum.trees if self.sum else trees_within(model, rows, self._probe)
         return Cells.of(self._ways, rows, trees)
 
     @cached_property
-    def _problem(self) -> exact.Problem:
-        assert self._sum
-        return self._sum.problem(self._cells, self.decider.policy.sign)
+    def problem(self) -> exact.Problem:
+        assert self.sum
+        return self.sum.problem(self.cells, self.decider.policy.sign)

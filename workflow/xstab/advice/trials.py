@@ -1,5 +1,6 @@
 """Trying plans on the model itself: at their targets, and from there to their far ends."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -16,6 +17,7 @@ CELLS_AT_ONCE = 4_000_000  # of a matrix that the model is given
 MOST_CORNERS = 16
 SCATTERED = 32  # points of a box
 SWEEPS = 2  # along each way of a box
+Tried = tuple[np.ndarray, np.ndarray]  # whether each plan held, and its riskiest point
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,16 @@ class Trials:
         They begin with the targets and the far ends. If they are more than `SCATTERED`, it climbs
         from the riskiest of those, by sweeps of `most` points along one way after another.
         """
-        at_once = max(1, CELLS_AT_ONCE // (most * self.rows.shape[1]))
-        parts = (slice(start, start + at_once) for start in range(0, len(whose), at_once))
-        found = [self._hold(whose[part], taken[part], most) for part in parts]
+        found = [holds for holds, _ in self._tried(whose, taken, most)]
         return np.concatenate([np.zeros(0, dtype=bool), *found])
+
+    def riskiest(self, whose: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
+        """(plans, changes) the cells of the riskiest of those points."""
+        return np.vstack([taken[:0], *(peak for _, peak in self._tried(whose, taken, most))])
+
+    def rows_at(self, whose: np.ndarray, taken: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """(plans, features) at the edges of these cells, but within the box of each plan."""
+        return self._asked(np.asarray, whose, taken, self._positions(whose, taken, points))
 
     def at_effort(self, whose: np.ndarray, limits: np.ndarray, effort: np.ndarray) -> np.ndarray:
         """Along the way of each of these cells, the first of so much effort, and none beyond it."""
@@ -63,11 +71,17 @@ class Trials:
         found = np.searchsorted(cells.way + 1j * cells.rank, cells.way[limits] + 1j * ranks)
         return np.minimum(np.maximum(found, self.of(self.windows.first, whose, limits)), limits)
 
-    def _hold(self, whose: np.ndarray, taken: np.ndarray, most: int) -> np.ndarray:
+    def _tried(self, whose: np.ndarray, taken: np.ndarray, most: int) -> Iterator[Tried]:
+        at_once = max(1, CELLS_AT_ONCE // (most * self.rows.shape[1]))
+        for start in range(0, len(whose), at_once):
+            yield self._climb(whose[start : start + at_once], taken[start : start + at_once], most)
+
+    def _climb(self, whose: np.ndarray, taken: np.ndarray, most: int) -> Tried:
         last = np.where(taken == NONE, NONE, self.of(self.windows.last, whose, taken))
         near, far = self.efforts(whose, taken), self.efforts(whose, last)
         sizes, changes = last - taken + 1, taken.shape[1]
         holds, worst = np.ones(len(whose), dtype=bool), taken.copy()
+        peak, height = taken.copy(), np.full(len(whose), -np.inf)  # the worst of any attempt
 
         def attempt(plans: np.ndarray, moving: np.ndarray, shares: np.ndarray) -> None:
             """From the riskiest point so far, along the `moving` ways. Small boxes are covered."""
@@ -83,26 +97,26 @@ class Trials:
             some = np.where(shares[number] == 1, last[plan], some)
             points = np.where((volume <= len(shares))[plan, None], every, some)
             points = np.where(moving, points, worst[plan])
-            scores, policy = self._scores(whose[plan], taken[plan], points), self.decider.policy
+            own_plans, policy = (whose[plan], taken[plan]), self.decider.policy
+            positions = self._positions(*own_plans, points)
+            scores = self._asked(self.decider.scores, *own_plans, positions)
             holds[plan[policy.declines(scores)]] = False
             order = np.lexsort((-policy.risk(scores), plan))
             tried, riskiest = np.unique(plan[order], return_index=True)
-            worst[tried] = points[order[riskiest]]
+            worst[tried], risks = points[order[riskiest]], policy.risk(scores[order[riskiest]])
+            higher = tried[risks > height[tried]]
+            peak[higher], height[tried] = worst[higher], np.maximum(height[tried], risks)
 
         attempt(holds.copy(), np.ones(changes, dtype=bool), _shares(min(most, SCATTERED), changes))
         is_large = sizes.prod(axis=1, dtype=np.float64) > SCATTERED
         for change in [*range(changes)] * SWEEPS if most > SCATTERED else ():
             plans = holds & is_large & (sizes[:, change] > 1)
             attempt(plans, np.arange(changes) == change, np.linspace(0, 1, most)[:, None] ** 2)
-        return holds
+        return holds, peak
 
-    def _scores(self, whose: np.ndarray, taken: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """At the edges of these cells, but within the box of each plan."""
+    def _positions(self, whose: np.ndarray, taken: np.ndarray, points: np.ndarray) -> np.ndarray:
         near, far = self.targets(whose, taken), self.of(self.windows.far, whose, taken)
-        positions = np.where(
-            points > taken, np.minimum(self.cells.edge[points].clip(near), far), near
-        )
-        return self._asked(self.decider.scores, whose, taken, positions)
+        return np.where(points > taken, np.minimum(self.cells.edge[points].clip(near), far), near)
 
     def _asked(
         self, ask: OfRows, whose: np.ndarray, taken: np.ndarray, positions: np.ndarray

@@ -51,7 +51,8 @@ def compare(
     task: str | None = None,
     advice: Any = None,
     actions: Any = None,
-    max_changes: int = 3,
+    max_changes: int | None = None,
+    margin: float | None = None,
 ) -> Comparison:
     """Find the rows that a model update would give different reasons for a decline.
 
@@ -91,7 +92,8 @@ def compare(
         task: "regression" says that a torch module or a function predicts a number.
         advice: Plans that were issued, for `plans_honoured`: what `advise` returned or saved, a
             table of the changed rows, or a list of those.
-        actions, max_changes: Or else the old model's plans are made from these, as by `advise`.
+        actions, max_changes, margin: Or else the old model's plans are made from these, as by
+            `advise`. By default they have up to 3 changes and no margin.
 
     Example:
         result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)

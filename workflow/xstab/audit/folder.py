@@ -25,7 +25,8 @@ FILES = (*FIRST_FILES, *LATER_FILES)
 EVERY_FILE = (*FILES, PLANS, BROKEN, *(f"{name}.csv" for name in OPTIONAL_TABLES))
 FRONTIER, MODEL = "frontier.csv", "model"
 MODELS = tuple(MODEL + suffix for suffix in (*OWN_SUFFIXES.values(), ".joblib"))
-STABILISED = (FRONTIER, *MODELS)
+OF_PLANS = ("exceptions.csv", "set_aside.csv")
+STABILISED = (FRONTIER, *OF_PLANS, *MODELS)
 TITLE = b"<title>Whose reasons change?</title>"
 ROW_DATA = b'<script type="application/json" id="row-data">'
 

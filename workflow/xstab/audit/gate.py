@@ -131,7 +131,7 @@ def checked_limits(
 def check_measurable(limits: Mapping[str, float], options: AuditOptions) -> None:
     """Refuse at once a gate whose figure this audit will not have."""
     for name in limits:
-        if gated()[name].is_gain and options.label is None:
+        if gated()[name].needs_label and options.label is None:
             raise XstabError(f"A gate on {name} needs the outcomes. Name their column as `label`.")
         if name.startswith(WORST) and not options.group:
             raise XstabError(f"A gate on {name} needs groups. Name their column as `group`.")

@@ -62,6 +62,7 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "advice": (str, "FOLDER", "issued plans, or a table of changed rows; may be repeated"),
         "actions": (str, "FILE", "or what applicants can change, to make the old model's plans"),
         "max_changes": (int, "N", "the most features that such a plan changes (3)"),
+        "margin": (float, "M", "the room that it has to spare, in log-odds (0)"),
     },
     "explaining": {
         "explainer": (

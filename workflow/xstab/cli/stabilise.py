@@ -9,9 +9,10 @@ from xstab.cli.flags import audit_parser, with_flags
 
 ABOUT = """Make an update with the new model's accuracy and the old model's reasons. OLD and NEW are
 model files as for `xstab compare`, so load only files that you trust. DATA should hold recent rows
-that neither was trained on."""
+that neither was trained on. With --advice it honours the plans that were issued, and with --actions
+those of applicants whom it has not seen."""
 STATUS = """Exit status: 0 for a new model, or for the advice to keep the old one; 1 if nothing
-meets the aim, or the model to use misses a gate; 2 for any error."""
+meets the aim, or the model to use misses a gate or breaks an issued plan; 2 for any error."""
 AIMS = {
     "keep": "the most accurate model that keeps this share of the sets of reasons",
     "gain": "or the steadiest with this share of the challenger's gain (0.9)",

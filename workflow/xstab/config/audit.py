@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from xstab.config.actions import MOST_CHANGES, read_actions
+from xstab.config.actions import MOST_CHANGES, Asked, read_actions
 from xstab.config.code import Function
 from xstab.config.explainers import Rows, Samples
-from xstab.config.kinds import Count, Finite, Positive, Seed, Settings, as_list
+from xstab.config.kinds import Count, Finite, Positive, Seed, Settings, Size, as_list
 from xstab.errors import XstabError, suggest
 
 SIDES = ("old", "new")
@@ -99,7 +99,8 @@ class AuditOptions(Reasoning):
     task: Literal["regression"] | None = None
     advice: Any = None
     actions: Any = None  # as `read_actions` gives them
-    max_changes: Annotated[Count, Field(le=MOST_CHANGES)] = 3
+    max_changes: Annotated[Count, Field(le=MOST_CHANGES)] | None = None  # these two as in `Asked`
+    margin: Size | None = None
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -123,9 +124,16 @@ class AuditOptions(Reasoning):
         for name in ("train", "bad_label"):
             if getattr(options, name) is not None and options.label is None:
                 raise XstabError(f"`{name}` needs the outcomes. Name their column as `label`.")
+        if options.margin and options.actions is None:
+            raise XstabError("`margin` is that of the plans which are made from `actions`.")
         actions = None if options.actions is None else read_actions(options.actions)
         read = {"explainer": _explainer(options.explainer), "actions": actions}
         return options.model_copy(update=read)
+
+    @property
+    def asked(self) -> Asked:
+        """What plans are made from the `actions`."""
+        return Asked(**self.model_dump(include={"max_changes", "margin"}, exclude_none=True))
 
     def side(self, position: int) -> Side:
         """Of the model at this position among the old one, the new one, and the old one's twins."""
@@ -204,6 +212,8 @@ def _in_words(problem: Any) -> str:
         return f"The {subject} cannot be '{value}'. Choose from: {choices}."
     if name == "max_changes":
         return f"`max_changes` must be a whole number from 1 to {MOST_CHANGES}, but it is {shown}."
+    if name == "margin":
+        return f"`margin` must be a number from 0 up, but it is {shown}."
     if name in LEAST:
         return f"`{name}` must be a whole number from {LEAST[name]} up, but it is {shown}."
     subject = "The threshold" if name.endswith("threshold") else f"`{name}`"

@@ -5,7 +5,7 @@ from typing import Any
 
 from xstab.config.kinds import Choice
 from xstab.config.models import Model
-from xstab.config.updates import Update
+from xstab.config.updates import AfterPlans, Augment, Update
 from xstab.errors import XstabError
 
 
@@ -38,6 +38,16 @@ def check_explainer(explainer: str, models: list[Choice[Model]], where: str) -> 
                 f"{where}: {explainer} cannot explain the model '{model.name}', which {why}. "
                 "Give that model a study of its own."
             )
+
+
+def check_no_plans(updates: list[Choice[Update]], where: str) -> None:
+    """For a study without actions."""
+    for update in updates:
+        own = update.settings
+        asked = {"margin", "plans", "periods"} & own.model_fields_set
+        if isinstance(own, Augment) or (asked and isinstance(own, AfterPlans)):
+            what = f"`{min(asked)}` of '{update.name}'" if asked else f"'{update.name}'"
+            raise XstabError(f"{where}: {what} is about plans, so give `actions` under `reasons`.")
 
 
 def ignored_settings(models: list[Choice[Model]], updates: list[Choice[Update]]) -> list[str]:

@@ -24,7 +24,13 @@ from xstab.config.models import MODELS, Decay, Model
 from xstab.config.own import OwnExplainer, OwnShift, OwnUpdate
 from xstab.config.own_models import OwnModel
 from xstab.config.shifts import SHIFTS, Natural, Rolling, Shift
-from xstab.config.skipped import check_explainer, ignored_settings, unsuited, without_theory
+from xstab.config.skipped import (
+    check_explainer,
+    check_no_plans,
+    ignored_settings,
+    unsuited,
+    without_theory,
+)
 from xstab.config.updates import UPDATES, Update
 from xstab.errors import XstabError, suggest
 
@@ -173,6 +179,10 @@ def parse_study(name: str, raw: Any, *, trials: int, draws: int, folder: Path = 
         raise XstabError(f"{where}.recommend: {given.recommend.metric} {NEEDS_REASONS}")
     if given.recommend.metric == "plans_honoured" and not (given.reasons and given.reasons.actions):
         raise XstabError(f"{where}.recommend: plans_honoured needs `actions` under `reasons`.")
+    if not (given.reasons and given.reasons.actions):
+        check_no_plans(updates, f"{where}.updates")
+    elif not given.reasons.decides and given.reasons.adverse in ("high", "low"):
+        raise XstabError(f"{where}.reasons: `actions` need a `threshold` or a `decline_rate`.")
     if given.reasons:
         check_explainer(given.reasons.explainer, models, f"{where}.reasons")
     if given.reasons and "metric" not in given.recommend.model_fields_set:

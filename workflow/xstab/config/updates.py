@@ -22,9 +22,20 @@ class Update(Kind):
 
     function: ClassVar[str]  # (updating, **options) -> updated models as arrays
     # What `function` is given beside the shifted rows: the "base" models, the "challenger" that
-    # `retrain` makes on the same rows, and the study's rules for "reasons".
+    # `retrain` makes on the same rows, the study's rules for "reasons", and if those have actions
+    # the "advisers" of some periods.
     needs: ClassVar[tuple[str, ...]] = ("base",)
     overrides: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def plans_margin(self) -> float:
+        """That of the plans which the base model gives, and by which this update is judged."""
+        return 0.0
+
+    @property
+    def periods_advised(self) -> int:
+        """How many "advisers" it needs."""
+        return 1
 
     def applied_to(self, model: Model) -> Model:
         """The settings of the updated model."""
@@ -66,7 +77,25 @@ class Keep(Update):
         return 0
 
 
-class Training(Update):
+class AfterPlans(Update):
+    """An update that follows plans which were given with a margin."""
+
+    margin: Size = 0.0
+
+    @property
+    def plans_margin(self) -> float:
+        return self.margin
+
+    def options(self, model: Model) -> dict[str, Any]:
+        """The margin changes no model that does not look at plans."""
+        unused = set() if "advisers" in self.needs else {"margin"}
+        return self.model_dump(exclude={"kind", *self.overrides, *unused})
+
+    def ignored(self, model: Model) -> dict[str, str]:
+        return {key: why for key, why in super().ignored(model).items() if key != "margin"}
+
+
+class Training(AfterPlans):
     """An update by the model's own way of training."""
 
     overrides = SCHEDULE
@@ -86,6 +115,13 @@ class Retrain(Training):
     overrides = (*SCHEDULE, "members")
 
     members: Count | None = None
+
+
+class Augment(Training):
+    """Retraining with the base model's plans as approved rows (Ferrario and Loi, 2022)."""
+
+    function = "xstab.updates.plans:augment"
+    needs = ("base", "reasons", "advisers")
 
 
 class Finetune(Training):
@@ -125,11 +161,11 @@ class Refresh(Update):
         return None if model.refresh else "only the kinds xgboost and lightgbm can be refreshed"
 
 
-class Stabilise(Update):
+class Stabilise(AfterPlans):
     """The challenger's scores with the base model's reasons. Strength 0 is the challenger."""
 
     function = "xstab.updates.refit:stabilise"
-    needs = ("base", "challenger", "reasons")
+    needs = ("base", "challenger", "reasons", "advisers")
 
     strength: Annotated[Size, Field(le=1e6)] = 3.0
     labels: Annotated[Size, Field(le=1)] = 0.0  # their share in the target, beside the challenger
@@ -137,6 +173,12 @@ class Stabilise(Update):
     max_trees: Count | None = None  # by default twice the challenger's
     off_data: Size = 0.0  # the weight of the old scores on rows off the data
     keep_also: Literal["native", "tree_shap"] | None = None
+    plans: Size = 3.0  # the weight on plans for each unit of strength, if the study has actions
+    periods: Annotated[int, Field(ge=0, strict=True)] = 1  # whose issued plans it honours
+
+    @property
+    def periods_advised(self) -> int:
+        return max(1, self.periods)
 
     def functions(self, model: Model) -> dict[str, str]:
         """Boosted trees of a built-in kind come back as bare leaves, and the rest as they were."""
@@ -155,6 +197,7 @@ class Stabilise(Update):
 UPDATES: dict[str, type[Update]] = {
     "keep": Keep,
     "retrain": Retrain,
+    "augment": Augment,
     "finetune": Finetune,
     "refresh": Refresh,
     "stabilise": Stabilise,

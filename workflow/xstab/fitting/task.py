@@ -31,10 +31,11 @@ class Task:
     start: Callable[[int], Arrays] | None = None  # trial -> the model to go on from
     history: bool = False  # also keep the weights after every epoch
     device: str = "cpu"
+    first: int = 0  # the trial whose random numbers its trial 0 has
 
     def rng(self, purpose: str, trial: int, member: int = 0) -> np.random.Generator:
         """A trial's random numbers for "init" or "order"."""
-        return stream(self.seed, purpose, trial, member, int(purpose == self.vary))
+        return stream(self.seed, purpose, self.first + trial, member, int(purpose == self.vary))
 
     def pairs(self) -> Iterator[tuple[Pair, np.ndarray, np.ndarray, int]]:
         """Every pair with its rows, labels and seed, for kinds that fit one model at a time.

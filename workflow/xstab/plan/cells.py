@@ -67,7 +67,8 @@ class CellPlanner:
             scores.append(pairs.bounds(asked.theory))
         explained = base if isinstance(update.settings, Keep) else updated
         if asked.reasons and change.rules:
-            scores.append(replace(pairs, updated=explained).audit(change.rules, asked.reasons))
+            audited, margin = replace(pairs, updated=explained), update.settings.plans_margin
+            scores.append(audited.audit(change.rules, asked.reasons, margin))
         loading = {"base": base.load, "updated": updated.load}
         loading["data"] = in_results(versions.held_out.job.output)
         yield self._cell(change, update, None, scores, base.job, updated.job) | {"loading": loading}
@@ -122,4 +123,5 @@ class CellPlanner:
 def _in_effect(update: Update, model: Model) -> dict[str, Any]:
     """The update's settings, without those that this model ignores."""
     used = {"kind", *update.overrides, *update.options(model)} - set(update.ignored(model))
+    used |= {"margin"} if update.plans_margin else set()
     return update.model_dump(include=used, exclude_none=True)

@@ -129,8 +129,8 @@ class Pairs:
             megabytes=300 + updated.data.cost(60)["megabytes"],
         )
 
-    def audit(self, rules: Job, asked: Reasons) -> Job:
-        """The audit's figures."""
+    def audit(self, rules: Job, asked: Reasons, margin: float) -> Job:
+        """The audit's figures. The base model's plans have this margin."""
         updated = self.updated
         rows = updated.data.rows / 4 if asked.rows == "all" else asked.rows
         exact = asked.explainer in ("auto", *FITTED) and "sgd" not in self.base.model.offers
@@ -146,6 +146,7 @@ class Pairs:
                 "side": self.versions.side,
                 "explaining": asked.explaining,
                 "seed": self.planner.config.seed,
+                **({"margin": margin} if margin else {}),
             },
             functions=self.base.loading("load_base") | updated.loading("load_updated"),
             label=f"Auditing the reasons of {updated.name}",

@@ -22,6 +22,7 @@ class Trained:
     data: Data
     trials: int
     name: str  # in the user's words
+    base: "Trained | None" = None  # the models that these are an update of
 
     @property
     def size(self) -> int:
@@ -71,6 +72,12 @@ def train(
         assert earlier
         inputs[role] = earlier.job
         functions |= earlier.loading(f"load_{role}")
+    adviser = base if rules and "advisers" in update.needs and "actions" in rules.settings else None
+    for back in range(update.periods_advised):
+        if adviser:
+            inputs |= {f"adviser{back}": adviser.job, f"adviser{back}_data": adviser.data.job}
+            functions |= adviser.loading(f"load_adviser{back}")
+            adviser = adviser.base
 
     updated = update.applied_to(model)
     work = trials * data.draws * data.rows * update.work(model, data.features)
@@ -105,4 +112,4 @@ def train(
         megabytes=threads * data.cost(30)["megabytes"] + 14 * copies * weights / 1e6,
         threads=threads,
     )
-    return Trained(job, updated, data, trials, name)
+    return Trained(job, updated, data, trials, name, base)

@@ -11,7 +11,7 @@ from xstab.audit.conclusions import conclude
 from xstab.audit.evidence import identify
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.models import from_models
-from xstab.audit.gathering.plans import plans_of
+from xstab.audit.gathering.plans import features_of, plans_of
 from xstab.audit.gathering.reading import match_up
 from xstab.audit.result import Comparison
 from xstab.config.audit import AuditOptions
@@ -20,17 +20,29 @@ from xstab.errors import XstabError
 from xstab.stabilising import overlap
 from xstab.stabilising.budget import Budget
 from xstab.stabilising.candidates import KEEP, Candidate
+from xstab.stabilising.choice import Chooser, searched
 from xstab.stabilising.cost import cost_of, trees_in
-from xstab.stabilising.frontier import Aim, Point, as_table, ends, measured, ranked
-from xstab.stabilising.judge import Judge, beside_old, gains_beyond_noise, in_place_of_challenger
+from xstab.stabilising.duty import FLIPS
+from xstab.stabilising.frontier import Aim, Point, as_table, ends
+from xstab.stabilising.judge import (
+    ISSUED,
+    PLANS,
+    Judge,
+    beside_old,
+    gains_beyond_noise,
+    in_place_of_challenger,
+)
 from xstab.stabilising.keeping import check_also
+from xstab.stabilising.ledger import Ledger, Standing
 from xstab.stabilising.methods import methods_for
+from xstab.stabilising.owing import owed_by, unseen_plans, with_actions_of
 from xstab.stabilising.parts import CHOOSE, FIT, REPORT, Part, outcomes, split
+from xstab.stabilising.price import Price, price_of
 from xstab.stabilising.rare import with_known_levels
 from xstab.stabilising.result import Stabilised
 from xstab.stabilising.review import qualities, reviewed
 from xstab.stabilising.shipping import Shipment, ship
-from xstab.stabilising.steering import steered
+from xstab.stabilising.steering import Steering
 
 
 def stabilise(
@@ -69,6 +81,9 @@ def stabilise(
         fit_on: Other rows to fit on, such as the challenger's training rows. They need no label.
         budget: An `xstab.stabilising.budget.Budget`, to search with less work or with more.
         options: Any other keywords of `compare`, such as `reference`, `reasons` and `fail_under`.
+            The result approves the plans in `advice`, and is fitted to those that `actions` would
+            give other applicants. A limit on `newly_declined` or `negative_flip_rate` in
+            `fail_over` is held by a penalty, if no candidate keeps it without.
 
     Example:
         result = xstab.stabilise(old, new, applicants, adverse="default", threshold=0.3)
@@ -78,13 +93,9 @@ def stabilise(
         options | {"adverse": adverse, "threshold": threshold, "label": label}
     )
     aim, budget = Aim(gain, keep, strength, max_loss, max_trees), budget or Budget()
-    whole = _matched(old, new, rows, settings, aim)
+    whole, ledger = _matched(old, new, rows, settings, aim)
     check_also(keep_also, whole)
     labels, warnings, notes = outcomes(whole), list[str](), list[str]()
-    if settings.advice is not None or settings.actions is not None:
-        notes.append(
-            "The plans are measured, and a gate on them steers the choice. No fit sees them."
-        )
     if fit_on is not None:
         fit_on, warnings = overlap.apart(fit_on, whole)
     parts = split(whole, labels, fit_on)
@@ -93,8 +104,16 @@ def stabilise(
     fitting, choosing, reporting = parts[FIT], parts[CHOOSE], parts[REPORT]
     # A share of a gain that these rows cannot tell from nothing would be noise.
     is_shown = labels is not None and gains_beyond_noise(choosing.matchup, choosing.adverse)[0]
+    issued, flips = whole.options.advice, [name for name in FLIPS if name in limits]
     judge, reviewer = (
-        Judge(part.matchup, part.adverse, budget, by_closeness=not (gains and is_shown))
+        Judge(
+            part.matchup,
+            part.adverse,
+            budget,
+            by_closeness=not (gains and is_shown),
+            plans={ISSUED: issued, PLANS: unseen_plans(part.matchup, issued)},
+            flips=flips,
+        )
         for part in (choosing, reporting)
     )
 
@@ -102,24 +121,23 @@ def stabilise(
     points: list[Point] = []
     chosen: Point | None = kept
     if gains or whole.dropped or strength is not None or max_loss is not None:
-        fits = _fits(whole, aim, notes)
-        wider = with_known_levels(fitting.matchup)
+        steering = Steering(_with_plans(judge), limits)
+        chooser = Chooser(judge, aim, challenger, _fits(whole, aim, notes), steering, issued)
+        wider, owed = owed_by(fitting.matchup, choosing.matchup, issued, flips, budget)
         methods = methods_for(
-            wider, fitting.adverse, budget, max_trees=max_trees, keep_also=keep_also
+            wider, fitting.adverse, budget, max_trees=max_trees, keep_also=keep_also, owed=owed
         )
-        candidates = methods.candidates(strength, labelled=fitting.adverse is not None)
-        points = measured(candidates, judge, methods.notes, needs_first=bool(strength))
-        notes += methods.notes
-        chosen = _chosen(ranked(challenger, points, aim, fits=fits), judge, limits, notes)
+        points, chosen = searched(methods, chooser, notes, labelled=fitting.adverse is not None)
 
     # Where there is no new model, the audit is of the challenger.
-    result, shipment = None, Shipment(None if chosen is None else old, [], {})
+    result, shipment, standing = None, Shipment(None if chosen is None else old, [], {}), None
     if chosen and chosen is not kept:
-        shipment = ship(with_known_levels(beside_old(whole, chosen.candidate)))
+        shipment, standing = _shipped(whole, chosen.candidate)
         if chosen is challenger:
             shipment = replace(shipment, model=new)
         else:
             result = replace(chosen.candidate, build=lambda: shipment.model)
+    reporting = replace(reporting, matchup=_with_plans(reviewer))
     audit = _audit(whole, reporting, result or challenger.candidate, limits)
     if chosen is kept and limits:
         audit = replace(audit, gates=_audit(whole, reporting, kept.candidate, limits).gates)
@@ -146,10 +164,15 @@ def stabilise(
         files=tuple(shipment.files),
         withheld=shipment.withheld,
         has_own_threshold=bool(result and result.threshold is not None),
+        price=_price(reviewer, sides.get("result")),
+        **(ledger.account(standing, whole, notes) if ledger and chosen else {}),
     )
 
 
-def _matched(old: Any, new: Any, rows: Rows, settings: AuditOptions, aim: Aim) -> Matchup:
+def _matched(
+    old: Any, new: Any, rows: Rows, settings: AuditOptions, aim: Aim
+) -> tuple[Matchup, Ledger | None]:
+    """Its option `advice` holds the issued plans that are not set aside, if there are any."""
     if rows is None or form_of(old) or form_of(new):
         raise XstabError("Give two models and a table of rows. Attributions cannot be stabilised.")
     if settings.target == "margin":
@@ -159,9 +182,12 @@ def _matched(old: Any, new: Any, rows: Rows, settings: AuditOptions, aim: Aim) -
     whole = match_up((old, new), rows, settings)
     if len({(model.whole or model).outcome.task for model in whole.models}) > 1:
         raise XstabError("Both models must have two classes, or both more, or both be regressors.")
-    if settings.advice is not None:  # while all the rows are at hand, for any ids to be found in
-        return whole.with_options(advice=plans_of(whole))
-    return whole
+    if settings.advice is None:
+        return whole, None
+    issued = plans_of(whole)  # while all the rows are at hand, for any ids to be found in
+    assert issued
+    ledger = Ledger.of(issued, whole)
+    return with_actions_of(issued, whole).with_options(advice=ledger.plans or None), ledger
 
 
 def _fits(whole: Matchup, aim: Aim, notes: list[str]) -> bool:
@@ -177,16 +203,25 @@ def _fits(whole: Matchup, aim: Aim, notes: list[str]) -> bool:
     return size is None or size <= aim.max_trees
 
 
-def _chosen(
-    best: list[Point], judge: Judge, limits: dict[str, float], notes: list[str]
-) -> Point | None:
-    if not limits or len(best) < 2:
-        return next(iter(best), None)
-    if (found := steered(best, judge.matchup, limits)) is None:
-        notes.append("On the rows that choose, no candidate that meets the aim passes the gates.")
-    elif found is not best[0]:
-        notes.append("The gates steered the choice. By the aim alone it would have been another.")
-    return found or best[0]
+def _with_plans(judge: Judge) -> Matchup:
+    """For audits, which need not make the plans of its rows again."""
+    matchup = judge.matchup
+    return matchup.with_options(advice=matchup.options.advice or judge.plans.get(PLANS))
+
+
+def _shipped(whole: Matchup, candidate: Candidate) -> tuple[Shipment, Standing | None]:
+    """Each file is tried at the targets of the issued plans, and at their riskiest points."""
+    matchup, issued = beside_old(whole, candidate), whole.options.advice
+    if not issued:
+        return ship(with_known_levels(matchup)), None
+    matchup = with_known_levels(matchup, [issued.followed[features_of(whole)]])
+    standing = Standing.of(issued, matchup)
+    return ship(matchup, np.vstack([standing.targets, standing.riskiest])), standing
+
+
+def _price(reviewer: Judge, result: Matchup | None) -> Price | None:
+    plans = next(iter(reviewer.plans.values()), None)
+    return price_of(plans, reviewer.matchup, result) if plans and result else None
 
 
 def _audit(

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xstab.stabilising.candidates import OF_A_BLEND, WITH_LABELS
+from xstab.stabilising.candidates import (
+    AGAINST_FLIPS,
+    FOR_DECISIONS,
+    FOR_ISSUED,
+    FOR_PLANS,
+    OF_A_BLEND,
+    WITH_LABELS,
+)
 
 
 @dataclass(frozen=True)
@@ -14,12 +21,22 @@ class Sweep:
     labels: float = 0.0  # the share of the way that each score is moved to the row's label
     old: float = 0.0  # or to the old model's, in log-odds
     second: float = 0.0  # or to a `second_opinion`
+    # The weights for each unit of strength. All but the first need something to be `Owed`.
+    reasons: float = 1.0
+    plans: float = 3.0
+    others: float = 1.0  # those that were not issued, as a share of their usual part
+    flips: float = 0.0
 
     @property
     def variant(self) -> str:
         """What follows the name of the method."""
         blended = OF_A_BLEND if self.old or self.second else ""
-        return blended + WITH_LABELS if self.labels else blended
+        blended += WITH_LABELS if self.labels else ""
+        if self.flips:
+            return blended + (AGAINST_FLIPS if self.reasons else FOR_DECISIONS)
+        if not self.reasons:
+            return blended + (FOR_PLANS if self.others else FOR_ISSUED)
+        return blended
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +49,8 @@ class Budget:
     background: int = 2000
     # The most weight, beside 1 for the rows, of the old scores on rows that lie off the data.
     off_data: float = 0.15
+    plans: int = 5000  # of each kind that a fit is drawn towards,
+    sampled_plans: int = 1500  # and as many that are made if the search is not exact
     judged_rows: int = 3000  # the most declined rows that a candidate is judged on,
     sampled_judged_rows: int = 400  # and as many if its values are slow
     first_steps: int = 800  # of a network at a first strength,
@@ -40,7 +59,16 @@ class Budget:
     # They can also hold it back, so the rows that choose decide. The first needs no labels.
     refits: Sequence[Sweep] = (
         Sweep((0.1, 0.25, 0.5, 0.8, 1.3, 2.5, 6, 15, 40)),
-        Sweep((3, 9, 25, 75, 200), labels=0.3),
-        Sweep((0.15, 0.4, 0.8, 1.5, 3, 8), old=0.15, second=0.45),
+        Sweep((3, 9, 25, 75, 200), labels=0.3, plans=0.1),
+        Sweep((0.15, 0.4, 0.8, 1.5, 3, 8), old=0.15, second=0.45, plans=0.7),
     )
     tunings: Sequence[Sweep] = (Sweep((0.1, 0.3, 1, 3, 10)), Sweep((0.5, 1, 2, 4), labels=1.0))
+    # Where none of those meets the aim with every plan, or keeps a limit on flips, reasons yield.
+    for_plans: Sequence[Sweep] = (
+        Sweep((0.05, 0.15, 0.5), reasons=0),
+        Sweep((0.02, 0.06, 0.2), reasons=0, others=0),
+    )
+    against_flips: Sequence[Sweep] = (
+        Sweep((0.1, 0.25, 0.6, 1.5, 4), reasons=0.3, plans=0.6, flips=5),
+        Sweep((0.1, 0.25, 0.6, 1.5, 4), reasons=0, plans=0.6, flips=5),
+    )

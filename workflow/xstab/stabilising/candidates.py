@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,22 @@ from xstab.stabilising.scale import Scale
 KEEP, RETRAIN, RECALIBRATE, BLEND = "old model", "challenger", "recalibrated", "blend"
 REFIT, TUNE, ROUNDS, EPOCHS = "refit", "fine-tune", "more rounds", "more epochs"
 WITH_LABELS, OF_A_BLEND = " with labels", " of a blend"  # after REFIT or TUNE
+FOR_PLANS, FOR_ISSUED = " for plans alone", " for issued plans alone"  # and after those
+AGAINST_FLIPS, FOR_DECISIONS = " against flips", " against flips alone"
+PURPOSES = (FOR_PLANS, FOR_ISSUED, FOR_DECISIONS, AGAINST_FLIPS)
 BLENDS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9)  # the challenger's shares
 
 
-@dataclass(frozen=True)
+def purpose_of(method: str) -> str:
+    return next((each for each in PURPOSES if method.endswith(each)), "")
+
+
+class Round(NamedTuple):
+    build: Callable[[], Any]
+    broken: int  # issued plans, by the fit's own scores
+
+
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A model that takes the challenger's columns and has its classes, built when it is needed."""
 
@@ -23,6 +35,7 @@ class Candidate:
     parameter: float  # the strength, the challenger's share, or the number of rounds or epochs
     build: Callable[[], Any]
     threshold: float | None = None  # if the challenger's would decline another share of the rows
+    rounds: Callable[[], Iterator[Round]] | None = None  # take a refit on, to every issued plan
 
 
 @dataclass(frozen=True)

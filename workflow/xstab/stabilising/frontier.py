@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import takewhile
 from numbers import Integral, Real
 
 import numpy as np
@@ -13,11 +12,10 @@ from xstab.audit.gathering.matchup import Matchup
 from xstab.config.code import OwnCodeError
 from xstab.errors import XstabError, counted
 from xstab.model.scorer import Untrusted
-from xstab.stabilising.candidates import KEEP, RECALIBRATE, RETRAIN, Candidate
-from xstab.stabilising.judge import Judge, Marks
+from xstab.stabilising.candidates import KEEP, RETRAIN, Candidate
+from xstab.stabilising.judge import PLANS, Judge, Marks
 
 USUAL_CANDIDATES = 30  # for the progress bar
-OVERLAP = 0.5  # of the rows that the two models both decline, which a point must decline too
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,25 @@ class Aim:
         ):
             raise XstabError(f"`max_trees` must be a whole number from 1, but it is {trees!r}.")
 
+    def spare(self, marks: Marks, challenger: Marks) -> float:
+        """By how much a candidate meets it. Below zero, or NaN, if it does not."""
+        if self.strength is not None:
+            return 0.0
+        if self.max_loss is not None:
+            return marks.quality.value - (challenger.quality.value - self.max_loss)
+        if not marks.gain.value > 0:
+            return -np.inf
+        return marks.gain.value - self.gain if self.keep is None else marks.kept.value - self.keep
 
-@dataclass(frozen=True)
+    def merit(self, marks: Marks) -> tuple[float, float]:
+        """Among those that meet it. A plan that survives counts as much as a set of reasons."""
+        kept = marks.kept.value + (marks.others[PLANS].value if PLANS in marks.others else 0)
+        if self.keep is not None:
+            return marks.gain.value, kept
+        return kept, marks.gain.value if self.max_loss is None else marks.quality.value
+
+
+@dataclass(frozen=True, eq=False)
 class Point:
     candidate: Candidate
     marks: Marks
@@ -84,33 +99,6 @@ def measured(
     return points
 
 
-def ranked(challenger: Point, points: list[Point], aim: Aim, *, fits: bool) -> list[Point]:
-    """The points that meet the aim, best first. `fits` is False if the challenger is too large.
-
-    The challenger meets the default aim only if it changes no reason, since otherwise there would
-    be a result whatever was found. The challenger's own class goes before xstab's estimator.
-    """
-    if aim.strength is not None:
-        return [points[0] if aim.strength else challenger]
-    own, fewest = challenger.marks, OVERLAP * challenger.marks.kept.rows
-    met = [challenger, *points] if fits else points
-    met = [p for p in met if p.marks.kept.rows >= fewest and p.candidate.method != RECALIBRATE]
-    if aim.max_loss is not None:
-        met = [p for p in met if p.marks.quality.value >= own.quality.value - aim.max_loss]
-        met.sort(key=lambda p: (-p.marks.kept.value, -p.marks.quality.value))
-    elif aim.keep is not None:
-        met = [p for p in met if p.marks.gain.value > 0 and p.marks.kept.value >= aim.keep]
-        met.sort(key=lambda p: (-p.marks.gain.value, -p.marks.kept.value))
-    else:
-        met = [p for p in met if p.marks.gain.value > 0 and p.marks.gain.value >= aim.gain]
-        met.sort(key=lambda p: (-p.marks.kept.value, -p.marks.gain.value))
-        if own.kept.value < 1:
-            met = list(takewhile(lambda p: p is not challenger, met))
-    if any(not p.marks.is_wrapped and p is not challenger for p in met):
-        return [p for p in met if not p.marks.is_wrapped]
-    return met
-
-
 def as_table(points: list[Point], chosen: Point | None, matchup: Matchup) -> pd.DataFrame:
     lines, outcome = [], matchup.outcome
     for point in points:
@@ -121,6 +109,7 @@ def as_table(points: list[Point], chosen: Point | None, matchup: Matchup) -> pd.
             line |= {f"{name}_ci_low": figure.ci_low, f"{name}_ci_high": figure.ci_high}
         line |= {"kept_main": marks.kept_main.value, "rows": marks.kept.rows}
         line |= {outcome.quality: marks.quality.value, "log_loss": marks.log_loss}
+        line |= {name: figure.value for name, figure in marks.others.items()}
         line |= {"declined": marks.declined, "chosen": point is chosen}
         lines.append(line)
     idle = {"log_loss": outcome.is_number, "declined": matchup.policies[0].threshold is None}

@@ -1,6 +1,6 @@
 """How much of the challenger's gain a model has on some rows, and how many reasons it keeps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,9 +8,12 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from xstab.advice.issued import Issued
+from xstab.audit.figures.outcomes import negative_flips
 from xstab.audit.figures.reasons import changes
 from xstab.audit.gathering.explaining import by_best_method, by_reason
 from xstab.audit.gathering.matchup import Matchup
+from xstab.audit.gathering.plans import scores_of
 from xstab.audit.gathering.reading import match_up
 from xstab.config.audit import AuditOptions
 from xstab.explainers.ladder import Method
@@ -24,11 +27,13 @@ from xstab.saved import Combined
 from xstab.seeds import stream
 from xstab.stabilising.budget import Budget
 from xstab.stabilising.candidates import Candidate
+from xstab.stabilising.duty import NEGATIVE_FLIPS, NEWLY_DECLINED
 from xstab.stabilising.keeping import contributions
 from xstab.stabilising.scale import cut_for, is_about
 
 ONE_SIDED = float(ndtri(0.95))
 LEEWAY = 2  # as `is_about` takes it. Most candidates were brought nearer on the rows to fit on
+ISSUED, PLANS = "issued", "plans"  # the shares approved at their targets: of those, and of others
 EXACT = 1e-4  # of the scores' spread
 
 
@@ -41,6 +46,7 @@ class Marks:
     log_loss: float
     declined: float  # the share of all rows
     is_wrapped: bool  # in xstab's own estimator
+    others: dict[str, Measure]  # those of `ISSUED`, `PLANS` and the `FLIPS` that were asked for
 
 
 def in_place_of_challenger(matchup: Matchup, model: Any, threshold: float | None) -> AuditOptions:
@@ -87,10 +93,18 @@ class Judge:
     """
 
     def __init__(
-        self, matchup: Matchup, adverse: np.ndarray | None, budget: Budget, *, by_closeness: bool
+        self,
+        matchup: Matchup,
+        adverse: np.ndarray | None,
+        budget: Budget,
+        *,
+        by_closeness: bool,
+        plans: Mapping[str, Issued | None] | None = None,
+        flips: Collection[str] = (),
     ) -> None:
         self.matchup, self.adverse, self.by_closeness = matchup, adverse, by_closeness
-        self.budget = budget
+        self.budget, self.flips = budget, flips
+        self.plans = {name: own for name, own in (plans or {}).items() if own}
         order = stream(matchup.options.seed, "judge").permutation(np.lexsort(matchup.rows.T))
         self._declined = order[matchup.declined[0][order]]
         self._old: dict[tuple, np.ndarray] = {}
@@ -103,10 +117,11 @@ class Judge:
     def old(self) -> Marks:
         matchup, values = self.matchup, self._values[0]
         same = replace(matchup, policies=matchup.policies[:1] * 2, scores=matchup.scores[:1] * 2)
-        return self._marks(replace(same, declined=matchup.declined[:1] * 2), [values, values])
+        same = replace(same, declined=matchup.declined[:1] * 2)
+        return replace(self._marks(same, [values, values]), others=self.others(matchup, side=0))
 
     def challenger(self) -> Marks:
-        return self._marks(self.matchup, self._values)
+        return replace(self._marks(self.matchup, self._values), others=self.others(self.matchup))
 
     def candidate(self, candidate: Candidate) -> tuple[Candidate, Marks]:
         """One that declines another share than the challenger gets its own threshold."""
@@ -118,7 +133,20 @@ class Judge:
         return candidate, self.marks(matchup)
 
     def marks(self, matchup: Matchup) -> Marks:
-        return self._marks(matchup, self._from_parts(matchup) or self._explained(matchup)[1])
+        marks = self._marks(matchup, self._from_parts(matchup) or self._explained(matchup)[1])
+        return replace(marks, others=self.others(matchup))
+
+    def others(self, matchup: Matchup, side: int = 1) -> dict[str, Measure]:
+        """The plans that one side's model honours, and the decisions that it flips."""
+        found, old, new = {}, matchup.declined[0], matchup.declined[side]
+        for name, plans in self.plans.items():
+            (scores,) = scores_of(plans, matchup, slice(side, side + 1))
+            found[name] = share(~matchup.policies[side].declines(scores))
+        if NEWLY_DECLINED in self.flips:
+            found[NEWLY_DECLINED] = share(~old & new)
+        if NEGATIVE_FLIPS in self.flips and not (self.adverse is None or matchup.outcome.is_number):
+            found[NEGATIVE_FLIPS] = negative_flips(old, new, self.adverse)
+        return found
 
     def _from_parts(self, matchup: Matchup) -> list[np.ndarray] | None:
         """Values add up as scores do. So if the candidate's own scores show it to be a sum of the
@@ -185,6 +213,7 @@ class Judge:
             log_loss,
             matchup.declined[1].mean(),
             isinstance(matchup.new.original, Combined),
+            {},
         )
 
     def quality(self, risks: np.ndarray) -> Measure:

@@ -14,6 +14,7 @@ from xstab.model.scorer import Untrusted
 from xstab.stabilising import wrapping
 from xstab.stabilising.budget import Budget, Sweep
 from xstab.stabilising.candidates import BLENDS, Candidate, Mixer
+from xstab.stabilising.duty import Owed
 from xstab.stabilising.problem import Problem, pose
 from xstab.stabilising.refit import trees
 from xstab.stabilising.refit.constraints import broken_by_a_blend
@@ -58,6 +59,12 @@ class Methods:
         yield from self.blends(BLENDS)
         yield from self.more()
 
+    def further(self, sweeps: Sequence[Sweep], *, blended: bool) -> Iterator[Candidate]:
+        """Refits by other sweeps: of the challenger, or of the blend that its own sweeps have."""
+        blend = next((s for s in self.sweeps if blended and s.second), Sweep(()))
+        with suppress(Untrusted):  # which `candidates` has noted
+            yield from self.refits([replace(s, old=blend.old, second=blend.second) for s in sweeps])
+
     def _refitted(self, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
         try:
             yield from self.refits(sweeps)
@@ -73,6 +80,7 @@ def methods_for(
     max_trees: int | None = None,
     penalty: str = "hinge",
     keep_also: str | None = None,
+    owed: Owed | None = None,
 ) -> Methods:
     """The challenger's kind decides."""
     notes: list[str] = []
@@ -90,7 +98,7 @@ def methods_for(
     ):
         try:
             unfitted: list[str] = []
-            problem = pose(matchup, adverse, budget, penalty, keep_also, unfitted)
+            problem = pose(matchup, adverse, budget, penalty, keep_also, unfitted, owed)
             notes += unfitted
             return replace(_own_methods(problem, max_trees, notes), unfitted=unfitted)
         except Untrusted as error:

@@ -13,13 +13,13 @@ from xstab.model.model import Model
 from xstab.model.scorer import logit
 from xstab.seeds import stream
 from xstab.stabilising.budget import Budget, Sweep
+from xstab.stabilising.duty import Duty, Owed
 from xstab.stabilising.keeping import Kept, contributions, kept_by
 from xstab.stabilising.labels import are_mixed, second_opinion, surprises
 from xstab.stabilising.penalties import PENALTIES, Penalty
-from xstab.stabilising.rows import anchors_among, between, made_up, off_the_data
+from xstab.stabilising.rows import MOST_ROWS, anchors_among, between, made_up, off_the_data
 from xstab.stabilising.scale import Scale, fitted_forms
 
-MOST_ROWS = 20_000  # to fit on
 ANCHORED_CELLS = 400_000  # anchors x features, which the penalty's memory goes by
 OFF_DATA = 0.25  # such rows, for each of the others
 SPREAD_OF_LOG_ODDS = 2  # a usual one, so that a strength means much the same for a regressor
@@ -42,6 +42,7 @@ class Problem:
     anchors: np.ndarray
     background: np.ndarray
     kept: Kept
+    owed: Owed | None
 
     def attributions(self, model: Model) -> np.ndarray:
         """(kinds x anchors, features)"""
@@ -84,6 +85,20 @@ class Problem:
     def wanted(self) -> np.ndarray:
         """(rows,) the challenger's probabilities, or numbers."""
         return self.new.scorer()(self.rows)
+
+    @cached_property
+    def duty(self) -> Duty | None:
+        if self.owed is None:
+            return None
+        return Duty.of(self.matchup, self.owed, self.applicants, self.new, self.unit, self.budget)
+
+    @property
+    def applicants(self) -> np.ndarray:
+        """The rows that are not off the data."""
+        return self.rows[: len(self.rows) - self.off_data]
+
+    def duty_in(self, sweep: Sweep) -> Duty | None:
+        return self.duty if self.duty and self.duty.binds(sweep) else None
 
     def targets(self, sweep: Sweep) -> np.ndarray:
         """(rows,) the probabilities that a sweep fits to."""
@@ -148,6 +163,7 @@ def pose(
     penalty: str,
     keep_also: str | None,
     notes: list[str],
+    owed: Owed | None = None,
 ) -> Problem:
     """`adverse` is 1 for each of the matchup's rows that has an adverse outcome, if known."""
     rng, (old, new) = stream(matchup.options.seed, "stabilise"), fitted_forms(matchup)
@@ -174,6 +190,7 @@ def pose(
         anchors=anchors,
         background=background,
         kept=kept_by(matchup, anchors, background, keep_also, notes),
+        owed=owed,
     )
 
 

@@ -1,5 +1,6 @@
 """Levels and gaps that the rows lack. The result will meet them, so it must score them well too."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -15,8 +16,8 @@ from xstab.seeds import stream
 FEW, MOST = 100, 5000  # rows with each such value, and with them all
 
 
-def with_known_levels(matchup: Matchup) -> Matchup:
-    """The same rows, numbered with every level that the challenger knows, and with gaps."""
+def with_known_levels(matchup: Matchup, others: Sequence[pd.DataFrame] = ()) -> Matchup:
+    """The same rows, numbered with gaps and with every level of the challenger or of `others`."""
     table, columns = named(matchup.given), matchup.new.columns
     absent, gaps = [], []
     for at, known in columns.known.items():
@@ -27,11 +28,11 @@ def with_known_levels(matchup: Matchup) -> Matchup:
     for cells in filter(None, (absent + gaps, absent)):
         more = pd.DataFrame([table.iloc[0].to_dict() | each for each in cells])
         with suppress(XstabError):  # a model refuses some of them
-            found = widened(matchup, more)
+            found = widened(matchup, pd.concat([more, *others]) if others else more)
             for model in found.models:
                 model.predict(found.codec.encode(more))
             return found
-    return matchup
+    return widened(matchup, pd.concat(others)) if others else matchup
 
 
 def rare_rows(matchup: Matchup, rows: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from xstab.store.header import as_json
 
 SUMMARISED = (
     *("method", "setting", "threshold", "model_file", "gain_by", "quality_gain", "review", "parts"),
-    *("notes", "qualities", "costs", "withheld"),
+    *("notes", "qualities", "costs", "withheld", "plans"),
 )
 
 
@@ -39,6 +39,7 @@ class Stabilised(Search):
         """The audit's `to_dict`, with all that is particular to the search under "stabilise"."""
         own = {name: getattr(self, name) for name in SUMMARISED}
         own |= {"aim": asdict(self.aim), "frontier": self.frontier.to_dict("records")}
+        own["price"] = self.price and asdict(self.price)
         own["files"] = [file.described() for file in self.files]
         whole = {"passed": self.passed, "verdict": verdict(self), "stabilise": plain(own)}
         return self.audit.to_dict() | whole
@@ -62,7 +63,10 @@ class Stabilised(Search):
         noted, audit = self.beside_earlier(folder), self.audit
         writers = writers_of(audit, noted.to_html(), noted.to_dict()) | models
         writers[files.FRONTIER] = partial(write_csv, self.frontier)
-        outdated = (*files.EVERY_FILE, *(files.MODELS if models else ()))
+        for name, table in zip(files.OF_PLANS, (self.exceptions, self.set_aside), strict=True):
+            if table is not None:
+                writers[name] = partial(write_csv, table)
+        outdated = (*files.EVERY_FILE, *((*files.MODELS, *files.OF_PLANS) if models else ()))
         return files.AUDIT.write(folder, writers, audit.rows, plain(audit.settings), outdated)
 
     def beside_earlier(self, folder: Path) -> "Stabilised":

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from xstab.audit.gate import unchanged
 from xstab.audit.gathering.matchup import Matchup
-from xstab.audit.gathering.plans import plans_of, scores_of
 from xstab.audit.result import Comparison
 from xstab.errors import XstabError
 from xstab.explainers.ladder import SHAPLEY
 from xstab.explainers.native import NATIVE, has_trees
 from xstab.metrics.intervals import UNDEFINED, Measure, share
 from xstab.stabilising.candidates import Candidate
-from xstab.stabilising.judge import Judge, beside_old
+from xstab.stabilising.judge import ISSUED, PLANS, Judge, beside_old
+from xstab.stabilising.price import followed_loosely
 
 UNSEEN = "lime"  # no fit looks at it
-PLANS = "plans_honoured"
+HONOURED, OTHERS, LOOSELY = "plans_honoured", "other_plans_honoured", "loose_plans_honoured"
 BY = "same_reasons_by_"
 AUDITED = ("same_reasons", "same_main_reason", "advice_holds")
 
@@ -34,16 +34,27 @@ def reviewed(judge: Judge, result: Candidate | None, audit: Comparison, notes: l
         )
         risks = beside_old(judge.matchup, result).risks[1]
         review["result"] = {"gain": judge.gain(risks), quality: judge.quality(risks)} | audited
-    if PLANS in figures:
-        review["result" if result else "challenger"][PLANS] = figures[PLANS]
-        if result and (plans := plans_of(judge.matchup)) is not None:
-            broken = judge.matchup.policies[1].declines(scores_of(plans, judge.matchup)[1])
-            review["challenger"][PLANS] = share(~broken)
+    sides = [judge.matchup, *([beside_old(judge.matchup, result)] if result else [])]
+    for side, matchup in zip(review.values(), sides, strict=True):
+        side |= _of_decisions(judge, matchup)
     for explainer in _others(judge):
         name, kept = _by_another(explainer, judge, result, notes)
         for side, own in zip(review.values(), kept, strict=False):
             side[BY + name] = own
     return review
+
+
+def _of_decisions(judge: Judge, matchup: Matchup) -> dict[str, Measure]:
+    """`plans_honoured` is of the issued plans if there are any, as it is in an audit."""
+    if not (found := judge.others(matchup)):
+        return found
+    if judge.plans:
+        first = ISSUED if ISSUED in found else PLANS
+        plans = {HONOURED: found.pop(first)} | (
+            {OTHERS: found.pop(PLANS)} if PLANS in found else {}
+        )
+        found = plans | {LOOSELY: followed_loosely(judge.plans[first], matchup)} | found
+    return found | {"declined": share(matchup.declined[1])}
 
 
 def qualities(judge: Judge, result: Matchup | None) -> dict[str, Measure]:

@@ -10,6 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 from xstab.audit.gathering.matchup import Matchup
 from xstab.errors import XstabError
 
+MOST_ROWS = 20_000  # to fit on
 FEWEST_ANCHORS = 5
 NEARLY = 1.1  # times a model's decline rate: the rows that it declines, or nearly does
 NEIGHBOURS, SWAPPED = 10, 0.4  # a made-up row takes this share of its cells from a neighbour
@@ -45,6 +46,16 @@ def made_up(rows: np.ndarray, pool: np.ndarray, count: int, rng: np.random.Gener
     own = rng.integers(len(rows), size=count)
     other = near[own, rng.integers(near.shape[1], size=count)]
     return np.where(rng.random((count, rows.shape[1])) < SWAPPED, pool[other], rows[own])
+
+
+def applicants_like(
+    rows: np.ndarray, pool: np.ndarray, count: int, rng: np.random.Generator, *, themselves: bool
+) -> np.ndarray:
+    """As many as `count`, made up where the rows `themselves` are too few, or are not wanted."""
+    rows, pool = (rng.permutation(each[np.lexsort(each.T)])[:MOST_ROWS] for each in (rows, pool))
+    own, rows = rows[: count if themselves else 0], rows[:count]
+    pool = pool if themselves else np.vstack([rows, pool])
+    return np.vstack([own, made_up(rows, pool, count - len(own) if len(rows) else 0, rng)])
 
 
 def anchors_among(

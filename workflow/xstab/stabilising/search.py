@@ -9,6 +9,7 @@ from xstab.audit.result import Comparison
 from xstab.metrics.intervals import Measure
 from xstab.stabilising.candidates import KEEP
 from xstab.stabilising.frontier import Aim
+from xstab.stabilising.price import Price
 from xstab.stabilising.review import Review
 from xstab.stabilising.shipping import File
 
@@ -36,6 +37,11 @@ class Search:
     has_own_threshold: bool = False  # the challenger's would decline another share of the rows
     files: tuple[File, ...] = ()  # those of the model that gave its scores again
     withheld: dict[str, str] | None = None  # and why any other did not
+    # With `advice`: how many plans were "issued", and are "honoured", "broken" or "set_aside".
+    plans: dict[str, int] | None = None
+    exceptions: pd.DataFrame | None = None  # a line for each that the model to use breaks,
+    set_aside: pd.DataFrame | None = None  # and for each that it is not held to
+    price: Price | None = None  # of the issued plans, or else of those that the rows would get
 
     @property
     def is_new(self) -> bool:
@@ -44,5 +50,6 @@ class Search:
 
     @property
     def passed(self) -> bool:
-        """False if no point meets the aim, or if the model to use misses a gate."""
-        return self.method is not None and self.audit.passed
+        """False if no point meets the aim, or the model misses a gate or breaks an issued plan."""
+        broken = self.plans and self.plans["broken"]
+        return self.method is not None and self.audit.passed and not broken

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 
+from xstab.errors import counted
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.words import metric_name, percent, with_interval
 from xstab.saved import Combined
 from xstab.stabilising import candidates
+from xstab.stabilising.review import HONOURED
 from xstab.stabilising.search import Search
 
 NAMES = {
@@ -27,7 +29,9 @@ WIDEST = 0.8  # interval of a share of the gain that still says something
 
 
 def name_of(method: str, setting: float) -> str:
-    return NAMES[method].format(setting)
+    purpose = candidates.purpose_of(method)
+    name = NAMES[method.removesuffix(purpose)]
+    return name.replace(" at strength", f"{purpose} at strength").format(setting)
 
 
 def gain_title(search: Search) -> str:
@@ -68,6 +72,7 @@ def verdict(search: Search) -> str:
             f"It keeps {_share(after['same_reasons'])} of the sets of reasons where the challenger "
             f"keeps {_share(before)}.",
         ]
+    parts.append(_honoured(search))
     if search.quality_gain.ci_low <= 0 and search.gain_by != search.quality:
         parts.append(_no_gain(search))
     if search.has_own_threshold:
@@ -77,6 +82,57 @@ def verdict(search: Search) -> str:
         if search.model.nodes is None:
             parts.append("It holds both models whole, and so grows with each update.")
     return " ".join(filter(None, parts)) + gates
+
+
+def _honoured(search: Search) -> str:
+    """Nothing without plans."""
+    before, after = search.review["challenger"], search.review.get("result", {})
+    if not (counts := search.plans) or not (held := counts["honoured"] + counts["broken"]):
+        if HONOURED not in after:
+            return ""
+        return (
+            f"Of the plans of applicants whom no fit saw, it honours {_share(after[HONOURED])} "
+            f"where the challenger honours {_share(before[HONOURED])}."
+        )
+    if not counts["broken"]:
+        every = f"all {held:,} plans that were" if held > 1 else "the plan that was"
+        rest = f", beside {counts['set_aside']:,} set aside" if counts["set_aside"] else ""
+        return f"It honours {every} issued{rest}, at the targets and beyond them."
+    why = "within the aim for accuracy" if search.aim.strength is None else "at that strength"
+    return (
+        f"It honours only {counts['honoured']:,} of the {counted(held, 'issued plan')}, and "
+        f"nothing that was tried honours more {why}. exceptions.csv lists the other "
+        f"{counts['broken']:,}, to be honoured by exception."
+    )
+
+
+def _price(search: Search) -> Iterator[str]:
+    if not (price := search.price):
+        return
+    whose = "issued plans" if search.plans and search.plans["honoured"] else "plans of these rows"
+    text = (
+        f"The price of the plans: the result approves {price.rescued:,} of the {price.plans:,} "
+        f"{whose} against the challenger's judgement."
+    )
+    if price.rescued:
+        text += (
+            f" The challenger's mean score for those is {price.mean_score:.3g}, at a threshold of "
+            f"{price.threshold:.3g}."
+        )
+    if price.rescued and not math.isnan(price.extra):
+        text += (
+            f" If every one is followed, it expects {price.expected:,.1f} adverse outcomes among "
+            f"them. That is {price.extra:,.1f} more than among as many applicants at the "
+            "threshold, whose place they take."
+        )
+    yield text
+
+
+def _set_aside(search: Search) -> Iterator[str]:
+    if search.set_aside is not None and len(search.set_aside):
+        counts = search.set_aside["why"].value_counts().items()
+        reasons = ", and ".join(f"{count:,} as {why}" for why, count in counts)
+        yield f"Of the issued plans, set_aside.csv lists those that were set aside: {reasons}."
 
 
 def _qualities(search: Search) -> str:
@@ -140,6 +196,8 @@ def _share(figure: Measure) -> str:
 
 
 def statements(search: Search) -> Iterator[str]:
+    yield from _price(search)
+    yield from _set_aside(search)
     swaps = search.audit.replacements.query("kind == 'set'").head(LISTED)
     if search.is_new and len(swaps):
         changes = "; ".join(

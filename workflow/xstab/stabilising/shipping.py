@@ -26,6 +26,7 @@ from xstab.libraries.library import Call, FileFormat
 from xstab.libraries.packing import packages_of
 from xstab.libraries.recognise import library_for, read_model
 from xstab.model.checks import checked, spanning
+from xstab.model.decisions import Policy
 from xstab.model.scorer import Untrusted, as_array
 
 LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -69,13 +70,13 @@ class Shipment:
     withheld: dict[str, str]  # why, by the file's name
 
 
-def ship(matchup: Matchup) -> Shipment:
-    """The files of the matchup's new model."""
+def ship(matchup: Matchup, promised: np.ndarray | None = None) -> Shipment:
+    """The files of the matchup's new model. Each must decide any `promised` rows as that does."""
     model, files, withheld = matchup.new.original, [], {}
-    trial = Trial(matchup)
+    trials = [Trial.spanning(matchup), *([] if promised is None else [Trial(matchup, promised)])]
     for form in formats_for(matchup.new.original):
         try:
-            file, loaded = _tried(form, trial)
+            file, loaded = _tried(form, *trials)
         except (Untrusted, XstabError) as error:
             withheld[f"{MODEL}{form.suffix}"] = str(error).rstrip(".")
             continue
@@ -85,20 +86,26 @@ def ship(matchup: Matchup) -> Shipment:
 
 
 class Trial:
-    """Rows with every level, and with gaps wherever the model takes them. And its scores."""
+    """Some rows, and the model's scores of them."""
 
-    def __init__(self, matchup: Matchup) -> None:
+    def __init__(self, matchup: Matchup, rows: np.ndarray) -> None:
         self.matchup, model = matchup, matchup.new
         self.whole, self.missing = model.whole or model, model.interface.missing
+        self.rows, self.scores = model.columns.rows(rows), self.whole.predict(rows)
+
+    @classmethod
+    def spanning(cls, matchup: Matchup) -> "Trial":
+        """Rows with every level, and with gaps wherever the model takes them."""
+        model, missing = matchup.new, matchup.new.interface.missing
         rows = np.vstack([spanning(matchup.rows, matchup.codec.levels), matchup.probe])
         numbers = np.setdiff1d(model.columns.positions, list(matchup.codec.levels))
-        for code in {np.nan, np.nan if self.missing is None else self.missing}:
+        for code in {np.nan, np.nan if missing is None else missing}:
             gaps = np.repeat(rows[None, :8], len(numbers), axis=0)
             gaps[np.arange(len(numbers)), :, numbers] = code
             with suppress(XstabError), warnings.catch_warnings(action="ignore"):  # it takes none
-                self.whole.predict(gaps := gaps.reshape(-1, rows.shape[1]))
+                (model.whole or model).predict(gaps := gaps.reshape(-1, rows.shape[1]))
                 rows = np.vstack([rows, gaps])
-        self.rows, self.scores = model.columns.rows(rows), self.whole.predict(rows)
+        return cls(matchup, rows)
 
     def outputs(self, call: Call, loaded: Any, rows: Rows, missing: float | None) -> np.ndarray:
         """Empty if the call fails, as most do: each suits another kind of model."""
@@ -115,8 +122,19 @@ class Trial:
         slack = TOLERANCE * np.abs(scores).max()
         return outputs.shape == scores.shape and bool(np.abs(outputs - scores).max() <= slack)
 
+    def decides_alike(self, outputs: np.ndarray) -> bool:
+        """Of outputs that agree."""
+        policy, chosen = self.matchup.policies[1], list(self.matchup.new.chosen) or [-1]
+        both = (each.reshape(len(outputs), -1)[:, chosen] for each in (self.scores, outputs))
+        own, theirs = (policy.declines(policy.shown(_total(each, policy))) for each in both)
+        return bool((own == theirs).all())
 
-def _tried(form: FileFormat, trial: Trial) -> tuple[File, Any]:
+
+def _total(columns: np.ndarray, policy: Policy) -> np.ndarray:
+    return columns.sum(axis=1).clip(max=1 if policy.probability else None)
+
+
+def _tried(form: FileFormat, trial: Trial, plans: Trial | None = None) -> tuple[File, Any]:
     """Raises `Untrusted` unless some call of the file gives the scores."""
     model, name = trial.matchup.new.original, f"{MODEL}{form.suffix}"
     assert form.save and form.opened
@@ -129,6 +147,10 @@ def _tried(form: FileFormat, trial: Trial) -> tuple[File, Any]:
         except Exception as error:
             raise Untrusted(f"It cannot be written and read again: {gist(error)}") from error
     text, call, missing, link = _reading(loaded, trial)
+    if plans:
+        outputs = LINKS[link](plans.outputs(call, loaded, plans.rows, missing))
+        if not (plans.agrees(outputs) and plans.decides_alike(outputs)):
+            raise Untrusted("Loaded again, it does not decide the plans as the fitted model does")
     levels = {}
     if form is not JOBLIB:
         for column, other in _reordered(trial.rows):

@@ -7,15 +7,20 @@ import pandas as pd
 from xstab.explainers.native import NATIVE
 from xstab.metrics.intervals import Measure
 from xstab.metrics.words import capital, metric_name, with_interval
-from xstab.stabilising.review import BY, UNSEEN
+from xstab.stabilising.duty import FLIPS, NEGATIVE_FLIPS, NEWLY_DECLINED
+from xstab.stabilising.judge import ISSUED, PLANS
+from xstab.stabilising.review import BY, HONOURED, LOOSELY, OTHERS, UNSEEN
 from xstab.stabilising.search import Search
 from xstab.stabilising.sentences import gain_title, name_of, shows_gain
 
+OF_OTHERS = "Plans honoured that no fit saw"
+LISTED = 10  # exceptions
 ASIDES = {UNSEEN: ", which no fit sees", NATIVE: ", the library's own"}
 
 
 def review_table(search: Search) -> pd.DataFrame:
     explainer = search.audit.settings["explainer"]
+    is_issued = ISSUED in search.frontier
     titles = {
         search.quality: metric_name(search.quality),
         "gain": gain_title(search),
@@ -26,14 +31,16 @@ def review_table(search: Search) -> pd.DataFrame:
             for name in search.review["challenger"]
             if name.startswith(BY)
         },
-        "plans_honoured": "Plans honoured",
+        HONOURED: "Issued plans honoured at their targets" if is_issued else OF_OTHERS,
+        OTHERS: OF_OTHERS,
+        LOOSELY: "Plans honoured when followed loosely",
+        **{name: capital(metric_name(name)) for name in (*FLIPS, "declined")},
     }
     if not search.quality_gain.rows:
         del titles[search.quality]
     if not shows_gain(search):
         del titles["gain"]
-    if "plans_honoured" not in search.review["challenger"]:
-        del titles["plans_honoured"]
+    titles = {name: title for name, title in titles.items() if name in search.review["challenger"]}
     columns = {
         side: {
             t: _cell(figures[n], ".3f" if n == search.quality else "z.1%")
@@ -70,11 +77,26 @@ def frontier_table(search: Search) -> pd.DataFrame:
         "Gain" if search.gain_by == search.quality else "Closeness": "gain",
         "Same set": "kept",
         "Same main": "kept_main",
+        "Issued": ISSUED,
+        "Other plans" if ISSUED in points else "Plans": PLANS,
+        "Newly declined": NEWLY_DECLINED,
+        "Negative flips": NEGATIVE_FLIPS,
         "Declined": "declined",
     }.items():
         if name in points:
-            columns[title] = ["" if math.isnan(part) else f"{part:z.0%}" for part in points[name]]
+            form = "z.1%" if name in (ISSUED, *FLIPS) else "z.0%"
+            columns[title] = ["" if math.isnan(x) else format(x, form) for x in points[name]]
     return pd.DataFrame(columns)
+
+
+def exceptions_table(search: Search) -> pd.DataFrame | None:
+    """The first few, unless the page is to show no row."""
+    table = search.exceptions
+    if table is None or not len(table) or not search.audit.settings["page_rows"]:
+        return None
+    shown = table.head(LISTED)[["id", "changes", "declined", "worst_score", "challenger_score"]]
+    scores = {name: shown[name].map("{:.3g}".format) for name in shown if name.endswith("score")}
+    return shown.assign(**scores).rename(columns=lambda name: capital(name.replace("_", " ")))
 
 
 def aligned(table: pd.DataFrame) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 from xstab.advice.in_a_study import check_actions
 from xstab.audit.figures.table import figures_in
 from xstab.audit.gathering.rules import ReasonRules, adverse_class, codes_among, read_rules
-from xstab.audit.gathering.study import Followed, audit_figures, plans_in_a_study
+from xstab.audit.gathering.study import Advised, audit_figures, plans_in_a_study
 from xstab.config.actions import read_actions
 from xstab.config.code import blamed
 from xstab.data.levels import positions_among
@@ -73,8 +73,11 @@ def run(job: Job) -> None:
     names = [figure.judged_name for figure in figures_in("studies", bool(rules.actions))]
 
     @cache
-    def plans(trial: int) -> Followed | None:
-        return plans_in_a_study(base.load(trial), sample.values, data.features.encoding, rules)
+    def plans(trial: int) -> Advised | None:
+        if not rules.actions:
+            return None
+        encoding, margin = data.features.encoding, settings.get("margin", 0.0)
+        return plans_in_a_study(base.load(trial), sample.values, encoding, rules, margin)
 
     for trial, draw in updated.stored:
         figures = {name: np.full(len(sample), np.nan) for name in names}

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,10 +12,11 @@ from xstab.plan.job import Job
 from xstab.seeds import stream
 from xstab.store.versions import Sample, Version
 from xstab.store.weights import Arrays, Pair, StoredModels, write_models
-from xstab.updates.updating import Earlier, Updating
+from xstab.updates.updating import Earlier, Period, Updating
 
 DIVERGED = 10  # times the loss of a model that knows nothing
 CHECKED_ROWS = 2000
+FEWEST_APPLICANTS = 100  # that a shift must add. Otherwise all its rows count as applicants
 
 
 def run(job: Job) -> None:
@@ -74,18 +76,32 @@ def _task_of_deal(job: Job, data: Version, deal: int) -> Task:
 
 def _update(job: Job, data: Version, task: Task, notes: list[str], first: int = 0) -> Fitted:
     """`first` is the earlier models' trial that is the task's trial 0."""
-    earlier: dict[str, Earlier] = {
-        role: Earlier(
-            StoredModels(job.inputs[role]), job.function(f"load_{role}"), data.features, first
+
+    def earlier(role: str) -> Earlier:
+        stored, load = StoredModels(job.inputs[role]), job.function(f"load_{role}")
+        return Earlier(stored, load, data.features, first)
+
+    def training(version: Version, draw: int) -> Sample:
+        return version.training(
+            first if version.header.get("dealt") else min(draw, version.draws - 1)
         )
-        for role in ("base", "challenger")
-        if role in job.inputs
-    }
+
+    def applicants(after: Version, before: Version, draw: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = training(after, draw)
+        is_new = ~np.isin(rows.ids, training(before, draw).ids)
+        return rows.values, is_new if is_new.sum() >= FEWEST_APPLICANTS else np.ones_like(is_new)
+
+    periods, after = list[Period](), data
+    while (role := f"adviser{len(periods)}") in job.inputs:
+        before = Version(job.inputs[f"{role}_data"])
+        periods.append(Period(earlier(role), partial(applicants, after, before)))
+        after = before
     updating = Updating(
         task=task,
         model=job.settings["model"],
         fit=job.function("fit"),
-        models=earlier,
+        models={role: earlier(role) for role in ("base", "challenger") if role in job.inputs},
+        periods=periods,
         notes=notes,
         reasons=job.function("rules")(job.inputs["reasons"]) if "reasons" in job.inputs else None,
     )

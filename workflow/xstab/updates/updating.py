@@ -1,8 +1,10 @@
 """What the function of an update is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from xstab.data.features import Features
 from xstab.fitting.task import Fitted, Task
@@ -37,6 +39,15 @@ class Earlier:
         return self.loader(self.arrays(trial, draw), self.features, model=self.model, device=device)
 
 
+@dataclass(frozen=True)
+class Period:
+    """The time in which some models were in use, and gave advice."""
+
+    advisers: Earlier
+    # draw -> the rows that the next models train on, and which of them applied in this period
+    rows: Callable[[int], tuple[np.ndarray, np.ndarray]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Updating:
     """An update yields arrays for each of the task's trials and draws, as a model's `fit` does."""
@@ -46,4 +57,5 @@ class Updating:
     fit: Callable[..., Fitted]  # the model's own way of training
     models: Mapping[str, Earlier]  # "base" and "challenger", where `Update.needs` names them
     reasons: "ReasonRules | None" = None  # likewise
+    periods: Sequence[Period] = ()  # the latest first, if it needs "advisers" and there are actions
     notes: list[str] = field(default_factory=list)  # for the report, which the update may add to

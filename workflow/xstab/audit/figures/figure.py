@@ -86,7 +86,8 @@ class Figure:
     better: Literal["higher", "lower"] = "higher"
     opposite: str | None = None  # the name of 1 less the figure, which gates and studies then use
     of_plans: bool = False  # its "rows" are plans, which only some audits have
-    is_gain: bool = False  # of the new model over the old, so that it needs a label
+    is_gain: bool = False  # of the new model over the old
+    needs_label: bool = False
     sentence: str | None = "{title} ({name}) is {shown}."  # also {value}, {rows} and any count
     places: tuple[Place, ...] = USUAL  # those beyond `OVERALL` and "tiles" need `of_rows`
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from xstab.audit.evidence import Evidence
 from xstab.metrics import performance
-from xstab.metrics.intervals import UNDEFINED, Measure, mean, resampled
+from xstab.metrics.intervals import UNDEFINED, Measure, mean, resampled, share
 from xstab.seeds import stream
 
 COLUMNS = ["metric", "old", "new", "difference", "ci_low", "ci_high", "rows"]
@@ -55,6 +55,14 @@ def gain(table: pd.DataFrame, name: str, sign: int) -> Measure | None:
             ends = (change, low, high) if sign > 0 else (0 - change, 0 - high, 0 - low)
             return Measure(*ends, rows)
     return None
+
+
+def negative_flips(old: np.ndarray, new: np.ndarray, adverse: np.ndarray) -> Measure:
+    """The share of the labelled rows that the old decisions have right, and the new ones wrong.
+
+    A decline is right if the outcome is adverse (Yan et al., 2021).
+    """
+    return share(((old == adverse) & (new != adverse))[~np.isnan(adverse)])
 
 
 def score_stability(evidence: Evidence, seed: int) -> Measure:

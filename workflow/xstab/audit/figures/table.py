@@ -52,6 +52,7 @@ def _gain(name: str, quality: str, sign: int) -> Figure:
         Metric(f"{own.title} gain", low=own.low - own.high, high=own.high - own.low),
         overall=lambda audit: outcomes.gain(audit.quality, quality, sign),
         is_gain=True,
+        needs_label=True,
         sentence=None,
         places=(*OVERALL, "tiles") if quality in ("auc", "r2") else OVERALL,
     )
@@ -77,6 +78,13 @@ def _native_agreement(audit: Audit) -> Measure | None:
     return share(
         ~reasons.changes(audit.old.judged, (native[0], both), audit.most)["reasons_changed"]
     )
+
+
+def _negative_flips(audit: Audit) -> Measure | None:
+    evidence = audit.evidence
+    if evidence.outcomes is None or evidence.outcome.is_number or not evidence.decides:
+        return None
+    return outcomes.negative_flips(audit.old.declined, audit.new.declined, evidence.outcomes)
 
 
 def _within_noise(audit: Audit) -> Measure:
@@ -126,6 +134,23 @@ for each in (
         sentence="The decision changes for {shown} of all {rows:,} rows: {newly_declined:,} newly "
         "declined and {newly_approved:,} newly approved.",
         places=(*USUAL, "tiles"),
+    ),
+    _of_decisions(
+        "newly_declined",
+        lambda old, new: ~old & new,
+        better="lower",
+        sentence=None,  # the one before has their number
+        places=OVERALL,
+    ),
+    Figure(
+        "negative_flip_rate",
+        METRICS["negative_flip_rate"],
+        overall=_negative_flips,
+        better="lower",
+        needs_label=True,
+        sentence="For {shown} of the {rows:,} rows with a label, the old decision is right and the "
+        "new one wrong ({name}).",
+        places=OVERALL,
     ),
     *map(_agreement, AGREEMENT),
     _mean(

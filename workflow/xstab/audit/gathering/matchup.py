@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from xstab.advice.decider import Decider
 from xstab.audit.codes import ReasonCodes, reason_codes_for
 from xstab.audit.figures.reasons import reason_codes
 from xstab.audit.gathering.reference import Reference, reference_group
@@ -97,6 +98,11 @@ class Matchup:
     @property
     def new(self) -> Model:
         return self.models[1]
+
+    @property
+    def deciders(self) -> list[Decider]:
+        """Only where a threshold applies."""
+        return list(map(Decider, self.models, self.policies))
 
     @cached_property
     def outcome(self) -> Outcome:

@@ -7,15 +7,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from xstab.advice.decider import Decider
 from xstab.advice.issued import Issued, read_issued
 from xstab.advice.plans import Planner
+from xstab.advice.promises import Promises
 from xstab.advice.ways import with_other_levels
 from xstab.audit.evidence import PlanLines, identify
 from xstab.audit.gathering.explaining import progress_bar
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.reading import widened
-from xstab.config.actions import Asked
 from xstab.data.levels import Levels
 from xstab.data.rows import named
 from xstab.errors import XstabError, about, counted, listing
@@ -29,7 +28,7 @@ def plans_of(matchup: Matchup) -> Issued | None:
         return None
     if matchup.policies[0].threshold is None:
         raise XstabError("Without a `threshold` no row is declined, so no plan can be judged.")
-    table, features = named(matchup.given), _features(matchup)
+    table, features = named(matchup.given), features_of(matchup)
     given = _made(matchup, table) if options.advice is None else options.advice
     readers = [Reader(matchup.models[at].original, options.side(at).columns) for at in (0, 1)]
     read = partial(read_rows, settings={}, id=options.id, readers=readers)
@@ -39,24 +38,29 @@ def plans_of(matchup: Matchup) -> Issued | None:
     return plans
 
 
-def _features(matchup: Matchup) -> list[str]:
+def features_of(matchup: Matchup) -> list[str]:
     return [str(name) for name in matchup.codec.columns]
 
 
-def _made(matchup: Matchup, table: pd.DataFrame) -> Issued:
-    options, own, features = matchup.options, matchup.old.columns, _features(matchup)
+def action_levels(matchup: Matchup) -> list[pd.DataFrame]:
+    """A row for each level that an action leads to, and that the matchup's rows lack."""
+    own = matchup.old.columns
     known = {own.names[at]: levels for at, levels in own.known.items()}
-    more = with_other_levels(table[features], known, options.actions)
+    table = named(matchup.given)[features_of(matchup)]
+    return with_other_levels(table, known, matchup.options.actions or {})
+
+
+def planner_for(matchup: Matchup, rows: np.ndarray) -> Planner:
+    """The old model's. The matchup must know the `action_levels`."""
+    options = matchup.options
+    return Planner(matchup.deciders[0], matchup.codec, options.actions, rows, asked=options.asked)
+
+
+def _made(matchup: Matchup, table: pd.DataFrame) -> Issued:
+    options, features, more = matchup.options, features_of(matchup), action_levels(matchup)
     wider = widened(matchup, pd.concat(more)) if more else matchup
-    planner = Planner(
-        Decider(wider.old, wider.policies[0]),
-        wider.codec,
-        options.actions,
-        wider.rows,
-        asked=Asked(max_changes=options.max_changes),
-    )
     with progress_bar("plans", matchup.declined[0].sum(), options.progress) as bar:
-        plans = planner.plans(wider.rows, 0.0, bar.update)
+        plans = planner_for(wider, wider.rows).plans(wider.rows, options.margin or 0.0, bar.update)
     codec, some = replace(wider.codec, array_dtype=None), plans.has_plan
     groups = table.loc[some, [name for name in options.group if name not in features]]
     followed, before = (
@@ -64,18 +68,29 @@ def _made(matchup: Matchup, table: pd.DataFrame) -> Issued:
         for rows in (plans.followed(), plans.rows)
     )
     ids = identify(table, options)[0][some].reset_index(drop=True)
-    return Issued(ids.rename(None), followed, before)
+    return Issued(ids.rename(None), followed, before, followed[[]])
 
 
-def scores_of(plans: Issued, matchup: Matchup) -> list[np.ndarray]:
+def promises_of(plans: Issued, matchup: Matchup) -> tuple[Matchup, Promises]:
+    """The plans as matrices, after a matchup that knows all their levels."""
+    with about("advice"):
+        try:
+            near = matchup.codec.encode(plans.followed)
+        except XstabError:
+            matchup = widened(matchup, plans.followed)
+            near = matchup.codec.encode(plans.followed)
+    far = plans.limits.reindex(columns=features_of(matchup)).to_numpy(np.float64, copy=True)
+    far[:, list(matchup.codec.levels)] = np.nan
+    return matchup, Promises(near, np.where(np.isnan(far), near, far))
+
+
+def scores_of(plans: Issued, matchup: Matchup, sides: slice = slice(None)) -> list[np.ndarray]:
     """For each model, (plans,) the scores that its threshold applies to."""
     if not len(plans):
-        return [np.zeros(0)] * len(matchup.models)
+        return [np.zeros(0)] * len(matchup.models[sides])
+    wider, promises = promises_of(plans, matchup)
     with about("advice"):
-        wider = widened(matchup, plans.followed)
-        rows = wider.codec.encode(plans.followed)
-        pairs = zip(wider.models, wider.policies, strict=True)
-        return [policy.shown(model.predict(rows)) for model, policy in pairs]
+        return [decider.scores(promises.near) for decider in wider.deciders[sides]]
 
 
 def strange_levels(plans: Issued, matchup: Matchup) -> Iterator[str]:
@@ -90,14 +105,16 @@ def strange_levels(plans: Issued, matchup: Matchup) -> Iterator[str]:
 
 def plan_lines(plans: Issued, matchup: Matchup) -> PlanLines:
     groups = plans.before[[name for name in matchup.options.group if name in plans.before]]
-    return PlanLines(plans.ids, plans.changes(_features(matchup)), groups)
+    return PlanLines(plans.ids, plans.changes(features_of(matchup)), groups)
 
 
 def about_plans(plans: Issued, matchup: Matchup) -> str:
     options = matchup.options
     if options.advice is not None:
         return f"The {counted(len(plans), 'plan')} that you gave, each at its targets."
+    margin = f"a margin of {options.margin:g}" if options.margin else "no margin"
     return (
-        f"The cheapest that the old model gives, with up to {options.max_changes} changes and no "
-        f"margin. {len(plans):,} of its {matchup.declined[0].sum():,} declined rows have one."
+        f"The cheapest that the old model gives, with up to {options.asked.max_changes} changes "
+        f"and {margin}. {len(plans):,} of its {matchup.declined[0].sum():,} declined rows have "
+        "one."
     )

@@ -74,10 +74,16 @@ class ReasonRules:
     def reason_codes(self, features: list[str]) -> ReasonCodes:
         return reason_codes_for(self.codes, features)
 
-    def decide(self, rows: np.ndarray, models: Sequence[Model]) -> Decisions:
-        """How the base model and the updated one judge the rows."""
+    def decide(
+        self, rows: np.ndarray, models: Sequence[Model], among: np.ndarray | None = None
+    ) -> Decisions:
+        """How the base model and the updated one judge the rows.
+
+        A decline rate holds `among` some applicants, who are by default the rows.
+        """
         raw = [self.score(model.scorer()(rows)) for model in models]
-        policies = [self.policy(each) for each in raw]
+        theirs = raw if among is None else [self.score(m.scorer()(among)) for m in models]
+        policies = [self.policy(each) for each in theirs]
         scores = [policy.shown(each) for policy, each in zip(policies, raw, strict=True)]
         declined = [policy.declines(each) for policy, each in zip(policies, scores, strict=True)]
         refused = declined[0] | declined[1] if self.reference == "approved" else declined[0]

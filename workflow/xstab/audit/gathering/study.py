@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from xstab.advice.decider import Decider
-from xstab.advice.in_a_study import followed_rows
+from xstab.advice.in_a_study import promised
+from xstab.advice.promises import Promises
 from xstab.audit.evidence import Evidence, Explained
 from xstab.audit.figures.figure import Audit
 from xstab.audit.figures.table import figures_in
@@ -21,18 +22,22 @@ from xstab.data.codec import Codec
 from xstab.data.encoding import Encoding
 from xstab.model.model import Model
 
-Followed = tuple[np.ndarray, np.ndarray]  # which rows have a plan, and those at its targets
+Advised = tuple[np.ndarray, Promises]  # which rows have a plan, and those plans
 
 
 def plans_in_a_study(
-    model: Model, rows: np.ndarray, encoding: Encoding, rules: ReasonRules
-) -> Followed | None:
-    """The base model's, if the study has actions."""
-    if not rules.actions:
-        return None
-    policy = rules.policy(rules.score(model.scorer()(rows)))
+    model: Model,
+    rows: np.ndarray,
+    encoding: Encoding,
+    rules: ReasonRules,
+    margin: float = 0.0,
+    among: np.ndarray | None = None,
+) -> Advised:
+    """The study must have actions. Threshold and percentiles are those `among` some applicants."""
+    among, actions = rows if among is None else among, read_actions(rules.actions)
+    policy = rules.policy(rules.score(model.scorer()(among)))
     model = model.view(rules.adverse) if model.outcome.is_multiclass else model
-    return followed_rows(Decider(model, policy), rows, encoding, read_actions(rules.actions))
+    return promised(Decider(model, policy), rows, among, encoding, actions, margin)
 
 
 def audit_figures(
@@ -40,7 +45,7 @@ def audit_figures(
     new: Model,
     rows: np.ndarray,
     rules: ReasonRules,
-    plans: Followed | None = None,
+    plans: Advised | None = None,
     **explaining: Any,
 ) -> dict[str, np.ndarray]:
     """Each of a study's figures for each row, and NaN where it does not apply.
@@ -69,9 +74,9 @@ def audit_figures(
         for v, p, s, d in zip(values, *decisions[:3], strict=True)
     )
     if plans:
-        (has_plan, followed), scores = plans, np.full(len(rows), np.nan)
+        (has_plan, promises), scores = plans, np.full(len(rows), np.nan)
         if has_plan.any():
-            scores[has_plan] = decisions.policies[1].shown(rules.score(new.scorer()(followed)))
+            scores[has_plan] = decisions.policies[1].shown(rules.score(new.scorer()(promises.near)))
         second = replace(second, plan_scores=scores)
     audit = Audit(Evidence(ids=ids, old=first, new=second, advice=advice), options)
     figures = figures_in("studies", audit.evidence.has_plans)
@@ -110,11 +115,11 @@ class Sorting:
     ) -> Matchup:
         """Of a study's two models, on some of its rows."""
         both = [self._of_sorted(m, f"{side} model") for m, side in zip(models, SIDES, strict=True)]
-        return Matchup.of(both, self.codec, self._sorted(rows), self._sorted(group), options)
+        return Matchup.of(both, self.codec, self.sorted(rows), self.sorted(group), options)
 
     def for_the_study(self, model: Model) -> Model:
         """A model of the matchup's rows as one of the study's."""
-        return model.wrapped(lambda f: lambda rows: f(self._sorted(rows)), self.order)
+        return model.wrapped(lambda f: lambda rows: f(self.sorted(rows)), self.order)
 
     def _of_sorted(self, model: Model, name: str) -> Model:
         place = np.zeros(self.width, dtype=int)
@@ -129,7 +134,7 @@ class Sorting:
             lambda f: lambda rows: f(self._unsorted(rows)), place, name=name, columns=columns
         )
 
-    def _sorted(self, rows: np.ndarray) -> np.ndarray:
+    def sorted(self, rows: np.ndarray) -> np.ndarray:
         matrix = rows[:, self.order].astype(np.float64)
         for at, codes in self.codes.items():
             matrix[:, at] = pd.Index(codes, dtype=np.float64).get_indexer(matrix[:, at])

@@ -21,6 +21,7 @@ SHIFTS = {
 }
 PLANS = Quantity("plans_honoured")
 VERBS = {"keep": "kept", "retrain": "retrained", "finetune": "fine-tuned", "refresh": "refreshed"}
+VERBS["augment"] = "retrained with plans among its rows"
 
 
 def findings(study: StudyResults) -> list[str]:

@@ -22,8 +22,12 @@ class Branches:
         found = sorted(_free_paths(nodes, inputs, constraints))
         self.paths = [path for path, _ in found]
         self.signs = np.array([(0, 1, -1, 0)[allowed] for _, allowed in found])
-        self.on_rows = _members(nodes, self.paths, inputs)
+        self.on_rows = self.members(inputs)
         self.spread = np.sqrt(self.on_rows.mean(axis=0) + 0.01)
+
+    def members(self, inputs: np.ndarray) -> sparse.csc_array:
+        """(rows, branches) 1 where a row lies in a branch."""
+        return _members(self.nodes, self.paths, inputs)
 
     def leaves(self, terms: np.ndarray) -> np.ndarray:
         """(nodes,) what these values of the branches add to each leaf."""

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,13 @@ from sklearn.linear_model import LinearRegression
 
 from xstab.libraries.library import with_parts
 from xstab.model.checks import trace_owners
+from xstab.model.model import Model
 from xstab.model.scorer import Untrusted
 from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import Candidate, Mixer
+from xstab.stabilising.duty import NUMBER
 from xstab.stabilising.problem import Problem
-from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
+from xstab.stabilising.refit.convex import Convex, Solution, Terms, WholeModel
 
 MOST_INPUTS = 2000
 
@@ -46,16 +48,24 @@ class Line:
         groups = [np.flatnonzero(owners == feature) for feature in range(rows.shape[1])]
         values = np.array([start[g] @ apart[g] for g in groups]).T
         terms = Terms(
+            lambda rows: ((inputs(rows).T - self.centre) / self.spread).astype(np.float32),
             self.standard.astype(np.float32),
             [(g, (apart[g] / self.spread[g, None]).astype(np.float32)) for g in groups],
             np.ones(len(start)),
             np.full(len(start), self.is_positive, dtype=int),
         )
-        whole = WholeModel(start @ self.inputs + intercept, values)
-        for method, strength, found in solutions(problem, [whole], terms, sweeps):
+
+        def line(found: Solution) -> tuple[np.ndarray, float]:
             change, (weight,) = found.terms / self.spread, found.weights
-            line = weight * start + change, weight * intercept + found.bias - change @ self.centre
-            yield Candidate(method, strength, partial(self._model, *line))
+            return weight * start + change, weight * intercept + found.bias - change @ self.centre
+
+        def scores(found: Solution) -> Model:
+            coefficients, constant = line(found)
+            own = replace(self.terms, coefficients=coefficients, intercept=constant)
+            return Model(title="Refit", outcome=NUMBER, predict=own.scores)
+
+        convex = Convex(problem, [WholeModel(self.terms.scores, values)], terms)
+        yield from convex.candidates(sweeps, lambda found: self._model(*line(found)), scores)
 
     def mixer(self) -> tuple[Mixer, bool]:
         """With the line that is nearest to the old model, and whether that gives its scores."""

@@ -1,7 +1,9 @@
 """Networks: fine-tuning under the same penalty, by an estimate of Shapley values with gradients."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,14 +16,18 @@ from xstab.model.scorer import from_logits
 from xstab.model.sums import shared_out
 from xstab.seeds import stream
 from xstab.stabilising.budget import Sweep
-from xstab.stabilising.candidates import EPOCHS, TUNE, Candidate
+from xstab.stabilising.candidates import EPOCHS, TUNE, Candidate, Round
+from xstab.stabilising.duty import NUMBER, Duty
 from xstab.stabilising.keeping import contributions
+from xstab.stabilising.pledges import Pledges
 from xstab.stabilising.problem import Problem
 
 MORE_EPOCHS = (2, 10)
 BATCH, ANCHORS = 256, 24  # in a step
 QUERIES = 200  # for each anchor in a step, or two passes through the features if that is more
 RATE = 0.02  # Adam's, as a share of each tensor's own size
+AT_ONCE = 8192  # rows that are only scored
+SLOW = 0.25  # of that, once only some issued plans are left to honour
 SMALLEST_WEIGHTS = 0.01  # the size that a tensor near zero counts as
 
 
@@ -40,9 +46,38 @@ class Network:
         """(rows,) the log-odds, or the number."""
         return from_logits(self.copy.logits(rows), "log_odds", self.model.chosen)
 
+    def regressor(self) -> Model:
+        """Of those scores, as they are whenever it is asked."""
+
+        @torch.inference_mode()
+        def predict(rows: np.ndarray) -> np.ndarray:
+            parts = np.split(rows, range(AT_ONCE, len(rows), AT_ONCE))
+            return torch.cat(list(map(self.scores, parts))).cpu().double().numpy()
+
+        return Model(title="Fine-tuning", outcome=NUMBER, predict=predict)
+
     def candidate(self, method: str, parameter: float) -> Candidate:
         now = self.copy.snapshot()
         return Candidate(method, parameter, lambda: now)
+
+    @torch.no_grad()
+    def restore(self, weights: Sequence[Tensor]) -> None:
+        for own, saved in zip(self.copy.weights, weights, strict=True):
+            own.copy_(saved)
+
+    @torch.no_grad()
+    def shift(self, amount: float, rows: np.ndarray) -> None:
+        """Add this to every score, if a bias of the last layer does that to these rows."""
+        outputs, before = self.copy.logits(rows[:1]).shape[1], self.scores(rows)
+        for bias in (each for each in self.copy.weights[::-1] if each.numel() == outputs):
+            step, saved = torch.zeros_like(bias), bias.clone()
+            step.view(-1)[list(self.model.chosen) or [-1]] = 1
+            bias += step
+            moves = self.scores(rows) - before
+            is_even = bool(moves.std() < 1e-3 * moves.mean().abs())
+            bias.copy_(saved + step * (amount / float(moves.mean()) if is_even else 0))
+            if is_even:
+                return
 
 
 def refits(problem: Problem, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
@@ -61,16 +96,63 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
     accurate = contributions(matchup, network.model, problem.anchors, problem.background)
     rng = stream(matchup.options.seed, "fine-tune")
     fit = _fit(problem, network, problem.rows, problem.targets(sweep), rng)
+    duty, scores = problem.duty_in(sweep), network.regressor()
 
-    def loss(strength: float) -> Tensor:
+    def reasons() -> Tensor:
         which = rng.integers(len(problem.anchors), size=ANCHORS)
         moved = _moved(network, start, problem.anchors[which], problem.background, rng)
         pull = problem.penalty(accurate[which] + moved.detach().cpu().numpy(), which)[1]
-        return fit() + strength * _with_gradient(moved, pull)
+        return _with_gradient(moved, pull)
+
+    def descend(
+        strength: float, steps: int, binding: Sequence[Pledges] = (), pace: float = 1
+    ) -> None:
+        terms = [(strength * sweep.reasons, reasons), (1.0, fit)]
+        if duty:
+            pledges = [*duty.pledges(sweep, strength), *binding]
+            terms.append((1.0, _decisions(problem, duty, network, pledges, rng)))
+        _descend(network, lambda: sum(w * term() for w, term in terms if w), steps, pace)
+        if duty:
+            network.shift(duty.shift(scores.predict(duty.owed.gauge)), matchup.probe)
+
+    def rounds(duty: Duty, strength: float, weights: list[Tensor]) -> Iterator[Round]:
+        def refit(binding: Pledges) -> tuple[Model, Callable[[], Any]]:
+            descend(strength, budget.steps, [binding], SLOW)
+            return scores, network.candidate(TUNE, strength).build
+
+        network.restore(weights)
+        return duty.rounds(scores, refit)
 
     for at, strength in enumerate(sorted(sweep.strengths, reverse=network.model is matchup.old)):
-        _descend(network, partial(loss, strength), budget.steps if at else budget.first_steps)
-        yield network.candidate(TUNE + sweep.variant, strength)
+        descend(strength, budget.steps if at else budget.first_steps)
+        candidate = network.candidate(TUNE + sweep.variant, strength)
+        if duty:
+            weights = [each.detach().clone() for each in network.copy.weights]
+            candidate = replace(candidate, rounds=partial(rounds, duty, strength, weights))
+        yield candidate
+
+
+def _decisions(
+    problem: Problem, duty: Duty, network: Network, parts: list[Pledges], rng: np.random.Generator
+) -> Callable[[], Tensor]:
+    """The cost of a batch of each part of the pledges, which are drawn by their weights."""
+    rows, predict = problem.applicants, network.regressor().predict
+    cut = duty.cut_for(parts, predict(rows), predict(duty.owed.gauge))
+    sums = [(part, part.weights.cumsum()) for part in parts if part.weights.any()]
+
+    def drawn(part: Pledges, ends: np.ndarray) -> Pledges:
+        some = part.taken(ends.searchsorted((rng.random() + np.arange(BATCH)) * ends[-1] / BATCH))
+        return some._replace(weights=np.full(BATCH, ends[-1] / BATCH))
+
+    def cost() -> Tensor:
+        pledges = Pledges.joined([drawn(*each) for each in sums])
+        which = rng.integers(len(rows), size=2 * BATCH)
+        scores = network.scores(np.vstack([pledges.rows, rows[which]]))
+        own = np.split(scores.detach().cpu().numpy(), [len(pledges.rows)])
+        slopes = replace(cut, scores=cut.scores[which]).cost(pledges, *own)[1:]
+        return _with_gradient(scores, np.concatenate(slopes))
+
+    return cost
 
 
 def more_epochs(problem: Problem) -> Iterator[Candidate]:
@@ -140,10 +222,10 @@ def _with_gradient(values: Tensor, gradient: np.ndarray) -> Tensor:
     return (values * values.new_tensor(gradient)).sum()
 
 
-def _descend(network: Network, loss: Callable[[], Tensor], steps: int) -> None:
+def _descend(network: Network, loss: Callable[[], Any], steps: int, pace: float = 1) -> None:
     """Adam, at a rate that rises and then falls to nothing."""
     sizes = [float(each.detach().square().mean().sqrt()) for each in network.copy.weights]
-    rates = [RATE * max(size, SMALLEST_WEIGHTS) for size in sizes]
+    rates = [pace * RATE * max(size, SMALLEST_WEIGHTS) for size in sizes]
     groups = [
         {"params": [each], "lr": lr} for each, lr in zip(network.copy.weights, rates, strict=True)
     ]

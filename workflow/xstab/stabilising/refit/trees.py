@@ -8,13 +8,16 @@ import numpy as np
 
 from xstab.explainers.shapley.trees import node_shares, tree_values
 from xstab.libraries.xgboost.trees import OBJECTIVES
+from xstab.model.model import Model
 from xstab.model.scorer import Untrusted
+from xstab.model.sums import sum_of_leaves
 from xstab.model.trees import Trees, tree_of
 from xstab.model.walking import leaf_sums
 from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import ROUNDS, Candidate, Mixer
+from xstab.stabilising.duty import NUMBER
 from xstab.stabilising.refit.branches import Branches
-from xstab.stabilising.refit.convex import Terms, WholeModel, solutions
+from xstab.stabilising.refit.convex import Convex, Solution, Terms, WholeModel
 from xstab.stabilising.refit.ensemble import Ensemble
 from xstab.stabilising.refit.growing import grown
 
@@ -28,25 +31,44 @@ def refits(ensemble: Ensemble, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
         raise Untrusted("its trees test inputs that are made from several columns")
     trees = Trees(ensemble.nodes, "log_odds", frame.inputs, len(frame.owners), frame.owners)
     trees = replace(trees, players=frame.players)
-    inputs, leaves = frame.inputs(problem.rows), np.array([ensemble.new, ensemble.old])
+    leaves = np.array([ensemble.new, ensemble.old])
+
+    def with_leaves(values: np.ndarray) -> Trees:
+        return replace(trees, nodes=trees.nodes._replace(value=values))
 
     def whole(values: np.ndarray) -> WholeModel:
-        own = replace(trees, nodes=trees.nodes._replace(value=values))
-        attributions = np.vstack([tree_values(own, *part) for part in problem.kept.parts])
-        return WholeModel(ensemble.scores(values, inputs), attributions)
+        attributions = [tree_values(with_leaves(values), *part) for part in problem.kept.parts]
+        return WholeModel(
+            lambda rows: ensemble.scores(values, frame.inputs(rows)), np.vstack(attributions)
+        )
 
     wholes, rest = list(map(whole, leaves)), None
     if frame.adds:  # what the challenger has beyond these leaves stays as it is
-        own = problem.attributions(problem.new)
         rest = WholeModel(
-            problem.new_scores(problem.rows) - wholes[0].scores, own - wholes[0].values
+            lambda rows: problem.new_scores(rows) - wholes[0].scores(rows),
+            problem.attributions(problem.new) - wholes[0].values,
         )
-    branches = Branches(ensemble.nodes, inputs, ensemble.constraints)
-    shares = node_shares(trees, branches.paths, problem.kept.parts)
-    terms = Terms(branches.on_rows, shares, branches.spread, branches.signs)
-    for method, strength, found in solutions(problem, wholes, terms, sweeps, rest):
-        values = found.weights @ leaves + branches.leaves(found.terms)
-        yield Candidate(method, strength, partial(ensemble.model, values, found.bias))
+    branches = Branches(ensemble.nodes, frame.inputs(problem.rows), ensemble.constraints)
+    terms = Terms(
+        lambda rows: branches.members(frame.inputs(rows)),
+        branches.on_rows,
+        node_shares(trees, branches.paths, problem.kept.parts),
+        branches.spread,
+        branches.signs,
+    )
+
+    def values(found: Solution) -> np.ndarray:
+        return found.weights @ leaves + branches.leaves(found.terms)
+
+    def scores(found: Solution) -> Model:
+        own = sum_of_leaves(with_leaves(values(found)), found.bias, NUMBER)
+        if rest is None:
+            return own
+        return replace(own, predict=lambda rows: own.predict(rows) + rest.scores(rows), trees=None)
+
+    yield from Convex(problem, wholes, terms, rest).candidates(
+        sweeps, lambda found: ensemble.model(values(found), found.bias), scores
+    )
 
 
 def mixer(ensemble: Ensemble) -> Mixer:
