@@ -16,6 +16,11 @@ from xgboost import XGBClassifier
 
 NUMBERS = ["income", "debt ratio", "late"]
 FEATURES = [*NUMBERS, "home"]
+ACTIONS = {
+    "income": {"direction": "up", "by_at_most": "50%", "step": 0.25},
+    "debt ratio": {"direction": "down", "min": 0.1},
+    "late": {"direction": "down"},
+}
 
 
 def applications(count, seed, *, gaps=False):
@@ -155,3 +160,21 @@ def graded(count, seed):
     risk = 3 * rows["debt ratio"] + rows["late"] - 0.6 * rows["income"] + (rows["home"] == "rent")
     risk = (risk + 0.4 * np.random.default_rng([seed, 1]).logistic(size=count)).to_numpy()
     return rows, np.array(GRADES)[np.digitize(risk, [-1.2, 0, 1.2])], 1000 * np.exp(risk / 4)
+
+
+def overshot(advice, rows, count=40, plan=1):
+    """Each plan's row at its targets, at its limits, and at random points between."""
+    rng, lines = np.random.default_rng(0), advice.plans[advice.plans["plan"] == plan]
+    ids = lines["id"].unique()
+    points = rows.loc[np.repeat(ids, count)].copy()
+    for name, own in lines.groupby("feature"):
+        at, own = points.index.isin(own["id"]), own.loc[own.index.repeat(count)]
+        values = own["target"].to_numpy()
+        if own["limit"].notna().all():
+            shares = rng.random((len(own) // count, count)) ** 2
+            shares[:, :2] = 0, 1
+            values = values.astype(float) * (1 - shares.ravel()) + own["limit"] * shares.ravel()
+        if name == "late":
+            values = values.astype(float).round().astype(int)
+        points.loc[at, name] = np.asarray(values)
+    return points.reset_index(drop=True)

@@ -6,7 +6,18 @@ import polars
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from lending import GRADES, NUMBERS, applications, graded, in_pipeline, lightgbm, linear, xgboost
+from lending import (
+    ACTIONS,
+    GRADES,
+    NUMBERS,
+    applications,
+    graded,
+    in_pipeline,
+    lightgbm,
+    linear,
+    overshot,
+    xgboost,
+)
 from model_kinds import FORMS, KINDS, TRAIN
 from scipy.special import expit, logit
 from sklearn.ensemble import RandomForestClassifier
@@ -19,35 +30,12 @@ import xstab
 from xstab.advice import plans as planning
 
 ROWS = applications(120, 1, gaps=True)[0]
-ACTIONS = {
-    "income": {"direction": "up", "by_at_most": "50%", "step": 0.25},
-    "debt ratio": {"direction": "down", "min": 0.1},
-    "late": {"direction": "down"},
-}
 HOME = {"home": {"to": ["own"]}}
 BOOSTER = in_pipeline(xgboost(n_estimators=40, max_depth=4)).fit(*applications(500, 0, gaps=True))
 
 
 def advise(model, rows, actions, **options):
     return xstab.advise(model, rows, actions=actions, **{"adverse": 1, "progress": False} | options)
-
-
-def overshot(advice, rows, count=40, plan=1):
-    """Each plan's row at its targets, at its limits, and at random points between."""
-    rng, lines = np.random.default_rng(0), advice.plans[advice.plans["plan"] == plan]
-    ids = lines["id"].unique()
-    points = rows.loc[np.repeat(ids, count)].copy()
-    for name, own in lines.groupby("feature"):
-        at, own = points.index.isin(own["id"]), own.loc[own.index.repeat(count)]
-        values = own["target"].to_numpy()
-        if own["limit"].notna().all():
-            shares = rng.random((len(own) // count, count)) ** 2
-            shares[:, :2] = 0, 1
-            values = values.astype(float) * (1 - shares.ravel()) + own["limit"] * shares.ravel()
-        if name == "late":
-            values = values.astype(float).round().astype(int)
-        points.loc[at, name] = np.asarray(values)
-    return points.reset_index(drop=True)
 
 
 @st.composite

@@ -63,6 +63,7 @@ class Budget:
         Sweep((0.15, 0.4, 0.8, 1.5, 3, 8), old=0.15, second=0.45, plans=0.7),
     )
     tunings: Sequence[Sweep] = (Sweep((0.1, 0.3, 1, 3, 10)), Sweep((0.5, 1, 2, 4), labels=1.0))
+    forests: Sequence[Sweep] = (Sweep((0.1, 0.25, 0.5, 1, 2, 4), plans=1),)
     # Where none of those meets the aim with every plan, or keeps a limit on flips, reasons yield.
     for_plans: Sequence[Sweep] = (
         Sweep((0.05, 0.15, 0.5), reasons=0),

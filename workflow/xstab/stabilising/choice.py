@@ -3,13 +3,17 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from xstab.advice.issued import Issued
+from xstab.audit.gathering.matchup import Matchup
 from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import OF_A_BLEND, RECALIBRATE, REFIT, Candidate
 from xstab.stabilising.frontier import Aim, Point, measured
 from xstab.stabilising.judge import ISSUED, Judge, beside_old
 from xstab.stabilising.ledger import Standing
 from xstab.stabilising.methods import Methods
+from xstab.stabilising.scale import cut_for, is_about
 from xstab.stabilising.steering import Steering
 
 OVERLAP = 0.5  # of the rows that the two models both decline, which a point must decline too
@@ -145,8 +149,23 @@ def searched(
         points += measured(more, judge, methods.notes, needs_first=False)
         choice = chooser.choose(points)
     notes += methods.notes
+    if choice.broken or (judge.flips and not choice.passes):
+        notes += _stricter(judge.matchup)
     if choice.point and not choice.passes and strength is None:
         notes.append("On the rows that choose, no candidate that meets the aim passes the gates.")
     elif choice.is_steered:
         notes.append("The gates steered the choice. By the aim alone it would have been another.")
     return [choice.point or p if p is choice.origin else p for p in points], choice.point
+
+
+def _stricter(matchup: Matchup) -> Iterator[str]:
+    """A note, if the challenger's threshold is itself a cause of broken plans and new declines."""
+    old, new = (int(each.sum()) for each in matchup.declined[:2])
+    if new > old and not is_about(new, old, leeway=1):
+        cut = matchup.policies[1].risk(np.array(cut_for(matchup.risks[1], old)))
+        yield (
+            f"The challenger declines {new / len(matchup.rows):.1%} of the rows where the old "
+            f"model declines {old / len(matchup.rows):.1%}, and the result keeps to the former. "
+            f"That alone turns applicants away. With a `new_threshold` of {cut:.3g}, the two "
+            "would decline as many."
+        )

@@ -128,8 +128,8 @@ def _own_methods(problem: Problem, max_trees: int | None, notes: list[str]) -> M
     if is_forest(problem.new):
         forests = Forests(frame, max_trees)
         notes += forests.constraints.notes(matchup)
-        refits = partial(_refuse, "its leaves are probabilities")
-        return Methods(refits=refits, sweeps=(), blends=forests.blends, notes=notes)
+        sweeps = problem.budget.forests
+        return Methods(refits=forests.refits, sweeps=sweeps, blends=forests.blends, notes=notes)
     ensemble = gather(frame, max_trees)
     notes += ensemble.constraints.notes(matchup)
     if ensemble.imitates:

@@ -5,12 +5,11 @@ the way to honour every plan would be to approve everyone.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-ROOM = 0.15  # in log-odds, by which a row should clear the threshold
 # Of the applicants, around the threshold, that say where it lies. A fit would learn fewer by heart.
 WIDTH = 0.1
 LEVEL = 0.1  # the weight that holds it near the challenger's
@@ -20,10 +19,11 @@ class Pledges(NamedTuple):
     rows: np.ndarray
     sides: np.ndarray  # (rows,) 1 to be approved, and -1 to be declined
     weights: np.ndarray  # (rows,)
+    rooms: np.ndarray  # (rows,) the risk by which each should clear the threshold
 
     @classmethod
-    def of(cls, rows: np.ndarray, weights: Any, sides: Any = 1.0) -> "Pledges":
-        return cls(rows, *(np.full(len(rows), each, dtype=float) for each in (sides, weights)))
+    def of(cls, rows: np.ndarray, weights: Any, rooms: Any, sides: Any = 1.0) -> "Pledges":
+        return cls(rows, *(np.full(len(rows), v, dtype=float) for v in (sides, weights, rooms)))
 
     @classmethod
     def joined(cls, parts: Sequence["Pledges"]) -> "Pledges":
@@ -32,8 +32,8 @@ class Pledges(NamedTuple):
     def taken(self, which: Any) -> "Pledges":
         return Pledges(*(field[which] for field in self))
 
-    def times(self, factor: Any) -> "Pledges":
-        return self._replace(weights=factor * self.weights)
+    def times(self, weight: float, room: float = 1.0) -> "Pledges":
+        return self._replace(weights=weight * self.weights, rooms=room * self.rooms)
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,7 @@ class Cut:
     score: float  # at which it declines
     to_risk: float  # the factor from a score to log-odds of the adverse outcome, or their like
     declined: float  # the share
-    offset: float = 0.0  # the risk by which the cut lies higher among applicants that no fit sees
-    room: float = ROOM
+    offset: float = 0.0  # the risk by which the threshold lies above this smooth estimate of it
 
     def moved(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The rise in risk from the challenger's cut to that of these scores, and its slope."""
@@ -57,13 +56,21 @@ class Cut:
         slope[order] = weights = weights / weights.sum()
         return weights @ (risks[order] - np.sort(own)), self.to_risk * slope
 
+    def at(self, scores: np.ndarray) -> "Cut":
+        """For a fit that goes on from a model whose scores decline the right share as they are."""
+        return replace(self, offset=-self.moved(scores)[0])
+
+    def shift(self, scores: np.ndarray) -> float:
+        """What takes a fit's scores back from the threshold that moved to the challenger's."""
+        return -(self.moved(scores)[0] + self.offset) / self.to_risk
+
     def cost(
         self, pledges: Pledges, pledged: np.ndarray, scores: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """A squared hinge, with its slopes in the scores of the pledges and of the applicants."""
         moved, slope = self.moved(scores)
         over = self.to_risk * (pledged - self.score) - moved - self.offset
-        short = (self.room + pledges.sides * over).clip(min=0)
+        short = (pledges.rooms + pledges.sides * over).clip(min=0)
         pull = pledges.weights * pledges.sides * short
         loss = (pledges.weights @ short**2 + LEVEL * moved**2) / 2
         return loss, self.to_risk * pull, (LEVEL * moved - pull.sum()) * slope

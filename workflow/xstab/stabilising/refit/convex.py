@@ -13,7 +13,7 @@ from xstab.model.model import Model, OfRows
 from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import REFIT, Candidate, Round
 from xstab.stabilising.duty import Duty
-from xstab.stabilising.pledges import Pledges
+from xstab.stabilising.pledges import Cut, Pledges
 from xstab.stabilising.problem import Problem
 
 RIDGE = 3e-4  # on the squared terms, against the mean cross-entropy
@@ -103,10 +103,10 @@ class Convex:
         def rounds(duty: Duty, solve: Callable, point: np.ndarray) -> Iterator[Round]:
             def refit(binding: Pledges) -> tuple[Model, Callable[[], Any]]:
                 nonlocal point
-                found = self._shifted(point := solve(point, ITERATIONS, binding), duty)
+                found = self._solution(point := solve(point, ITERATIONS, binding))
                 return scores(found), partial(build, found)
 
-            return duty.rounds(scores(self._shifted(point, duty)), refit)
+            return duty.rounds(scores(self._solution(point)), refit)
 
         for sweep in sweeps:
             point, before, wanted = np.zeros(len(self.scale)), 0.0, self.problem.targets(sweep)
@@ -117,7 +117,8 @@ class Convex:
                     self.problem.duty_in(sweep),
                 )
                 point = solve(point, ITERATIONS if strength <= 3 * before else FIRST_ITERATIONS)
-                own, before = partial(build, self._shifted(point, duty)), strength
+                found = self._solution(point) if duty else self._shifted(point)
+                own, before = partial(build, found), strength
                 further = partial(rounds, duty, solve, point) if duty else None
                 yield Candidate(REFIT + sweep.variant, strength, own, rounds=further)
 
@@ -143,13 +144,10 @@ class Convex:
         (level, free), count = np.split(point * self.scale, [1]), len(self.wholes)
         return Solution(free[:count], free[count:], level[0] - self.centres @ free)
 
-    def _shifted(self, point: np.ndarray, duty: Duty | None) -> Solution:
-        """So that it declines the challenger's share."""
-        found, problem = self._solution(point), self.problem
-        if duty:
-            shift = duty.shift(self._gauge.scores(found))
-        else:
-            shift = problem.scale.shift(self.rows.scores(found)[: len(problem.real)])
+    def _shifted(self, point: np.ndarray) -> Solution:
+        """So that it declines about the challenger's share."""
+        found = self._solution(point)
+        shift = self.problem.scale.shift(self.rows.scores(found)[: len(self.problem.real)])
         return replace(found, bias=found.bias + shift)
 
     def _solved(
@@ -164,7 +162,9 @@ class Convex:
         problem, on_reasons = self.problem, strength * sweep.reasons
         weights, applicants = problem.weights(on_reasons), slice(len(problem.applicants))
         ridge, count = RIDGE / problem.unit**2, len(self.wholes)
-        decisions = self._decisions(sweep, strength, self._solution(start), binding)
+        if duty := problem.duty_in(sweep):
+            cut = duty.cut.at(self.rows.scores(self._solution(start))[applicants])
+            decisions = self._decisions(cut, duty.pledges(sweep, strength), binding)
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
             at, gradient = self._solution(point), np.zeros(len(point))
@@ -175,7 +175,7 @@ class Convex:
             if on_reasons:
                 cost, pull = self._reasons(on_reasons, at)
                 loss, gradient = loss + cost, gradient + pull
-            if decisions:
+            if duty:
                 cost, pull, push = decisions(at, scores[applicants])
                 loss, gradient = loss + cost, gradient + pull
                 slope[applicants] += push
@@ -184,10 +184,14 @@ class Convex:
             return loss, gradient * self.scale
 
         options = {"maxiter": steps, "maxcor": 20, "ftol": 1e-10, "gtol": 0}
-        found = minimize(
+        point = minimize(
             objective, start, method="L-BFGS-B", jac=True, bounds=self.bounds, options=options
-        )
-        return found.x
+        ).x
+        if duty:
+            of_rows, of_gauge = (d.scores(self._solution(point)) for d in (self.rows, self._gauge))
+            shift = duty.shift(cut, of_rows[applicants], of_gauge, is_late=binding is not None)
+            point[0] += shift / self.scale[0]
+        return point
 
     def _reasons(self, strength: float, at: Solution) -> tuple[float, Any]:
         free, shares = at.terms.astype(np.float32), self.terms.shares
@@ -201,18 +205,14 @@ class Convex:
         return strength * cost, np.concatenate([[0], np.tensordot(self.values, pull), of_terms])
 
     def _decisions(
-        self, sweep: Sweep, strength: float, start: Solution, binding: Pledges | None
-    ) -> Callable[[Solution, np.ndarray], tuple[float, Any, np.ndarray]] | None:
+        self, cut: Cut, owed: Sequence[Pledges], binding: Pledges | None
+    ) -> Callable[[Solution, np.ndarray], tuple[float, Any, np.ndarray]]:
         """The pledges' cost and gradient, and its slope in the applicants' scores."""
-        if not (duty := self.problem.duty_in(sweep)):
-            return None
-        parts = list(zip(duty.pledges(sweep, strength), self._owed, strict=True))
+        parts = list(zip(owed, self._owed, strict=True))
         if binding and len(binding.rows):
             parts.append((binding, self._design(binding.rows)))
         designs = [design for own, design in parts if design and own.weights.any()]
         pledges = Pledges.joined([own for own, _ in parts if own.weights.any()])
-        of_rows = self.rows.scores(start)[: len(self.problem.applicants)]
-        cut = duty.cut_for([own for own, _ in parts], of_rows, self._gauge.scores(start))
 
         def cost(at: Solution, of_applicants: np.ndarray) -> tuple[float, Any, np.ndarray]:
             scores = [design.scores(at) for design in designs]

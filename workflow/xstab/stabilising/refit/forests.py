@@ -12,10 +12,12 @@ from xstab.model.model import Model
 from xstab.model.scorer import Untrusted
 from xstab.model.trees import Nodes, joined, only
 from xstab.model.walking import leaves
-from xstab.stabilising.candidates import BLEND, Candidate
+from xstab.stabilising.budget import Sweep
+from xstab.stabilising.candidates import BLEND, REFIT, Candidate
 from xstab.stabilising.problem import pinned
 from xstab.stabilising.refit.constraints import Constraints
 from xstab.stabilising.refit.frame import Frame, is_forest
+from xstab.stabilising.refit.votes import Votes
 
 MIXED = 2  # rows for each that is fitted on
 
@@ -37,20 +39,41 @@ class Forests:
         self.old = only(old, sound)
 
     def blends(self, shares: Sequence[float]) -> Iterator[Candidate]:
-        """As many trees as there is room for, in nearly these shares."""
-        sizes, seen = (len(self.old.roots), len(self.new.roots)), set()
-        for share in shares:
-            total = min(self.room, sizes[1] / share, sizes[0] / max(1 - share, 1e-9))
-            new = int(np.clip(round(share * total), 1, sizes[1]))
-            old = min(round((1 - share) * total), self.room - new)
+        seen = set()
+        for new, old in map(self._counts, shares):
             if (share := new / (old + new)) not in seen:
                 seen.add(share)
-                yield Candidate(BLEND, share, partial(self._forest, old, new))
+                yield Candidate(BLEND, share, partial(self._forest, new, old))
+
+    def refits(self, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
+        """A blend keeps the reasons, and its leaves are then moved for the pledges alone."""
+        problem = self.frame.problem
+        if self.frame.owners is None or not problem.duty:
+            raise Untrusted("its leaves are probabilities")
+        if self.constraints.barred.any():
+            raise Untrusted("its leaves are probabilities that must stay monotone")
+        for sweep in sweeps:
+            for strength in sweep.strengths if (duty := problem.duty_in(sweep)) else ():
+                assert duty
+                nodes = self._nodes(*self._counts(1 / (1 + strength * sweep.reasons)))
+                votes = Votes(self.frame, nodes, duty, duty.pledges(sweep, strength))
+                build, rounds = votes.refit()[1], partial(votes.rounds, votes.values)
+                yield Candidate(REFIT + sweep.variant, strength, build, rounds=rounds)
+
+    def _counts(self, share: float) -> tuple[int, int]:
+        """The new and the old trees: as many as there is room for, in nearly this share."""
+        sizes = len(self.old.roots), len(self.new.roots)
+        total = min(self.room, sizes[1] / share, sizes[0] / max(1 - share, 1e-9))
+        new = int(np.clip(round(share * total), 1, sizes[1]))
+        return new, min(round((1 - share) * total), self.room - new)
+
+    def _nodes(self, *counts: int) -> Nodes:
+        pairs = zip((self.new, self.old), counts, strict=True)
+        parts = [only(nodes, np.arange(len(nodes.roots)) < count) for nodes, count in pairs]
+        return joined(parts, 1 / sum(counts))
 
     def _forest(self, *counts: int) -> object:
-        pairs = zip((self.old, self.new), counts, strict=True)
-        parts = [only(nodes, np.arange(len(nodes.roots)) < count) for nodes, count in pairs]
-        return self.frame.write(joined(parts[::-1], 1 / sum(counts)))
+        return self.frame.write(self._nodes(*counts))
 
     def _trees(self, model: Model) -> Nodes | None:
         frame, matchup, whole = self.frame, self.frame.problem.matchup, model.whole or model

@@ -19,7 +19,7 @@ from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import EPOCHS, TUNE, Candidate, Round
 from xstab.stabilising.duty import NUMBER, Duty
 from xstab.stabilising.keeping import contributions
-from xstab.stabilising.pledges import Pledges
+from xstab.stabilising.pledges import Cut, Pledges
 from xstab.stabilising.problem import Problem
 
 MORE_EPOCHS = (2, 10)
@@ -110,10 +110,12 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
         terms = [(strength * sweep.reasons, reasons), (1.0, fit)]
         if duty:
             pledges = [*duty.pledges(sweep, strength), *binding]
-            terms.append((1.0, _decisions(problem, duty, network, pledges, rng)))
+            cut = duty.cut.at(scores.predict(problem.applicants))
+            terms.append((1.0, _decisions(problem.applicants, cut, network, pledges, rng)))
         _descend(network, lambda: sum(w * term() for w, term in terms if w), steps, pace)
         if duty:
-            network.shift(duty.shift(scores.predict(duty.owed.gauge)), matchup.probe)
+            own = map(scores.predict, (problem.applicants, duty.owed.gauge))
+            network.shift(duty.shift(cut, *own, is_late=bool(binding)), matchup.probe)
 
     def rounds(duty: Duty, strength: float, weights: list[Tensor]) -> Iterator[Round]:
         def refit(binding: Pledges) -> tuple[Model, Callable[[], Any]]:
@@ -123,6 +125,8 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
         network.restore(weights)
         return duty.rounds(scores, refit)
 
+    if duty:
+        network.shift(duty.gauge.shift(scores.predict(duty.owed.gauge), leeway=0), matchup.probe)
     for at, strength in enumerate(sorted(sweep.strengths, reverse=network.model is matchup.old)):
         descend(strength, budget.steps if at else budget.first_steps)
         candidate = network.candidate(TUNE + sweep.variant, strength)
@@ -133,11 +137,9 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
 
 
 def _decisions(
-    problem: Problem, duty: Duty, network: Network, parts: list[Pledges], rng: np.random.Generator
+    rows: np.ndarray, cut: Cut, network: Network, parts: list[Pledges], rng: np.random.Generator
 ) -> Callable[[], Tensor]:
     """The cost of a batch of each part of the pledges, which are drawn by their weights."""
-    rows, predict = problem.applicants, network.regressor().predict
-    cut = duty.cut_for(parts, predict(rows), predict(duty.owed.gauge))
     sums = [(part, part.weights.cumsum()) for part in parts if part.weights.any()]
 
     def drawn(part: Pledges, ends: np.ndarray) -> Pledges:
