@@ -283,23 +283,22 @@ def test_a_network_honours_them_and_declines_the_challengers_share(device):
     assert shares[1] == pytest.approx(shares[0], abs=0.04)
 
 
-@pytest.mark.parametrize("name", ["newly_declined", "negative_flip_rate"])
-def test_a_penalty_holds_flips_under_a_limit_that_no_other_candidate_keeps(name):
-    asked = ASKED | as_strict(OLD, NEW, ROWS) | {"gain": 0.6}
+@pytest.mark.parametrize(("name", "limit"), [("newly_declined", 0.03), ("negative_flip_rate", 0.03)])
+def test_a_penalty_holds_flips_under_a_limit_that_no_other_candidate_keeps(name, limit):
+    """The old model never saw how much late payments count."""
+    rows, bad = applications(1500, 3)
+    old = xgboost(n_estimators=25).fit(rows[NUMBERS].assign(late=0), bad)
+    asked = ASKED | as_strict(old, NEW, ROWS) | {"gain": 0.6}
+    found = stabilise(old, NEW, ROWS, **asked, fail_over={name: limit})
+    print(found.frontier[['method','setting','gain',name,'chosen']].to_string())
+    points = found.frontier.query("gain >= 0.6")
+    assert points.loc[~points["method"].str.contains("against flips"), name].min() > limit
+    assert points.query("chosen")[name].item() <= limit
 
-    def flips(model):
-        rows, bad = applications(5000, 9)
-        old, new = (
-            risk(OLD, rows[NUMBERS]) >= 0.5,
-            risk(model, rows[NUMBERS]) >= asked["new_threshold"],
-        )
-        return (~old & new if name == "newly_declined" else (old == bad) & (new != bad)).mean()
-
-    limit = 0.3 * flips(NEW)
-    found = stabilise(OLD, NEW, ROWS, **asked, fail_over={name: limit})
-    assert "against flips" in found.method
-    assert found.frontier.query("chosen")[name].item() <= limit
-    assert flips(found.model) < 1.3 * limit
+    rows, bad = applications(5000, 9)
+    before, after = risk(old, rows[NUMBERS]) >= 0.5, risk(found.model, rows[NUMBERS]) >= found.threshold
+    flips = ~before & after if name == "newly_declined" else (before == bad) & (after != bad)
+    assert flips.mean() < limit + 0.015
 
 
 def test_the_slopes_of_the_pledges_cost_are_its_derivatives():

@@ -70,6 +70,6 @@ class Budget:
         Sweep((0.02, 0.06, 0.2), reasons=0, others=0),
     )
     against_flips: Sequence[Sweep] = (
-        Sweep((0.1, 0.25, 0.6, 1.5, 4), reasons=0.3, plans=0.6, flips=5),
-        Sweep((0.1, 0.25, 0.6, 1.5, 4), reasons=0, plans=0.6, flips=5),
+        Sweep((0.1, 0.25, 0.5, 1, 2.5), old=0.2, flips=1),
+        Sweep((0.1, 0.25, 0.5, 1, 2.5), reasons=0, flips=1),
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import iqr
 
 from xstab.advice.bounded import FEW_POINTS, MANY_POINTS
 from xstab.advice.decider import Decider
@@ -27,7 +28,8 @@ OF_ISSUED, OF_MADE, OF_BETWEEN = 0.4, 0.4, 0.2  # shares of the weight on plans
 HEAVIEST = 4  # that weight, beyond which no more plans survive
 ROOM = 0.15  # in log-odds, by which a pledged row should clear the threshold,
 BAND = 0.04  # unless more than this share of the applicants lie so near to it
-SAFE = 1.5  # log-odds of room, beyond which a row will not flip
+KEPT_ROOM = 0.8  # the most that a row is asked to keep. With less, a fit learns the rows by heart
+SAFE = 2  # log-odds of room, beyond which a row will not flip
 ROUNDS = 12
 FIRST_WEIGHT, GROWTH = 1e-3, 2  # of a point that is still declined, from round to round
 SLACK = 0.01  # of the usual room: what a plan must have, so that rounding cannot take it away
@@ -89,7 +91,7 @@ class Duty:
             room=room,
             issued=issued,
             others=Pledges.joined(others),
-            flips=_against_flips(matchup, rows, cut, room, owed.flips),
+            flips=_against_flips(matchup, rows, cut, owed.flips),
         )
 
     def pledges(self, sweep: Sweep, strength: float) -> list[Pledges]:
@@ -149,19 +151,20 @@ class Duty:
 
 
 def _against_flips(
-    matchup: Matchup, rows: np.ndarray, cut: Cut, room: float, flips: Collection[str]
+    matchup: Matchup, rows: np.ndarray, cut: Cut, flips: Collection[str]
 ) -> Pledges:
-    """Each row keeps the old decision, as far as a change would count.
+    """Each row keeps the old decision and the room that it had, as far as a change would count.
 
-    The challenger's probability stands for the label, so rows that were made up serve too.
+    With the share declined held, a new approval is also a new decline. The challenger's
+    probability stands for the label, so rows that were made up serve too.
     """
     old, new = matchup.deciders[:2]
-    approved, weights = old.approves(rows), np.zeros(len(rows))
-    if NEWLY_DECLINED in flips:
-        weights += approved
+    rooms, weights = old.room(rows), np.full(len(rows), float(NEWLY_DECLINED in flips))
+    approved = old.approves(rows)
     if NEGATIVE_FLIPS in flips:
         adverse = new.scores(rows) if new.policy.probability else 0.5
-        weights += np.where(approved, 1 - adverse, adverse)
-    pledges = Pledges.of(rows, weights / len(rows), room, np.where(approved, 1, -1))
-    spare = pledges.sides * cut.to_risk * (cut.score - cut.scores)
-    return pledges.taken((weights > 0) & (spare < SAFE))
+        weights += 2 * np.where(approved, 1 - adverse, adverse)
+    spare = cut.to_risk * (cut.score - cut.scores)
+    rooms = np.abs(rooms) * (iqr(spare) / (iqr(rooms) or 1))
+    pledges = Pledges.of(rows, weights / len(rows), rooms.clip(max=KEPT_ROOM), 2 * approved - 1)
+    return pledges.taken((weights > 0) & (pledges.sides * spare < SAFE))

@@ -61,9 +61,10 @@ class Methods:
 
     def further(self, sweeps: Sequence[Sweep], *, blended: bool) -> Iterator[Candidate]:
         """Refits by other sweeps: of the challenger, or of the blend that its own sweeps have."""
-        blend = next((s for s in self.sweeps if blended and s.second), Sweep(()))
+        if blend := next((s for s in self.sweeps if blended and s.second), None):
+            sweeps = [replace(s, old=s.old or blend.old, second=blend.second) for s in sweeps]
         with suppress(Untrusted):  # which `candidates` has noted
-            yield from self.refits([replace(s, old=blend.old, second=blend.second) for s in sweeps])
+            yield from self.refits(sweeps)
 
     def _refitted(self, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
         try:

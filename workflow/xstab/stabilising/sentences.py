@@ -16,6 +16,7 @@ NAMES = {
     candidates.TUNE: "a fine-tuning at strength {:g}",
     candidates.REFIT + candidates.WITH_LABELS: "a refit with labels at strength {:g}",
     candidates.REFIT + candidates.OF_A_BLEND: "a refit of a blend at strength {:g}",
+    candidates.TUNE + candidates.OF_A_BLEND: "a fine-tuning of a blend at strength {:g}",
     candidates.TUNE + candidates.WITH_LABELS: "a fine-tuning with labels at strength {:g}",
     candidates.BLEND: "a blend with {:.0%} of the challenger",
     candidates.ROUNDS: "the old model with {:.0f} more rounds",
