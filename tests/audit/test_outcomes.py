@@ -205,3 +205,24 @@ def test_a_group_with_nothing_to_measure_does_not_pass_unremarked():
     gate = {"group": "g", "fail_under": {"worst_group_same_main_reason": 0.1}}
     assert "no row to measure it on: 'g: approved'" in audit(rows, **gate).warnings[-1]
     assert not audit(rows, **gate, gate_on="interval").passed
+
+
+@pytest.mark.parametrize("adverse", [0, 1])
+def test_flips_by_their_definitions_and_their_gates(adverse):
+    rows = ROWS.assign(bad=ROWS["bad"].mask(ROWS.index % 7 == 0))
+    old, new = (model.predict(ROWS[[*"abc"]]) for model in (OLD, NEW))
+    declined = ((old != adverse) & (new == adverse)).mean()
+    flipped = ((old == rows["bad"]) & (new != rows["bad"]))[rows["bad"].notna()].mean()
+    limits = {"newly_declined": declined + 0.001, "negative_flip_rate": flipped - 0.001}
+    result = audit(rows, adverse=adverse, fail_over=limits)
+    assert result.summary["newly_declined"].value == pytest.approx(declined)
+    assert result.summary["negative_flip_rate"].value == pytest.approx(flipped)
+    assert [gate.passed for gate in result.gates] == [True, False]
+    same = audit(new=OLD).summary
+    assert same["newly_declined"].value == same["negative_flip_rate"].value == 0
+
+
+def test_negative_flips_need_a_label():
+    assert "negative_flip_rate" not in audit(ROWS.drop(columns="bad"), label=None).summary
+    with pytest.raises(xstab.XstabError, match="needs the outcomes"):
+        audit(label=None, fail_over={"negative_flip_rate": 0.1})
