@@ -13,5 +13,8 @@ SMALL = Budget(
     first_steps=150,
     steps=40,
     refits=(Sweep((0.3, 1, 3, 30)), Sweep((3,), labels=0.3), Sweep((3,), old=0.35)),
+    roomy=(Sweep((0.3,), room=2),),
+    plans=1000,
+    sampled_plans=300,
 )
 stabilise = partial(xstab.stabilise, budget=SMALL)

@@ -10,6 +10,7 @@ from xstab.stabilising.candidates import (
     FOR_PLANS,
     OF_A_BLEND,
     WITH_LABELS,
+    WITH_ROOM,
 )
 
 
@@ -26,6 +27,7 @@ class Sweep:
     plans: float = 3.0
     others: float = 1.0  # those that were not issued, as a share of their usual part
     flips: float = 0.0
+    room: float = 1.0  # times the usual, that plans are asked to have
 
     @property
     def variant(self) -> str:
@@ -36,7 +38,7 @@ class Sweep:
             return blended + (AGAINST_FLIPS if self.reasons else FOR_DECISIONS)
         if not self.reasons:
             return blended + (FOR_PLANS if self.others else FOR_ISSUED)
-        return blended
+        return blended + WITH_ROOM if self.room > 1 else blended
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +65,8 @@ class Budget:
         Sweep((0.15, 0.4, 0.8, 1.5, 3, 8), old=0.15, second=0.45, plans=0.7),
     )
     tunings: Sequence[Sweep] = (Sweep((0.1, 0.3, 1, 3, 10)), Sweep((0.5, 1, 2, 4), labels=1.0))
+    # Once the plans that a fit sees are all honoured, only more room makes others survive.
+    roomy: Sequence[Sweep] = (Sweep((0.1, 0.25, 0.5, 0.8), room=2.2),)
     forests: Sequence[Sweep] = (Sweep((0.1, 0.25, 0.5, 1, 2, 4), plans=1),)
     # Where none of those meets the aim with every plan, or keeps a limit on flips, reasons yield.
     for_plans: Sequence[Sweep] = (

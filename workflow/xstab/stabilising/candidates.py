@@ -14,7 +14,8 @@ REFIT, TUNE, ROUNDS, EPOCHS = "refit", "fine-tune", "more rounds", "more epochs"
 WITH_LABELS, OF_A_BLEND = " with labels", " of a blend"  # after REFIT or TUNE
 FOR_PLANS, FOR_ISSUED = " for plans alone", " for issued plans alone"  # and after those
 AGAINST_FLIPS, FOR_DECISIONS = " against flips", " against flips alone"
-PURPOSES = (FOR_PLANS, FOR_ISSUED, FOR_DECISIONS, AGAINST_FLIPS)
+WITH_ROOM = " with more room"
+PURPOSES = (WITH_ROOM, FOR_PLANS, FOR_ISSUED, FOR_DECISIONS, AGAINST_FLIPS)
 BLENDS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9)  # the challenger's shares
 
 

@@ -26,8 +26,9 @@ NUMBER = Outcome("regression")  # of a model that gives the scores which are fit
 NEWLY_DECLINED, NEGATIVE_FLIPS = FLIPS = "newly_declined", "negative_flip_rate"
 OF_ISSUED, OF_MADE, OF_BETWEEN = 0.4, 0.4, 0.2  # shares of the weight on plans
 HEAVIEST = 4  # that weight, beyond which no more plans survive
-ROOM = 0.15  # in log-odds, by which a pledged row should clear the threshold,
-BAND = 0.04  # unless more than this share of the applicants lie so near to it
+# A pledged row should clear the threshold by this share of how far the two models disagree.
+ROOM = 0.2
+LEAST_ROOM, MOST_ROOM = 0.02, 0.4  # in log-odds
 KEPT_ROOM = 0.8  # the most that a row is asked to keep. With less, a fit learns the rows by heart
 SAFE = 2  # log-odds of room, beyond which a row will not flip
 ROUNDS = 12
@@ -75,8 +76,8 @@ class Duty:
         if scale.cut is None or gauge.cut is None:
             return None
         cut = Cut(scale.scores, scale.cut, scale.sign / unit, scale.declined / len(rows))
-        spare = np.quantile(cut.to_risk * (cut.score - scale.scores), min(1, cut.declined + BAND))
-        room = float(np.clip(spare, ROOM / 10, ROOM))
+        apart = iqr(_old_rooms(matchup, rows, cut) - cut.rooms)
+        room = float(np.clip(ROOM * apart, LEAST_ROOM, MOST_ROOM))
         rng = stream(matchup.options.seed, "duty")
         near = rng.permutation(owed.issued.near[np.lexsort(owed.issued.near.T)])[: budget.plans]
         between = made_up(near, near, budget.plans if len(near) else 0, rng)
@@ -99,8 +100,7 @@ class Duty:
         total = self.issued.weights.sum() + sweep.others * self.others.weights.sum()
         weight, total = min(sweep.plans * strength, HEAVIEST), total or 1
         weights = weight / total, weight / total * sweep.others, sweep.flips * strength
-        # Once the plans that it sees are all honoured, only more room makes others survive.
-        rooms = 1, max(1, weight) ** 0.5, 1
+        rooms = sweep.room, sweep.room, 1
         return list(map(Pledges.times, (self.issued, self.others, self.flips), weights, rooms))
 
     def binds(self, sweep: Sweep) -> bool:
@@ -150,21 +150,23 @@ class Duty:
         return points, room
 
 
-def _against_flips(
-    matchup: Matchup, rows: np.ndarray, cut: Cut, flips: Collection[str]
-) -> Pledges:
+def _old_rooms(matchup: Matchup, rows: np.ndarray, cut: Cut) -> np.ndarray:
+    """(rows,) as `cut.rooms`, for the old model, and in the challenger's units."""
+    rooms = matchup.deciders[0].room(rows)
+    return rooms * (iqr(cut.rooms) / (iqr(rooms) or 1))
+
+
+def _against_flips(matchup: Matchup, rows: np.ndarray, cut: Cut, flips: Collection[str]) -> Pledges:
     """Each row keeps the old decision and the room that it had, as far as a change would count.
 
     With the share declined held, a new approval is also a new decline. The challenger's
     probability stands for the label, so rows that were made up serve too.
     """
     old, new = matchup.deciders[:2]
-    rooms, weights = old.room(rows), np.full(len(rows), float(NEWLY_DECLINED in flips))
-    approved = old.approves(rows)
+    approved, weights = old.approves(rows), np.full(len(rows), float(NEWLY_DECLINED in flips))
     if NEGATIVE_FLIPS in flips:
         adverse = new.scores(rows) if new.policy.probability else 0.5
         weights += 2 * np.where(approved, 1 - adverse, adverse)
-    spare = cut.to_risk * (cut.score - cut.scores)
-    rooms = np.abs(rooms) * (iqr(spare) / (iqr(rooms) or 1))
-    pledges = Pledges.of(rows, weights / len(rows), rooms.clip(max=KEPT_ROOM), 2 * approved - 1)
-    return pledges.taken((weights > 0) & (pledges.sides * spare < SAFE))
+    rooms = np.abs(_old_rooms(matchup, rows, cut)).clip(max=KEPT_ROOM)
+    pledges = Pledges.of(rows, weights / len(rows), rooms, 2 * approved - 1)
+    return pledges.taken((weights > 0) & (pledges.sides * cut.rooms < SAFE))

@@ -53,7 +53,8 @@ class Methods:
         if strength:
             yield self.at(Sweep([strength]))
         else:
-            yield from self._refitted(self.sweeps if labelled else self.sweeps[:1])
+            plain = [each for each in self.sweeps if not (each.labels or each.old or each.second)]
+            yield from self._refitted(self.sweeps if labelled else plain)
         if labelled and self.mixer:
             yield from self.mixer.recalibrated()
         yield from self.blends(BLENDS)
@@ -116,6 +117,8 @@ def _own_methods(problem: Problem, max_trees: int | None, notes: list[str]) -> M
         return _with_wrapped_blends(
             matchup, notes, refits=tune, sweeps=problem.budget.tunings, more=more
         )
+    if problem.owed and len(problem.owed.made):
+        sweeps = [*sweeps, *problem.budget.roomy]
     if problem.labels is None:
         sweeps = [each for each in sweeps if not each.labels]
     if problem.new.terms:

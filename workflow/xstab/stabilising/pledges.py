@@ -46,6 +46,11 @@ class Cut:
     declined: float  # the share
     offset: float = 0.0  # the risk by which the threshold lies above this smooth estimate of it
 
+    @property
+    def rooms(self) -> np.ndarray:
+        """(applicants,) how far each is on the challenger's approved side."""
+        return self.to_risk * (self.score - self.scores)
+
     def moved(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The rise in risk from the challenger's cut to that of these scores, and its slope."""
         risks, own = self.to_risk * scores, self.to_risk * self.scores

@@ -30,6 +30,7 @@ VARIANTS: dict[str, dict] = {
     "": {},
 }
 PURPOSES: dict[str, dict] = {
+    candidates.WITH_ROOM: {"ls": "-.", "marker": "d"},
     candidates.FOR_PLANS: {"color": "#555555", "marker": "v"},
     candidates.FOR_ISSUED: {"color": "#999999", "marker": "<"},
     candidates.AGAINST_FLIPS: {"color": "#555555", "marker": "*"},
