@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import numpy as np
 from compare import table
 from xgboost import XGBClassifier
 
@@ -52,14 +53,16 @@ def case(rows: int, trees: int) -> dict:
 def with_plans() -> dict:
     """The same search with and without issued plans, which are of yet other applicants."""
     old, new, recent = models_and_rows(ROWS, TREES)
-    applicants = table(3, text=False, rows=3 * PLANS)[0]
+    applicants = table(3, text=False, rows=5 * PLANS)[0]
+    approved = (old.predict(applicants) == 0).mean()  # both models decline as many
+    strict = ASKED | {"new_threshold": np.quantile(new.predict_proba(applicants)[:, 1], approved)}
     actions = {name: {"direction": "either"} for name in applicants.columns[:ACTIONS]}
     asked = {"actions": actions, "adverse": 1, "progress": False, "reference": applicants}
     ids = xstab.advise(old, applicants, **asked).followed.index[:PLANS]
     advice, seconds = xstab.advise(old, applicants.loc[ids], **asked), []
     for more in ({}, {"advice": advice}):
         start = time.process_time()
-        result = xstab.stabilise(old, new, recent, **ASKED, **more)
+        result = xstab.stabilise(old, new, recent, **strict, **more)
         seconds.append(time.process_time() - start)
     return {
         "work": f"The first of those, with {len(ids):,} issued plans",

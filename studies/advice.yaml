@@ -20,7 +20,7 @@ studies:
       stabilise: &stabilise { kind: stabilise, strength: 0.3 }
       stabilise_with_margin: { <<: *stabilise, margin: 0.3 }
     explainers:
-      tree_shap: {}
+      tree_shap: { target: log_odds }
     top_k: [4]
     controls: []
     recommend: { metric: plans_honoured }
@@ -61,7 +61,8 @@ studies:
       rolling: { column: issue_d, cutoffs: [2011-01-01, 2011-04-01, 2011-07-01, 2011-10-01] }
     updates:
       retrain: {}
-      stabilise: { <<: *stabilise, periods: 2 }
+      margin: { kind: retrain, margin: 0.3 }
+      stabilise_with_margin: { <<: *stabilise, margin: 0.3, periods: 2 }
 
   # The remedies of Meyer et al., who did not measure whether plans survive.
   lending-remedies: &remedies

@@ -32,7 +32,8 @@ def found_and_true(estimator, adverse):
     rng, near = np.random.default_rng(1), ROWS[:80]
     far = np.where(rng.random(near.shape) < [0.7, 0.7, 0.7, 0], ROWS[80:160], near)
     codec, _, model = bind_one(read_model(estimator.fit(ROWS, LABELS)), Codec.fit(ROWS), ROWS)
-    points = Promises(near, far).riskiest(Decider.of(model, adverse, 0.5), codec, ROWS)
+    points, proven = Promises(near, far).riskiest(Decider.of(model, adverse, 0.5), codec, ROWS)
+    assert (proven == ((estimator in EXACT.values()) | (near == far).all(axis=1))).all()
     low, high = np.minimum(near, far), np.maximum(near, far)
     assert ((low <= points) & (points <= high)).all()
     boxes = (product(*map(np.arange, a, b + 1)) for a, b in zip(low, high, strict=True))

@@ -68,14 +68,22 @@ def test_the_saved_model_approves_every_issued_plan_at_its_targets_and_beyond(re
     assert (risk(NEW, ISSUED.followed) >= 0.5).mean() > 0.2
     assert risk(loaded(result, tmp_path), points).max() < result.threshold == 0.5
     assert result.passed
-    assert result.plans == {"issued": count, "honoured": count, "broken": 0, "set_aside": 0}
+    assert {name: n for name, n in result.plans.items() if n} == dict.fromkeys(
+        ["issued", "honoured"], count
+    ) | {"at_targets": result.plans["at_targets"]}
     assert pd.read_csv(tmp_path / "exceptions.csv").empty
-    assert f"honours all {count} plans" in " ".join(str(result).split())
+    assert f"honours all {count} issued plans at the targets and beyond them" in " ".join(
+        str(result).split()
+    )
 
 
 def test_it_does_not_get_there_by_approving_more(result):
-    shares = [(risk(model, LATER[NUMBERS]) >= 0.5).mean() for model in (NEW, result.model)]
-    assert shares[1] == pytest.approx(shares[0], abs=0.03)
+    """The share is set on 750 rows, so on others it is off by their paired standard error."""
+    chose = result.frontier.query("chosen or method == 'challenger'")["declined"]
+    assert np.ptp(chose) <= np.sqrt(chose.iloc[0] / 750)
+    rows = applications(20_000, 10)[0][NUMBERS]
+    before, after = ((risk(model, rows) >= 0.5) * 1 for model in (NEW, result.model))
+    assert abs(np.mean(after - before)) < np.ptp(chose) + 2 * np.std(after - before) / 750**0.5
 
 
 def test_the_plans_of_other_applicants_survive_too(result):
@@ -130,6 +138,7 @@ def test_where_the_aim_forbids_it_the_command_lists_the_rest_and_exits_1(tmp_pat
         at_targets = advice.followed.index[risk(NEW, advice.followed) >= 0.5]
         assert set(advice.followed.index[worst >= 0.5]) <= set(listed.index)
         assert (listed.loc[at_targets, "declined"] == "at the targets").all()
+    assert (listed["advice"] == 1 + (listed.index >= 250)).all()
     assert listed["worst_score"].min() >= 0.5
     assert listed["challenger_score"].is_monotonic_decreasing
     assert not json.loads((tmp_path / "out/summary.json").read_text("utf-8"))["passed"]
@@ -156,13 +165,59 @@ def test_plans_that_the_old_model_declines_or_that_change_a_dropped_column_are_s
     declined = set(stale.followed.index[risk(OLD, stale.followed) >= 0.5]) - dropped
     assert dropped and declined
     assert found.set_aside.groupby("why")["id"].agg(set).to_dict() == {
-        "it changes a dropped column": dropped,
-        "the old model declines it": declined,
+        "changes a dropped column": dropped,
+        "declined by the old model": declined,
     }
     left = stale.followed.drop(index=[*dropped, *declined])
     assert found.plans["honoured"] + found.plans["broken"] == len(left) > 0
     assert set(found.exceptions["id"]) <= set(left.index)
     assert found.audit.summary["plans_honoured"].rows == len(left)
+
+
+def test_it_claims_no_more_than_was_checked():
+    def said(new, advice):
+        found = stabilise(OLD, new, ROWS[:600], **ASKED, advice=advice, strength=0)
+        return " ".join(str(found).split())
+
+    assert "Nothing beyond those was promised or checked" in said(OLD, ISSUED.followed)
+    assert "every point that was tried beyond them" in said(lambda rows: risk(OLD, rows), ISSUED)
+
+
+def test_with_every_plan_set_aside_it_says_so_and_misses_a_gate_on_them():
+    declined = EARLIER[NUMBERS][risk(OLD, EARLIER[NUMBERS]) >= 0.5]
+    gate = {"fail_under": {"plans_honoured": 0.1}}
+    found = stabilise(OLD, NEW, ROWS[:600], **ASKED, **gate, advice=declined, strength=0)
+    assert (found.plans["set_aside"], len(found.exceptions)) == (len(declined), 0)
+    assert "held to none of the issued plans" in " ".join(str(found).split())
+    assert not found.passed
+
+
+def test_an_applicant_who_has_changed_since_is_not_taken_to_have_been_told_to():
+    kept, rows = ["income", "late"], ROWS[:600].assign(loan=range(600))
+    new = xgboost().fit(applications(2500, 1)[0][kept], applications(2500, 1)[1])
+    plans = advise(OLD, EARLIER[NUMBERS], actions={"late": ACTIONS["late"]}).followed
+    plans = plans.reset_index(names="loan")
+    found = stabilise(OLD, new, rows, **ASKED, id="loan", advice=plans, strength=0)
+    assert not found.plans["set_aside"]
+    assert any("does not say what was changed" in note for note in found.notes)
+
+
+def test_the_exceptions_stay_with_the_model_that_they_are_of(tmp_path):
+    stabilise(OLD, NEW, ROWS[:600], **ASKED, advice=ISSUED, strength=0).save(tmp_path)
+    listed = (tmp_path / "exceptions.csv").read_bytes()
+    kept = stabilise(OLD, OLD, ROWS[:600], **ASKED, advice=ISSUED)
+    assert str(kept).startswith("Keep the old model. It honours all")
+    kept.save(tmp_path)
+    assert (tmp_path / "exceptions.csv").read_bytes() == listed
+
+
+def test_the_order_of_the_plans_changes_nothing():
+    def scores(step):
+        advice = advise(OLD, EARLIER[NUMBERS][:150][::step])
+        found = stabilise(OLD, NEW, ROWS[:800], **ASKED, advice=advice, strength=0.3)
+        return risk(found.model, LATER[NUMBERS])
+
+    np.testing.assert_allclose(scores(1), scores(-1), atol=1e-6)
 
 
 def test_with_actions_alone_it_keeps_the_plans_of_applicants_whom_it_has_not_seen():

@@ -25,15 +25,22 @@ class Issued:
     followed: pd.DataFrame  # the applicant at the plan's targets
     before: pd.DataFrame  # and as they were. The same again, where that is not known
     limits: pd.DataFrame  # how far beyond its target each number may go, or NaN
+    origins: pd.DataFrame  # the number of its "advice", and of its "plan" there if it has one
     settings: dict[str, Any] = field(default_factory=dict)  # of the last `Advice` among them
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, which: np.ndarray) -> "Issued":
-        tables = (self.ids, self.followed, self.before, self.limits)
-        ids, followed, before, limits = (each[which].reset_index(drop=True) for each in tables)
-        return Issued(ids, followed, before, limits, self.settings)
+        tables = {name: each for name, each in vars(self).items() if name != "settings"}
+        return replace(
+            self, **{n: each[which].reset_index(drop=True) for n, each in tables.items()}
+        )
+
+    @property
+    def tells_changes(self) -> np.ndarray:
+        """(plans,) False where `before` is only the row that has the same id today."""
+        return self.origins["plan"].notna().to_numpy()
 
     def changes(self, features: Sequence[str]) -> pd.Series:
         """Each plan in words."""
@@ -74,7 +81,14 @@ def read_issued(
     ids = (ids.astype("str") if ids.dtype == object else ids).rename(None)
     limits = pd.concat([part.limits for part in parts], ignore_index=True)
     settings = next((part.settings for part in reversed(parts) if part.settings), {})
-    return Issued(ids, followed, before, limits, settings)
+    numbered = (part.origins.assign(advice=at) for at, part in enumerate(parts, start=1))
+    origins = pd.concat(numbered, ignore_index=True)
+    return Issued(ids, followed, before, limits, origins, settings)
+
+
+def numbered_plans(numbers: Sequence[int | None]) -> pd.DataFrame:
+    """The `origins` of one advice."""
+    return pd.DataFrame({"advice": 1, "plan": pd.array(numbers, dtype="Int64")})
 
 
 def is_saved(path: Path) -> bool:
@@ -95,7 +109,9 @@ def _as_given(given: Any, id: str | None, read: Callable[[Path], pd.DataFrame]) 
     name = None if table.index.name == "id" else table.index.name  # as `advise` calls row numbers
     ids = table[id] if id in table else pd.Series(table.index.to_flat_index()).rename(name)
     table = table.reset_index(drop=True)
-    return Issued(ids.reset_index(drop=True), table, table[[]], table[[]])
+    return Issued(
+        ids.reset_index(drop=True), table, table[[]], table[[]], numbered_plans([None] * len(table))
+    )
 
 
 def _saved(path: Path) -> Advice:
@@ -122,7 +138,7 @@ def _of_advice(advice: Advice) -> Issued:
     limits = lines.pivot(index=["id", "plan"], columns="feature", values="limit")
     limits = limits.reindex(pd.MultiIndex.from_arrays([followed.index, numbers]))
     followed, before, limits = (each.reset_index(drop=True) for each in (followed, before, limits))
-    return Issued(ids, followed, before, limits, advice.settings)
+    return Issued(ids, followed, before, limits, numbered_plans(numbers), advice.settings)
 
 
 def _with(table: pd.DataFrame, lines: pd.DataFrame, values: str) -> pd.DataFrame:

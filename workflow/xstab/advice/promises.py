@@ -29,6 +29,10 @@ class Promises:
     def __getitem__(self, which: Any) -> "Promises":
         return Promises(self.near[which], self.far[which])
 
+    def in_order(self) -> "Promises":
+        """One of their own, so that no result depends on that in which they came."""
+        return self[np.lexsort(np.hstack([self.far, self.near]).T)]
+
     @property
     def signs(self) -> np.ndarray:
         """(plans, features) 1 for "or more", -1 for "or less", and 0 for just this value."""
@@ -36,23 +40,23 @@ class Promises:
 
     def riskiest(
         self, decider: Decider, codec: Codec, rows: np.ndarray, points: int = MANY_POINTS
-    ) -> np.ndarray:
-        """(plans, features) the point of each that is nearest to a decline, or deepest in one.
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(plans, features) the riskiest point of each, and (plans,) whether that is proven.
 
-        That is exact for a sum of leaves or of terms. Any other model is tried at some `points`,
-        as `Trials.hold` takes them. The `rows` show where each column's values lie.
+        It is for a sum of leaves or of terms. Any other model is tried at some `points`, as
+        `Trials.hold` takes them. The `rows` show where each column's values lie.
         """
-        found, signs = self.near.copy(), self.signs
+        found, signs, proven = self.near.copy(), self.signs, np.ones(len(self), dtype=bool)
         if not len(wide := np.flatnonzero(signs.any(axis=1))):
-            return found
+            return found, proven
         actions = {
             str(codec.columns[at]): Action(direction="either")
             for at in np.flatnonzero(signs.any(axis=0)).tolist()
         }
         planner = Planner(decider, codec, actions, np.vstack([rows, self._extremes()]))
         for some in np.split(wide, range(ROWS_AT_ONCE, len(wide), ROWS_AT_ONCE)):
-            found[some] = self[some]._searched(planner, points)
-        return found
+            found[some], proven[some] = self[some]._searched(planner, points)
+        return found, proven
 
     def _extremes(self) -> np.ndarray:
         """A few of the ends, which show each column's range and whether it has fractions."""
@@ -62,7 +66,7 @@ class Promises:
             np.unique([np.nanargmax(each, axis=0) for each in (values, -values, values % 1)])
         ]
 
-    def _searched(self, planner: Planner, points: int) -> np.ndarray:
+    def _searched(self, planner: Planner, points: int) -> tuple[np.ndarray, np.ndarray]:
         cells = replace(planner.cells, target=planner.cells.edge)  # any value may be a target
         windows, taken = self._within(cells)
         trials, every = Trials(planner.decider, cells, self.near, windows), np.arange(len(self))
@@ -71,7 +75,7 @@ class Promises:
             of_rows = planner.sum.of_rows(cells, planner.decider.policy.sign, self.near)
             worst, is_exact = exact.riskiest(planner.problem, windows, *of_rows, taken, STEPS)
         worst[~is_exact] = trials.riskiest(every[~is_exact], taken[~is_exact], points)
-        return trials.rows_at(every, taken, worst)
+        return trials.rows_at(every, taken, worst), is_exact
 
     def _within(self, cells: Cells) -> tuple[Windows, np.ndarray]:
         """Only each plan's own ways are open. With (plans, changes) the cells of its targets."""

@@ -7,22 +7,18 @@ from typing import Any
 import numpy as np
 
 from xstab.audit.api import settled
-from xstab.audit.conclusions import conclude
-from xstab.audit.evidence import identify
 from xstab.audit.gathering.matchup import Matchup
-from xstab.audit.gathering.models import from_models
-from xstab.audit.gathering.plans import features_of, plans_of
+from xstab.audit.gathering.plans import plans_of
 from xstab.audit.gathering.reading import match_up
-from xstab.audit.result import Comparison
 from xstab.config.audit import AuditOptions
-from xstab.data.rows import Rows, form_of, named
+from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
 from xstab.stabilising import overlap
 from xstab.stabilising.budget import Budget
-from xstab.stabilising.candidates import KEEP, Candidate
 from xstab.stabilising.choice import Chooser, searched
 from xstab.stabilising.cost import cost_of, trees_in
-from xstab.stabilising.duty import FLIPS
+from xstab.stabilising.duty import FLIPS, NEGATIVE_FLIPS
+from xstab.stabilising.ending import audit_of, ended
 from xstab.stabilising.frontier import Aim, Point, as_table, ends
 from xstab.stabilising.judge import (
     ISSUED,
@@ -30,18 +26,15 @@ from xstab.stabilising.judge import (
     Judge,
     beside_old,
     gains_beyond_noise,
-    in_place_of_challenger,
 )
 from xstab.stabilising.keeping import check_also
-from xstab.stabilising.ledger import Ledger, Standing
+from xstab.stabilising.ledger import Ledger
 from xstab.stabilising.methods import methods_for
 from xstab.stabilising.owing import owed_by, unseen_plans, with_actions_of
-from xstab.stabilising.parts import CHOOSE, FIT, REPORT, Part, outcomes, split
-from xstab.stabilising.price import Price, price_of
-from xstab.stabilising.rare import with_known_levels
+from xstab.stabilising.parts import CHOOSE, FIT, REPORT, outcomes, split
+from xstab.stabilising.price import price_of
 from xstab.stabilising.result import Stabilised
 from xstab.stabilising.review import qualities, reviewed
-from xstab.stabilising.shipping import Shipment, ship
 from xstab.stabilising.steering import Steering
 
 
@@ -94,7 +87,9 @@ def stabilise(
     )
     aim, budget = Aim(gain, keep, strength, max_loss, max_trees), budget or Budget()
     whole, ledger = _matched(old, new, rows, settings, aim)
+    issued, flips = ledger.plans if ledger else None, [name for name in FLIPS if name in limits]
     check_also(keep_also, whole)
+    _check_flips(flips, whole)
     labels, warnings, notes = outcomes(whole), list[str](), list[str]()
     if fit_on is not None:
         fit_on, warnings = overlap.apart(fit_on, whole)
@@ -104,7 +99,6 @@ def stabilise(
     fitting, choosing, reporting = parts[FIT], parts[CHOOSE], parts[REPORT]
     # A share of a gain that these rows cannot tell from nothing would be noise.
     is_shown = labels is not None and gains_beyond_noise(choosing.matchup, choosing.adverse)[0]
-    issued, flips = whole.options.advice, [name for name in FLIPS if name in limits]
     judge, reviewer = (
         Judge(
             part.matchup,
@@ -121,7 +115,7 @@ def stabilise(
     points: list[Point] = []
     chosen: Point | None = kept
     if gains or whole.dropped or strength is not None or max_loss is not None:
-        steering = Steering(_with_plans(judge), limits)
+        steering = Steering(_for_audits(judge, ledger), limits)
         chooser = Chooser(judge, aim, challenger, _fits(whole, aim, notes), steering, issued)
         wider, owed = owed_by(fitting.matchup, choosing.matchup, issued, flips, budget)
         methods = methods_for(
@@ -129,50 +123,48 @@ def stabilise(
         )
         points, chosen = searched(methods, chooser, notes, labelled=fitting.adverse is not None)
 
+    ending = ended(whole, chosen.candidate if chosen else None, ledger)
+    result, standing = ending.result, ending.standing
+    reporting = replace(reporting, matchup=_for_audits(reviewer, ledger))
     # Where there is no new model, the audit is of the challenger.
-    result, shipment, standing = None, Shipment(None if chosen is None else old, [], {}), None
-    if chosen and chosen is not kept:
-        shipment, standing = _shipped(whole, chosen.candidate)
-        if chosen is challenger:
-            shipment = replace(shipment, model=new)
-        else:
-            result = replace(chosen.candidate, build=lambda: shipment.model)
-    reporting = replace(reporting, matchup=_with_plans(reviewer))
-    audit = _audit(whole, reporting, result or challenger.candidate, limits)
+    audit = audit_of(whole, reporting, result or challenger.candidate, limits)
     if chosen is kept and limits:
-        audit = replace(audit, gates=_audit(whole, reporting, kept.candidate, limits).gates)
+        audit = replace(audit, gates=audit_of(whole, reporting, kept.candidate, limits).gates)
     sides = {"challenger": reviewer.matchup}
     if result:
         sides["result"] = beside_old(reviewer.matchup, result)
-    side = "old" if chosen is kept else "new"
+    review, side = reviewed(reviewer, result, audit, notes), "old" if chosen is kept else "new"
+    priced = next(iter(reviewer.plans.values()), None)
     return Stabilised(
-        model=shipment.model,
+        model=ending.shipment.model,
         method=chosen.candidate.method if chosen else None,
         setting=chosen.candidate.parameter if chosen else np.nan,
         threshold=audit.settings[side]["threshold"] if chosen else None,
         frontier=as_table([kept, challenger, *points], chosen, whole),
         audit=replace(audit, warnings=warnings + audit.warnings),
-        review=reviewed(reviewer, result, audit, notes),
+        review=review,
         aim=aim,
         quality=whole.outcome.quality,
         quality_gain=quality_gain,
         gain_by="closeness" if judge.by_closeness else whole.outcome.quality,
         parts={name: len(parts[name].matchup.rows) for name in (FIT, CHOOSE, REPORT)},
-        notes=notes,
+        notes=[*notes, *(ledger.notes() if ledger else ())],
         qualities=qualities(reviewer, sides.get("result")),
         costs={name: cost_of(matchup) for name, matchup in sides.items()} if result else None,
-        files=tuple(shipment.files),
-        withheld=shipment.withheld,
+        files=tuple(ending.shipment.files),
+        withheld=ending.shipment.withheld,
         has_own_threshold=bool(result and result.threshold is not None),
-        price=_price(reviewer, sides.get("result")),
-        **(ledger.account(standing, whole, notes) if ledger and chosen else {}),
+        plans=ledger.counts(standing) if ledger and standing else None,
+        exceptions=ledger.exceptions(standing) if ledger and standing else None,
+        set_aside=ledger.set_aside if ledger else None,
+        price=price_of(priced, *sides.values()) if priced and result else None,
     )
 
 
 def _matched(
     old: Any, new: Any, rows: Rows, settings: AuditOptions, aim: Aim
 ) -> tuple[Matchup, Ledger | None]:
-    """Its option `advice` holds the issued plans that are not set aside, if there are any."""
+    """Any `advice` moves from the options to the ledger."""
     if rows is None or form_of(old) or form_of(new):
         raise XstabError("Give two models and a table of rows. Attributions cannot be stabilised.")
     if settings.target == "margin":
@@ -186,8 +178,7 @@ def _matched(
         return whole, None
     issued = plans_of(whole)  # while all the rows are at hand, for any ids to be found in
     assert issued
-    ledger = Ledger.of(issued, whole)
-    return with_actions_of(issued, whole).with_options(advice=ledger.plans or None), ledger
+    return with_actions_of(issued, whole).with_options(advice=None), Ledger.of(issued, whole)
 
 
 def _fits(whole: Matchup, aim: Aim, notes: list[str]) -> bool:
@@ -203,35 +194,17 @@ def _fits(whole: Matchup, aim: Aim, notes: list[str]) -> bool:
     return size is None or size <= aim.max_trees
 
 
-def _with_plans(judge: Judge) -> Matchup:
-    """For audits, which need not make the plans of its rows again."""
-    matchup = judge.matchup
-    return matchup.with_options(advice=matchup.options.advice or judge.plans.get(PLANS))
+def _for_audits(judge: Judge, ledger: Ledger | None) -> Matchup:
+    """Audits judge the issued plans that bind. Without `advice`, they judge those already made."""
+    if ledger:
+        return judge.matchup.with_options(advice=ledger.plans or None, actions=None)
+    return judge.matchup.with_options(advice=judge.plans.get(PLANS))
 
 
-def _shipped(whole: Matchup, candidate: Candidate) -> tuple[Shipment, Standing | None]:
-    """Each file is tried at the targets of the issued plans, and at their riskiest points."""
-    matchup, issued = beside_old(whole, candidate), whole.options.advice
-    if not issued:
-        return ship(with_known_levels(matchup)), None
-    matchup = with_known_levels(matchup, [issued.followed[features_of(whole)]])
-    standing = Standing.of(issued, matchup)
-    return ship(matchup, np.vstack([standing.targets, standing.riskiest])), standing
-
-
-def _price(reviewer: Judge, result: Matchup | None) -> Price | None:
-    plans = next(iter(reviewer.plans.values()), None)
-    return price_of(plans, reviewer.matchup, result) if plans and result else None
-
-
-def _audit(
-    whole: Matchup, part: Part, candidate: Candidate, limits: dict[str, float]
-) -> Comparison:
-    """Rows keep the ids that they have in the whole table, whatever its container."""
-    options = in_place_of_challenger(whole, model := candidate.build(), candidate.threshold)
-    if candidate.method == KEEP:
-        sides = {f"new_{name}": value for name, value in options.side(0)._asdict().items()}
-        options = options.model_copy(update=sides)
-    evidence = from_models(whole.old.original, model, part.matchup.given, options)
-    ids = identify(named(whole.given), options)[0].iloc[part.positions].reset_index(drop=True)
-    return conclude(replace(evidence, ids=ids), options, limits)
+def _check_flips(flips: list[str], whole: Matchup) -> None:
+    if flips and whole.policies[0].threshold is None:
+        raise XstabError(f"Without a `threshold` no row is declined, so {flips[0]} has no meaning.")
+    if NEGATIVE_FLIPS in flips and whole.outcome.is_number:
+        raise XstabError(
+            f"A regressor's decision is not right or wrong, so it has no {NEGATIVE_FLIPS}."
+        )

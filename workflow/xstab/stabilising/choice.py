@@ -1,14 +1,15 @@
 """The choice among the candidates: by the aim, by the gates, and by the plans that were issued."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from xstab.advice.issued import Issued
 from xstab.audit.gathering.matchup import Matchup
 from xstab.stabilising.budget import Sweep
-from xstab.stabilising.candidates import OF_A_BLEND, RECALIBRATE, REFIT, Candidate
+from xstab.stabilising.candidates import OF_A_BLEND, RECALIBRATE, REFIT
 from xstab.stabilising.frontier import Aim, Point, measured
 from xstab.stabilising.judge import ISSUED, Judge, beside_old
 from xstab.stabilising.ledger import Standing
@@ -30,6 +31,11 @@ class Choice:
     is_steered: bool = False
 
 
+class Attempt(NamedTuple):
+    choice: Choice  # the round that honours most within the aim
+    cost: float  # of the last round, in the aim's own measure
+
+
 @dataclass(frozen=True)
 class Chooser:
     judge: Judge
@@ -38,9 +44,7 @@ class Chooser:
     fits: bool  # the challenger is within the budget
     steering: Steering
     issued: Issued | None
-    # Each point that was taken further, with what became of it in every round, the last first.
-    taken: dict[Point, list[Choice]] = field(default_factory=dict)
-    counts: dict[Candidate, int] = field(default_factory=dict)  # of the plans that each breaks
+    taken: dict[Point, Attempt] = field(default_factory=dict)
 
     def choose(self, points: list[Point]) -> Choice:
         best = self._ranked(points)
@@ -48,18 +52,20 @@ class Chooser:
             return self._steered(best) if best else Choice()
         left = [each for each in best if self._may_honour_all(each)]
         for _ in range(ATTEMPTS):
-            if not left:
+            # One that failed shows how much accuracy another must have to spare.
+            failed = {p: each.cost for p, each in self.taken.items() if each.choice.broken}
+            least = LIKELY * min(failed.values(), default=0)
+            if not (left := [p for p in left if p not in failed and self._spare(p) >= least]):
                 break
             first = self._steered(left)
             assert first.point
-            last = self._taken(first.point)[0]
-            assert last.point
-            if not last.broken and self._spare(last.point) >= 0:
-                passes = first.passes and self.steering.passes(last.point)
-                return replace(last, passes=passes, is_steered=first.is_steered)
-            cost = LIKELY * (self._spare(first.point) - self._spare(last.point))
-            left = [p for p in left if p is not first.point and self._spare(p) >= cost]
-        return self._most_honoured(best)
+            if not (choice := self._taken(first.point).choice).broken:
+                return self._gated(replace(choice, is_steered=first.is_steered))
+        self._taken(max(best, key=lambda point: point.marks.others[ISSUED].value))
+        return self._gated(min((a.choice for a in self.taken.values()), key=lambda c: c.broken))
+
+    def _gated(self, choice: Choice) -> Choice:
+        return replace(choice, passes=bool(choice.point and self.steering.passes(choice.point)))
 
     def _ranked(self, points: list[Point]) -> list[Point]:
         """The points that meet the aim, best first.
@@ -93,41 +99,33 @@ class Chooser:
     def _may_honour_all(self, point: Point) -> bool:
         return point.candidate.rounds is not None or point.marks.others[ISSUED].value == 1
 
-    def _taken(self, origin: Point) -> list[Choice]:
+    def _taken(self, origin: Point) -> Attempt:
         if origin not in self.taken:
-            self.taken[origin] = list(self._further(origin))
+            self.taken[origin] = self._further(origin)
         return self.taken[origin]
 
-    def _further(self, origin: Point) -> Iterator[Choice]:
-        """It is judged after its last round, and after earlier ones until one meets the aim."""
-        steps, broken = [origin.candidate], self._broken(origin.candidate)
-        rounds: Callable = origin.candidate.rounds or tuple
-        for build, short in rounds() if broken else ():
-            steps.append(replace(origin.candidate, build=build))
-            if not short and not self._broken(steps[-1]):
+    def _further(self, origin: Point) -> Attempt:
+        """Round after round, until every plan is honoured or the aim is lost."""
+        candidate, best, fewest = origin.candidate, origin, np.inf
+        if origin.marks.others[ISSUED].value == 1 and not self._broken(origin):
+            return Attempt(Choice(origin, origin), 0.0)
+        spares = [self._spare(origin)]
+        for build, short in candidate.rounds() if candidate.rounds else ():
+            point = Point(*self.judge.candidate(replace(candidate, build=build)))
+            spares.append(self._spare(point))
+            if spares[-1] >= 0 and not short and not self._broken(point):
+                return Attempt(Choice(point, origin), spares[0] - spares[-1])
+            if spares[-1] >= 0 and short <= fewest:
+                best, fewest = point, short
+            if not spares[-1] >= 0 and (spares[-2] < 0 or not short):
                 break
-        for candidate in reversed(steps):
-            point = origin if candidate is steps[0] else Point(*self.judge.candidate(candidate))
-            broken = self._broken(point.candidate)
-            yield Choice(point, origin, broken)
-            if self._spare(point) >= 0 and (not broken or self.aim.strength is None):
-                return
+        return Attempt(Choice(best, origin, self._broken(best)), spares[0] - spares[-1])
 
-    def _broken(self, candidate: Candidate) -> int:
+    def _broken(self, point: Point) -> int:
+        """By the user's own kind of model, and not by the fit's scores."""
         assert self.issued
-        if candidate not in self.counts:
-            standing = Standing.of(self.issued, beside_old(self.judge.matchup, candidate))
-            self.counts[candidate] = int(standing.broken.sum())
-        return self.counts[candidate]
-
-    def _most_honoured(self, best: list[Point]) -> Choice:
-        """Of the rounds that meet the aim, and the point that approves most at their targets."""
-        self._taken(max(best, key=lambda point: point.marks.others[ISSUED].value))
-        tried = (each for own in self.taken.values() for each in own)
-        met = [each for each in tried if each.point and self._spare(each.point) >= 0]
-        found = min(met, key=lambda each: each.broken)
-        assert found.point
-        return replace(found, passes=self.steering.passes(found.point))
+        standing = Standing.of(self.issued, beside_old(self.judge.matchup, point.candidate))
+        return int(standing.broken.sum())
 
 
 def searched(

@@ -31,14 +31,17 @@ ROOM = 0.2
 LEAST_ROOM, MOST_ROOM = 0.02, 0.4  # in log-odds
 KEPT_ROOM = 0.8  # the most that a row is asked to keep. With less, a fit learns the rows by heart
 SAFE = 2  # log-odds of room, beyond which a row will not flip
-ROUNDS = 12
-FIRST_WEIGHT, GROWTH = 1e-3, 2  # of a point that is still declined, from round to round
+ROUNDS = 20
+PATIENCE, STALL = 4, 0.8  # it gives up if so many rounds leave this share of the plans' shortfall
+LIGHTEST, IN_ALL = 1e-3, 0.3  # the first weight of each point that falls short, and of them all
+GROWTH = 2  # from round to round
 SLACK = 0.01  # of the usual room: what a plan must have, so that rounding cannot take it away
 AIM = 20  # times that: what its pledge asks for
-LEEWAY = 0.5  # as `is_about` takes it
+LEEWAYS = 0.25, 0.25, 0.25, 0.5, 0.5, 1  # as `is_about` takes them, from the first round on
 
-# Goes on with a fit under more pledges. It gives a regressor of its scores, and the user's model.
-Refit = Callable[[Pledges], tuple[Model, Callable[[], Any]]]
+# Goes on with a fit under more pledges, with some leeway in the share declined. It gives a
+# regressor of its scores, and the user's model.
+Refit = Callable[[Pledges, float], tuple[Model, Callable[[], Any]]]
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Duty:
         apart = iqr(_old_rooms(matchup, rows, cut) - cut.rooms)
         room = float(np.clip(ROOM * apart, LEAST_ROOM, MOST_ROOM))
         rng = stream(matchup.options.seed, "duty")
-        near = rng.permutation(owed.issued.near[np.lexsort(owed.issued.near.T)])[: budget.plans]
+        near = rng.permutation(owed.issued.near)[: budget.plans]
         between = made_up(near, near, budget.plans if len(near) else 0, rng)
         between = between[old.approves(between)]
         parts = (near, OF_ISSUED), (owed.made, OF_MADE), (between, OF_BETWEEN)
@@ -106,13 +109,13 @@ class Duty:
     def binds(self, sweep: Sweep) -> bool:
         return any(each.weights.any() for each in self.pledges(sweep, 1))
 
-    def shift(self, cut: Cut, of_rows: np.ndarray, of_gauge: np.ndarray, *, is_late: bool) -> float:
+    def shift(self, cut: Cut, of_rows: np.ndarray, of_gauge: np.ndarray, leeway: float) -> float:
         """What to add to the scores of a fit, so that they decline the challenger's share.
 
-        Late in the search, a few rows' difference stands, or the plans would chase their noise.
+        With `leeway` a few rows' difference stands, or the plans would chase their noise.
         """
         back = cut.shift(of_rows)
-        return back + self.gauge.shift(of_gauge + back, LEEWAY if is_late else 0)
+        return back + self.gauge.shift(of_gauge + back, leeway)
 
     def rounds(self, scores: Model, refit: Refit) -> Iterator[Round]:
         """Find each issued plan's riskiest point, pledge those that fall short, and fit again.
@@ -121,9 +124,10 @@ class Duty:
         and for less by as much as it had to spare.
         """
         binding, slack = Pledges.of(self.owed.gauge[:0], 0, 0), SLACK * self.room
-        points, room = self._riskiest(scores, slack)
+        (points, room), shortfalls = self._riskiest(scores, slack), list[float]()
+        first_weight = max(LIGHTEST, IN_ALL / max(1, (room < AIM * slack).sum()))
         for number in range(ROUNDS):
-            aim, weight = AIM * slack, FIRST_WEIGHT * GROWTH**number
+            aim, weight = AIM * slack, first_weight * GROWTH**number
             if len(binding.rows):
                 missed = aim - self._room(scores, binding.rows)
                 rooms = aim + ((binding.rooms - aim + missed) / GROWTH).clip(min=0)
@@ -131,11 +135,18 @@ class Duty:
             rows = np.vstack([binding.rows, points[room < aim]])
             first = ~pd.DataFrame(rows).duplicated().to_numpy()
             rooms = np.append(binding.rooms, np.full((room < aim).sum(), aim))
-            scores, build = refit(binding := Pledges.of(rows, weight, rooms).taken(first))
+            binding = Pledges.of(rows, weight, rooms).taken(first)
+            scores, build = refit(binding, LEEWAYS[min(number, len(LEEWAYS) - 1)])
             points, room = self._riskiest(scores, slack)
             yield Round(build, broken := int((room < slack).sum()))
             # It is asked to go on only if the user's model, as behind a calibration, is stricter.
             slack *= 1 if broken else 2
+            shortfalls.append((slack - room).clip(min=0).sum())
+            if (
+                len(shortfalls) > PATIENCE
+                and min(shortfalls[-PATIENCE:]) > STALL * min(shortfalls[:-PATIENCE]) > 0
+            ):
+                return
 
     def _room(self, scores: Model, rows: np.ndarray) -> np.ndarray:
         return self.cut.to_risk * (self.cut.score - scores.predict(rows))
@@ -144,7 +155,9 @@ class Duty:
         """The points, and their room in log-odds. Many are tried only once a few all hold."""
         decider = Decider(scores, Policy("", self.gauge.sign, self.cut.score, probability=False))
         for count in (FEW_POINTS, MANY_POINTS) if self.matchup.new.module else (MANY_POINTS,):
-            points = self.owed.issued.riskiest(decider, self.matchup.codec, self.owed.gauge, count)
+            points, _ = self.owed.issued.riskiest(
+                decider, self.matchup.codec, self.owed.gauge, count
+            )
             if ((room := self._room(scores, points)) < slack).any():
                 break
         return points, room

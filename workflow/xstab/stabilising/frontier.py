@@ -50,7 +50,7 @@ class Aim:
         if self.max_loss is not None:
             return marks.quality.value - (challenger.quality.value - self.max_loss)
         if not marks.gain.value > 0:
-            return -np.inf
+            return -1.0
         return marks.gain.value - self.gain if self.keep is None else marks.kept.value - self.keep
 
     def merit(self, marks: Marks) -> tuple[float, float]:

@@ -45,7 +45,7 @@ def unseen_plans(part: Matchup, issued: Issued | None) -> Issued | None:
     """Those of the part's applicants, but for any who were issued one. None if there are none."""
     if part.options.actions is None:
         return None
-    made = plans_of(part.with_options(advice=None, progress=False))
+    made = plans_of(part.with_options(progress=False))
     if made and issued:
         wider, promises = promises_of(issued, with_known_levels(part, _tables(part, made, issued)))
         known = np.vstack([promises.near, wider.codec.encode(issued.before)])
@@ -67,9 +67,13 @@ def owed_by(
     recent = named(choosing.given)[features_of(choosing)]
     wider = with_known_levels(fitting, [recent, *action_levels(fitting), *_tables(fitting, issued)])
     gauge = wider.codec.encode(recent)
+    gauge = gauge[np.lexsort(gauge.T)]
     promises, like = Promises(gauge[:0], gauge[:0]), wider.rows[wider.declined[0]]
     if issued:
-        promises, before = promises_of(issued, wider)[1], wider.codec.encode(issued.before)
+        promises, before = (
+            promises_of(issued, wider)[1].in_order(),
+            wider.codec.encode(issued.before),
+        )
         if (declined := ~wider.deciders[0].approves(before)).any():
             like = before[declined]
     made = gauge[:0]

@@ -61,10 +61,11 @@ class Stabilised(Search):
                 " ".join(dict.fromkeys(f"{why}." for why in (self.withheld or {}).values()))
             )
         noted, audit = self.beside_earlier(folder), self.audit
+        earlier = files.AUDIT.earlier_files(folder) & set(files.MODELS)
         writers = writers_of(audit, noted.to_html(), noted.to_dict()) | models
         writers[files.FRONTIER] = partial(write_csv, self.frontier)
         for name, table in zip(files.OF_PLANS, (self.exceptions, self.set_aside), strict=True):
-            if table is not None:
+            if table is not None and (models or not earlier):  # or they are an earlier model's
                 writers[name] = partial(write_csv, table)
         outdated = (*files.EVERY_FILE, *((*files.MODELS, *files.OF_PLANS) if models else ()))
         return files.AUDIT.write(folder, writers, audit.rows, plain(audit.settings), outdated)

@@ -38,6 +38,7 @@ class Search:
     files: tuple[File, ...] = ()  # those of the model that gave its scores again
     withheld: dict[str, str] | None = None  # and why any other did not
     # With `advice`: how many plans were "issued", and are "honoured", "broken" or "set_aside".
+    # `Ledger.counts` has the rest.
     plans: dict[str, int] | None = None
     exceptions: pd.DataFrame | None = None  # a line for each that the model to use breaks,
     set_aside: pd.DataFrame | None = None  # and for each that it is not held to

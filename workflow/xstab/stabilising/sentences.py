@@ -54,7 +54,7 @@ def verdict(search: Search) -> str:
         return _nothing_found(search)
     if not search.is_new:
         why = _no_gain(search) or "The challenger scores the rows just as it does."
-        return f"Keep the old model.{gates} {why}"
+        return " ".join([f"Keep the old model.{gates}", *_honoured(search), why])
     before = search.review["challenger"]["same_reasons"]
     if "result" not in search.review:
         parts = [
@@ -73,7 +73,7 @@ def verdict(search: Search) -> str:
             f"It keeps {_share(after['same_reasons'])} of the sets of reasons where the challenger "
             f"keeps {_share(before)}.",
         ]
-    parts.append(_honoured(search))
+    parts += _honoured(search)
     if search.quality_gain.ci_low <= 0 and search.gain_by != search.quality:
         parts.append(_no_gain(search))
     if search.has_own_threshold:
@@ -85,35 +85,51 @@ def verdict(search: Search) -> str:
     return " ".join(filter(None, parts)) + gates
 
 
-def _honoured(search: Search) -> str:
+def _honoured(search: Search) -> Iterator[str]:
     """Nothing without plans."""
     before, after = search.review["challenger"], search.review.get("result", {})
-    if not (counts := search.plans) or not (held := counts["honoured"] + counts["broken"]):
-        if HONOURED not in after:
-            return ""
-        return (
+    counts = search.plans or {}
+    if held := counts.get("honoured", 0) + counts.get("broken", 0):
+        yield _of_the_issued(search, counts, held)
+    elif HONOURED in after:
+        yield (
             f"Of the plans of applicants whom no fit saw, it honours {_share(after[HONOURED])} "
             f"where the challenger honours {_share(before[HONOURED])}."
         )
-    if not counts["broken"]:
-        every = f"all {held:,} plans that were" if held > 1 else "the plan that was"
-        rest = f", beside {counts['set_aside']:,} set aside" if counts["set_aside"] else ""
-        return f"It honours {every} issued{rest}, at the targets and beyond them."
-    why = "within the aim for accuracy" if search.aim.strength is None else "at that strength"
-    return (
-        f"It honours only {counts['honoured']:,} of the {counted(held, 'issued plan')}, and "
-        f"nothing that was tried honours more {why}. exceptions.csv lists the other "
-        f"{counts['broken']:,}, to be honoured by exception."
+    if counts.get("set_aside") and held:
+        yield f"That leaves out {counted(counts['set_aside'], 'plan')} in set_aside.csv."
+    elif counts.get("set_aside"):
+        yield (
+            "It is held to none of the issued plans, since all are set aside. Check that the "
+            "advice is the old model's, at this threshold."
+        )
+
+
+def _of_the_issued(search: Search, counts: dict[str, int], held: int) -> str:
+    if counts["broken"]:
+        why = "" if search.aim.strength is not None else ", which is the most within the aim"
+        return (
+            f"It honours only {counts['honoured']:,} of {counted(held, 'issued plan')}{why}. "
+            f"exceptions.csv lists the other {counts['broken']:,}, to be honoured by exception."
+        )
+    text = f"It honours all {held:,} issued plans" if held > 1 else "It honours the issued plan"
+    if counts["at_targets"] == held:
+        return f"{text} at the targets. Nothing beyond those was promised or checked."
+    beyond = "at every point that was tried beyond them" if counts["sampled"] else "beyond them"
+    but = (
+        f", but for {counts['at_targets']:,} with no promise beyond" if counts["at_targets"] else ""
     )
+    return f"{text} at the targets and {beyond}{but}."
 
 
 def _price(search: Search) -> Iterator[str]:
     if not (price := search.price):
         return
-    whose = "issued plans" if search.plans and search.plans["honoured"] else "plans of these rows"
+    is_issued = search.plans and search.plans["issued"] > search.plans["set_aside"]
+    judged = counted(price.plans, "issued plan" if is_issued else "plan")
     text = (
-        f"The price of the plans: the result approves {price.rescued:,} of the {price.plans:,} "
-        f"{whose} against the challenger's judgement."
+        f"The price of the plans: of {judged}, the result approves {price.rescued:,} against the "
+        "challenger's judgement."
     )
     if price.rescued:
         text += (
@@ -132,8 +148,7 @@ def _price(search: Search) -> Iterator[str]:
 def _set_aside(search: Search) -> Iterator[str]:
     if search.set_aside is not None and len(search.set_aside):
         counts = search.set_aside["why"].value_counts().items()
-        reasons = ", and ".join(f"{count:,} as {why}" for why, count in counts)
-        yield f"Of the issued plans, set_aside.csv lists those that were set aside: {reasons}."
+        yield f"Plans that are set aside: {'; '.join(f'{why}, {n:,}' for why, n in counts)}."
 
 
 def _qualities(search: Search) -> str:

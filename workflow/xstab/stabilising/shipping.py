@@ -73,7 +73,10 @@ class Shipment:
 def ship(matchup: Matchup, promised: np.ndarray | None = None) -> Shipment:
     """The files of the matchup's new model. Each must decide any `promised` rows as that does."""
     model, files, withheld = matchup.new.original, [], {}
-    trials = [Trial.spanning(matchup), *([] if promised is None else [Trial(matchup, promised)])]
+    trials = [
+        Trial.spanning(matchup),
+        *([Trial(matchup, promised)] if promised is not None and len(promised) else []),
+    ]
     for form in formats_for(matchup.new.original):
         try:
             file, loaded = _tried(form, *trials)

@@ -77,7 +77,7 @@ def frontier_table(search: Search) -> pd.DataFrame:
         "Gain" if search.gain_by == search.quality else "Closeness": "gain",
         "Same set": "kept",
         "Same main": "kept_main",
-        "Issued": ISSUED,
+        "Issued, at targets": ISSUED,
         "Other plans" if ISSUED in points else "Plans": PLANS,
         "Newly declined": NEWLY_DECLINED,
         "Negative flips": NEGATIVE_FLIPS,

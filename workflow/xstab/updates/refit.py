@@ -99,7 +99,7 @@ def _sorted(own: Owed, sorting: Sorting, matchup: Matchup) -> Owed:
     near, far = sorting.sorted(own.issued.near), sorting.sorted(own.issued.far)
     far[:, list(sorting.codes)] = near[:, list(sorting.codes)]
     old, issued = matchup.deciders[0], Promises(near, far)
-    holds = old.approves(issued.riskiest(old, matchup.codec, matchup.rows))
+    holds = old.approves(issued.riskiest(old, matchup.codec, matchup.rows)[0])
     issued = Promises(near, np.where(holds[:, None], far, near))[old.approves(near)]
     return Owed(sorting.sorted(own.gauge), issued, sorting.sorted(own.made))
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from xstab.advice.issued import Issued, read_issued
+from xstab.advice.issued import Issued, numbered_plans, read_issued
 from xstab.advice.plans import Planner
 from xstab.advice.promises import Promises
 from xstab.advice.ways import with_other_levels
@@ -68,11 +68,13 @@ def _made(matchup: Matchup, table: pd.DataFrame) -> Issued:
         for rows in (plans.followed(), plans.rows)
     )
     ids = identify(table, options)[0][some].reset_index(drop=True)
-    return Issued(ids.rename(None), followed, before, followed[[]])
+    return Issued(ids.rename(None), followed, before, followed[[]], numbered_plans([1] * len(ids)))
 
 
 def promises_of(plans: Issued, matchup: Matchup) -> tuple[Matchup, Promises]:
     """The plans as matrices, after a matchup that knows all their levels."""
+    if not len(plans):
+        return matchup, Promises(matchup.rows[:0], matchup.rows[:0])
     with about("advice"):
         try:
             near = matchup.codec.encode(plans.followed)
@@ -86,8 +88,6 @@ def promises_of(plans: Issued, matchup: Matchup) -> tuple[Matchup, Promises]:
 
 def scores_of(plans: Issued, matchup: Matchup, sides: slice = slice(None)) -> list[np.ndarray]:
     """For each model, (plans,) the scores that its threshold applies to."""
-    if not len(plans):
-        return [np.zeros(0)] * len(matchup.models[sides])
     wider, promises = promises_of(plans, matchup)
     with about("advice"):
         return [decider.scores(promises.near) for decider in wider.deciders[sides]]

@@ -28,6 +28,11 @@ CAPTIONS = {
         "shaded range of quality is within the tolerance of the best. Inside it, a higher point is "
         "recommended over the study's first choice only if it is shown to beat that."
     ),
+    "advice": (
+        "The base model's reasons for declining held-out rows, and its cheapest plans for them, "
+        "under each update. Means are over the study's shifts, with 95% intervals. A model that is "
+        "left alone is grey."
+    ),
     "features": (
         "Each row's attributions are scaled so that their magnitudes sum to 100%. A bar is the "
         "mean change in one feature's signed share, over the study's shifts, with its 95% interval."

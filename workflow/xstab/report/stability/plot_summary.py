@@ -11,7 +11,7 @@ from xstab.metrics.intervals import Estimate, average, estimate
 from xstab.metrics.words import capital
 from xstab.report.shared import theme
 from xstab.report.stability.controls import control_words
-from xstab.report.stability.findings import change_words, first_update, update_words
+from xstab.report.stability.findings import PLANS, change_words, first_update, update_words
 from xstab.report.stability.recommendation import Recommendation, recommend
 from xstab.report.stability.results import StudyResults, distinct, metric_title
 from xstab.report.stability.tables import bounded
@@ -58,6 +58,8 @@ def recommendation_figures(study: StudyResults) -> theme.Figures:
     recommendation = recommend(study)
     if len(recommendation.candidates) > 1:
         yield "tradeoff", _tradeoff(study, recommendation)
+    if any(PLANS in cell.scores for cell in study.where(control=None)):
+        yield "advice", _advice(study, recommendation)
     yield "features", _features(study, recommendation)
 
 
@@ -88,6 +90,43 @@ def _tradeoff(study: StudyResults, recommendation: Recommendation) -> Figure:
         ax.set_xlim(min(left, recommendation.lowest_quality - 0.002), right)
     ax.set(xlabel=f"Held-out {study.quality_name}", ylabel=label)
     theme.legend(figure, looks)
+    return figure
+
+
+def _advice(study: StudyResults, recommendation: Recommendation) -> Figure:
+    """For each model and update: the reasons that it keeps, the plans, and its quality."""
+    choices, title = recommendation.candidates, "Does what applicants were told survive the update?"
+    size = (2.6, 0.1 + 0.36 * len(choices))
+    figure, (axes,) = theme.grid(1, 3, f"{title} ({study.settings['dataset']})", size)
+    groups = [
+        study.where(control=None, explainer=None, model=c.model, update=c.update) for c in choices
+    ]
+    colours = [UNSHIFTED if own[0].kept else SHIFTED for own in groups]
+    places = np.arange(len(choices))
+
+    def estimates(metric: str) -> list[Estimate]:
+        return [bounded(metric, average([cell[metric] for cell in own])) for own in groups]
+
+    shares = {"Sets of reasons kept": "same_reasons", "Plans honoured": PLANS.metric}
+    for ax, (label, metric) in zip(axes, shares.items(), strict=False):
+        means = [each.mean for each in estimates(metric)]
+        ax.barh(
+            places, means, 0.62, xerr=_arms(*estimates(metric)), color=colours, ecolor="#333333"
+        )
+        for place in np.flatnonzero(np.isfinite(means)).tolist():
+            ax.text(1.04, place, f"{means[place]:.0%}", va="center", fontweight="bold")
+        ax.set(xlabel=label, xlim=(0, 1.25), xticks=[0, 0.5, 1])
+        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    for place, gain in enumerate(estimates(f"{study.quality}_gain")):
+        axes[2].errorbar(gain.mean, place, xerr=_arms(gain), fmt="o", color=colours[place])
+    axes[2].set_xlabel(f"Gain in {study.quality_name}")
+    axes[2].locator_params(axis="x", nbins=4)
+    one_model = len({c.model for c in choices}) == 1
+    names = [c.update if one_model else c.name for c in choices]
+    for ax in axes:
+        ax.set(ylim=(len(choices) - 0.5, -0.5))
+        ax.set_yticks(places, names if ax is axes[0] else [""] * len(names))
+        ax.grid(False, axis="y")
     return figure
 
 

@@ -101,9 +101,9 @@ class Convex:
         """`build` makes the user's kind of model, and `scores` a regressor of the fitted scores."""
 
         def rounds(duty: Duty, solve: Callable, point: np.ndarray) -> Iterator[Round]:
-            def refit(binding: Pledges) -> tuple[Model, Callable[[], Any]]:
+            def refit(binding: Pledges, leeway: float) -> tuple[Model, Callable[[], Any]]:
                 nonlocal point
-                found = self._solution(point := solve(point, ITERATIONS, binding))
+                found = self._solution(point := solve(point, ITERATIONS, binding, leeway))
                 return scores(found), partial(build, found)
 
             return duty.rounds(scores(self._solution(point)), refit)
@@ -158,6 +158,7 @@ class Convex:
         start: np.ndarray,
         steps: int,
         binding: Pledges | None = None,
+        leeway: float = 0,
     ) -> np.ndarray:
         problem, on_reasons = self.problem, strength * sweep.reasons
         weights, applicants = problem.weights(on_reasons), slice(len(problem.applicants))
@@ -189,7 +190,7 @@ class Convex:
         ).x
         if duty:
             of_rows, of_gauge = (d.scores(self._solution(point)) for d in (self.rows, self._gauge))
-            shift = duty.shift(cut, of_rows[applicants], of_gauge, is_late=binding is not None)
+            shift = duty.shift(cut, of_rows[applicants], of_gauge, leeway)
             point[0] += shift / self.scale[0]
         return point
 

@@ -105,21 +105,26 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
         return _with_gradient(moved, pull)
 
     def descend(
-        strength: float, steps: int, binding: Sequence[Pledges] = (), pace: float = 1
+        strength: float, steps: int, binding: Pledges | None = None, leeway: float = 0
     ) -> None:
         terms = [(strength * sweep.reasons, reasons), (1.0, fit)]
         if duty:
-            pledges = [*duty.pledges(sweep, strength), *binding]
+            pledges = [*duty.pledges(sweep, strength), *([binding] if binding else [])]
             cut = duty.cut.at(scores.predict(problem.applicants))
             terms.append((1.0, _decisions(problem.applicants, cut, network, pledges, rng)))
-        _descend(network, lambda: sum(w * term() for w, term in terms if w), steps, pace)
+        _descend(
+            network,
+            lambda: sum(w * term() for w, term in terms if w),
+            steps,
+            SLOW if binding else 1,
+        )
         if duty:
             own = map(scores.predict, (problem.applicants, duty.owed.gauge))
-            network.shift(duty.shift(cut, *own, is_late=bool(binding)), matchup.probe)
+            network.shift(duty.shift(cut, *own, leeway), matchup.probe)
 
     def rounds(duty: Duty, strength: float, weights: list[Tensor]) -> Iterator[Round]:
-        def refit(binding: Pledges) -> tuple[Model, Callable[[], Any]]:
-            descend(strength, budget.steps, [binding], SLOW)
+        def refit(binding: Pledges, leeway: float) -> tuple[Model, Callable[[], Any]]:
+            descend(strength, budget.steps, binding, leeway)
             return scores, network.candidate(TUNE, strength).build
 
         network.restore(weights)

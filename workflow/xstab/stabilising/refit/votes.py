@@ -33,9 +33,11 @@ class Votes:
         self.chosen, self.count = frame.problem.new.chosen or (1,), len(nodes.roots)
         self.start = self.count * nodes.value[:, self.chosen].sum(axis=1).clip(0, 1 / self.count)
         self.gauge = self._reached(duty.owed.gauge)
-        self.values = self.start = self._shifted(self.start)
+        self.values = self.start = self._shifted(self.start, self._by_gauge)
 
-    def refit(self, binding: Pledges | None = None) -> tuple[Model, Callable[[], Any]]:
+    def refit(
+        self, binding: Pledges | None = None, leeway: float = 0
+    ) -> tuple[Model, Callable[[], Any]]:
         """Go on with the fit, as `Duty.rounds` asks."""
         pledges = Pledges.joined([self.owed, binding]) if binding else self.owed
         rows, pledged = map(self._reached, (self.frame.problem.applicants, pledges.rows))
@@ -58,7 +60,9 @@ class Votes:
         bounds, options = Bounds(-start / scale, (1 - start) / scale), {"maxiter": ITERATIONS}
         options |= {"ftol": 0, "gtol": 0}
         found = minimize(objective, 0 * start, jac=True, bounds=bounds, options=options)
-        self.values = self._shifted((start + scale * found.x).clip(0, 1))
+        values = (start + scale * found.x).clip(0, 1)
+        self.values = self._shifted(values, lambda own: cut.shift(logit(rows @ own, SURE)))
+        self.values = self._shifted(self.values, partial(self._by_gauge, leeway=leeway))
         return self.scores(), partial(self._forest, self.values)
 
     def rounds(self, values: np.ndarray) -> Iterator[Round]:
@@ -83,12 +87,14 @@ class Votes:
         shares, ends = np.full(len(at), 1 / self.count), np.arange(0, len(at) + 1, self.count)
         return sparse.csr_array((shares, at, ends), (len(rows), len(self.start)))
 
-    def _shifted(self, values: np.ndarray) -> np.ndarray:
-        """To decline the challenger's share. Leaves at 0 or 1 cannot follow, so it takes steps."""
+    def _by_gauge(self, values: np.ndarray, leeway: float = 0) -> float:
+        return self.duty.gauge.shift(logit(self.gauge @ values, SURE), leeway)
+
+    def _shifted(self, values: np.ndarray, needed: Callable[[np.ndarray], float]) -> np.ndarray:
+        """By the log-odds that are `needed`. Leaves at 0 or 1 cannot follow, so it takes steps."""
         cut = np.array(self.duty.cut.score)
         for _ in range(SHIFTS):
-            shift = self.duty.gauge.shift(logit(self.gauge @ values, SURE))
-            values = (values + sigmoid(cut) - sigmoid(cut - shift)).clip(0, 1)
+            values = (values + sigmoid(cut) - sigmoid(cut - needed(values))).clip(0, 1)
         return values
 
     def _forest(self, values: np.ndarray) -> Any:
