@@ -7,6 +7,7 @@ import numpy as np
 
 from xstab.advice.decider import Decider
 from xstab.advice.ways import with_other_levels
+from xstab.audit.gathering.offsets import for_one_unit, is_number
 from xstab.audit.gathering.reading import match_up
 from xstab.audit.gathering.twins import Twins, refit_twins
 from xstab.config.actions import Actions
@@ -45,7 +46,7 @@ def read_with_columns(
         listed = None if takes.names and name != "model" else options.old_columns
         if takes.names and listed is None and not has_names(rows):
             raise XstabError("It was fitted on named columns, so pass the rows as a DataFrame.")
-        present = [column for column in named(rows) if column != options.label]
+        present = options.offered(named(rows), listed or takes.names)
         return model, columns_for(takes, present, listed, options.id, options.group)
 
 
@@ -75,9 +76,13 @@ def bound(
         )
     features = sorted({name for _, own in read for name in own})
     labels = dict(zip(table.columns, as_frame(rows).columns, strict=True))
-    number = options.task is not None
     placed = [
-        Placed(model, [features.index(n) for n in own], [labels[n] for n in own], number)
+        Placed(
+            model,
+            [features.index(n) for n in own],
+            [labels[n] for n in own],
+            is_number(model, options),
+        )
         for model, own in read
     ]
     tables = [table[features]]
@@ -91,7 +96,8 @@ def bound(
     codec, matrices, models = bind(placed, Codec.fit(*tables).in_container_of(rows), tables)
 
     deciders, warnings = [], []
-    for model in models:
+    for each in models:
+        model = for_one_unit(each, matrices[0], table, options, None)
         side = options.side(int(model.name == "earlier model"))
         deciders.append(Decider.of(model, side.adverse, side.threshold))
         warnings += only_labels(

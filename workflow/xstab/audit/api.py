@@ -53,6 +53,10 @@ def compare(
     actions: Any = None,
     max_changes: int | None = None,
     margin: float | None = None,
+    weight: Hashable | None = None,
+    exposure: Hashable | None = None,
+    offset: Hashable | None = None,
+    ignore_offset: bool = False,
 ) -> Comparison:
     """Find the rows that a model update would give different reasons for a decline.
 
@@ -94,6 +98,10 @@ def compare(
             table of the changed rows, or a list of those.
         actions, max_changes, margin: Or else the old model's plans are made from these, as by
             `advise`. By default they have up to 3 changes and no margin.
+        weight: The column that weighs each row's outcome, in every measure of quality and fit.
+        exposure, offset: The column that a prediction is multiplied by, or that is added to its
+            margin. Scores and reasons are for one unit, and quality is that of the expected count.
+        ignore_offset: Judge a model that records an offset as if that were 0.
 
     Example:
         result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)

@@ -98,6 +98,9 @@ class Evidence:
     advice: Any = None  # (rows,) nullable booleans: whether the new model honours the old's advice
     outcomes: np.ndarray | None = None  # (rows,) 1 if adverse, or a regressor's risk; NaN if none
     outcome: Outcome = field(default_factory=Outcome)
+    weights: np.ndarray | None = None  # (rows,) of the outcomes
+    expected: Sequence[np.ndarray] = ()  # both models' risks with each row's offset, if it has one
+    power: float | None = None  # of the deviance that suits the models
     by_class: list[np.ndarray] | None = None  # with more classes: both models' odds, and the labels
     recheck: Recheck | None = None
     plans: PlanLines | None = None

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from xstab.audit.figures.noise import DECIDING
-from xstab.audit.figures.table import figures_in
+from xstab.audit.figures.table import MOVES, figures_in
 from xstab.audit.findings import Findings
 from xstab.errors import counted
 from xstab.explainers.native import NATIVE
@@ -16,6 +16,7 @@ NOT_MEASURED = (
     "Advice was not measured. That takes the actions which an applicant can take, or the plans "
     "that were issued."
 )
+LEADING_GAINS = ("auc_gain", "deviance_gain", "r2_gain")
 BY_THE_LIBRARY = ("native_agreement", "native_reasons_changed")
 
 
@@ -34,7 +35,7 @@ def verdict(result: Findings) -> str:
         parts = [f"The main reason changes for {share} of {rows}.", noise]
     if (plans := result.summary.get("plans_honoured", UNDEFINED)).rows:
         parts.append(f"The new model honours {percent(plans.value)} of the plans.")
-    if gain := result.summary.get("auc_gain") or result.summary.get("r2_gain"):
+    if gain := next(filter(None, map(result.summary.get, LEADING_GAINS)), None):
         verb = "rank" if "auc_gain" in result.summary else "predict"
         quality = "better" if gain.ci_low > 0 else "worse" if gain.ci_high < 0 else None
         parts.append(
@@ -74,7 +75,14 @@ def findings(result: Findings) -> list[str]:
             words = {"name": figure.name, "title": figure.title(result.settings["k"])}
             words["shown"] = with_interval(found, figure.form, "ends")
             lines.append(figure.sentence.format_map(result.counts | vars(found) | words))
-    return [*lines, *_advice(result), chance(result), *_outcomes(result), *_groups(result)]
+    return [
+        *lines,
+        *_moves(result),
+        *_advice(result),
+        chance(result),
+        *_outcomes(result),
+        *_groups(result),
+    ]
 
 
 def _by_the_library(result: Findings) -> Iterator[str]:
@@ -87,6 +95,12 @@ def _by_the_library(result: Findings) -> Iterator[str]:
             f"for {percent(same.value)} of {counted(same.rows, 'row')}, and "
             f"{with_interval(changed, '%', 'ends')} of the sets change."
         )
+
+
+def _moves(result: Findings) -> Iterator[str]:
+    if set(MOVES) <= set(result.summary):
+        shares = (f"{by:.0%} for {percent(result.summary[n].value)}" for n, by in MOVES.items())
+        yield "The prediction moves by more than {} of the rows, {} and {}.".format(*shares)
 
 
 def _advice(result: Findings) -> Iterator[str]:
@@ -131,9 +145,10 @@ def chance(result: Findings) -> str:
 
 def _outcomes(result: Findings) -> Iterator[str]:
     for name, old, new, *change in result.outcomes.itertuples(index=False):
+        form = ".5f" if name == "deviance" and old < 10 else ".3f"  # rare claims move it little
         yield (
-            f"{capital(metric_name(name))} goes from {old:.3f} to {new:.3f}, by "
-            f"{with_interval(Measure(*change), '+z.3f', 'ends')}."
+            f"{capital(metric_name(name))} goes from {old:{form}} to {new:{form}}, by "
+            f"{with_interval(Measure(*change), f'+z{form}', 'ends')}."
         )
     for name in ("newly_declined", "newly_approved"):
         if (rate := result.outcome_rates.get(name)) and rate.rows:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.cli import two_models
-from xstab.cli.flags import OPTIONS, add_reading_flags, with_flags, with_reading_flags
+from xstab.cli.flags import OPTIONS, add_reading_flags, form_of_flag, with_flags, with_reading_flags
 from xstab.config.actions import Asked, read_actions
 from xstab.config.audit import check_adverse
 from xstab.config.kinds import validate
@@ -43,6 +43,7 @@ FLAGS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "label": (str, "COLUMN", "the outcomes in the training rows"),
         **{name: _AUDIT[name] for name in ("bad_label", "refits", "seed")},
     },
+    "weights and exposure": OPTIONS["weights and exposure"],
     "columns": {name: _AUDIT[name] for name in ("id", "group")}
     | {"columns": _AUDIT["old_columns"], "model_missing": _AUDIT["old_missing"]},
 }
@@ -61,8 +62,7 @@ def parser() -> ArgumentParser:
     for heading, flags in FLAGS.items():
         add = found.add_argument_group(heading).add_argument
         for name, (kind, placeholder, purpose) in flags.items():
-            action = "append" if name in ("group", "twin", "adverse") else "store"
-            add(_flag(name), action=action, type=kind, metavar=placeholder, help=purpose)
+            add(_flag(name), **form_of_flag(name, kind, placeholder), help=purpose)
     add = found.add_argument_group("output").add_argument
     folder: dict[str, Any] = {"type": lambda text: Path(text).expanduser(), "default": "advice"}
     add("--out", **folder, metavar="FOLDER", help="where to write the page and the plans (advice)")

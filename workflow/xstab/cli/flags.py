@@ -58,6 +58,12 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "train": (str, "DATA", "the old model's training rows, to make twins from"),
         "refits": (int, "N", "how many twins to make (5)"),
     },
+    "weights and exposure": {
+        "weight": (str, "COLUMN", "weighs each row's outcome"),
+        "exposure": (str, "COLUMN", "multiplies a prediction, which is for one unit of it"),
+        "offset": (str, "COLUMN", "or is added to the model's margin"),
+        "ignore_offset": (bool, "", "judge a model that records one as if it were 0"),
+    },
     "advice": {
         "advice": (str, "FOLDER", "issued plans, or a table of changed rows; may be repeated"),
         "actions": (str, "FILE", "or what applicants can change, to make the old model's plans"),
@@ -81,6 +87,14 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
 NAMES = [name for options in OPTIONS.values() for name in options]
 
 
+def form_of_flag(name: str, kind: Any, placeholder: str) -> dict[str, Any]:
+    """The keywords of `add_argument` for one of the options."""
+    if kind is bool:
+        return {"action": "store_true"}
+    action = "append" if name in ("group", "twin", "adverse", "advice") else "store"
+    return {"action": action, "type": kind, "metavar": placeholder}
+
+
 def audit_parser(
     command: str, usage: str, about: str, status: str, *, out: str, tables: bool
 ) -> argparse.ArgumentParser:
@@ -98,8 +112,7 @@ def audit_parser(
         for name, (kind, placeholder, purpose) in options.items():
             if name == "scores" and not tables:
                 continue
-            action = "append" if name in ("group", "twin", "adverse", "advice") else "store"
-            add(_flag(name), action=action, type=kind, metavar=placeholder, help=purpose)
+            add(_flag(name), **form_of_flag(name, kind, placeholder), help=purpose)
     add = parser.add_argument_group("output").add_argument
     add(
         "--out",

@@ -159,7 +159,8 @@ def load_files(
             loaded[name], versions = load_model(path, form, args.trust)
             warnings += versions
             if name in columns:
-                spare = [*(args.group or ()), *filter(None, [args.label])]
+                others = [args.label, args.weight, args.exposure, args.offset]
+                spare = [*(args.group or ()), *filter(None, others)]
                 readers.append(Reader(loaded[name], columns[name], spare))
         else:
             settings = reading | {"types": {}} if is_side else reading

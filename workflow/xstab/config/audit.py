@@ -101,11 +101,17 @@ class AuditOptions(Reasoning):
     actions: Any = None  # as `read_actions` gives them
     max_changes: Annotated[Count, Field(le=MOST_CHANGES)] | None = None  # these two as in `Asked`
     margin: Size | None = None
+    weight: Name = None
+    exposure: Name = None
+    offset: Name = None
+    ignore_offset: Switch = False
+    # No keyword: whether each side's intercept gave way to its offset, once rows have shown that.
+    dropped_intercepts: tuple[bool | None, bool | None] = (None, None)
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
         """The checked options. A message names the keyword."""
-        if unknown := sorted(set(keywords) - set(cls.model_fields)):
+        if unknown := sorted(set(keywords) - (set(cls.model_fields) - {"dropped_intercepts"})):
             hint = suggest(unknown[0], [*cls.model_fields, "fail_under", "fail_over"])
             raise XstabError(f"There is no option '{unknown[0]}'. {hint}")
         check_adverse(keywords.get("adverse"))
@@ -124,11 +130,22 @@ class AuditOptions(Reasoning):
         for name in ("train", "bad_label"):
             if getattr(options, name) is not None and options.label is None:
                 raise XstabError(f"`{name}` needs the outcomes. Name their column as `label`.")
+        if options.exposure is not None and options.offset is not None:
+            raise XstabError("Give `exposure`, or its logarithm as `offset`, but not both.")
+        if options.ignore_offset and (options.exposure, options.offset) != (None, None):
+            raise XstabError("Give `exposure` or `offset`, or set `ignore_offset`, but not both.")
+        if options.weight is not None and options.label is None:
+            raise XstabError("`weight` weighs the outcomes. Name their column as `label`.")
         if options.margin and options.actions is None:
             raise XstabError("`margin` is that of the plans which are made from `actions`.")
         actions = None if options.actions is None else read_actions(options.actions)
         read = {"explainer": _explainer(options.explainer), "actions": actions}
         return options.model_copy(update=read)
+
+    def offered(self, columns: Iterable[str], named: Iterable[str] | None) -> list[str]:
+        """The columns that may be features of a model which has `named` these, if it names any."""
+        others = {self.label, self.weight, self.exposure, self.offset} - set(named or ())
+        return [name for name in columns if name != self.label and name not in others]
 
     @property
     def asked(self) -> Asked:

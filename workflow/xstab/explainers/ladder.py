@@ -93,7 +93,7 @@ class Ladder:
     rows: np.ndarray
     reference: np.ndarray  # all that backgrounds will be drawn from
     explainer: str  # "auto" and "tree_shap" start at the top, and "kernel_shap" below the trees
-    target: str  # "auto" is the log-odds if every model has them
+    target: str  # "auto" is the log-odds if every model has them, and likewise a log link's margin
     sampled: Sampled
     seed: int = 0
     # Take the trees even where they give the probability only roughly, or before its calibration.
@@ -252,6 +252,8 @@ def shared_scale(models: Sequence[Model], asked: str) -> str:
     """The target on which they are all explained."""
     if asked != "auto":
         return asked
+    if all(model.link == "log" and model.outcome.is_number for model in models):
+        return "margin"
     return "log_odds" if all(model.logistic for model in models) else "probability"
 
 

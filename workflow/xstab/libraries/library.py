@@ -20,6 +20,7 @@ from xstab.model.model import Model, outcome_for
 Call = Callable[[Any, Rows, float | None], Any]  # (model, rows, the code for a gap) -> outputs
 HINT_ATTRIBUTES = ("feature_names",)
 NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_name_")
+POWERS = {"poisson": 1.0, "gamma": 2.0}  # of their deviances, as Tweedie's
 ALIASES = {  # in the boosters' documentation. Each may override the usual name
     "learning_rate": ("eta", "shrinkage_rate"),
     "n_estimators": (
@@ -55,6 +56,7 @@ class Library:
     # The rest is for estimators that xstab fits.
     # (model, rows, labels, rounds or epochs, a learning rate or None) -> the model, trained on
     train_on: Callable[[Any, Rows, np.ndarray, int, float | None], Any] | None = None
+    offset: str | None = None  # the keyword of `fit` that takes one
     seed: str | None = None  # a setting that `get_params` lists only once it is set
     in_a_job: Mapping[str, Any] = field(default_factory=dict)  # settings, as jobs run side by side
     can_be_cloned: bool = True  # by scikit-learn

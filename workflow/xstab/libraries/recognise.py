@@ -88,7 +88,9 @@ def _unwrapped(model: Any) -> Model:
         return _judged_by(model, _pipeline(*steps))
     held = getattr(model, "__dict__", {}).values()
     doubts = [text for each in held for text in statsmodels.offsets(each)]
-    return _with_members(replace(sklearn.read(model), warnings=tuple(doubts)), model)
+    return _with_members(
+        replace(sklearn.read(model), warnings=(*doubts,), offsets=(*doubts,)), model
+    )
 
 
 def _forwarded_to(wrapper: Any) -> Model | None:
@@ -178,7 +180,8 @@ def _with_members(found: Model, model: Any) -> Model:
         opaque=any(each.opaque for each in theirs),
     )
     doubts = dict.fromkeys(text for each in (found, *members) for text in each.warnings)
-    return replace(found, interface=interface, warnings=tuple(doubts))
+    offsets = dict.fromkeys(text for each in (found, *members) for text in each.offsets)
+    return replace(found, interface=interface, warnings=tuple(doubts), offsets=tuple(offsets))
 
 
 def all_levels(members: Iterable[dict[int, KnownLevels]]) -> dict[int, KnownLevels]:

@@ -30,7 +30,14 @@ def read(results: Any) -> Model:
         margin=(lambda rows: np.log(predict(rows))) if counts else linear,
         interface=interface,
         warnings=offsets(results),
+        offsets=offsets(results),
+        power=1.0 if counts else _power(getattr(model, "family", None)),
     )
+
+
+def _power(family: Any) -> float | None:
+    powers = {"Poisson": 1.0, "Gamma": 2.0, "InverseGaussian": 3.0}
+    return getattr(family, "var_power", powers.get(type(family).__name__))
 
 
 def offsets(results: Any) -> tuple[str, ...]:

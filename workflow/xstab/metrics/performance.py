@@ -3,9 +3,11 @@
 A figure that is no such mean is given as a function of the rows' weights, for the bootstrap.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
 from xstab.data.outcome import Outcome
 
@@ -13,12 +15,15 @@ LOSS_FLOOR = 1e-15  # a tree's leaf can give the true label a probability of 0
 FIT = {"binary": "accuracy", "multiclass": "accuracy", "regression": "r2"}  # as Meyer et al. judge
 LOSS = {"binary": "log_loss", "multiclass": "log_loss", "regression": "mae"}  # beside the quality
 CONSTANT = 0.01  # of the labels' spread: predictions that vary less have learnt nothing
+Weights = np.ndarray | None
 Weighted = Callable[[np.ndarray], float]
 
 
-def quality(outcome: Outcome, predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def quality(
+    outcome: Outcome, predictions: np.ndarray, labels: np.ndarray, weights: Weights = None
+) -> np.ndarray:
     """The outcome's own measure."""
-    return (r2 if outcome.is_number else auc)(predictions, labels)
+    return (r2 if outcome.is_number else auc)(predictions, labels, weights)
 
 
 def figures(outcome: Outcome, predictions: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
@@ -36,55 +41,98 @@ def accuracy(probability: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return predicted(probability) == labels
 
 
-def log_loss(probability: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def log_loss(probability: np.ndarray, labels: np.ndarray, weights: Weights = None) -> np.ndarray:
     if probability.ndim == 2:
         right = probability[np.arange(len(labels)), labels.astype(int)]
     else:
         right = np.where(labels == 1, probability, 1 - probability)
-    return -np.log(right.clip(min=LOSS_FLOOR))
+    return weighted(-np.log(right.clip(min=LOSS_FLOOR)), weights)
 
 
-def r2(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def weighted(values: np.ndarray, weights: Weights) -> np.ndarray:
+    """Their weighted mean, plus each row's influence on it."""
+    if weights is None:
+        return values
+    centre = np.average(values, weights=weights)
+    return centre + weights / weights.mean() * (values - centre)
+
+
+def r2(predictions: np.ndarray, labels: np.ndarray, weights: Weights = None) -> np.ndarray:
     """R squared plus each row's influence on it, by the delta method."""
     if not np.ptp(labels) > 0:
         return np.full(len(labels), np.nan)
-    errors, spreads = (predictions - labels) ** 2, (labels - labels.mean()) ** 2
-    missed = errors.mean() / spreads.mean()
-    return 1 - missed - (errors - missed * spreads) / spreads.mean()
+    spreads = (labels - np.average(labels, weights=weights)) ** 2
+    return _explained((predictions - labels) ** 2, spreads, weights)
 
 
-def rmse(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def deviance(predictions: np.ndarray, labels: np.ndarray, power: float) -> np.ndarray:
+    """Tweedie's, which at a power of 1 is Poisson's, and at 2 the gamma's."""
+    if power == 1:
+        return 2 * (xlogy(labels, labels / predictions) - labels + predictions)
+    if power == 2:
+        return 2 * (np.log(predictions / labels) + labels / predictions - 1)
+    a, b = 1 - power, 2 - power
+    return 2 * (
+        labels.clip(min=0) ** b / (a * b) - labels * predictions**a / a + predictions**b / b
+    )
+
+
+def has_deviance(predictions: Sequence[np.ndarray], labels: np.ndarray, power: float) -> bool:
+    allowed = labels > 0 if power >= 2 else (labels >= 0) | (power < 0)
+    is_mixed = np.ptp(labels) > 0 and labels.mean() > 0
+    return bool(is_mixed and allowed.all() and all((each > 0).all() for each in predictions))
+
+
+def d2(
+    predictions: np.ndarray, labels: np.ndarray, weights: Weights, power: float, units: Any = 1.0
+) -> np.ndarray:
+    """The share of the deviance that is explained, beside one rate for all the rows' `units`."""
+    units = units * np.ones(len(labels))
+    own = 1 if weights is None else weights
+    rate = np.average(labels / units, weights=own * units ** (2 - power))
+    errors, blind = (deviance(each, labels, power) for each in (predictions, rate * units))
+    return _explained(errors, blind, weights)
+
+
+def _explained(errors: np.ndarray, blind: np.ndarray, weights: Weights) -> np.ndarray:
+    errors, blind = weighted(errors, weights), weighted(blind, weights)
+    missed = errors.mean() / blind.mean()
+    return 1 - missed - (errors - missed * blind) / blind.mean()
+
+
+def rmse(predictions: np.ndarray, labels: np.ndarray, weights: Weights = None) -> np.ndarray:
     """The root mean square error plus each row's influence on it."""
-    errors = (predictions - labels) ** 2
+    errors = weighted((predictions - labels) ** 2, weights)
     root = np.sqrt(errors.mean())
     return root + (errors - errors.mean()) / (2 * root or 1)
 
 
-def mae(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return np.abs(predictions - labels)
+def mae(predictions: np.ndarray, labels: np.ndarray, weights: Weights = None) -> np.ndarray:
+    return weighted(np.abs(predictions - labels), weights)
 
 
-def auc(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def auc(scores: np.ndarray, labels: np.ndarray, weights: Weights = None) -> np.ndarray:
     """The AUC plus each row's influence on it, so that the rows' variance is DeLong's.
 
     For (rows, classes) it is the mean, over the classes that occur, of each against the rest.
     """
+    own = np.ones(len(labels)) if weights is None else weights / weights.mean()
     if scores.ndim == 2:
-        return np.mean([auc(scores[:, int(at)], labels == at) for at in np.unique(labels)], axis=0)
+        each = (auc(scores[:, int(at)], labels == at, weights) for at in np.unique(labels[own > 0]))
+        return np.mean(list(each), axis=0)
     positive = labels == 1
-    if positive.all() or not positive.any():
+    if not (own[positive].any() and own[~positive].any()):
         return np.full(len(labels), np.nan)
+    rank = np.unique(scores, return_inverse=True)[1]
 
-    def below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-        others = np.sort(others)
-        ends = np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")
-        return ends / (2 * len(others))
+    def below(others: np.ndarray) -> np.ndarray:
+        tied = np.bincount(rank, own * others)
+        return ((tied.cumsum() - tied / 2) / tied.sum())[rank]
 
-    ordered = np.empty(len(labels))  # the share of the other class that a row is right about
-    ordered[positive] = below(scores[positive], scores[~positive])
-    ordered[~positive] = 1 - below(scores[~positive], scores[positive])
-    area = ordered[positive].mean()
-    return area + (ordered - area) / np.where(positive, positive.mean(), 1 - positive.mean())
+    # The share of the other class that a row is right about.
+    ordered = np.where(positive, below(~positive), 1 - below(positive))
+    area, part = np.average(ordered, weights=own * positive), np.mean(own * positive)
+    return area + own * (ordered - area) / np.where(positive, part, 1 - part)
 
 
 def ks(scores: np.ndarray, labels: np.ndarray) -> Weighted:

@@ -64,6 +64,8 @@ METRICS = {
     "auc": Metric("AUC"),
     "macro_auc": Metric("macro AUC"),
     "r2": Metric("R²", low=-math.inf),
+    "deviance": _distance("mean deviance"),
+    "d2": Metric("share of the deviance explained", low=-math.inf),
     "rmse": _distance("RMSE"),
     "mae": _distance("MAE"),
     "multiclass_log_loss": _distance("log loss over all classes"),

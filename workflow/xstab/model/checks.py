@@ -96,7 +96,7 @@ def checked(model: Model, rows: Rows, *, number: bool = False) -> Model:
         margin=margin and validated(margin),
         link=link,
         precision=max(model.precision, FLOAT32 if single else rounding),
-        terms=None if margin and outcome.is_number else model.terms,
+        terms=None if margin and outcome.is_number and link != "log" else model.terms,
         uncalibrated=uncalibrated,
     )
 

@@ -24,7 +24,7 @@ OfRows = Callable[[Any], Any]
 
 @dataclass(frozen=True)
 class Terms:
-    """The log-odds, or the number, are `coefficients` x `inputs(rows)` + `intercept`."""
+    """The margin, or else the number, is `coefficients` x `inputs(rows)` + `intercept`."""
 
     inputs: OfRows  # -> (inputs, rows)
     coefficients: np.ndarray
@@ -101,6 +101,10 @@ class Model:
     predict: OfRows  # the probability of the second of two classes, or of each of more; or a number
     margin: OfRows | None = None  # what goes into its link
     link: Literal["logit", "log"] | None = None  # if the margin is known to be either
+    power: float | None = None  # of Tweedie's deviance, if it was fitted to one: 1 for Poisson's
+    offsets: tuple[str, ...] = ()  # those of its `warnings` that say that it was fitted with one
+    intercept: float = 0.0  # the part of its margin that an offset replaces, as XGBoost's does
+    lacks_intercept: bool = False  # that has been taken out
     precision: float = FLOAT64  # the relative rounding error of a score
     floor: float | None = None  # how far a probability of 0 or 1 moves in, if not by `precision`
 
@@ -230,6 +234,29 @@ class Model:
             link="logit" if self.logistic else None,
             trees=trees and (lambda: together([trees()], -1.0)),
         )
+
+    def without_intercept(self) -> "Model":
+        """With the scores that it gives for an offset of 0."""
+        shell, intercept = self.shell, self.intercept
+
+        def less(function: OfRows) -> OfRows:
+            return lambda rows: function(rows) - intercept
+
+        def predict(rows: Any) -> np.ndarray:
+            if self.logistic and self.margin:
+                return self.outcome.predictions(self.margin(rows) - intercept)
+            own = self.predict(rows)
+            return own * np.exp(-intercept) if self.link == "log" else own - intercept
+
+        def held() -> Shell:
+            assert shell
+            return replace(own := shell(), raw=less(own.raw))
+
+        changes: dict[str, Any] = {
+            "margin": self.margin and less(self.margin),
+            "shell": shell and held,
+        }
+        return replace(self, predict=predict, intercept=0.0, lacks_intercept=True, **changes)
 
     def weighted(self, weights: np.ndarray) -> "Model":
         """A weighted sum of the classes' margins, as a regressor."""

@@ -13,6 +13,7 @@ from xstab.audit.gathering.reading import match_up
 from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
+from xstab.explainers.ladder import shared_scale
 from xstab.stabilising import overlap
 from xstab.stabilising.budget import Budget
 from xstab.stabilising.choice import Chooser, searched
@@ -26,6 +27,7 @@ from xstab.stabilising.judge import (
     Judge,
     beside_old,
     gains_beyond_noise,
+    quality_for,
 )
 from xstab.stabilising.keeping import check_also
 from xstab.stabilising.ledger import Ledger
@@ -95,10 +97,13 @@ def stabilise(
         fit_on, warnings = overlap.apart(fit_on, whole)
     parts = split(whole, labels, fit_on)
     warnings += overlap.trained_on(whole, labels)
-    gains, quality_gain = gains_beyond_noise(whole, labels)
+    quality = quality_for(whole, labels)
+    gains, quality_gain = gains_beyond_noise(whole, labels, quality)
     fitting, choosing, reporting = parts[FIT], parts[CHOOSE], parts[REPORT]
     # A share of a gain that these rows cannot tell from nothing would be noise.
-    is_shown = labels is not None and gains_beyond_noise(choosing.matchup, choosing.adverse)[0]
+    is_shown = (
+        labels is not None and gains_beyond_noise(choosing.matchup, choosing.adverse, quality)[0]
+    )
     judge, reviewer = (
         Judge(
             part.matchup,
@@ -107,6 +112,7 @@ def stabilise(
             by_closeness=not (gains and is_shown),
             plans={ISSUED: issued, PLANS: unseen_plans(part.matchup, issued)},
             flips=flips,
+            quality=quality,
         )
         for part in (choosing, reporting)
     )
@@ -140,13 +146,13 @@ def stabilise(
         method=chosen.candidate.method if chosen else None,
         setting=chosen.candidate.parameter if chosen else np.nan,
         threshold=audit.settings[side]["threshold"] if chosen else None,
-        frontier=as_table([kept, challenger, *points], chosen, whole),
+        frontier=as_table([kept, challenger, *points], chosen, whole, quality),
         audit=replace(audit, warnings=warnings + audit.warnings),
         review=review,
         aim=aim,
-        quality=whole.outcome.quality,
+        quality=quality,
         quality_gain=quality_gain,
-        gain_by="closeness" if judge.by_closeness else whole.outcome.quality,
+        gain_by="closeness" if judge.by_closeness else quality,
         parts={name: len(parts[name].matchup.rows) for name in (FIT, CHOOSE, REPORT)},
         notes=[*notes, *(ledger.notes() if ledger else ())],
         qualities=qualities(reviewer, sides.get("result")),
@@ -167,11 +173,11 @@ def _matched(
     """Any `advice` moves from the options to the ledger."""
     if rows is None or form_of(old) or form_of(new):
         raise XstabError("Give two models and a table of rows. Attributions cannot be stabilised.")
-    if settings.target == "margin":
-        raise XstabError("The reasons that are kept are the score's own, so leave out `target`.")
     if aim.max_loss is not None and settings.label is None:
         raise XstabError("`max_loss` needs the outcomes. Name their column as `label`.")
     whole = match_up((old, new), rows, settings)
+    if settings.target == "margin" != shared_scale(whole.models[:2], "auto"):
+        raise XstabError("The reasons that are kept are the score's own, so leave out `target`.")
     if len({(model.whole or model).outcome.task for model in whole.models}) > 1:
         raise XstabError("Both models must have two classes, or both more, or both be regressors.")
     if settings.advice is None:

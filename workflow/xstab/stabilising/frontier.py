@@ -99,7 +99,9 @@ def measured(
     return points
 
 
-def as_table(points: list[Point], chosen: Point | None, matchup: Matchup) -> pd.DataFrame:
+def as_table(
+    points: list[Point], chosen: Point | None, matchup: Matchup, quality: str
+) -> pd.DataFrame:
     lines, outcome = [], matchup.outcome
     for point in points:
         line = {"method": point.candidate.method, "setting": float(point.candidate.parameter)}
@@ -108,7 +110,7 @@ def as_table(points: list[Point], chosen: Point | None, matchup: Matchup) -> pd.
             line[name] = figure.value
             line |= {f"{name}_ci_low": figure.ci_low, f"{name}_ci_high": figure.ci_high}
         line |= {"kept_main": marks.kept_main.value, "rows": marks.kept.rows}
-        line |= {outcome.quality: marks.quality.value, "log_loss": marks.log_loss}
+        line |= {quality: marks.quality.value, "log_loss": marks.log_loss}
         line |= {name: figure.value for name, figure in marks.others.items()}
         line |= {"declined": marks.declined, "chosen": point is chosen}
         lines.append(line)

@@ -34,6 +34,7 @@ from xstab.stabilising.scale import cut_for, is_about
 ONE_SIDED = float(ndtri(0.95))
 LEEWAY = 2  # as `is_about` takes it. Most candidates were brought nearer on the rows to fit on
 ISSUED, PLANS = "issued", "plans"  # the shares approved at their targets: of those, and of others
+DEVIANCE = "d2"
 EXACT = 1e-4  # of the scores' spread
 
 
@@ -67,7 +68,18 @@ def beside_old(base: Matchup, candidate: Candidate) -> Matchup:
     return replace(found, options=options, group=replace(base.group, rows=found.rows[positions]))
 
 
-def gains_beyond_noise(matchup: Matchup, adverse: np.ndarray | None) -> tuple[bool, Measure]:
+def quality_for(matchup: Matchup, adverse: np.ndarray | None) -> str:
+    """The AUC or R squared. For a model of a Tweedie deviance, the share that is explained."""
+    if adverse is not None and (power := matchup.power) is not None:
+        sign, known = matchup.policies[1].sign, ~np.isnan(adverse)
+        if performance.has_deviance(matchup.scores[:2], sign * adverse[known], power):
+            return DEVIANCE
+    return matchup.outcome.quality
+
+
+def gains_beyond_noise(
+    matchup: Matchup, adverse: np.ndarray | None, quality: str = ""
+) -> tuple[bool, Measure]:
     """Whether the challenger's quality is the higher by a one-sided 5% test, and by how much.
 
     Without outcomes it is taken to gain, unless it ranks the rows just as the old model does.
@@ -75,14 +87,21 @@ def gains_beyond_noise(matchup: Matchup, adverse: np.ndarray | None) -> tuple[bo
     if adverse is None:
         old, new = matchup.risks if matchup.outcome.is_number else map(rankdata, matchup.risks)
         return bool((old != new).any()), UNDEFINED
-    old, new = (_quality(matchup, risks, adverse) for risks in matchup.risks)
+    old, new = (_quality(matchup, matchup.expected(side), adverse, quality) for side in (0, 1))
     error = np.std(new - old, ddof=1) / np.sqrt(len(old))
     return bool(np.mean(new - old) > ONE_SIDED * error), mean(new - old, -np.inf, np.inf)
 
 
-def _quality(matchup: Matchup, risks: np.ndarray, adverse: np.ndarray) -> np.ndarray:
-    known = ~np.isnan(adverse)
-    return performance.quality(matchup.outcome, risks[known], adverse[known])
+def _quality(matchup: Matchup, risks: np.ndarray, adverse: np.ndarray, name: str) -> np.ndarray:
+    """Of risks that have each row's own offset."""
+    known, sign, power = ~np.isnan(adverse), matchup.policies[1].sign, matchup.power
+    risks, adverse, counting = risks[known], adverse[known], matchup.counting[known]
+    if name != DEVIANCE or power is None:
+        return performance.quality(matchup.outcome, risks, adverse, counting.weights)
+    if not performance.has_deviance([sign * risks], sign * adverse, power):  # as a blend may not
+        return np.full(len(risks), np.nan)
+    units = 1.0 if counting.offsets is None else np.exp(counting.offsets)
+    return performance.d2(sign * risks, sign * adverse, counting.weights, power, units)
 
 
 class Judge:
@@ -101,9 +120,14 @@ class Judge:
         by_closeness: bool,
         plans: Mapping[str, Issued | None] | None = None,
         flips: Collection[str] = (),
+        quality: str | None = None,
     ) -> None:
         self.matchup, self.adverse, self.by_closeness = matchup, adverse, by_closeness
-        self.budget, self.flips = budget, flips
+        self.budget, self.flips, self.quality_name = (
+            budget,
+            flips,
+            quality or matchup.outcome.quality,
+        )
         self.plans = {name: own for name, own in (plans or {}).items() if own}
         order = stream(matchup.options.seed, "judge").permutation(np.lexsort(matchup.rows.T))
         self._declined = order[matchup.declined[0][order]]
@@ -117,7 +141,7 @@ class Judge:
     def old(self) -> Marks:
         matchup, values = self.matchup, self._values[0]
         same = replace(matchup, policies=matchup.policies[:1] * 2, scores=matchup.scores[:1] * 2)
-        same = replace(same, declined=matchup.declined[:1] * 2)
+        same = replace(same, declined=matchup.declined[:1] * 2, models=matchup.models[:1] * 2)
         return replace(self._marks(same, [values, values]), others=self.others(matchup, side=0))
 
     def challenger(self) -> Marks:
@@ -137,11 +161,13 @@ class Judge:
         return replace(marks, others=self.others(matchup))
 
     def others(self, matchup: Matchup, side: int = 1) -> dict[str, Measure]:
-        """The plans that one side's model honours, and the decisions that it flips."""
+        """The plans that one side honours, the decisions that it flips, and any second quality."""
         found, old, new = {}, matchup.declined[0], matchup.declined[side]
         for name, plans in self.plans.items():
             (scores,) = scores_of(plans, matchup, slice(side, side + 1))
             found[name] = share(~matchup.policies[side].declines(scores))
+        if self.quality_name == DEVIANCE:
+            found["r2"] = self.quality(matchup.expected(side), "r2")
         if NEWLY_DECLINED in self.flips:
             found[NEWLY_DECLINED] = share(~old & new)
         if NEGATIVE_FLIPS in self.flips and not (self.adverse is None or matchup.outcome.is_number):
@@ -201,10 +227,12 @@ class Judge:
         old, new = zip(values, (declined[at] for declined in matchup.declined), strict=True)
         changed = changes(old, new, matchup.options.max_reasons)
         kept = [share(~changed[name]) for name in ("reasons_changed", "main_reason_changed")]
-        risks, log_loss = matchup.risks[1], np.nan
+        risks, log_loss = matchup.expected(1), np.nan
         if self.adverse is not None and matchup.policies[1].probability:
             known = ~np.isnan(self.adverse)
-            log_loss = performance.log_loss(risks[known], self.adverse[known]).mean()
+            log_loss = performance.log_loss(
+                risks[known], self.adverse[known], matchup.counting[known].weights
+            ).mean()
         return Marks(
             self.gain(risks),
             kept[0],
@@ -216,22 +244,24 @@ class Judge:
             {},
         )
 
-    def quality(self, risks: np.ndarray) -> Measure:
+    def quality(self, risks: np.ndarray, name: str = "") -> Measure:
+        """Here and below, the risks are those that are `expected` of each row."""
         if self.adverse is None:
             return UNDEFINED
-        lowest = metric(self.matchup.outcome.quality).low
-        return mean(_quality(self.matchup, risks, self.adverse), lowest, 1)
+        lowest = metric(name := name or self.quality_name).low
+        return mean(_quality(self.matchup, risks, self.adverse, name), lowest, 1)
 
     def difference(self, risks: np.ndarray) -> Measure:
         """Its quality less the challenger's."""
         if self.adverse is None:
             return UNDEFINED
-        own, new = (_quality(self.matchup, r, self.adverse) for r in (risks, self.matchup.risks[1]))
+        both = risks, self.matchup.expected(1)
+        own, new = (_quality(self.matchup, each, self.adverse, self.quality_name) for each in both)
         return mean(own - new, -np.inf, np.inf)
 
     def gain(self, risks: np.ndarray) -> Measure:
         """0 for the old model's ranking and 1 for the challenger's. The interval is a ratio's."""
-        every = [*self.matchup.risks, risks]
+        every = [self.matchup.expected(0), self.matchup.expected(1), risks]
         if self.by_closeness or self.adverse is None:
             truth = every[1] if self.matchup.policies[1].probability else rankdata(every[1])
             old, new, own = (truth @ rankdata(each) for each in every)
@@ -239,7 +269,9 @@ class Judge:
                 old, new, own = (-((each - every[1]) ** 2).sum() for each in every)
             value = (own - old) / (new - old) if new > old else np.nan
             return Measure(value, np.nan, np.nan, len(risks))
-        old, new, own = (_quality(self.matchup, each, self.adverse) for each in every)
+        old, new, own = (
+            _quality(self.matchup, each, self.adverse, self.quality_name) for each in every
+        )
         if not (whole := np.mean(new - old)) > 0:
             return UNDEFINED
         value = np.mean(own - old) / whole

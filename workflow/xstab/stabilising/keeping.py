@@ -140,7 +140,7 @@ def contributions(
     group = matchup.group if background is None else Reference(background, None, "")
     alone = replace(matchup, models=[model], group=group).with_options(
         explainer=NATIVE if background is None else "auto",
-        target="auto",
+        target="probability" if model.outcome.is_number and background is not None else "auto",
         samples=samples,
         background=None,
     )

@@ -20,7 +20,9 @@ SETTINGS = {
 }
 
 
-def second_opinion(matchup: Matchup, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def second_opinion(
+    matchup: Matchup, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """(rows,) log-odds or numbers, whose mean with the challenger's has less noise than either.
 
     `labels` are those of the first rows, and NaN where unknown.
@@ -38,6 +40,7 @@ def second_opinion(matchup: Matchup, rows: np.ndarray, labels: np.ndarray) -> np
     unit = (labels[known].std() or 1.0) if matchup.outcome.is_number else 1.0
     labelled = table.slice(known)
     labelled.set_label(labels[known] / unit)
+    labelled.set_weight(weights[known])
     own = {"objective": OBJECTIVES[matchup.outcome.task], "seed": matchup.options.seed % 2**31}
     return unit * xgboost.train(SETTINGS | own, labelled, ROUNDS).predict(table, output_margin=True)
 

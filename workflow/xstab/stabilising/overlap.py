@@ -44,7 +44,8 @@ def trained_on(whole: Matchup, adverse: np.ndarray | None) -> Iterator[str]:
     """A warning for each sign that one of the two models has seen these rows."""
     if whole.options.train is not None:
         yield from _the_same(named(whole.options.train), whole, "`train`", "the old model")
-    for model in whole.models[:2] if adverse is not None else ():
+    is_plain = adverse is not None and whole.counting.offsets is None  # as scores and outcomes meet
+    for model in whole.models[:2] if is_plain else ():
         assert adverse is not None
         if memory_of(whole, model, adverse) > EVIDENT:
             yield (

@@ -37,6 +37,7 @@ class Problem:
     new: Model
     real: np.ndarray  # (rows, features) the caller's own rows
     labels: np.ndarray | None  # theirs: 1 for the second class, or the number; and NaN for none
+    counts: np.ndarray  # how much each of them weighs, with a mean of 1
     rows: np.ndarray  # the real rows, any that are made up like them, and then those off the data
     off_data: int  # how many those are
     anchors: np.ndarray
@@ -105,7 +106,9 @@ class Problem:
         targets, count = self.wanted.copy(), len(self.real)
         others = [(sweep.old, self.old_scores(self.rows))] if sweep.old else []
         if sweep.second and self.labels is not None and are_mixed(self.labels):
-            others.append((sweep.second, second_opinion(self.matchup, self.rows, self.labels)))
+            others.append(
+                (sweep.second, second_opinion(self.matchup, self.rows, self.labels, self.counts))
+            )
         if others:
             new = self.new_scores(self.rows)
             moves = (share * (self._on_scale(scores) - new) for share, scores in others)
@@ -127,7 +130,9 @@ class Problem:
         """(rows,) of their losses. Those off the data keep reasons, so they go by the strength."""
         counts = np.array([len(self.rows) - self.off_data, self.off_data])
         totals = np.array([1, self.budget.off_data * strength / (1 + strength)])
-        return np.repeat(totals / counts.clip(min=1), counts)
+        weights = np.repeat(totals / counts.clip(min=1), counts)
+        weights[: len(self.real)] *= self.counts
+        return weights
 
     @cached_property
     def penalty(self) -> Penalty:
@@ -174,6 +179,7 @@ def pose(
     exact = all(model.terms or model.scorer().trees for model in (old, new))
     count = budget.anchors if exact else budget.sampled_anchors
     is_logarithm = matchup.new.link == "log" and new.link is None
+    no_labels = is_logarithm or matchup.counting.offsets is not None  # they are on another scale
     anchors = anchors_among(matchup, real, min(count, ANCHORED_CELLS // real.shape[1]), rng)
     is_boosted = budget.off_data and not (new.terms or new.module)
     away = off_the_data(anchors, real, int(OFF_DATA * len(rows)) if is_boosted else 0, rng)
@@ -184,7 +190,8 @@ def pose(
         old=old,
         new=new,
         real=real,
-        labels=None if adverse is None or is_logarithm else matchup.labels(adverse)[some],
+        labels=None if adverse is None or no_labels else matchup.labels(adverse)[some],
+        counts=_counts(matchup, some),
         rows=np.vstack([rows, away]),
         off_data=len(away),
         anchors=anchors,
@@ -192,6 +199,16 @@ def pose(
         kept=kept_by(matchup, anchors, background, keep_also, notes),
         owed=owed,
     )
+
+
+def _counts(matchup: Matchup, some: np.ndarray) -> np.ndarray:
+    """A row's weight times its exposure, which is what a fit of the outcomes would give it."""
+    own, counts = matchup.counting[some], np.ones(len(some))
+    if own.weights is not None:
+        counts = counts * own.weights
+    if own.offsets is not None and (own.is_exposure or matchup.new.link == "log"):
+        counts = counts * np.exp(own.offsets)
+    return counts / (counts.mean() or 1)
 
 
 def pinned(matchup: Matchup, rows: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ Review = dict[str, dict[str, Measure]]  # "challenger" and "result" -> their fig
 
 def reviewed(judge: Judge, result: Candidate | None, audit: Comparison, notes: list[str]) -> Review:
     """`audit` is of the result, or of the challenger if there is none. `notes` is added to."""
-    figures, quality = audit.summary | unchanged(audit.summary), judge.matchup.outcome.quality
+    figures, quality = audit.summary | unchanged(audit.summary), judge.quality_name
     audited, marks = {name: figures[name] for name in AUDITED}, judge.challenger()
     review = {"challenger": {"gain": marks.gain, quality: marks.quality}}
     if result is None:
@@ -32,7 +32,7 @@ def reviewed(judge: Judge, result: Candidate | None, audit: Comparison, notes: l
         review["challenger"] |= zip(
             AUDITED, (marks.kept, marks.kept_main, judge.advice()), strict=True
         )
-        risks = beside_old(judge.matchup, result).risks[1]
+        risks = beside_old(judge.matchup, result).expected(1)
         review["result"] = {"gain": judge.gain(risks), quality: judge.quality(risks)} | audited
     sides = [judge.matchup, *([beside_old(judge.matchup, result)] if result else [])]
     for side, matchup in zip(review.values(), sides, strict=True):
@@ -46,7 +46,8 @@ def reviewed(judge: Judge, result: Candidate | None, audit: Comparison, notes: l
 
 def _of_decisions(judge: Judge, matchup: Matchup) -> dict[str, Measure]:
     """`plans_honoured` is of the issued plans if there are any, as it is in an audit."""
-    if not (found := judge.others(matchup)):
+    found = judge.others(matchup)
+    if not (judge.plans or judge.flips):
         return found
     if judge.plans:
         first = ISSUED if ISSUED in found else PLANS
@@ -59,11 +60,17 @@ def _of_decisions(judge: Judge, matchup: Matchup) -> dict[str, Measure]:
 
 def qualities(judge: Judge, result: Matchup | None) -> dict[str, Measure]:
     """The models' AUC or R squared, and the result's less the challenger's."""
-    found = dict(zip(("old", "challenger"), map(judge.quality, judge.matchup.risks), strict=False))
+    found = dict(
+        zip(
+            ("old", "challenger"),
+            (judge.quality(judge.matchup.expected(side)) for side in (0, 1)),
+            strict=True,
+        )
+    )
     if result:
         found |= {
-            "result": judge.quality(result.risks[1]),
-            "difference": judge.difference(result.risks[1]),
+            "result": judge.quality(result.expected(1)),
+            "difference": judge.difference(result.expected(1)),
         }
     return found
 

@@ -67,8 +67,12 @@ def cut_for(risks: np.ndarray, count: int) -> float:
 def fitted_forms(matchup: Matchup) -> list[Model]:
     """The two models as a refit sees them: behind any calibration, and behind a log link."""
     forms = [model.uncalibrated(matchup.probe) or model for model in matchup.models[:2]]
-    if not (matchup.outcome.is_number and matchup.new.link == "log" and matchup.new.shell):
-        return forms
+    if not (
+        matchup.outcome.is_number
+        and matchup.new.link == "log"
+        and (matchup.new.shell or matchup.new.terms)
+    ):
+        return [replace(each, terms=None) if each.link == "log" else each for each in forms]
 
     def logarithm(model: Model) -> Model:
         if model.link == "log" and model.margin:

@@ -24,7 +24,7 @@ class Search:
     audit: Comparison  # of the old model and `model`; of the challenger if there is no new model
     review: Review  # on the audit's rows
     aim: Aim
-    quality: str  # "auc" or "r2"
+    quality: str  # "auc", "r2", or "d2" for the share of the deviance that is explained
     quality_gain: Measure  # the challenger's over the old model, on all rows with a label
     gain_by: str  # `quality`, or "closeness"
     parts: dict[str, int]  # how many rows there were to "fit", "choose" and "report" on

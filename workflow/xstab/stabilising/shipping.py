@@ -25,6 +25,7 @@ from xstab.libraries.files import JOBLIB, formats_for
 from xstab.libraries.library import Call, FileFormat
 from xstab.libraries.packing import packages_of
 from xstab.libraries.recognise import library_for, read_model
+from xstab.libraries.xgboost import NO_OFFSET
 from xstab.model.checks import checked, spanning
 from xstab.model.decisions import Policy
 from xstab.model.scorer import Untrusted, as_array
@@ -179,6 +180,8 @@ def _tried(form: FileFormat, trial: Trial, plans: Trial | None = None) -> tuple[
 def _reading(loaded: Any, trial: Trial) -> tuple[str, Call, float | None, str]:
     """The plainest call that gives the scores, after its text. Then its gaps' code and link."""
     calls: dict[str, Call] = {f"{name}(rows)": partial(_method, name) for name in METHODS}
+    if trial.matchup.new.lacks_intercept:
+        calls |= {f"{n}(rows, {NO_OFFSET})": partial(_method, n, with_offset=True) for n in METHODS}
     calls |= library_for(loaded).calls
     unusual = "identity", ("", partial(_as_xstab_reads, trial.whole.outcome.is_number))
     for link, (text, call) in [*product(LINKS, calls.items()), unusual]:
@@ -192,8 +195,12 @@ def _as_xstab_reads(number: bool, loaded: Any, rows: Rows, missing: float | None
     return checked(read_model(loaded), rows, number=number).predict(rows)
 
 
-def _method(name: str, loaded: Any, rows: Rows, missing: float | None) -> Any:
-    return getattr(loaded, name)(rows)
+def _method(
+    name: str, loaded: Any, rows: Rows, missing: float | None, with_offset: bool = False
+) -> Any:
+    return getattr(loaded, name)(
+        rows, **{"base_margin": np.zeros(np.shape(rows)[0])} if with_offset else {}
+    )
 
 
 def _reordered(rows: Rows) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -35,7 +35,15 @@ def noise_floor(audit: Audit, figures: list[Figure]) -> tuple[pd.DataFrame, dict
         return as_table([], figures), {}
     audits = {"update": audit}
     for number, twin in enumerate(audit.evidence.twins, start=1):
-        own = replace(audit.evidence, new=twin, twins=(), advice=None, by_class=None, recheck=None)
+        own = replace(
+            audit.evidence,
+            new=twin,
+            twins=(),
+            advice=None,
+            by_class=None,
+            recheck=None,
+            expected=(),
+        )
         audits[f"twin {number}"] = Audit(own, audit.options)
     found = [[each.measure(f) or UNDEFINED for f in figures] for each in audits.values()]
     lines = [

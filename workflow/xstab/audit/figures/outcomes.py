@@ -1,6 +1,7 @@
 """How well both models predict the outcomes, and how far the score has moved."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,30 +19,46 @@ def quality(evidence: Evidence, seed: int) -> pd.DataFrame:
     if evidence.outcomes is None:
         return pd.DataFrame(columns=COLUMNS)
     scored = [(model.policy, model.scores) for model in evidence.sides.values() if model.policy]
-    risks = [policy.risk(scores) for policy, scores in scored]
-    labelled = np.column_stack([*risks, evidence.outcomes])[~np.isnan(evidence.outcomes)]
-    old, new, bad = labelled[np.lexsort(labelled.T)].T  # so that the rows' order changes no draw
+    risks = evidence.expected or [policy.risk(scores) for policy, scores in scored]
+    known, given = ~np.isnan(evidence.outcomes), evidence.weights
+    every = np.ones(len(known)) if given is None else given
+    labelled = np.column_stack([every, *risks, evidence.outcomes])[known]
+    # In an order of their own, so that the rows' order changes no draw.
+    counts, old, new, bad = labelled[np.lexsort(labelled.T)].T
 
     def by_rows(function: Callable) -> tuple[float, float, Measure]:
-        before, after = function(old, bad), function(new, bad)
+        before, after = (
+            function(own, bad, None if given is None else counts) for own in (old, new)
+        )
         return before.mean(), after.mean(), mean(after - before, -np.inf, np.inf)
 
     def by_weights(prepare: Callable) -> tuple[float, float, Measure]:
-        before, after, once = prepare(old, bad), prepare(new, bad), np.ones(len(bad))
-        change = resampled(lambda w: after(w) - before(w), len(bad), stream(seed, "outcomes"))
-        return before(once), after(once), change
+        before, after, rng = prepare(old, bad), prepare(new, bad), stream(seed, "outcomes")
+        change = resampled(lambda w: after(w * counts) - before(w * counts), len(bad), rng)
+        return before(counts), after(counts), change
 
     if evidence.outcome.is_number:
         found = {
             f.__name__: by_rows(f) for f in (performance.r2, performance.rmse, performance.mae)
         }
+        sign, power = scored[0][0].sign, evidence.power  # these numbers have the adverse end up
+        if power is not None and performance.has_deviance(
+            [sign * old, sign * new], sign * bad, power
+        ):
+
+            def deviance(own: np.ndarray, labels: np.ndarray, weights: Any) -> np.ndarray:
+                return performance.weighted(
+                    performance.deviance(sign * own, sign * labels, power), weights
+                )
+
+            found = {"deviance": by_rows(deviance)} | found
     else:
         found = {"auc": by_rows(performance.auc), "ks": by_weights(performance.ks)}
     if all(policy.probability for policy, _ in scored):
         found["log_loss"] = by_rows(performance.log_loss)
         found["calibration_error"] = by_weights(performance.calibration_error)
     if evidence.by_class:
-        old, new, bad = (each[~np.isnan(evidence.outcomes)] for each in evidence.by_class)
+        counts, old, new, bad = (each[known] for each in (every, *evidence.by_class))
         found["macro_auc"] = by_rows(performance.auc)
         found["multiclass_log_loss"] = by_rows(performance.log_loss)
     lines = [(name, a, b, *vars(change).values()) for name, (a, b, change) in found.items()]
@@ -63,6 +80,14 @@ def negative_flips(old: np.ndarray, new: np.ndarray, adverse: np.ndarray) -> Mea
     A decline is right if the outcome is adverse (Yan et al., 2021).
     """
     return share(((old == adverse) & (new != adverse))[~np.isnan(adverse)])
+
+
+def moved(evidence: Evidence, beyond: float) -> Measure | None:
+    """The share of the rows whose number moves by more than this share of itself."""
+    old, new = evidence.old.scores, evidence.new.scores
+    if not evidence.outcome.is_number or not (old > 0).all():
+        return None
+    return share(np.abs(new / old - 1) > beyond)
 
 
 def score_stability(evidence: Evidence, seed: int) -> Measure:

@@ -11,6 +11,8 @@ from xstab.audit.figures.noise import beyond_noise, noise_floor
 from xstab.metrics.intervals import UNDEFINED, Measure, share
 from xstab.metrics.table import AGREEMENT, METRICS, Metric, metric
 
+MOVES = {"moved_over_5": 0.05, "moved_over_10": 0.1, "moved_over_20": 0.2}
+
 
 def register(figure: Figure) -> None:
     """Add a figure. Its columns come after those of the earlier ones."""
@@ -54,7 +56,18 @@ def _gain(name: str, quality: str, sign: int) -> Figure:
         is_gain=True,
         needs_label=True,
         sentence=None,
-        places=(*OVERALL, "tiles") if quality in ("auc", "r2") else OVERALL,
+        places=(*OVERALL, "tiles") if quality in ("auc", "r2", "deviance") else OVERALL,
+    )
+
+
+def _moved(name: str) -> Figure:
+    return Figure(
+        name,
+        Metric(f"share that moves by over {MOVES[name]:.0%}", yes_or_no=True),
+        overall=lambda audit: outcomes.moved(audit.evidence, MOVES[name]),
+        better="lower",
+        sentence=None,  # one sentence has them all
+        places=OVERALL,
     )
 
 
@@ -167,8 +180,12 @@ for each in (
         places=(*OVERALL, "tiles", "groups", "twins", "studies"),
     ),
     *(_gain(f"{name}_gain", name, 1) for name in ("auc", "ks", "macro_auc", "r2")),
-    *(_gain(f"{n}_gain", n, -1) for n in ("log_loss", "multiclass_log_loss", "rmse", "mae")),
+    *(
+        _gain(f"{n}_gain", n, -1)
+        for n in ("log_loss", "multiclass_log_loss", "deviance", "rmse", "mae")
+    ),
     _gain("calibration_gain", "calibration_error", -1),
+    *map(_moved, MOVES),
     Figure(
         "psi",
         METRICS["psi"],

@@ -24,7 +24,7 @@ def outcomes_of(table: pd.DataFrame, matchup: Matchup) -> tuple[np.ndarray | Non
     if options.train is not None and options.label not in table:
         return None, {"Outcomes": f"The rows have no column '{options.label}', so none are judged."}
     outcomes, statement = model_outcomes(table, options, matchup.policies[0], matchup.old)
-    return outcomes, {"Outcomes": statement}
+    return outcomes, {"Outcomes": f"{statement} {matchup.counting.in_words(options)}".strip()}
 
 
 def model_outcomes(

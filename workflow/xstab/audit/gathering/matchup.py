@@ -10,13 +10,14 @@ import pandas as pd
 
 from xstab.advice.decider import Decider
 from xstab.audit.codes import ReasonCodes, reason_codes_for
+from xstab.audit.counting import Counting
 from xstab.audit.figures.reasons import reason_codes
 from xstab.audit.gathering.reference import Reference, reference_group
 from xstab.config.audit import AuditOptions
 from xstab.config.code import Function
 from xstab.data.codec import Codec
 from xstab.data.outcome import Outcome
-from xstab.data.rows import Rows
+from xstab.data.rows import Rows, named
 from xstab.errors import XstabError, about
 from xstab.explainers.native import NATIVE
 from xstab.explainers.own import takes_background
@@ -110,6 +111,20 @@ class Matchup:
         if self.new.outcome.is_number:
             return Outcome("regression", scale=self.scores[1].std() or 1.0)
         return Outcome()
+
+    @cached_property
+    def counting(self) -> Counting:
+        return Counting() if self.given is None else Counting.of(named(self.given), self.options)
+
+    @property
+    def power(self) -> float | None:
+        """Of the deviance that both are judged by: the old model's, or else the new one's."""
+        own = [model.power for model in self.models[:2] if model.outcome.is_number]
+        return next((each for each in own if each is not None), None)
+
+    def expected(self, side: int) -> np.ndarray:
+        """(rows,) one model's risks, with each row's own exposure or offset."""
+        return self.counting.expected(self.risks[side], self.policies[side], self.models[side].link)
 
     @cached_property
     def probe(self) -> np.ndarray:

@@ -37,7 +37,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     judged = scores_of(plans, matchup) if plans is not None else []
     if options.train is not None:  # last, since any mistake above should not wait for it
         twins = refit_twins(matchup)
-        matchup = match_up((old, new, *twins.models), rows, options)
+        matchup = match_up((old, new, *twins.models), rows, matchup.options)
         judged = scores_of(plans, matchup) if plans is not None else []
     if twins.models:
         statements["Twins"] = TWINS[twins.how].format(count=len(twins.models))
@@ -61,13 +61,17 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         advice=matchup.advice_holds(declined, found.values[0][declined]),
         outcomes=outcomes,
         outcome=Outcome(matchup.old.outcome.task),
+        weights=matchup.counting.weights,
+        expected=[matchup.expected(side) for side in (0, 1)],
+        power=matchup.power,
         by_class=None if outcomes is None else over_all_classes(table, matchup),
         twins=models[2:],
         recheck=found.recheck,
         native=native,
         plans=None if plans is None else plan_lines(plans, matchup),
         settings=account.settings_of(matchup, found)
-        | {"twins": twins.how if twins.models else None},
+        | {"twins": twins.how if twins.models else None}
+        | options.model_dump(include={"weight", "exposure", "offset"}, exclude_none=True),
         statements={
             "Models": f"Old: {matchup.old.title}. New: {matchup.new.title}.",
             "Decision": decision_rule(matchup.policies),

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from xstab.audit.gathering.matchup import Matchup
+from xstab.audit.gathering.offsets import for_one_unit, is_number
 from xstab.config.audit import SIDES, AuditOptions
 from xstab.data.codec import Codec
 from xstab.data.levels import key
@@ -31,7 +32,6 @@ def match_up(
     """
     table = named(rows)
     labels = dict(zip(table.columns, as_frame(rows).columns, strict=True))
-    present = [name for name in table if name != options.label]
     models, columns, notes = [], list[list[str]](), []
     for at, original in enumerate(originals):
         name, side = f"{SIDES[at]} model" if at < 2 else f"twin {at - 1}", options.side(at)
@@ -43,6 +43,7 @@ def match_up(
                 raise XstabError("It was fitted on named columns, so pass the rows as a DataFrame.")
             if options.label in (takes.names or ()):
                 raise XstabError(f"It takes the label '{options.label}' as a feature.")
+            present = options.offered(table, side.columns or takes.names)
             columns.append(columns_for(takes, present, side.columns, options.id, options.group))
             if at > 1 and (odd := set(columns[at]) ^ set(columns[0])):
                 raise XstabError(
@@ -64,11 +65,17 @@ def match_up(
     position, placed = {name: at for at, name in enumerate(features)}, []
     for at, (model, own) in enumerate(zip(models, columns, strict=True)):
         side = options.side(at)
-        number = options.task is not None or (
+        number = is_number(model, options) or (
             key(side.adverse) in DIRECTIONS and side.threshold is None
         )
         placed.append(Placed(model, [position[n] for n in own], [labels[n] for n in own], number))
     codec, matrices, bound = bind(placed, Codec.fit(*tables).in_container_of(rows), tables)
+    bound = [
+        for_one_unit(model, matrices[0], table, options, options.dropped_intercepts[int(at == 1)])
+        for at, model in enumerate(bound)
+    ]
+    drops = bound[0].lacks_intercept, bound[1].lacks_intercept
+    options = options.model_copy(update={"dropped_intercepts": drops})
     reference = options.reference if by_name else matrices[1]
     return replace(
         Matchup.of(bound, codec, matrices[0], reference, options), given=rows, notes=notes

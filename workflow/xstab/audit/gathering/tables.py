@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.codes import reason_codes_for
+from xstab.audit.counting import Counting
 from xstab.audit.evidence import Evidence, Explained, column_of, decision_rule, identify
 from xstab.audit.gathering.labels import adverse_outcomes
 from xstab.config.audit import SIDES, AuditOptions
@@ -16,6 +17,7 @@ from xstab.store.attributions import KEYS
 FOR_MODELS = (
     *("explainer", "target", "reference", "samples", "background", "task"),
     *("old_columns", "old_missing", "new_missing", "new_columns"),
+    *("exposure", "offset", "ignore_offset"),
 )
 
 
@@ -33,7 +35,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         data = data.assign(**{str(options.id): first[options.id].array})
     ids, groups = identify(data.set_axis(first.index), options)
 
-    others = [options.id, options.label, *(options.scores or ())]
+    others = [options.id, options.label, options.weight, *(options.scores or ())]
     if rows is None:
         others += options.group
     tables = [table.drop(columns=others, errors="ignore") for table in tables]
@@ -92,6 +94,9 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
     if options.label is not None:
         classes = (0, 1) if policies[0].probability else None
         outcomes, statements["Outcomes"] = adverse_outcomes(data, options, policies[0], classes)
+    counting = Counting.of(data, options)
+    if words := counting.in_words(options):
+        statements["Outcomes"] += f" {words}"
     own = [] if rows is None else [name for name in features if name in data.columns]
     return Evidence(
         ids=ids,
@@ -100,6 +105,7 @@ def from_tables(old: Rows, new: Rows, rows: Rows | None, options: AuditOptions) 
         old=models[0],
         new=models[1],
         outcomes=outcomes,
+        weights=counting.weights,
         settings=settings | {"reasons": codes.mapping},
         statements=statements,
         warnings=warnings,

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
+from xstab.audit.counting import Counting
 from xstab.audit.gathering.explaining import progress_bar
 from xstab.audit.gathering.labels import class_numbers, model_outcomes
 from xstab.audit.gathering.matchup import Matchup
@@ -15,15 +15,16 @@ from xstab.data.codec import Codec
 from xstab.data.rows import named
 from xstab.errors import XstabError, about, gist
 from xstab.libraries.binding import Placed, bind, last_output
-from xstab.libraries.library import is_a
+from xstab.libraries.library import is_a, steps_of
 from xstab.libraries.matching import columns_for
 from xstab.libraries.recipes import parts_of, set_seeds, unfitted
-from xstab.libraries.recognise import read_model
+from xstab.libraries.recognise import library_for, read_model
 from xstab.model.model import Model
 from xstab.saved import Estimator
 from xstab.seeds import stream
 
 SAME = 0.004  # of the scores' spread: a mean difference that is only a solver's tolerance
+Way = tuple[np.ndarray, dict[str, np.ndarray]]  # labels, and keywords of `fit` with a value a row
 ADVICE = "Retrain it yourself with other seeds, and pass those models as `twins`."
 
 
@@ -44,8 +45,9 @@ def refit_twins(matchup: Matchup) -> Twins:
     with about("training rows"):
         table, read = named(options.train), replace(read_model(old), name="old model")
         known, labels = _labels(table, matchup)
+        ways = _ways_to_fit(labels, Counting.of(table, options)[known], matchup.old)
         table, taken = table[known], matchup.old.columns.names
-        spare = [name for name in table if name != options.label]
+        spare = options.offered(table, taken)
         by_name = not read.interface.names and set(taken) <= set(spare)
         given = taken if by_name else options.old_columns
         own = table[columns_for(read.interface, spare, given, options.id, options.group)]
@@ -54,12 +56,16 @@ def refit_twins(matchup: Matchup) -> Twins:
         _, (matrix,), (model,) = bind([placed], codec, [own], quick=True)
     probe = model.columns.rows(matrix[:: -(-len(matrix) // 2000)])
 
-    def fit(number: int, resampled: bool, bar: tqdm) -> Any:
-        rng = stream(options.seed, "twin", number)
+    def fit(number: int, resampled: bool, way: Way) -> Any:
+        rng, (labels, extras) = stream(options.seed, "twin", number), way
         twin = _reseeded(old, int(rng.integers(2**31)))
         rows = rng.integers(len(matrix), size=len(matrix)) if resampled else slice(None)
         try:
-            twin.fit(model.columns.rows(matrix[rows]), labels[rows])
+            twin.fit(
+                model.columns.rows(matrix[rows]),
+                labels[rows],
+                **{n: v[rows] for n, v in extras.items()},
+            )
         except Exception as error:
             cause = gist(error)
             raise XstabError(f"The old model cannot be refitted: {cause}. {ADVICE}") from error
@@ -71,19 +77,21 @@ def refit_twins(matchup: Matchup) -> Twins:
         return float(np.abs(first - second).mean() / (first.std() or 1))
 
     with progress_bar("twins", options.refits, options.progress) as bar:
-        first = [fit(number, False, bar) for number in range(2)]
+        tried = [(fit(0, False, way), way) for way in ways]
+        nearest, way = min(tried, key=lambda each: apart(old, each[0])) if tried[1:] else tried[0]
+        first, bar.n = [nearest, fit(1, False, way)], 2
         if resampled := apart(*first) < SAME:
             bar.reset()
         kept = [] if resampled else first
-        twins = kept + [fit(number, resampled, bar) for number in range(len(kept), options.refits)]
+        twins = kept + [fit(number, resampled, way) for number in range(len(kept), options.refits)]
 
     # If the twins are further from the old model than from each other, that is not chance alone.
     among = np.mean([apart(a, b) for a, b in combinations(twins[:5], 2)])
     from_old = np.mean([apart(old, twin) for twin in (first if resampled else twins[:5])])
     doubt = (
         "Refitting does not give a model like the old one, so the twins overstate chance. Check "
-        "that `train` holds the rows that it was fitted on. If its fit took weights or other "
-        "arguments, retrain it yourself and pass `twins`."
+        "that `train` holds the rows that it was fitted on. If its fit took weights, name them. "
+        "If it took other arguments, retrain it yourself and pass `twins`."
     )
     unlike = from_old > max(SAME, among * (0.25 if resampled else 1.5))
     return Twins(twins, "resampling" if resampled else "seeds", [doubt] if unlike else [])
@@ -101,6 +109,33 @@ def _labels(table: pd.DataFrame, matchup: Matchup) -> tuple[np.ndarray, np.ndarr
     elif policy.sign < 0:
         found = 1 - found
     return known, np.asarray((old.whole or old).classes)[found[known].astype(int)]
+
+
+def _ways_to_fit(labels: np.ndarray, counting: Counting, old: Model) -> list[Way]:
+    """Those in which the old model may have been given its weights and offsets.
+
+    Under any Tweedie deviance, a count with an exposure is the same as a weighted rate.
+    """
+    last, prefix, offsets = old.original, "", counting.offsets
+    while steps_of(last):
+        name, last = last.steps[-1]
+        prefix += f"{name}__"
+    weights = {} if counting.weights is None else {f"{prefix}sample_weight": counting.weights}
+    if offsets is None:
+        return [(labels, weights)]
+    ways: list[Way] = []
+    keyword = None if old.intercept else library_for(last).offset  # it would replace that
+    if keyword and (old.link or not counting.is_exposure):
+        ways.append((labels, weights | {prefix + keyword: offsets}))
+    if old.lacks_intercept or not old.outcome.is_number:
+        if not ways:
+            raise XstabError(f"A {type(last).__name__} cannot be fitted with an offset. {ADVICE}")
+    elif counting.is_exposure or old.link == "log":
+        own = np.exp(offsets * (2 - (old.power or 1))) * next(iter(weights.values()), 1)
+        ways.append((labels / np.exp(offsets), {f"{prefix}sample_weight": own}))
+    else:
+        ways.append((labels - offsets, weights))
+    return ways
 
 
 def _check_refittable(old: Model) -> None:

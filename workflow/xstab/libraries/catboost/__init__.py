@@ -37,10 +37,12 @@ def read(model: Any) -> Model:
         raise not_fitted(name)
     # What `sum_models` makes has at most a loss among its settings, and `get_all_params` fails.
     recorded = model.get_metadata()
-    loss, of_parts = (
-        json.loads(recorded.get(key, "{}")).get("loss_function", {}).get("type", "")
+    losses = [
+        json.loads(recorded.get(key, "{}")).get("loss_function", {})
         for key in ("params", "model0:params")
-    )
+    ]
+    loss, of_parts = (each.get("type", "") for each in losses)
+    power = float(losses[0].get("params", {}).get("variance_power", 1))
     classes = () if model.classes_ is None else model.classes_
     outcome = outcome_for(())
     if hasattr(model, "predict_proba") or len(classes) or loss.startswith(LOGISTIC):
@@ -68,6 +70,7 @@ def read(model: Any) -> Model:
         native=partial(_native, model),
         shell=partial(catboost_shell, model, margin),
         threshold=threshold,
+        power=power if loss in LOG_LINKS else None,
         warnings=(AS_LOGARITHM,) if of_parts in LOG_LINKS and not loss else (),
         interface=Interface(
             names=None if names == [str(i) for i in range(len(names))] else names,
@@ -139,6 +142,7 @@ LIBRARY = Library(
     calls={
         f"predict(rows, '{kind}')": partial(_call, kind) for kind in ("Probability", "Exponent")
     },
+    offset="baseline",
     train_on=_train_on,
     seed="random_seed",
     in_a_job={"thread_count": 1, "allow_writing_files": False},

@@ -13,6 +13,7 @@ import pandas as pd
 from xstab.data.levels import Levels
 from xstab.errors import XstabError
 from xstab.libraries.library import (
+    POWERS,
     FileFormat,
     Library,
     check_fitted,
@@ -98,6 +99,7 @@ def read(model: Any) -> Model:
         trees=trees,
         native=native,
         shell=shell,
+        power=_power(objective, booster.params),
         interface=Interface(
             names=given_names(booster.feature_name()),
             count=booster.num_feature(),
@@ -105,6 +107,12 @@ def read(model: Any) -> Model:
             predicts_itself=not bare,
         ),
     )
+
+
+def _power(objective: str, settings: dict[str, Any]) -> float | None:
+    if objective == "tweedie":
+        return float(settings.get("tweedie_variance_power", 1.5))
+    return POWERS.get(objective)
 
 
 def _groups(given: Any) -> list[list[int]]:
@@ -183,6 +191,7 @@ LIBRARY = Library(
         save=_save,
         opened=("lightgbm.Booster(model_file={file})", _opened),
     ),
+    offset="init_score",
     train_on=_train_on,
     in_a_job={"n_jobs": 1},
 )

@@ -10,6 +10,7 @@ import numpy as np
 from xstab.data.rows import library_of
 from xstab.libraries.library import (
     HINT_ATTRIBUTES,
+    POWERS,
     Library,
     check_fitted,
     classifies,
@@ -62,7 +63,13 @@ def read(model: Any) -> Model:
         line = np.ravel(model.coef_)
         inputs = partial(numbers_in, wanted=np.arange(len(line)), dtype=np.float64)
         fields["terms"] = Terms(inputs, line, float(np.sum(model.intercept_)), model)
-    return Model(title=name, outcome=outcome, interface=interface, **fields)
+    return Model(
+        title=name,
+        outcome=outcome,
+        interface=interface,
+        power=_power(model) if number else None,
+        **fields,
+    )
 
 
 def is_regressor(model: Any) -> bool:
@@ -82,6 +89,16 @@ def _is_linear(model: Any) -> bool:
     homes = (each.__module__ for each in type(model).__mro__)
     own = any(home.startswith("sklearn.linear_model") for home in homes)
     return own and isinstance(getattr(model, "coef_", None), np.ndarray)
+
+
+def _power(model: Any) -> float | None:
+    if is_a(model, "sklearn.linear_model", "TweedieRegressor"):
+        return float(model.power) or None
+    for name, power in POWERS.items():
+        by_class = is_a(model, "sklearn.linear_model", f"{name.capitalize()}Regressor")
+        if by_class or name in (str(getattr(model, key, None)) for key in ("loss", "criterion")):
+            return power
+    return None
 
 
 def _has_log_link(model: Any) -> bool:

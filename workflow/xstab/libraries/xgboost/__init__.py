@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from xstab.libraries.library import (
+    POWERS,
     FileFormat,
     Library,
     check_fitted,
@@ -29,13 +30,14 @@ from xstab.libraries.xgboost.trees import declared, with_trees, xgboost_nodes
 from xstab.model.columns import Interface
 from xstab.model.model import Model, Shell, outcome_for
 from xstab.model.native import Native
-from xstab.model.scorer import sigmoid
+from xstab.model.scorer import logit, sigmoid
 from xstab.model.trees import Trees, joined
 
 RAW = "binary:logitraw"  # `predict` gives the log-odds, and so does `predict_proba`
 HARD = "multi:softmax"  # a Booster's `predict` gives the class
 AS_CLASSIFIER = "xstab_as_classifier"  # an attribute that `_load` sets
 CALL = "predict(xgboost.DMatrix(rows, enable_categorical=True{missing})"
+NO_OFFSET = "base_margin=[0] * len(rows)"
 BINARY = ("binary:logistic", "reg:logistic", "binary:hinge", RAW)
 
 
@@ -130,6 +132,8 @@ def read(model: Any, missing: float | None = None) -> Model:
         trees=None if linear else trees,
         native=None if linear else native,
         shell=None if linear else shell,
+        power=_power(learner["objective"]),
+        intercept=0.0 if count_of_classes else _intercept(learner),
         interface=Interface(
             names=booster.feature_names and list(booster.feature_names),
             count=count,
@@ -150,6 +154,21 @@ def read(model: Any, missing: float | None = None) -> Model:
             f"out, pass or save booster[:{best}]."
         )
     return replace(found, notes=tuple(notes))
+
+
+def _power(objective: dict[str, Any]) -> float | None:
+    if tweedie := objective.get("tweedie_regression_param"):
+        return round(float(tweedie["tweedie_variance_power"]), 6)  # it was a float32
+    return POWERS.get(objective["name"].partition(":")[2])
+
+
+def _intercept(learner: dict[str, Any]) -> float:
+    """`base_score` as a margin. It is one number, or since XGBoost 3.1 a list of them."""
+    score = float(np.ravel(json.loads(learner["learner_model_param"]["base_score"]))[0])
+    objective = learner["objective"]
+    if objective["name"] in BINARY[:2]:
+        return float(logit(np.array(score)))
+    return float(np.log(score)) if _power(objective) else score
 
 
 def _plain(rows: Any, booster: Any) -> Any:
@@ -192,11 +211,16 @@ def _opened(path: Path) -> Any:
     return Booster(model_file=path)
 
 
-def _call(booster: Any, rows: Any, missing: float | None, **how: bool) -> np.ndarray:
+def _call(
+    booster: Any, rows: Any, missing: float | None, with_offset: bool = False, **how: bool
+) -> np.ndarray:
     from xgboost import DMatrix
 
     code = np.nan if missing is None else missing
-    return booster.predict(DMatrix(rows, missing=code, enable_categorical=True), **how)
+    offsets = np.zeros(np.shape(rows)[0]) if with_offset else None
+    return booster.predict(
+        DMatrix(rows, missing=code, enable_categorical=True, base_margin=offsets), **how
+    )
 
 
 def _train_on(model: Any, rows: Any, labels: np.ndarray, rounds: int, rate: float | None) -> Any:
@@ -222,7 +246,12 @@ LIBRARY = Library(
         save=_save,
         opened=("xgboost.Booster(model_file={file})", _opened),
     ),
-    calls={f"{CALL})": _call, f"{CALL}, output_margin=True)": partial(_call, output_margin=True)},
+    calls={
+        f"{CALL})": _call,
+        f"{CALL}, output_margin=True)": partial(_call, output_margin=True),
+        f"{CALL[:-1]}, {NO_OFFSET}))": partial(_call, with_offset=True),
+    },
+    offset="base_margin",
     train_on=_train_on,
     in_a_job={"n_jobs": 1},
 )

@@ -94,6 +94,7 @@ def _try_out(frame: Frame, nodes: Nodes) -> None:
     rows, missing = problem.new.columns.rows(probe), problem.matchup.options.side(1).missing
     try:
         model = checked(read_model(frame.write(nodes), missing), rows)
+        model = model.without_intercept() if problem.new.lacks_intercept else model
         if frame.adds:
             model = model.view([model.classes[at] for at in problem.new.chosen])
         model = model.uncalibrated(rows) or model

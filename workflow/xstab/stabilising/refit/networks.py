@@ -95,7 +95,8 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
     network, start = Network(matchup), Network(matchup)
     accurate = contributions(matchup, network.model, problem.anchors, problem.background)
     rng = stream(matchup.options.seed, "fine-tune")
-    fit = _fit(problem, network, problem.rows, problem.targets(sweep), rng)
+    counts = np.append(problem.counts, np.ones(len(problem.rows) - len(problem.counts)))
+    fit = _fit(problem, network, problem.rows, problem.targets(sweep), counts, rng)
     duty, scores = problem.duty_in(sweep), network.regressor()
 
     def reasons() -> Tensor:
@@ -119,8 +120,8 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
             SLOW if binding else 1,
         )
         if duty:
-            own = map(scores.predict, (problem.applicants, duty.owed.gauge))
-            network.shift(duty.shift(cut, *own, leeway), matchup.probe)
+            of_rows, of_gauge = map(scores.predict, (problem.applicants, duty.owed.gauge))
+            network.shift(duty.shift(cut, of_rows, of_gauge, leeway), matchup.probe)
 
     def rounds(duty: Duty, strength: float, weights: list[Tensor]) -> Iterator[Round]:
         def refit(binding: Pledges, leeway: float) -> tuple[Model, Callable[[], Any]]:
@@ -169,7 +170,7 @@ def more_epochs(problem: Problem) -> Iterator[Candidate]:
         if network.model is problem.matchup.old and problem.labels is not None:
             known = ~np.isnan(problem.labels)
             wanted = problem.targets(Sweep((), labels=1))[: len(known)][known]
-            loss = _fit(problem, network, problem.real[known], wanted, rng)
+            loss = _fit(problem, network, problem.real[known], wanted, problem.counts[known], rng)
             _descend(network, loss, -(-epochs * known.sum() // BATCH))
             yield network.candidate(EPOCHS, epochs)
 
@@ -204,6 +205,7 @@ def _fit(
     network: Network,
     rows: np.ndarray,
     wanted: np.ndarray,
+    counts: np.ndarray,
     rng: np.random.Generator,
 ) -> Callable[[], Tensor]:
     """A batch's loss. Several classes share out each side's probability as the challenger's do."""
@@ -216,10 +218,10 @@ def _fit(
         batch = rng.integers(len(rows), size=BATCH)
         if chosen:
             logits = network.copy.logits(rows[batch])
-            return cross_entropy(logits, logits.new_tensor(wanted[batch]))
+            return cross_entropy(logits, logits.new_tensor(wanted[batch] * counts[batch, None]))
         scores = network.scores(rows[batch])
         slope = problem.outcome.slope(scores.detach().cpu().numpy(), wanted[batch])
-        return _with_gradient(scores, slope / BATCH)
+        return _with_gradient(scores, slope * counts[batch] / BATCH)
 
     return loss
 
