@@ -36,7 +36,8 @@ class Candidate:
     parameter: float  # the strength, the challenger's share, or the number of rounds or epochs
     build: Callable[[], Any]
     threshold: float | None = None  # if the challenger's would decline another share of the rows
-    rounds: Callable[[], Iterator[Round]] | None = None  # take a refit on, to every issued plan
+    # They take a refit on to every issued plan, from this share of the usual first weight.
+    rounds: Callable[[float], Iterator[Round]] | None = None
 
 
 @dataclass(frozen=True)

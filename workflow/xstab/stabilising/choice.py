@@ -18,7 +18,8 @@ from xstab.stabilising.scale import cut_for, is_about
 from xstab.stabilising.steering import Steering
 
 OVERLAP = 0.5  # of the rows that the two models both decline, which a point must decline too
-ATTEMPTS = 3  # to take a candidate on to every issued plan
+ATTEMPTS = 2  # to take a candidate on to every issued plan
+GENTLY = 1 / 8  # of the usual weight in a first round
 LIKELY = 0.7  # of what that cost one candidate: the least that it will cost another
 
 
@@ -59,9 +60,15 @@ class Chooser:
                 break
             first = self._steered(left)
             assert first.point
-            if not (choice := self._taken(first.point).choice).broken:
+            if first.point not in self.taken:
+                self.taken[first.point] = self._further(first.point, 1.0)
+            if not (choice := self.taken[first.point].choice).broken:
                 return self._gated(replace(choice, is_steered=first.is_steered))
-        self._taken(max(best, key=lambda point: point.marks.others[ISSUED].value))
+        # The most accurate one is the last hope, and small steps make the most of the aim.
+        hopeful = max([p for p in best if p.candidate.rounds], key=self._spare, default=None)
+        last = hopeful or max(best, key=lambda point: point.marks.others[ISSUED].value)
+        if last not in self.taken:
+            self.taken[last] = self._further(last, GENTLY)
         return self._gated(min((a.choice for a in self.taken.values()), key=lambda c: c.broken))
 
     def _gated(self, choice: Choice) -> Choice:
@@ -99,18 +106,13 @@ class Chooser:
     def _may_honour_all(self, point: Point) -> bool:
         return point.candidate.rounds is not None or point.marks.others[ISSUED].value == 1
 
-    def _taken(self, origin: Point) -> Attempt:
-        if origin not in self.taken:
-            self.taken[origin] = self._further(origin)
-        return self.taken[origin]
-
-    def _further(self, origin: Point) -> Attempt:
+    def _further(self, origin: Point, pace: float) -> Attempt:
         """Round after round, until every plan is honoured or the aim is lost."""
         candidate, best, fewest = origin.candidate, origin, np.inf
         if origin.marks.others[ISSUED].value == 1 and not self._broken(origin):
             return Attempt(Choice(origin, origin), 0.0)
         spares = [self._spare(origin)]
-        for build, short in candidate.rounds() if candidate.rounds else ():
+        for build, short in candidate.rounds(pace) if candidate.rounds else ():
             point = Point(*self.judge.candidate(replace(candidate, build=build)))
             spares.append(self._spare(point))
             if spares[-1] >= 0 and not short and not self._broken(point):

@@ -117,7 +117,7 @@ class Duty:
         back = cut.shift(of_rows)
         return back + self.gauge.shift(of_gauge + back, leeway)
 
-    def rounds(self, scores: Model, refit: Refit) -> Iterator[Round]:
+    def rounds(self, scores: Model, refit: Refit, pace: float) -> Iterator[Round]:
         """Find each issued plan's riskiest point, pledge those that fall short, and fit again.
 
         This is the method of multipliers: a pledge asks for more room by as much as it fell short,
@@ -125,7 +125,7 @@ class Duty:
         """
         binding, slack = Pledges.of(self.owed.gauge[:0], 0, 0), SLACK * self.room
         (points, room), shortfalls = self._riskiest(scores, slack), list[float]()
-        first_weight = max(LIGHTEST, IN_ALL / max(1, (room < AIM * slack).sum()))
+        first_weight = pace * max(LIGHTEST, IN_ALL / max(1, (room < AIM * slack).sum()))
         for number in range(ROUNDS):
             aim, weight = AIM * slack, first_weight * GROWTH**number
             if len(binding.rows):

@@ -107,7 +107,7 @@ def _sorted(own: Owed, sorting: Sorting, matchup: Matchup) -> Owed:
 def _honouring(found: Candidate, notes: list[str]) -> Callable[[], Any]:
     """The round that breaks fewest of the issued plans."""
     rounds = []
-    for each in found.rounds() if found.rounds else ():
+    for each in found.rounds(1.0) if found.rounds else ():
         if not each.broken:
             return each.build
         rounds.append(each)

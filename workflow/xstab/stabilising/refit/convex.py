@@ -100,13 +100,13 @@ class Convex:
     ) -> Iterator[Candidate]:
         """`build` makes the user's kind of model, and `scores` a regressor of the fitted scores."""
 
-        def rounds(duty: Duty, solve: Callable, point: np.ndarray) -> Iterator[Round]:
+        def rounds(duty: Duty, solve: Callable, point: np.ndarray, pace: float) -> Iterator[Round]:
             def refit(binding: Pledges, leeway: float) -> tuple[Model, Callable[[], Any]]:
                 nonlocal point
                 found = self._solution(point := solve(point, ITERATIONS, binding, leeway))
                 return scores(found), partial(build, found)
 
-            return duty.rounds(scores(self._solution(point)), refit)
+            return duty.rounds(scores(self._solution(point)), refit, pace)
 
         for sweep in sweeps:
             point, before, wanted = np.zeros(len(self.scale)), 0.0, self.problem.targets(sweep)

@@ -119,16 +119,16 @@ def _tuned(problem: Problem, sweep: Sweep) -> Iterator[Candidate]:
             SLOW if binding else 1,
         )
         if duty:
-            own = map(scores.predict, (problem.applicants, duty.owed.gauge))
-            network.shift(duty.shift(cut, *own, leeway), matchup.probe)
+            of_rows, of_gauge = map(scores.predict, (problem.applicants, duty.owed.gauge))
+            network.shift(duty.shift(cut, of_rows, of_gauge, leeway), matchup.probe)
 
-    def rounds(duty: Duty, strength: float, weights: list[Tensor]) -> Iterator[Round]:
+    def rounds(duty: Duty, strength: float, weights: list[Tensor], pace: float) -> Iterator[Round]:
         def refit(binding: Pledges, leeway: float) -> tuple[Model, Callable[[], Any]]:
             descend(strength, budget.steps, binding, leeway)
             return scores, network.candidate(TUNE, strength).build
 
         network.restore(weights)
-        return duty.rounds(scores, refit)
+        return duty.rounds(scores, refit, pace)
 
     if duty:
         network.shift(duty.gauge.shift(scores.predict(duty.owed.gauge), leeway=0), matchup.probe)

@@ -65,9 +65,9 @@ class Votes:
         self.values = self._shifted(self.values, partial(self._by_gauge, leeway=leeway))
         return self.scores(), partial(self._forest, self.values)
 
-    def rounds(self, values: np.ndarray) -> Iterator[Round]:
+    def rounds(self, values: np.ndarray, pace: float) -> Iterator[Round]:
         self.values = values
-        return self.duty.rounds(self.scores(), self.refit)
+        return self.duty.rounds(self.scores(), self.refit, pace)
 
     def scores(self) -> Model:
         """The log-odds, which rise with a sum of leaves."""
