@@ -105,12 +105,39 @@ def case(name: str, make: Callable[[], Any], *, text: bool = False) -> dict:
     }
 
 
+def converted() -> dict:
+    """In Python, with the libraries loaded and the engine compiled."""
+    import onnxmltools
+    from onnxmltools.convert.common.data_types import FloatTensorType
+
+    import xstab
+
+    tables = [table(draw, text=False) for draw in range(3)]
+    tables = [(rows.to_numpy(np.float32), bad) for rows, bad in tables]
+    models = [XGBClassifier(n_jobs=1).fit(*each) for each in tables[:2]]
+    types = [("input", FloatTensorType([None, FEATURES]))]
+    graphs = [onnxmltools.convert_xgboost(each, initial_types=types) for each in models]
+    seconds = []
+    for pair in (models, graphs, models, graphs):
+        start = time.process_time()
+        xstab.compare(*pair, tables[2][0], adverse=1, progress=False)
+        seconds.append(time.process_time() - start)
+    return {
+        "work": f"`xstab.compare` of {ROWS:,} rows x {FEATURES}, XGBoost as ONNX",
+        "seconds": seconds[3],
+        "peer": "The original models",
+        "peer_seconds": seconds[2],
+        "note": "",
+    }
+
+
 def measure() -> list[dict]:
     """Each model has 100 trees, of its library's default size."""
     return [
         case("XGBoost", lambda: XGBClassifier(n_jobs=1)),
         case("LightGBM", lambda: LGBMClassifier(n_jobs=1, verbose=-1)),
         case("XGBoost Pipelines with text and gaps", in_pipeline, text=True),
+        converted(),
     ]
 
 

@@ -9,7 +9,9 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-extras = project["optional-dependencies"]
-for requirement in project["dependencies"] + extras["catboost"] + extras["lightgbm"]:
+extras = [
+    each for name, own in project["optional-dependencies"].items() if name != "dev" for each in own
+]
+for requirement in project["dependencies"] + extras:
     print("==".join(re.match(r"([\w-]+)[^>]*>=([\d.]+)", requirement).groups()))
 print("polars<2")  # only the tests need it, and the lowest scikit-learn cannot read a later one

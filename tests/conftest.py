@@ -9,4 +9,5 @@ for library in ("OMP", "MKL", "OPENBLAS"):
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["no_proxy"] = "127.0.0.1"  # the tests' own servers

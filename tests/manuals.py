@@ -8,8 +8,10 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pytest
 from workspace import ROOT
 
+NUMBER = r"\d[\d,]*(?:\.\d+)?"
 BANK = "bank-additional.zip"
 JOBS = "admin. blue-collar entrepreneur housemaid management retired self-employed services student"
 LEVELS = {
@@ -35,6 +37,16 @@ YEARS = {
 def blocks(page):
     """(language, code) for each block of a manual."""
     return re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+
+
+def is_alike(printed, shown):
+    """The same words, and numbers within 3%."""
+    words = [re.sub(NUMBER, "#", text).split() for text in (printed, shown)]
+    found, wanted = (
+        [float(each.replace(",", "")) for each in re.findall(NUMBER, text)]
+        for text in (printed, shown)
+    )
+    return words[0] == words[1] and found == pytest.approx(wanted, rel=0.03)
 
 
 def get_bank(folder):

@@ -1,28 +1,17 @@
 """The walk through Lending Club's loans prints what the manual shows."""
 
 import os
-import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from manuals import blocks
+from manuals import blocks, is_alike
 from workspace import ROOT
 
 from xstab.cli.main import main
 
 FILES = list((ROOT / os.environ.get("XSTAB_DATA_MIRROR", "")).glob("LendingClubData_*.rda"))
-NUMBER = r"\d[\d,]*(?:\.\d+)?"
-
-
-def assert_alike(printed, shown):
-    assert re.sub(NUMBER, "#", printed).split() == re.sub(NUMBER, "#", shown).split()
-    found, wanted = (
-        [float(each.replace(",", "")) for each in re.findall(NUMBER, text)]
-        for text in (printed, shown)
-    )
-    assert found == pytest.approx(wanted, rel=0.03)
 
 
 @pytest.mark.skipif(len(FILES) < 5, reason="needs Lending Club's files in XSTAB_DATA_MIRROR")
@@ -34,6 +23,6 @@ def test_the_walk_through(tmp_path, monkeypatch, capsys):
     exec(training, names := {})
     Path("actions.yaml").write_text(actions)
     assert main(shlex.split(command.replace("\\\n", ""))[1:]) == 0
-    assert_alike(capsys.readouterr().out, shown)
+    assert is_alike(capsys.readouterr().out, shown)
     exec(loading, names)
-    assert_alike(capsys.readouterr().out, letter)
+    assert is_alike(capsys.readouterr().out, letter)

@@ -55,7 +55,7 @@ def test_scores_are_for_one_unit_and_quality_is_of_the_expected_count(recipe):
 
     features = result.new_attributions.columns
     values = shapley_by_definition(log_rate, ROWS[features][:5], ROWS[features][:20])
-    assert result.settings["exact"] and result.settings["target"] == "margin"
+    assert not result.settings["sampled"] and result.settings["target"] == "margin"
     np.testing.assert_allclose(result.new_attributions[:5], values, atol=1e-5)
 
 

@@ -18,6 +18,17 @@ def about(subject: str) -> Iterator[None]:
         raise XstabError(f"{subject[0].upper()}{subject[1:]}: {error}") from error.__cause__
 
 
+@contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Around the import of what one of xstab's extras installs."""
+    try:
+        yield
+    except ImportError as error:
+        raise XstabError(
+            f"This needs the package {error.name}. Install it with: pip install 'xstab[{name}]'"
+        ) from None
+
+
 def gist(error: BaseException, *, most: int = 200) -> str:
     """The first line of a library's error, to quote within a sentence."""
     return str(error).strip().partition("\n")[0][:most].rstrip(".")

@@ -18,7 +18,7 @@ from xstab.advice.result import Advice
 from xstab.advice.ways import ways_of
 from xstab.advising import findings, tables
 from xstab.advising.models import Bound, bound, refitted
-from xstab.audit.api import settled
+from xstab.audit.api import from_registry, settled, with_origins
 from xstab.audit.evidence import identify
 from xstab.audit.gathering.explaining import progress_bar
 from xstab.config.actions import Asked, read_actions
@@ -112,6 +112,7 @@ def advise(
     renamed |= {"reference": "all", "progress": progress}
     options, _ = settled({name: given[name] for name in SHARED.split()} | renamed)
     actions = read_actions(actions)
+    (model, earlier), options, registered = from_registry(model, earlier, options)
     _check_evidence(asked, options, earlier)
     table = named(rows := as_table(rows))
     ids, groups = identify(table, options)
@@ -144,7 +145,7 @@ def advise(
         some = some_declined(found.own, found.rows, options.seed)
         said += [findings.about_margin(in_words, single.plans(some, 0.0), single.plans(some, room))]
     population = len(found.population)
-    return Advice(
+    advice = Advice(
         rows=lines,
         plans=tables.plan_table(made, found.codec, ids),
         followed=tables.followed_table(made, found.codec, table, ids, options.id),
@@ -171,6 +172,8 @@ def advise(
         warnings=[*found.warnings, *_doubts(planner, lines, lasts, population)],
         notes=found.notes,
     )
+    names = {"old": "model", "new": "earlier model"}
+    return with_origins(advice, {names.get(name, name): own for name, own in registered.items()})
 
 
 def _numbered(twins: list[Any]) -> dict[str, Any]:

@@ -42,6 +42,8 @@ def read_with_columns(
     with about(name):
         missing = options.old_missing if name == "model" or is_booster(given) else None
         model = replace(read_model(given, missing), name=name)
+        side = options.side(int(name == "earlier model"))
+        model = model.as_asked(side.adverse, side.threshold)
         takes = model.interface
         listed = None if takes.names and name != "model" else options.old_columns
         if takes.names and listed is None and not has_names(rows):

@@ -1,16 +1,21 @@
 """`xstab.compare`: whose reasons change between two models?"""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from xstab.audit.conclusions import conclude
 from xstab.audit.gate import check_measurable, checked_limits
 from xstab.audit.gathering.models import from_models
 from xstab.audit.gathering.tables import from_tables
 from xstab.audit.result import Comparison
+from xstab.audit.tracking import check_tracking, log_run
 from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
+from xstab.libraries.registry import Registered, recorded, resolved
+
+Result = TypeVar("Result")
 
 
 def compare(
@@ -57,13 +62,15 @@ def compare(
     exposure: Hashable | None = None,
     offset: Hashable | None = None,
     ignore_offset: bool = False,
+    mlflow: bool = False,
 ) -> Comparison:
     """Find the rows that a model update would give different reasons for a decline.
 
     Args:
         old, new: Classifiers, regressors, Pipelines, Boosters, statsmodels' results, torch
-            modules, or functions from rows to scores. Or two tables of attributions, and then
-            `rows` is optional.
+            modules, or functions from rows to scores. Or scorecards, EBMs, glum's models, ONNX
+            graphs, or MLflow's folders or URIs. Or two tables of attributions, and then `rows` is
+            optional.
         rows: A pandas, polars or Arrow table, an array, or a sparse matrix.
         adverse: Required. The class that leads to a decline, or a list of them; its position for a
             model without labels; "high" or "low" for a regressor or any other score.
@@ -102,14 +109,18 @@ def compare(
         exposure, offset: The column that a prediction is multiplied by, or that is added to its
             margin. Scores and reasons are for one unit, and quality is that of the expected count.
         ignore_offset: Judge a model that records an offset as if that were 0.
+        mlflow: Log the figures, the gates and the page to MLflow's active run, or to a new one.
 
     Example:
         result = xstab.compare(old, new, applicants, adverse="default", threshold=0.3)
         result.save("audit")
     """
     options, limits = settled(
-        {k: v for k, v in locals().items() if k not in ("old", "new", "rows")}
+        {k: v for k, v in locals().items() if k not in ("old", "new", "rows", "mlflow")}
     )
+    if mlflow:
+        check_tracking()
+    (old, new), options, registered = from_registry(old, new, options)
     is_table = [form_of(given) is not None for given in (old, new)]
     if is_table[0] != is_table[1]:
         table, model = ("old", "new") if is_table[0] else ("new", "old")
@@ -118,7 +129,26 @@ def compare(
             "Give two models, or two tables of attributions."
         )
     gather = from_tables if is_table[0] else from_models
-    return conclude(gather(old, new, rows, options), options, limits)
+    result = with_origins(conclude(gather(old, new, rows, options), options, limits), registered)
+    if mlflow:
+        log_run(result, result)
+    return result
+
+
+def from_registry(
+    old: Any, new: Any, options: AuditOptions
+) -> tuple[list[Any], AuditOptions, dict[str, Registered]]:
+    """The two models and the options' twins, loaded wherever MLflow keeps them."""
+    twins = {f"twin {number}": each for number, each in enumerate(options.twins, start=1)}
+    models, registered = resolved({"old": old, "new": new} | twins)
+    return models[:2], options.model_copy(update={"twins": models[2:]}), registered
+
+
+def with_origins(result: Result, registered: Mapping[str, Registered]) -> Result:
+    """An audit or advice that records the names and versions of those models."""
+    settings, statements = recorded(registered)
+    own: Any = result
+    return replace(own, settings=own.settings | settings, statements=statements | own.statements)
 
 
 def settled(keywords: Mapping[str, Any]) -> tuple[AuditOptions, dict[str, float]]:
@@ -135,4 +165,5 @@ def _as_models(given: Any) -> list[Any]:
     if given is None:
         return []
     several = isinstance(given, Iterable) and not (hasattr(given, "predict") or callable(given))
+    several = several and not isinstance(given, str)
     return list(given) if several and form_of(given) is None else [given]

@@ -95,12 +95,13 @@ def _advised(args: Namespace) -> two_models.Result:
     files = {"model": args.model, "earlier": args.earlier}
     files |= {f"twin {number}": file for number, file in enumerate(args.twin or (), start=1)}
     files |= {"rows": args.data, "train": args.train, "reference": args.reference}
-    paths = {name: Path(file).expanduser() for name, file in files.items() if file is not None}
+    sources = two_models.sources_of(files)
+    paths = two_models.only_files(sources)
     two_models.check_inputs_survive(paths.values(), args.out, ADVICE.files)
     ADVICE.check(args.out, ADVICE.files)
 
-    loaded, notes, warnings = _loaded(paths, args)
-    given["twins"] = [loaded.pop(name) for name in paths if name.startswith("twin")]
+    loaded, notes, warnings = _loaded(sources, args)
+    given["twins"] = [loaded.pop(name) for name in sources if name.startswith("twin")]
     given["adverse"] = two_models.adverse_of(args.adverse, loaded["model"])
     given["missing"] = given.pop("model_missing", None)
     given |= {"page_rows": not args.no_page_rows, "progress": not args.quiet}
@@ -116,31 +117,36 @@ def _advised(args: Namespace) -> two_models.Result:
     )
 
 
-def _loaded(paths: dict[str, Path], args: Namespace) -> tuple[dict[str, Any], list[str], list[str]]:
+def _loaded(
+    sources: two_models.Sources, args: Namespace
+) -> tuple[dict[str, Any], list[str], list[str]]:
     from xstab.libraries.files import model_format
 
-    for name, path in paths.items():
+    for name, path in two_models.only_files(sources).items():
         if name not in ("rows", "train", "reference") and not model_format(path):
             raise XstabError(f"{path} is a table, where a model was expected.")
-    return two_models.load_files(paths, args, {"model": args.columns, "earlier": None})
+    return two_models.load_files(sources, args, {"model": args.columns, "earlier": None})
 
 
 def _write_starter(args: Namespace) -> int:
     from xstab.advising.models import read_with_columns
     from xstab.advising.starter import starter
     from xstab.config.audit import AuditOptions
+    from xstab.libraries.registry import resolved
     from xstab.store.atomic import write_text
 
     if STARTER.exists():
         raise XstabError(f"Say what can change with --actions. {STARTER} is here already.")
-    paths = {"model": Path(args.model).expanduser(), "rows": Path(args.data).expanduser()}
+    sources = two_models.sources_of({"model": args.model, "rows": args.data})
     try:
-        loaded, _, _ = _loaded(paths, args)
+        loaded, _, _ = _loaded(sources, args)
     except XstabError as error:
         raise XstabError(with_reading_flags(str(error))) from None
     named = {"id": args.id, "group": args.group, "label": args.label, "old_columns": args.columns}
+    named |= {name: getattr(args, name) for name in ("weight", "exposure", "offset")}
     options = AuditOptions(adverse=None, **named)
-    _, columns = read_with_columns(loaded["model"], "model", loaded["rows"], options)
+    (model,), _ = resolved({"model": loaded["model"]})
+    _, columns = read_with_columns(model, "model", loaded["rows"], options)
     write_text(starter(loaded["rows"][columns]), STARTER)
     print(
         f"Wrote {STARTER}, in which all the model's {len(columns)} features are frozen. Say there "

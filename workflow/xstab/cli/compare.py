@@ -7,8 +7,8 @@ from xstab.cli import two_models
 from xstab.cli.flags import audit_parser
 
 ABOUT = """Audit a model update: whose reasons for a decline change? OLD and NEW are joblib, skops,
-XGBoost, LightGBM, CatBoost or torch.export files, or two tables of attributions. Loading a joblib
-or torch.export file can run any code in it, so load only files that you trust."""
+XGBoost, LightGBM, CatBoost, ONNX or torch.export files, MLflow's folders or URIs, or two tables of
+attributions. Loading a model can run any code in it, so load only those that you trust."""
 STATUS = "Exit status: 0 if all is well, 1 if a gate is missed, 2 for any error."
 
 

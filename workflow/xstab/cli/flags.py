@@ -129,6 +129,7 @@ def audit_parser(
         default="value",
         help="whether a figure must keep its limit, or its whole 95%% interval (value)",
     )
+    add("--mlflow", action="store_true", help="log the result to a run of MLflow")
     add("--no-page-rows", action="store_true", help="leave every row and id out of the page")
     add("--json", action="store_true", help="print the JSON in place of the findings")
     add("--quiet", action="store_true", help="show no progress")

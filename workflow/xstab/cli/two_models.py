@@ -17,9 +17,12 @@ from xstab.plan.digest import checksum
 if TYPE_CHECKING:
     from xstab.advice.result import Advice
     from xstab.audit.result import Comparison
+    from xstab.libraries.registry import Registered
     from xstab.stabilising.result import Stabilised
 
 Result: TypeAlias = "Comparison | Stabilised | Advice"
+Sources: TypeAlias = "dict[str, Path | Registered]"
+MODELS = ("old", "new", "twin", "model", "earlier")  # what the names of their parts begin with
 T = TypeVar("T")
 
 
@@ -55,6 +58,8 @@ def report(work: Callable[[], Result], args: argparse.Namespace) -> int:
         with redirect_stdout(sys.stderr):  # a model's chatter must not spoil the JSON
             result = work()
             page = result.save(args.out)
+            if getattr(args, "mlflow", False):
+                _log(result)
         text = json.dumps(result.to_dict(), indent=1) if args.json else f"{result}\n\nSee {page}"
         print(text, flush=True)
     except XstabError as error:
@@ -68,6 +73,16 @@ def report(work: Callable[[], Result], args: argparse.Namespace) -> int:
     return 0 if result.passed else 1
 
 
+def _log(result: Any) -> None:
+    """After it is saved, so that a failure here loses nothing."""
+    from xstab.audit.tracking import log_run
+
+    model = result.model if getattr(result, "is_new", False) else None
+    print(
+        f"Logged to MLflow as the run {log_run(result, getattr(result, 'audit', result), model)}."
+    )
+
+
 def read_inputs(
     args: argparse.Namespace,
     tables: dict[str, str | None] | None = None,
@@ -77,17 +92,21 @@ def read_inputs(
     from xstab.advice.issued import is_saved
     from xstab.advice.result import PLANS
     from xstab.audit.gate import checked_limits
+    from xstab.audit.tracking import check_tracking
     from xstab.config.audit import check_adverse
 
     under, over = limits_of(args.fail_under, "under", max), limits_of(args.fail_over, "over", min)
     checked_limits(under, over)
     check_adverse(args.adverse)
-    paths = _paths(args, tables or {})
+    if args.mlflow:
+        check_tracking()
+    sources = _sources(args, tables or {})
+    paths = only_files(sources)
     _check_folder(args, paths.values(), outputs)
 
     columns = {"old": args.old_columns, "new": args.new_columns}
     saved = {name: path for name, path in paths.items() if _is_advice(name) and is_saved(path)}
-    files = {name: path for name, path in paths.items() if name not in saved}
+    files = {name: each for name, each in sources.items() if name not in saved}
     loaded, notes, warnings = load_files(files, args, columns)
     advice = [saved.get(name) or loaded.pop(name) for name in paths if _is_advice(name)]
     loaded["advice"], paths = (
@@ -95,7 +114,7 @@ def read_inputs(
         paths | {n: f / PLANS for n, f in saved.items() if f.is_dir()},
     )
     given = {name: value for name in NAMES if (value := getattr(args, name, None)) is not None}
-    twins = [loaded.pop(name) for name in paths if name.startswith("twin")]
+    twins = [loaded.pop(name) for name in sources if name.startswith("twin")]
     given.pop("twin", None)
     given["adverse"] = adverse_of(args.adverse, loaded["old"])
     given |= {"gate_on": args.gate_on, "page_rows": not args.no_page_rows, "twins": twins}
@@ -110,14 +129,15 @@ def _is_advice(name: str) -> bool:
 def adverse_of(named: list[str], old: Any) -> Any:
     """A repeated --adverse names several classes. If the model has two, the last one counts."""
     from xstab.libraries.recognise import read_model
+    from xstab.libraries.registry import resolved
 
     with suppress(XstabError):
-        if len(named) > 1 and len(read_model(old).classes) > 2:
+        if len(named) > 1 and len(read_model(resolved({"old": old})[0][0]).classes) > 2:
             return named
     return named[-1]
 
 
-def _paths(args: argparse.Namespace, tables: dict[str, str | None]) -> dict[str, Path]:
+def _sources(args: argparse.Namespace, tables: dict[str, str | None]) -> Sources:
     """The files by their part in the audit, models first."""
     from xstab.config.audit import REFERENCES
 
@@ -132,11 +152,29 @@ def _paths(args: argparse.Namespace, tables: dict[str, str | None]) -> dict[str,
     is_file = args.reference in ("old", "cutoff") and args.reference != args.old
     if args.reference not in REFERENCES or (is_file and Path(args.reference).is_file()):
         files["reference"] = args.reference
-    return {name: Path(file).expanduser() for name, file in files.items() if file is not None}
+    return sources_of(files)
+
+
+def sources_of(files: dict[str, str | None]) -> Sources:
+    """Paths, but for the models that MLflow keeps, which are loaded at once."""
+    from xstab.libraries.registry import fetched, is_registered
+
+    found: Sources = {}
+    for name, file in files.items():
+        if is_registered(file) and name.startswith(MODELS):
+            print(f"Loading {file} with MLflow, which can run code in it.")
+            found[name] = fetched(file)
+        elif file is not None:
+            found[name] = Path(file).expanduser()
+    return found
+
+
+def only_files(sources: Sources) -> dict[str, Path]:
+    return {name: each for name, each in sources.items() if isinstance(each, Path)}
 
 
 def load_files(
-    paths: dict[str, Path], args: argparse.Namespace, columns: dict[str, list[str] | None]
+    paths: Sources, args: argparse.Namespace, columns: dict[str, list[str] | None]
 ) -> tuple[dict[str, Any], list[str], list[str]]:
     """The models and tables, with notes and warnings about their files.
 
@@ -146,12 +184,16 @@ def load_files(
     from xstab.libraries.files import RUNS_CODE, load_model, model_format
     from xstab.libraries.tables import Reader, read_rows
 
-    reading = reading_settings(args)
+    reading, others = reading_settings(args), [args.label, args.weight, args.exposure, args.offset]
+    spare = [*(args.group or ()), *filter(None, others)]
     loaded: dict[str, Any] = {}
     readers, notes, warnings = [], [], []
     for name, path in paths.items():
         is_side = name in columns or name.startswith("twin")
-        if name in ("reasons", "actions", "explainer"):
+        if not isinstance(path, Path):
+            loaded[name] = path
+            readers += [Reader(path.model, columns[name], spare)] if name in columns else []
+        elif name in ("reasons", "actions", "explainer"):
             loaded[name] = args.explainer if name == "explainer" else path
         elif is_side and (form := model_format(path)):
             if form in RUNS_CODE:
@@ -159,8 +201,6 @@ def load_files(
             loaded[name], versions = load_model(path, form, args.trust)
             warnings += versions
             if name in columns:
-                others = [args.label, args.weight, args.exposure, args.offset]
-                spare = [*(args.group or ()), *filter(None, others)]
                 readers.append(Reader(loaded[name], columns[name], spare))
         else:
             settings = reading | {"types": {}} if is_side else reading

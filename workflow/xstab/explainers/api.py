@@ -32,6 +32,7 @@ from xstab.explainers.points import POINTS, by_points
 from xstab.libraries.binding import bind_one
 from xstab.libraries.matching import by_position, columns_for
 from xstab.libraries.recognise import read_model
+from xstab.libraries.registry import resolved
 from xstab.model.cautions import cautions, only_labels
 from xstab.model.checks import mixtures, repeatable_scores
 from xstab.model.model import Model
@@ -168,7 +169,7 @@ def _of_production(
 def _bound(
     given: Any, rows: Rows, background: Rows, missing: float | None, task: str | None
 ) -> tuple[Codec, list[np.ndarray], Model]:
-    model = read_model(given, missing)
+    model = read_model(resolved({"model": given})[0][0], missing)
     takes, tables = model.interface, [rows, as_table(background)]
     if "torch" in library_of(rows) and takes.kind == "function":
         model = replace(model, predict=_on_arrays(given, rows.device))

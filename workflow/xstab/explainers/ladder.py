@@ -103,7 +103,8 @@ class Ladder:
         """`work` by the best method with which it raises no `Untrusted`."""
         probe = mixtures(self.rows, self.reference, self.seed)
         name, asked, obstacle = self.explainer, self.target, None
-        if (name, asked) == ("tree_shap", "auto") and any(m.hides_trees for m in self.models):
+        insists = name == "tree_shap" and any(model.hides_trees for model in self.models)
+        if asked == "auto" and (insists or shared_scale(self.models, asked) == "margin"):
             asked = "margin"
         if name in ("auto", "tree_shap"):
             try:

@@ -25,7 +25,7 @@ SKLEARN_STAMP = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+\.[\da-p]+)", re.
 XGBOOST_STAMP = re.compile(rb"\x07version\[#L.{8}i(.)i(.)i(.)", re.S)  # in UBJSON
 FORMATS = (
     "joblib (.joblib, .pkl), skops, XGBoost's JSON or UBJSON, LightGBM's text, CatBoost's .cbm, "
-    "or torch.export"
+    "ONNX, or torch.export"
 )
 
 

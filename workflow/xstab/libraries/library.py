@@ -52,6 +52,8 @@ class Library:
     # How a user scores it, if not by a method of scikit-learn's that takes the rows alone.
     calls: Mapping[str, Call] = field(default_factory=dict)
     can_be_pickled: bool = True
+    flavour: str = "sklearn"  # in which MLflow keeps it
+    points: Callable[[Any], pd.DataFrame] | None = None  # a scorecard's table, to save beside it
 
     # The rest is for estimators that xstab fits.
     # (model, rows, labels, rounds or epochs, a learning rate or None) -> the model, trained on

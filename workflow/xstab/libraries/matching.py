@@ -4,6 +4,7 @@ A file loses types: the code "1" comes back as 1, and a pandas categorical as te
 would take those for unknown levels, and often say nothing.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -92,6 +93,11 @@ def _loosely(name: str) -> str:
     return "_".join(name.replace("_", " ").split())
 
 
+def _spellings(name: str) -> set[str]:
+    """What a model may call a table's column. skl2onnx turns punctuation into underscores too."""
+    return {_loosely(name), _loosely(re.sub(r"[^\w+]", "_", name))}
+
+
 def _same(given: list[str], names: list[str]) -> bool:
     return set(map(_loosely, given)) == set(map(_loosely, names))
 
@@ -100,7 +106,7 @@ def _matched(wanted: list[str], present: list[str]) -> list[str]:
     """The table's name for each of a model's columns."""
     found, missing, exact = [], [], set(present)
     for name in wanted:
-        alike = [name] if name in exact else [p for p in present if _loosely(p) == _loosely(name)]
+        alike = [name] if name in exact else [p for p in present if _loosely(name) in _spellings(p)]
         if len(alike) > 1:
             raise XstabError(f"Its column '{name}' could be any of {listing(alike)}. Drop one.")
         found += alike

@@ -7,7 +7,18 @@ from os import PathLike
 from typing import Any
 
 from xstab.errors import XstabError
-from xstab.libraries import catboost, lightgbm, sklearn, statsmodels, torch, xgboost
+from xstab.libraries import (
+    catboost,
+    glum,
+    interpret,
+    lightgbm,
+    onnx,
+    optbinning,
+    sklearn,
+    statsmodels,
+    torch,
+    xgboost,
+)
 from xstab.libraries.library import (
     Library,
     from_package,
@@ -38,6 +49,10 @@ LIBRARIES = [
     torch.SKORCH,
     torch.LIBRARY,
     statsmodels.LIBRARY,
+    onnx.LIBRARY,
+    glum.LIBRARY,
+    optbinning.LIBRARY,
+    interpret.LIBRARY,
     catboost.LIBRARY,
     xgboost.LIBRARY,
     lightgbm.LIBRARY,

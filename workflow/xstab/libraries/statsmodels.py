@@ -1,5 +1,6 @@
 """The results of statsmodels' `fit`, with or without a formula."""
 
+import copy
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +13,7 @@ import pandas as pd
 from xstab.data.rows import library_of
 from xstab.libraries.library import Library, is_a, not_fitted
 from xstab.model.columns import Cells, Interface, KnownLevels
-from xstab.model.model import Model, outcome_for
+from xstab.model.model import Model, Terms, outcome_for
 
 
 def read(results: Any) -> Model:
@@ -20,7 +21,8 @@ def read(results: Any) -> Model:
         raise not_fitted(type(results).__name__)
     model = results.model
     formula = getattr(model, "formula", None)
-    predict, interface = _by_formula(results) if formula else _by_array(results)
+    reader = _by_formula if formula else _by_array
+    predict, interface = reader(results)
     counts = is_a(model, "statsmodels.discrete.discrete_model", "CountModel")
     linear = partial(predict, which="linear") if {"link", "family"} & set(dir(model)) else None
     return Model(
@@ -28,11 +30,39 @@ def read(results: Any) -> Model:
         outcome=outcome_for(_classes(model.endog_names) if formula else (0, 1)),
         predict=predict,
         margin=(lambda rows: np.log(predict(rows))) if counts else linear,
+        terms=_terms(results, reader, {"which": "linear"} if counts or linear else {}),
         interface=interface,
         warnings=offsets(results),
         offsets=offsets(results),
         power=1.0 if counts else _power(getattr(model, "family", None)),
     )
+
+
+def _terms(results: Any, reader: Callable, which: dict[str, str]) -> Terms | None:
+    """Only for one line with a constant. With a unit matrix for that, it predicts its inputs."""
+    line, constant = np.asarray(results.params, dtype=np.float64), results.model.data.const_idx
+    if line.shape != (len(results.model.exog_names or ()),) or constant is None:
+        return None
+    level = 1.0 if results.model.exog is None else results.model.exog[0, constant]
+
+    def inputs(rows: Any) -> np.ndarray:
+        return np.asarray(reader(_with_params(results, np.eye(len(line))))[0](rows, **which)).T
+
+    def write(weight: float, change: np.ndarray, bias: float) -> Any:
+        own = weight * line + change
+        own[constant] += bias / level
+        return _with_params(results, own)
+
+    return Terms(inputs, line, 0.0, results, write)
+
+
+def _with_params(results: Any, params: np.ndarray) -> Any:
+    """Without standard errors, since nobody estimated these. The rest is worked out anew."""
+    inner = copy.copy(results.predict.__self__)
+    inner.params, inner.normalized_cov_params = params, np.full((len(params),) * 2, np.nan)
+    vars(inner).pop("cov_params_default", None)
+    inner._cache = {}  # what it has worked out from its own params, which has no public reset
+    return inner if results.predict.__self__ is results else type(results)(inner)
 
 
 def _power(family: Any) -> float | None:
@@ -109,4 +139,6 @@ def _variables(formula: str, frame: Any) -> tuple[list[str] | None, dict[str, Kn
     return names, {name: KnownLevels(frame[name].dropna().unique().tolist()) for name in coded}
 
 
-LIBRARY = Library(recognises=lambda model: "statsmodels" in library_of(model), read=read)
+LIBRARY = Library(
+    recognises=lambda model: "statsmodels" in library_of(model), read=read, flavour="statsmodels"
+)

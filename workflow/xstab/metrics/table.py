@@ -65,7 +65,7 @@ METRICS = {
     "macro_auc": Metric("macro AUC"),
     "r2": Metric("R²", low=-math.inf),
     "deviance": _distance("mean deviance"),
-    "d2": Metric("share of the deviance explained", low=-math.inf),
+    "d2": Metric("D²", low=-math.inf),
     "rmse": _distance("RMSE"),
     "mae": _distance("MAE"),
     "multiclass_log_loss": _distance("log loss over all classes"),

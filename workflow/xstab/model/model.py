@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from xstab.data.levels import positions_among
+from xstab.data.levels import key, positions_among
 from xstab.data.outcome import Outcome
 from xstab.errors import XstabError, about, suggest
 from xstab.model.columns import UNBOUND, Columns, Interface
+from xstab.model.decisions import DIRECTIONS
 from xstab.model.native import Native
 from xstab.model.scorer import FLOAT64, Scorer, class_log_odds, logit
 from xstab.model.trees import Nodes, Trees, together
@@ -30,7 +31,12 @@ class Terms:
     coefficients: np.ndarray
     intercept: float
     estimator: Any  # the part of the user's model that holds them
+    # (a weight, a change, a bias) -> a copy of that, whose margin is the weight times its own, plus
+    # the change x the inputs, plus the bias.
+    write: Callable[[float, np.ndarray, float], Any]
     swaps: Callable[[Any], dict[int, Any]] = lambda estimator: {}  # as in a `Shell`
+    signs: Any = 0  # 1 where a coefficient may not be negative, and -1 for not positive
+    is_partial: bool = False  # the margin holds more than these, so they only say what can be added
 
     def scores(self, rows: Any) -> np.ndarray:
         return self.coefficients @ self.inputs(rows) + self.intercept
@@ -117,6 +123,9 @@ class Model:
     shell: Callable[[], Shell] | None = None
     # The trees or the terms behind a calibration, if that keeps their order on these rows.
     uncalibrated: Callable[[Any], "Model | None"] = lambda rows: None
+
+    in_points: Callable[[], "Model"] | None = None  # a scorecard, as read by its table of points
+    can_be_refitted: bool = True
 
     whole: "Model | None" = None  # the model that this is a `view` of,
     chosen: tuple[int, ...] = ()  # and the positions of the classes that it chooses
@@ -235,6 +244,13 @@ class Model:
             trees=trees and (lambda: together([trees()], -1.0)),
         )
 
+    def as_asked(self, adverse: Any, threshold: float | None) -> "Model":
+        """Before it is bound. A scorecard is read in points if the threshold is no probability."""
+        is_points = key(adverse) in DIRECTIONS and threshold is not None and not 0 <= threshold <= 1
+        if not (is_points and self.in_points):
+            return self
+        return replace(self.in_points(), name=self.name, original=self.original)
+
     def without_intercept(self) -> "Model":
         """With the scores that it gives for an offset of 0."""
         shell, intercept = self.shell, self.intercept
@@ -323,6 +339,7 @@ class Model:
             margin=self.margin and wrap(self.margin),
             trees=self.trees and trees,
             native=self.native and native,
+            in_points=None,
             terms=self.terms and replace(self.terms, inputs=wrap(self.terms.inputs)),
             module=_wrapped(module, wrap, positions) if module and positions is not None else None,
             uncalibrated=lambda rows: within(uncalibrated(rows)),

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from xstab.audit.api import settled
+from xstab.audit.api import from_registry, settled, with_origins
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.plans import plans_of
 from xstab.audit.gathering.reading import match_up
+from xstab.audit.tracking import check_tracking, log_run
 from xstab.config.audit import AuditOptions
 from xstab.data.rows import Rows, form_of
 from xstab.errors import XstabError
@@ -56,6 +57,7 @@ def stabilise(
     keep_also: str | None = None,
     fit_on: Rows | None = None,
     budget: Budget | None = None,
+    mlflow: bool = False,
     **options: Any,
 ) -> Stabilised:
     """Make a third model, with the new one's accuracy and the old one's reasons for a decline.
@@ -75,6 +77,7 @@ def stabilise(
         keep_also: "native" or "tree_shap", whose reasons are fitted beside the explainer's own.
         fit_on: Other rows to fit on, such as the challenger's training rows. They need no label.
         budget: An `xstab.stabilising.budget.Budget`, to search with less work or with more.
+        mlflow: Log the audit to MLflow, with any new model in its library's flavour.
         options: Any other keywords of `compare`, such as `reference`, `reasons` and `fail_under`.
             The result approves the plans in `advice`, and is fitted to those that `actions` would
             give other applicants. A limit on `newly_declined` or `negative_flip_rate` in
@@ -88,6 +91,9 @@ def stabilise(
         options | {"adverse": adverse, "threshold": threshold, "label": label}
     )
     aim, budget = Aim(gain, keep, strength, max_loss, max_trees), budget or Budget()
+    if mlflow:
+        check_tracking()
+    (old, new), settings, registered = from_registry(old, new, settings)
     whole, ledger = _matched(old, new, rows, settings, aim)
     issued, flips = ledger.plans if ledger else None, [name for name in FLIPS if name in limits]
     check_also(keep_also, whole)
@@ -141,13 +147,13 @@ def stabilise(
         sides["result"] = beside_old(reviewer.matchup, result)
     review, side = reviewed(reviewer, result, audit, notes), "old" if chosen is kept else "new"
     priced = next(iter(reviewer.plans.values()), None)
-    return Stabilised(
+    found = Stabilised(
         model=ending.shipment.model,
         method=chosen.candidate.method if chosen else None,
         setting=chosen.candidate.parameter if chosen else np.nan,
         threshold=audit.settings[side]["threshold"] if chosen else None,
         frontier=as_table([kept, challenger, *points], chosen, whole, quality),
-        audit=replace(audit, warnings=warnings + audit.warnings),
+        audit=with_origins(replace(audit, warnings=warnings + audit.warnings), registered),
         review=review,
         aim=aim,
         quality=quality,
@@ -165,6 +171,9 @@ def stabilise(
         set_aside=ledger.set_aside if ledger else None,
         price=price_of(priced, *sides.values()) if priced and result else None,
     )
+    if mlflow:
+        log_run(found, found.audit, found.model if found.is_new else None)
+    return found
 
 
 def _matched(
@@ -176,6 +185,11 @@ def _matched(
     if aim.max_loss is not None and settings.label is None:
         raise XstabError("`max_loss` needs the outcomes. Name their column as `label`.")
     whole = match_up((old, new), rows, settings)
+    if not whole.new.can_be_refitted:
+        raise XstabError(
+            f"The challenger is an {whole.new.title}, which cannot be refitted. Give the model "
+            "that it was converted from, and convert the result in the same way."
+        )
     if settings.target == "margin" != shared_scale(whole.models[:2], "auto"):
         raise XstabError("The reasons that are kept are the score's own, so leave out `target`.")
     if len({(model.whole or model).outcome.task for model in whole.models}) > 1:

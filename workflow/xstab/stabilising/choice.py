@@ -117,7 +117,9 @@ class Chooser:
             spares.append(self._spare(point))
             if spares[-1] >= 0 and not short and not self._broken(point):
                 return Attempt(Choice(point, origin), spares[0] - spares[-1])
-            if spares[-1] >= 0 and short <= fewest:
+            # Plans that cannot all hold press a fit flat, and an aim of strength has no floor.
+            is_sound = not point.marks.gain.value < min(0, origin.marks.gain.value)
+            if spares[-1] >= 0 and short <= fewest and is_sound:
                 best, fewest = point, short
             if not spares[-1] >= 0 and (spares[-2] < 0 or not short):
                 break

@@ -12,6 +12,7 @@ from xstab.audit.result import framed, plain, writers_of
 from xstab.audit.text import paragraphs
 from xstab.errors import XstabError, listing
 from xstab.libraries.files import formats_for
+from xstab.libraries.recognise import library_for
 from xstab.stabilising.instructions import about_files
 from xstab.stabilising.search import Search
 from xstab.stabilising.sentences import statements, verdict
@@ -85,7 +86,10 @@ class Stabilised(Search):
             form, columns = formats_for(self.model)[0], len(self.audit.settings["new"]["columns"])
             assert form.save
             return {f"{files.MODEL}{form.suffix}": partial(form.save, self.model, columns=columns)}
-        return {file.name: methodcaller("write_bytes", file.content) for file in self.files}
+        writers: Writers = {f.name: methodcaller("write_bytes", f.content) for f in self.files}
+        if writers and (points := library_for(self.model).points):
+            writers[files.POINTS] = partial(write_csv, points(self.model))
+        return writers
 
     def __repr__(self) -> str:
         shown = [review_table(self), *([frontier_table(self)] if len(self.frontier) > 2 else [])]

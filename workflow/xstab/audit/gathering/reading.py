@@ -37,7 +37,8 @@ def match_up(
         name, side = f"{SIDES[at]} model" if at < 2 else f"twin {at - 1}", options.side(at)
         with about(name):
             missing = side.missing if at < 2 or is_booster(original) else None
-            models.append(replace(read_model(original, missing), name=name))
+            read = replace(read_model(original, missing), name=name)
+            models.append(read.as_asked(side.adverse, side.threshold))
             takes = models[-1].interface
             if takes.names and side.columns is None and not has_names(rows):
                 raise XstabError("It was fitted on named columns, so pass the rows as a DataFrame.")

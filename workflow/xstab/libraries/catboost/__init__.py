@@ -143,6 +143,7 @@ LIBRARY = Library(
         f"predict(rows, '{kind}')": partial(_call, kind) for kind in ("Probability", "Exponent")
     },
     offset="baseline",
+    flavour="catboost",
     train_on=_train_on,
     seed="random_seed",
     in_a_job={"thread_count": 1, "allow_writing_files": False},

@@ -192,6 +192,7 @@ LIBRARY = Library(
         opened=("lightgbm.Booster(model_file={file})", _opened),
     ),
     offset="init_score",
+    flavour="lightgbm",
     train_on=_train_on,
     in_a_job={"n_jobs": 1},
 )

@@ -1,5 +1,6 @@
 """Estimators in scikit-learn's style, whoever wrote them. Its own have trees or terms as well."""
 
+import copy
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -62,7 +63,10 @@ def read(model: Any) -> Model:
     elif _is_linear(model):
         line = np.ravel(model.coef_)
         inputs = partial(numbers_in, wanted=np.arange(len(line)), dtype=np.float64)
-        fields["terms"] = Terms(inputs, line, float(np.sum(model.intercept_)), model)
+        intercept, signs = float(np.sum(model.intercept_)), getattr(model, "positive", 0) is True
+        fields["terms"] = Terms(
+            inputs, line, intercept, model, partial(_with_line, model), signs=signs
+        )
     return Model(
         title=name,
         outcome=outcome,
@@ -89,6 +93,13 @@ def _is_linear(model: Any) -> bool:
     homes = (each.__module__ for each in type(model).__mro__)
     own = any(home.startswith("sklearn.linear_model") for home in homes)
     return own and isinstance(getattr(model, "coef_", None), np.ndarray)
+
+
+def _with_line(model: Any, weight: float, change: np.ndarray, bias: float) -> Any:
+    fitted = copy.deepcopy(model)
+    fitted.coef_ = weight * model.coef_ + change.reshape(model.coef_.shape)
+    fitted.intercept_ = weight * model.intercept_ + bias
+    return fitted
 
 
 def _power(model: Any) -> float | None:

@@ -24,10 +24,13 @@ def uncalibrated(model: Any, members: Sequence[Model], rows: Any) -> Model | Non
     """
     members = [member.uncalibrated(rows) or member for member in members]
     readers = [member.trees for member in members if member.trees]
-    lines = [member.terms for member in members if member.terms]
+    lines = [member.terms for member in members if member.terms and not member.trees]
     if len(members) not in (len(readers), len(lines)):
         return None
-    scores = [each.terms.scores if each.terms else each.margin or each.predict for each in members]
+    scores = [
+        each.terms.scores if each.terms and lines else each.margin or each.predict
+        for each in members
+    ]
     for fold, score in zip(model.calibrated_classifiers_, scores, strict=True):
         before, after = (as_scores(f(rows), np.shape(rows)[0]) for f in (score, fold.predict_proba))
         if (np.diff(after[np.argsort(before)]) < -8 * FLOAT32).any():
@@ -51,6 +54,7 @@ def uncalibrated(model: Any, members: Sequence[Model], rows: Any) -> Model | Non
         members[0],
         predict=(lambda rows: sigmoid(mean(rows))) if boosted else mean,
         margin=mean if boosted else None,
+        terms=None,
         trees=lambda: together([read() for read in readers], 1 / len(readers)),
         native=members[0].native and (lambda: mean_of([read() for read in natives])),
         shell=members[0].shell and partial(_shell, model, members, rows),
@@ -70,7 +74,11 @@ def _line(model: Any, first: Terms, mean: np.ndarray, rows: Any) -> Terms:
     *slopes, level = np.linalg.lstsq(inputs, mean - first.scores(rows))[0]
     swaps = _one_fold(model, first.estimator, first.swaps, rows)
     moved = {"coefficients": first.coefficients + slopes, "intercept": first.intercept + level}
-    return replace(first, swaps=swaps, **moved)
+
+    def write(weight: float, change: np.ndarray, bias: float) -> Any:
+        return first.write(weight, change + weight * np.array(slopes), bias + weight * level)
+
+    return replace(first, write=write, swaps=swaps, **moved)
 
 
 def _one_fold(model: Any, core: Any, inner: Swaps, rows: Any) -> Swaps:

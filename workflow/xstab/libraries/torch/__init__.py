@@ -58,6 +58,7 @@ LIBRARY = Library(
     ),
     calls={"module()(rows)": _call},
     can_be_pickled=False,
+    flavour="pytorch",
 )
 SKORCH = Library(
     recognises=lambda model: "skorch" in library_of(model), read=_read, train_on=_train_on

@@ -252,6 +252,7 @@ LIBRARY = Library(
         f"{CALL[:-1]}, {NO_OFFSET}))": partial(_call, with_offset=True),
     },
     offset="base_margin",
+    flavour="xgboost",
     train_on=_train_on,
     in_a_job={"n_jobs": 1},
 )
