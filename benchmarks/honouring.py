@@ -22,6 +22,7 @@ import xstab
 from xstab.seeds import stream
 
 ISSUED, RIVAL_MARGIN = 1500, 0.3
+LOWER = 0.1  # while some plans are left as exceptions, the aim is lowered by this, as a user would
 MARGINS = {"lending": 0.3}
 GAINS = {"bike": 0.93, "bank": 0.93, "heloc": 0.9, "lending": 0.9}
 # Without this, only a fifth of the declined calls would have a plan.
@@ -44,7 +45,11 @@ def lines_of(name: str, seed: int, options: dict[str, Any]) -> Iterator[dict[str
     asked = {"actions": ACTIONS[name] | MORE_ACTIONS.get(name, {}), "margin": margin}
     asked |= {"adverse": 1, "threshold": given["threshold"], "progress": False}
     advice = issue(name, seed, given, ISSUED, asked)
-    result = xstab.stabilise(**given, advice=advice, **{"gain": GAINS[name]} | options)
+    options = {"gain": GAINS[name]} | options
+    while (result := xstab.stabilise(**given, advice=advice, **options)).plans["broken"]:
+        if options["gain"] < LOWER:
+            break
+        options["gain"] -= LOWER
     with tempfile.TemporaryDirectory() as folder:
         (saved := XGBClassifier()).load_model(Path(result.save(folder).parent, "model.json"))
 
@@ -81,6 +86,7 @@ def lines_of(name: str, seed: int, options: dict[str, Any]) -> Iterator[dict[str
         if way == "stabilise":
             line["and beyond"] = result.plans["honoured"] / result.plans["issued"]
             line["extra adverse"] = result.price.extra
+            line["aim"] = options["gain"]
         yield line
 
 

@@ -20,9 +20,10 @@ COMMON = {
 }
 
 
-def run(folder, **changes):
+def run(folder, until="plot", **changes):
     loans(2400).to_csv(folder / "loans.csv", index=False)
-    return Workspace(folder).write(with_table(study(**COMMON, **changes), drop=["id"])).run_here()
+    config = with_table(study(**COMMON, **changes), drop=["id"])
+    return Workspace(folder).write(config).run_here(until)
 
 
 def test_each_remedy_honours_more_plans_of_held_out_rows_than_retraining(tmp_path):
@@ -30,7 +31,8 @@ def test_each_remedy_honours_more_plans_of_held_out_rows_than_retraining(tmp_pat
     updates["stabilise"] = {"strength": 0.5}
     reasons = REASONS | {"threshold": None, "decline_rate": 0.4}
     shifts = {"sample": {"share": 0.1}}
-    space = run(tmp_path, shifts=shifts, updates=updates, reasons=reasons, trials=1)
+    space = run(tmp_path, "report", shifts=shifts, updates=updates, reasons=reasons, trials=1)
+    assert len(list(tmp_path.glob("results/*/figures/advice.png"))) == 1
     honoured = space.summary().query("metric == 'plans_honoured'").set_index("update")["mean"]
     assert (honoured.drop("retrain") > honoured["retrain"] + 0.1).all(), honoured
     # The base model, and one for each update but the margin, which changes no model.

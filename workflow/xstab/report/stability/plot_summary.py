@@ -95,7 +95,9 @@ def _tradeoff(study: StudyResults, recommendation: Recommendation) -> Figure:
 
 def _advice(study: StudyResults, recommendation: Recommendation) -> Figure:
     """For each model and update: the reasons that it keeps, the plans, and its quality."""
-    choices, title = recommendation.candidates, "Does what applicants were told survive the update?"
+    title = "Does what applicants were told survive the update?"
+    # The base model is a candidate also where the study does not run it as an update.
+    choices = [c for c in recommendation.candidates if study.where(model=c.model, update=c.update)]
     size = (2.6, 0.1 + 0.36 * len(choices))
     figure, (axes,) = theme.grid(1, 3, f"{title} ({study.settings['dataset']})", size)
     groups = [
