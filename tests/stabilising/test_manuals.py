@@ -64,4 +64,4 @@ def test_a_scorecards_refit_beats_every_blend(follow):
     refits, blends = (frontier[frontier["method"] == each] for each in ("refit", "blend"))
     for blend in blends.itertuples():
         as_good = refits[refits["auc"] > blend.auc - 0.001]
-        assert as_good["same_reasons"].max() > blend.same_reasons
+        assert as_good["kept"].max() > blend.kept
