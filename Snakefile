@@ -6,7 +6,7 @@ HERE = str(workflow.current_basedir)  # as a module, this is not the main Snakef
 
 
 # A given config replaces the default one, which Snakemake would otherwise merge into it.
-if not {"datasets", "studies", "surrogates"} & set(config):
+if not {"datasets", "studies", "surrogates", "histories"} & set(config):
 
     configfile: os.path.join(HERE, "config.yaml")
 
@@ -22,6 +22,7 @@ include: "workflow/rules/explain.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/surrogates.smk"
+include: "workflow/rules/histories.smk"
 
 
 rule all:

@@ -16,7 +16,7 @@ if Path(HERE, "workflow", "xstab").is_dir():
 
 from xstab.config.bundle import ROOT
 from xstab.errors import XstabError
-from xstab.plan.job import DOWNLOADS, LOGS, RESULTS, STORE
+from xstab.plan.job import AUDIT, DOWNLOADS, LOGS, RESULTS, STORE
 from xstab.report.shared.captions import CAPTIONS
 from xstab.running import internals, session
 from xstab.running.terminal import announce
@@ -42,6 +42,7 @@ IN_CONDA = internals.uses_conda(workflow)
 SESSION = open_session()
 PLAN = SESSION.plan
 ENVIRONMENT = str(ROOT / "envs" / "conda.yaml").replace("{", "{{").replace("}", "}}")
+HISTORIES = "|".join(map(re.escape, PLAN.config["histories"])) or "_none_"
 LAUNCH = ["python" if IN_CONDA else sys.executable, "-P", session.LAUNCHER]
 
 
@@ -80,6 +81,7 @@ def every_result(wildcards):
     """Snakemake makes a deleted file anew only if it is asked for that very file."""
     tables = expand(rules.summarise.output, study=list(PLAN.config["studies"]))
     tables += expand(rules.summarise_surrogates.output, study=list(PLAN.config["surrogates"]))
+    tables += expand(rules.history.output, history=list(PLAN.config["histories"]))
     return [*PLAN.targets, *tables, *rules.report.output, *PLAN.stored]
 
 
@@ -139,4 +141,7 @@ def prune_or_say_why_not():
 
 wildcard_constraints:
     job="[^/]+",
-    study="[^/_][^/]*",
+    study=f"(?!(?:{HISTORIES})/)[^/_][^/]*",
+    history=HISTORIES,
+    version="[^/]+",
+    against="previous|first",

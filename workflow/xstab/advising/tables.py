@@ -10,7 +10,7 @@ from xstab.advice.branches import NONE
 from xstab.advice.decider import Decider
 from xstab.advice.plans import Plans
 from xstab.advice.result import GROUPS
-from xstab.audit.figures.groups import group_labels
+from xstab.audit.figures.members import group_labels
 from xstab.data.codec import Codec
 from xstab.metrics.intervals import mean, share
 

@@ -62,6 +62,7 @@ def compare(
     exposure: Hashable | None = None,
     offset: Hashable | None = None,
     ignore_offset: bool = False,
+    about: Any = None,
     mlflow: bool = False,
 ) -> Comparison:
     """Find the rows that a model update would give different reasons for a decline.
@@ -109,6 +110,8 @@ def compare(
         exposure, offset: The column that a prediction is multiplied by, or that is added to its
             margin. Scores and reasons are for one unit, and quality is that of the expected count.
         ignore_offset: Judge a model that records an offset as if that were 0.
+        about: A mapping, or its YAML file, with what the page says of the audit, such as `old`,
+            `new`, `period` and `owner`. The page then has a place to sign for each of `sign`.
         mlflow: Log the figures, the gates and the page to MLflow's active run, or to a new one.
 
     Example:
@@ -151,12 +154,15 @@ def with_origins(result: Result, registered: Mapping[str, Registered]) -> Result
     return replace(own, settings=own.settings | settings, statements=statements | own.statements)
 
 
-def settled(keywords: Mapping[str, Any]) -> tuple[AuditOptions, dict[str, float]]:
+def settled(
+    keywords: Mapping[str, Any], *, measurable: bool = True
+) -> tuple[AuditOptions, dict[str, float]]:
     """The checked options and the gates' limits, from some of the keywords of `compare`."""
     given: dict[str, Any] = dict(keywords, twins=_as_models(keywords.get("twins")))
     under, over = given.pop("fail_under", None), given.pop("fail_over", None)
     options, limits = AuditOptions.of(given), checked_limits(under, over)
-    check_measurable(limits, options)
+    if measurable:
+        check_measurable(limits, options)
     return options, limits
 
 

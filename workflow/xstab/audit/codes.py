@@ -15,6 +15,7 @@ from xstab.data.reading import read_table
 from xstab.data.rows import has_names, named
 from xstab.errors import XstabError, about, listing, suggest
 
+HEADS = {"feature", "reason"}
 Pairs = list[tuple[str, str]]  # (feature, reason)
 
 
@@ -35,12 +36,17 @@ class ReasonCodes:
         return np.where(np.abs(sums) < 1e-12 * sizes, 0.0, sums)  # what cancels is no reason
 
 
-def reason_codes_for(given: Any, features: list[str]) -> ReasonCodes:
-    """`given` is None, a mapping, a table of features and reasons, or the file of either."""
+def reason_codes_for(given: Any, features: list[str], spare: bool = False) -> ReasonCodes:
+    """`given` is None, a mapping, a table of features and reasons, or the file of either.
+
+    With `spare`, it may name other features too.
+    """
     if given is None:
         return ReasonCodes(features, np.arange(len(features)), None, [])
     with about("reason codes"):
-        reason_of = _checked(_pairs(given, features), features)
+        pairs = _pairs(given, features)
+        known = [pair for pair in pairs if pair[0] in features]
+        reason_of = _checked((spare and known) or pairs, features)
     mapping: dict[str, list[str]] = {}
     for feature in sorted(reason_of, key=lambda feature: (reason_of[feature], feature)):
         mapping.setdefault(reason_of[feature], []).append(feature)
@@ -80,13 +86,15 @@ def _read(path: Path) -> Any:
 
 def _from_table(table: pd.DataFrame, features: list[str]) -> Pairs:
     heads = {fold(name).removesuffix("s"): name for name in table}
-    if headed := {"feature", "reason"} <= set(heads):
+    if headed := set(heads) >= HEADS:
         table = table[[heads["feature"], heads["reason"]]]
     elif table.shape[1] != 2:
         raise XstabError(f"Name two columns 'feature' and 'reason'. These are {listing(table)}.")
     lines = table.dropna(how="all").astype("str").fillna("").to_numpy().tolist()
     if not headed and set(table.columns) & set(features):  # there was no header
         lines.insert(0, list(table.columns))
+    if len(lines) == 1 and {fold(cell).removesuffix("s") for cell in lines[0]} == HEADS:
+        del lines[0]  # a header with nothing below it was read as a line
     pairs = [(tidy(first), tidy(second)) for first, second in lines]
     if half := next((pair for pair in pairs if not all(pair)), None):
         raise XstabError(f"The line with '{''.join(half)}' needs both a feature and a reason.")
@@ -107,7 +115,7 @@ def _facing(pairs: Pairs, features: list[str]) -> Pairs:
 
 def _checked(pairs: Pairs, features: list[str]) -> dict[str, str]:
     if not pairs:
-        raise XstabError("There are none.")
+        raise XstabError("There are none. Give a row for each feature, with its reason.")
     reason_of: dict[str, str] = {}
     for feature, reason in pairs:
         if feature not in features:

@@ -14,7 +14,7 @@ from xstab.audit.doubts import doubts
 from xstab.audit.evidence import Evidence
 from xstab.audit.figures import groups, reasons
 from xstab.audit.figures.figure import Audit
-from xstab.audit.figures.noise import noise_floor
+from xstab.audit.figures.noise import noise_floor, too_little
 from xstab.audit.figures.table import figures_in
 from xstab.audit.findings import undecided
 from xstab.audit.gate import check
@@ -72,6 +72,7 @@ def conclude(evidence: Evidence, options: AuditOptions, limits: dict[str, float]
         provenance=_provenance(evidence),
         policies=(old.policy, new.policy),
         plans=_plan_table(evidence),
+        approvals=audit.approvals,
     )
 
 
@@ -103,8 +104,12 @@ def row_table(audit: Audit) -> pd.DataFrame:
 
 def _settings(audit: Audit) -> dict[str, Any]:
     sides = {side: {"threshold": model.threshold} for side, model in audit.evidence.sides.items()}
-    own = {"k": audit.k, "max_reasons": audit.most}
+    own: dict[str, Any] = {"k": audit.k, "max_reasons": audit.most}
     own |= {name: getattr(audit.options, name) for name in ("label", "gate_on", "page_rows")}
+    if audit.evidence.twins:
+        own["noise_lacks"] = too_little(audit)
+    if audit.options.about:
+        own["about"] = audit.options.about
     return sides | dict.fromkeys(OF_MODELS) | audit.evidence.settings | own
 
 

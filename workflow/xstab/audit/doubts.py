@@ -8,14 +8,14 @@ import numpy as np
 from xstab.audit.evidence import Evidence
 from xstab.audit.figures.figure import Audit
 from xstab.audit.figures.groups import ByGroup
+from xstab.audit.figures.noise import ENOUGH_TWINS
 from xstab.audit.figures.reasons import NONE
 from xstab.audit.gate import WORST, Check, gated
 from xstab.errors import counted, listing
-from xstab.metrics.intervals import FEW_ROWS, Measure
+from xstab.metrics.intervals import FEW_ROWS, UNDEFINED, Measure
 from xstab.metrics.words import percent
 
 TRUSTED = 0.9  # the least agreement of an explainer with itself at which one row's reasons stand
-ENOUGH_TWINS = 5
 
 
 def doubts(audit: Audit, gates: list[Check], by_group: ByGroup) -> list[str]:
@@ -91,7 +91,11 @@ def _of_gates(gates: list[Check], by_group: ByGroup) -> Iterator[str]:
             )
         if gate.metric.startswith(WORST):
             name = gated()[gate.metric].name
-            if empty := [": ".join(key) for key, (_, m) in by_group.items() if not m[name].rows]:
+            if empty := [
+                ": ".join(key)
+                for key, (_, m) in by_group.items()
+                if not m.get(name, UNDEFINED).rows
+            ]:
                 yield (
                     f"The gate on {gate.metric} leaves out groups with no row to measure it on: "
                     f"{listing(empty)}."

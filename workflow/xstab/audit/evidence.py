@@ -93,6 +93,7 @@ class Evidence:
     old: Explained
     new: Explained
     twins: Sequence[Explained] = ()
+    twins_are_unlike: bool = False  # the old model, so that they overstate chance
     groups: pd.DataFrame = field(default_factory=pd.DataFrame)
     table: pd.DataFrame = field(default_factory=pd.DataFrame)  # the rows' own values
     advice: Any = None  # (rows,) nullable booleans: whether the new model honours the old's advice

@@ -1,13 +1,13 @@
 """All that an audit found, and how it is read back from the JSON of `Comparison.to_dict`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from xstab.audit.evidence import Explained
-from xstab.audit.figures import groups, noise, outcomes
+from xstab.audit.figures import approvals, groups, noise, outcomes
 from xstab.audit.figures.noise import Floor, beyond_noise
 from xstab.audit.figures.reasons import REPLACEMENT
 from xstab.audit.figures.table import FIGURES, figures_in
@@ -46,6 +46,12 @@ class Findings:
     policies: tuple[Policy | None, ...] = (None, None)  # by which each model declines, if known
     page_data: dict[str, Any] | None = None  # the rows, as an earlier release's page held them
     plans: pd.DataFrame | None = None  # a line for each: id, both scores, `honoured` and `changes`
+    # By group, both models' approval rates and their ratios to the highest.
+    approvals: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle lacks the approvals."""
+        vars(self).update({"approvals": pd.DataFrame(columns=approvals.COLUMNS)} | state)
 
     @property
     def broken_plans(self) -> pd.DataFrame | None:
@@ -105,6 +111,7 @@ def from_summary(saved: dict[str, Any]) -> dict[str, Any]:
         "groups": groups.as_table({}, with_plans),
         "group_replacements": pd.DataFrame(columns=groups.GROUP_REPLACEMENT),
         "group_tests": groups.differences({}, seed=0),
+        "approvals": pd.DataFrame(columns=approvals.COLUMNS),
         "outcomes": pd.DataFrame(columns=outcomes.COLUMNS),
         "twins": noise.as_table([], figures_in("twins", with_plans)),
     }
@@ -138,7 +145,7 @@ def _measures(saved: dict[str, Any]) -> dict[str, Measure]:
 def _check(gate: dict[str, Any], gate_on: str | None) -> Check:
     """JSON has one null for an undefined number, an infinite limit, and no bound or group."""
     known = _with_nan(gate, without="passed")
-    known["group"] = gate.get("group")
+    known |= {name: gate.get(name) for name in ("group", "lacks")}
     if not judges_interval(gate["metric"], gate_on):
         known["bound"] = None
     if gate["limit"] is None:

@@ -15,14 +15,15 @@ from xstab.store.tables import read_frame
 
 ROWS = "rows.parquet"
 TABLES = ("replacements", "reasons", "groups", "group_replacements")
-OPTIONAL_TABLES = ("outcomes", "twins")
+OPTIONAL_TABLES = ("outcomes", "twins", "approvals")
 EXPLAINED = {"old": "old_explained.parquet", "new": "new_explained.parquet"}
+MARKDOWN = "summary.md"
 DETAILS = "row_details.parquet"
 PLANS, BROKEN = "plan_details.parquet", "broken_plans.csv"
 FIRST_FILES = (PAGE, SUMMARY, ROWS, *(f"{name}.csv" for name in ("rows", *TABLES)))
 LATER_FILES = (*EXPLAINED.values(), DETAILS)  # what earlier releases did not store
 FILES = (*FIRST_FILES, *LATER_FILES)
-EVERY_FILE = (*FILES, PLANS, BROKEN, *(f"{name}.csv" for name in OPTIONAL_TABLES))
+EVERY_FILE = (*FILES, MARKDOWN, PLANS, BROKEN, *(f"{name}.csv" for name in OPTIONAL_TABLES))
 FRONTIER, MODEL = "frontier.csv", "model"
 POINTS = "points.csv"
 MODELS = (*(MODEL + suffix for suffix in (*OWN_SUFFIXES.values(), ".joblib")), POINTS)
@@ -79,4 +80,6 @@ def _is_summary(content: Any) -> bool:
     return isinstance(content, dict) and {"xstab", "format_version", "gates"} <= set(content)
 
 
-AUDIT = FolderKind("audit", ROWS, (*EVERY_FILE, *STABILISED), _without_checksums)
+AUDIT = FolderKind(
+    "audit", ROWS, (*EVERY_FILE, *STABILISED), _without_checksums, (MARKDOWN, "approvals.csv")
+)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 from xstab.audit.figures.figure import Audit, Figure
@@ -11,10 +11,10 @@ from xstab.audit.figures.table import figures_in
 from xstab.config.audit import AuditOptions
 from xstab.errors import XstabError, suggest
 from xstab.metrics.intervals import FEW_ROWS, UNDEFINED, Measure
+from xstab.metrics.words import NO_GAIN
 
 WORST = "worst_group_"
 ROUNDING = 1e-12  # a mean of exactly 0.8 may come out a hair below it
-NO_GAIN = 1e-6  # a model can gain as much over its own copy in float32
 
 
 def gated() -> dict[str, Figure]:
@@ -31,11 +31,29 @@ class Check:
     rows: int = 0
     bound: float | None = None  # the interval's worse end, if that is what must keep the limit
     group: str | None = None  # the worst one, for a gate on groups
+    lacks: str | None = None  # what evidence would be enough, where the figure alone would pass
 
     @property
     def passed(self) -> bool:
-        """False if the value is undefined: nothing was shown."""
-        judged = self.value if self.bound is None else self.bound
+        """False if the value is undefined, or rests on too little: nothing was shown."""
+        return not self.lacks and self._keeps(self.value if self.bound is None else self.bound)
+
+    @property
+    def cure(self) -> str:
+        """What to do if it is missed."""
+        if self.lacks or math.isnan(self.value):
+            return f"give the audit enough to measure {self.metric} on."
+        if self.bound is None or not self._keeps(self.value):
+            return gated()[self.metric].cure
+        enough, room = float(FEW_ROWS), abs(self.value - self.limit)
+        if not math.isnan(self.bound):  # an interval narrows with the root of the rows
+            enough = self.rows * ((self.value - self.bound) / room) ** 2 if room else math.inf
+        more = f"give the audit more rows, since {self.metric} itself keeps its limit."
+        if math.isinf(enough):
+            return more
+        return f"{more} It rests on {self.rows:,}, and would take about {math.ceil(enough):,}."
+
+    def _keeps(self, judged: float) -> bool:
         if gated()[self.metric].is_capped:
             return judged <= self.limit + ROUNDING
         return judged > NO_GAIN if self._strict else judged >= self.limit - ROUNDING
@@ -50,8 +68,10 @@ class Check:
         if gated()[self.metric].is_capped:
             kept, broken = "at most", "over"
         name = self.metric + (f" ({self.group})" if self.group else "")
+        if self.lacks:
+            return f"Gate missed: there is too little evidence for {name}. {self.lacks}"
         if math.isnan(self.value):
-            return f"Gate missed: {name} is undefined, and must be {kept} {self.limit:g}."
+            return f"Gate missed: {name} is undefined, and must be {kept} {self.limit:.10g}."
         if self.metric == "within_noise":
             verdict, relation = ("passed", "within") if self.passed else ("missed", "beyond")
             return f"Gate {verdict}: {name} is {self.value:g}, as the update is {relation} noise."
@@ -61,7 +81,7 @@ class Check:
                 return f"Gate missed: {text}, on too few rows for an interval to be trusted."
             text += f", and its 95% interval reaches {self._shown(self.bound)}"
         verdict, relation = ("passed", kept) if self.passed else ("missed", broken)
-        return f"Gate {verdict}: {text}, which is {relation} {self.limit:g}."
+        return f"Gate {verdict}: {text}, which is {relation} {self.limit:.10g}."
 
     def _shown(self, value: float) -> str:
         return f"{value:.10g}" if round(value, 3) == round(self.limit, 3) else f"{value:.3f}"
@@ -90,8 +110,13 @@ def check(name: str, limit: float, audit: Audit, by_group: ByGroup) -> Check:
         return -math.inf if math.isnan(judged) else -judged if figure.is_capped else judged
 
     if not name.startswith(WORST):
-        return of(audit.measure(figure) or UNDEFINED)
-    checks = [of(found[figure.name], ": ".join(key)) for key, (_, found) in by_group.items()]
+        whole = of(audit.measure(figure) or UNDEFINED)
+        is_refuted = not (whole.passed or math.isnan(whole.value))
+        return whole if is_refuted else replace(whole, lacks=figure.lacks(audit))
+    checks = [
+        of(found.get(figure.name, UNDEFINED), ": ".join(key))
+        for key, (_, found) in by_group.items()
+    ]
     return min((c for c in checks if c.rows or on_interval), key=merit, default=of(UNDEFINED))
 
 
@@ -133,7 +158,7 @@ def check_measurable(limits: Mapping[str, float], options: AuditOptions) -> None
     for name in limits:
         if gated()[name].needs_label and options.label is None:
             raise XstabError(f"A gate on {name} needs the outcomes. Name their column as `label`.")
-        if name.startswith(WORST) and not options.group:
+        if (name.startswith(WORST) or gated()[name].needs_groups) and not options.group:
             raise XstabError(f"A gate on {name} needs groups. Name their column as `group`.")
         if gated()[name].of_plans and options.advice is None and options.actions is None:
             raise XstabError(f"A gate on {name} needs plans. Give `advice`, or `actions`.")

@@ -16,6 +16,7 @@ from xstab.audit import folder as files
 from xstab.audit.evidence import Explained
 from xstab.audit.figures.noise import Floor
 from xstab.audit.findings import Findings, from_summary
+from xstab.audit.markdown import as_markdown
 from xstab.audit.text import as_text, verdict
 from xstab.metrics.intervals import Measure
 from xstab.store.atomic import write_text
@@ -59,6 +60,10 @@ class Comparison(Findings):
     def to_json(self) -> str:
         return as_json(self.to_dict())
 
+    def to_markdown(self) -> str:
+        """The verdict, the main figures and the gates, for a pull request."""
+        return as_markdown(self, "Whose reasons change?", verdict(self))
+
     def to_html(self) -> str:
         """One page that needs no other file and no network."""
         from xstab.report.audit.page import page
@@ -70,7 +75,7 @@ class Comparison(Findings):
 
         An earlier audit there is replaced. Any other file that is in the way is an error.
         """
-        writers = writers_of(self, self.to_html(), self.to_dict())
+        writers = writers_of(self, self)
         settings = plain(self.settings)
         return files.AUDIT.write(
             Path(folder).expanduser(), writers, self.rows, settings, files.EVERY_FILE
@@ -117,11 +122,12 @@ def load_audit(folder: str | os.PathLike[str]) -> Comparison:
     return Comparison(rows=rows, advice=advice, values=values, **found)
 
 
-def writers_of(audit: Findings, page: str, summary: dict[str, Any]) -> Writers:
-    """The files of an audit with this page and this summary."""
+def writers_of(audit: Findings, result: Any) -> Writers:
+    """The files of an audit, with the page and the summaries of the result that it belongs to."""
     optional = (name for name in files.OPTIONAL_TABLES if len(getattr(audit, name)))
     tables = {f"{n}.csv": getattr(audit, n) for n in ("rows", *files.TABLES, *optional)}
-    texts = {files.PAGE: page, files.SUMMARY: as_json(summary)}
+    texts = {files.PAGE: result.to_html(), files.SUMMARY: result.to_json()}
+    texts[files.MARKDOWN] = result.to_markdown()
     writers: Writers = {name: partial(write_text, text) for name, text in texts.items()}
     if models := audit.explained:
         writers |= {files.EXPLAINED[side]: model.save for side, model in models.items()}

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from xstab.audit.figures.noise import DECIDING
 from xstab.audit.figures.table import MOVES, figures_in
 from xstab.audit.findings import Findings
+from xstab.config.about import facts
 from xstab.errors import counted
 from xstab.explainers.native import NATIVE
 from xstab.metrics.intervals import UNDEFINED, Measure
@@ -30,7 +31,7 @@ def verdict(result: Findings) -> str:
             True: "Reasons change more than retraining alone changes them.",
             False: "Reasons change no more than retraining alone could change them.",
             None: "The share that is due to chance is unknown.",
-        }[result.beyond_noise]
+        }[_shown_beyond(result)]
         rows = "the rows that both models decline" if result.decides else "the rows"
         parts = [f"The main reason changes for {share} of {rows}.", noise]
     if (plans := result.summary.get("plans_honoured", UNDEFINED)).rows:
@@ -51,6 +52,13 @@ def verdict(result: Findings) -> str:
     if count := len(result.warnings):
         parts.append(f"Read the {f'{count} warnings' if count > 1 else 'warning'} below.")
     return " ".join(parts)
+
+
+def _shown_beyond(result: Findings) -> bool | None:
+    """Little evidence can show that an update is beyond noise, but not that it is within it."""
+    return (
+        (result.beyond_noise or None) if result.settings.get("noise_lacks") else result.beyond_noise
+    )
 
 
 def findings(result: Findings) -> list[str]:
@@ -82,6 +90,7 @@ def findings(result: Findings) -> list[str]:
         chance(result),
         *_outcomes(result),
         *_groups(result),
+        *_approvals(result),
     ]
 
 
@@ -137,10 +146,11 @@ def chance(result: Findings) -> str:
     )
     if result.beyond_noise is None:
         return f"{text} There are too few twins or rows to tell whether the update is beyond that."
-    return (
-        f"{text} A twin could reach {percent(main.limit)} and {percent(whole.limit)}, so the "
-        f"update is {'beyond' if result.beyond_noise else 'within'} noise."
-    )
+    text += f" A twin could reach {percent(main.limit)} and {percent(whole.limit)}"
+    if _shown_beyond(result) is None:
+        lacks = result.settings["noise_lacks"]
+        return f"{text}. The update is not beyond that, nor shown to be within noise. {lacks}"
+    return f"{text}, so the update is {'beyond' if result.beyond_noise else 'within'} noise."
 
 
 def _outcomes(result: Findings) -> Iterator[str]:
@@ -171,6 +181,19 @@ def _groups(result: Findings) -> Iterator[str]:
         )
 
 
+def _approvals(result: Findings) -> Iterator[str]:
+    known = result.approvals.dropna(subset="new_ratio") if len(result.approvals) else None
+    for column, lines in known.groupby("column", sort=False) if known is not None else ():
+        least = lines.loc[lines["new_ratio"].idxmin()]
+        ratio = Measure(*least[["new_ratio", "new_ratio_ci_low", "new_ratio_ci_high", "rows"]])
+        before = f", and was {least['old_ratio']:.3f}" if least["old_ratio"] >= 0 else ""
+        yield (
+            f"Of the groups of '{column}', the new model approves '{least['group']}' least, at "
+            f"{percent(least['new_rate'])}. Its ratio to the highest rate is "
+            f"{with_interval(ratio, '.3f', 'ends')}{before}."
+        )
+
+
 def trust(result: Findings) -> str:
     """The explainer's agreement with itself."""
     if not result.self_agreement:
@@ -192,13 +215,9 @@ def trust(result: Findings) -> str:
 
 
 def next_step(result: Findings) -> str | None:
-    """The cure for a missed gate."""
-    if result.passed:
-        return None
-    return (
-        "Next step: give the two models and the rows to `xstab stabilise`, which looks for an "
-        "update with the new one's accuracy and the old one's reasons."
-    )
+    """The cure for each missed gate."""
+    cures = dict.fromkeys(gate.cure for gate in result.gates if not gate.passed)
+    return "Next step: " + " Also, ".join(cures) if cures else None
 
 
 def notes(result: Findings) -> list[str]:
@@ -221,7 +240,10 @@ def as_text(result: Findings) -> str:
     blocks = [
         [verdict(result)],
         [*findings(result), trust(result)],
-        [f"{topic}: {text}" for topic, text in result.statements.items()],
+        [
+            f"{topic}: {text}"
+            for topic, text in (facts(result.settings) | result.statements).items()
+        ],
         [f"Note: {note}" for note in notes(result)],
         [f"Warning: {warning}" for warning in result.warnings],
         [*map(str, result.gates), *filter(None, [next_step(result)])],

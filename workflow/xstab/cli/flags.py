@@ -70,6 +70,9 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "max_changes": (int, "N", "the most features that such a plan changes (3)"),
         "margin": (float, "M", "the room that it has to spare, in log-odds (0)"),
     },
+    "for a validator": {
+        "about": (str, "FILE", "the models' names, the period and the owner, for a page to sign"),
+    },
     "explaining": {
         "explainer": (
             str,

@@ -17,6 +17,7 @@ COMMANDS = {
     "compare": "audit two existing models: whose reasons change?",
     "stabilise": "make an update with the new model's accuracy and the old one's reasons",
     "advise": "say what each declined row must change, and whether that will last",
+    "history": "add a version that was shipped to a history in the config",
 }
 
 

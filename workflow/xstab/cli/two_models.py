@@ -145,7 +145,7 @@ def _sources(args: argparse.Namespace, tables: dict[str, str | None]) -> Sources
     files |= {f"twin {number}": file for number, file in enumerate(args.twin or (), start=1)}
     files |= {"rows": args.data, "train": args.train, "reasons": args.reasons} | tables
     files |= {f"advice {number}": each for number, each in enumerate(args.advice or (), start=1)}
-    files["actions"] = args.actions
+    files |= {"actions": args.actions, "about": args.about}
     if (code := (args.explainer or "").rpartition(":")[0]).endswith(".py"):
         files["explainer"] = code
     # A file called `old` or `cutoff` was a table before those were names of groups.
@@ -176,44 +176,11 @@ def only_files(sources: Sources) -> dict[str, Path]:
 def load_files(
     paths: Sources, args: argparse.Namespace, columns: dict[str, list[str] | None]
 ) -> tuple[dict[str, Any], list[str], list[str]]:
-    """The models and tables, with notes and warnings about their files.
+    """The models and tables, with notes and warnings about their files."""
+    from xstab.audit.gathering import files
 
-    `columns` names the models other than twins, each with any list of its columns.
-    """
-    from xstab.data.reading import read_table
-    from xstab.libraries.files import RUNS_CODE, load_model, model_format
-    from xstab.libraries.tables import Reader, read_rows
-
-    reading, others = reading_settings(args), [args.label, args.weight, args.exposure, args.offset]
-    spare = [*(args.group or ()), *filter(None, others)]
-    loaded: dict[str, Any] = {}
-    readers, notes, warnings = [], [], []
-    for name, path in paths.items():
-        is_side = name in columns or name.startswith("twin")
-        if not isinstance(path, Path):
-            loaded[name] = path
-            readers += [Reader(path.model, columns[name], spare)] if name in columns else []
-        elif name in ("reasons", "actions", "explainer"):
-            loaded[name] = args.explainer if name == "explainer" else path
-        elif is_side and (form := model_format(path)):
-            if form in RUNS_CODE:
-                print(f"Loading {path} with {form}, which can run code in the file.")
-            loaded[name], versions = load_model(path, form, args.trust)
-            warnings += versions
-            if name in columns:
-                readers.append(Reader(loaded[name], columns[name], spare))
-        else:
-            settings = reading | {"types": {}} if is_side else reading
-            is_other = name in ("train", "fit_on") or _is_advice(name)
-            if is_other and "types" in settings:  # it may lack typed columns
-                present = read_table(path, **{k: v for k, v in settings.items() if k != "types"})
-                own = {n: kind for n, kind in settings["types"].items() if n in present}
-                settings = settings | {"types": own}
-            users = readers[:1] if name == "train" else readers
-            loaded[name] = read_rows(path, settings, args.id, users)
-            notes += loaded[name].attrs["notes"]
-            warnings += loaded[name].attrs["warnings"]
-    return loaded, notes, list(dict.fromkeys(warnings))
+    found = files.load_files(paths, columns, vars(args), reading_settings(args), args.trust)
+    return found.parts, found.notes, found.warnings
 
 
 def _check_folder(args: argparse.Namespace, inputs: Iterable[Path], outputs: Sequence[str]) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from xstab.config.about import read_about
 from xstab.config.actions import MOST_CHANGES, Asked, read_actions
 from xstab.config.code import Function
 from xstab.config.explainers import Rows, Samples
@@ -21,6 +22,7 @@ NAMED = (
     *("auto", "tree_shap", "kernel_shap", *FITTED),
     *("integrated_gradients", "lime", "saliency", "smoothgrad"),
 )
+NO_KEYWORDS = {"spare_codes", "dropped_intercepts"}
 RULES = {"adverse", "threshold", "decline_rate", "codes", "max_reasons", "reference"}
 
 
@@ -105,13 +107,16 @@ class AuditOptions(Reasoning):
     exposure: Name = None
     offset: Name = None
     ignore_offset: Switch = False
+    about: Any = None  # as `read_about` gives it
+    # No keyword: the reason codes serve a whole history, and may name other versions' features.
+    spare_codes: bool = False
     # No keyword: whether each side's intercept gave way to its offset, once rows have shown that.
     dropped_intercepts: tuple[bool | None, bool | None] = (None, None)
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
         """The checked options. A message names the keyword."""
-        if unknown := sorted(set(keywords) - (set(cls.model_fields) - {"dropped_intercepts"})):
+        if unknown := sorted(set(keywords) - (set(cls.model_fields) - NO_KEYWORDS)):
             hint = suggest(unknown[0], [*cls.model_fields, "fail_under", "fail_over"])
             raise XstabError(f"There is no option '{unknown[0]}'. {hint}")
         check_adverse(keywords.get("adverse"))
@@ -140,6 +145,7 @@ class AuditOptions(Reasoning):
             raise XstabError("`margin` is that of the plans which are made from `actions`.")
         actions = None if options.actions is None else read_actions(options.actions)
         read = {"explainer": _explainer(options.explainer), "actions": actions}
+        read["about"] = None if options.about is None else read_about(options.about)
         return options.model_copy(update=read)
 
     def offered(self, columns: Iterable[str], named: Iterable[str] | None) -> list[str]:

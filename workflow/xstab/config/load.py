@@ -1,12 +1,13 @@
 """A whole config."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from xstab.config.datasets import Builtin, Table, catalogue
+from xstab.config.histories import History, parse_history
 from xstab.config.kinds import Count, Seed, Settings, validate
 from xstab.config.limits import MOST_PAIRS, check_sweeps
 from xstab.config.study import Study, parse_study
@@ -25,6 +26,7 @@ class TopLevel(Settings):
     datasets: dict[str, Any] = {}
     studies: dict[str, Any] = {}
     surrogates: dict[str, Any] = {}
+    histories: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,20 @@ class Config:
     datasets: dict[str, Table | Builtin]
     studies: list[Study]
     surrogates: list[SurrogateStudy]
+    histories: Sequence[History] = ()
 
     def resolved(self) -> dict[str, Any]:
         """Every setting, as JSON."""
         tables = {name: d.model_dump() for name, d in self.datasets.items() if isinstance(d, Table)}
         studies = {study.name: study.resolved() for study in self.studies}
         surrogates = {study.name: study.resolved() for study in self.surrogates}
-        return {"seed": self.seed, "datasets": tables, "studies": studies, "surrogates": surrogates}
+        found = {
+            "seed": self.seed,
+            "datasets": tables,
+            "studies": studies,
+            "surrogates": surrogates,
+        }
+        return found | {"histories": {each.name: each.resolved() for each in self.histories}}
 
 
 def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
@@ -50,9 +59,9 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
         name: validate(Table, entry, f"datasets.{name}") for name, entry in top.datasets.items()
     }
     datasets: dict[str, Table | Builtin] = {**catalogue(), **tables}
-    if not (top.studies or top.surrogates):
+    if not (top.studies or top.surrogates or top.histories):
         raise XstabError("there is nothing to run. Add a study under `studies`.")
-    check_folder_names([*top.studies, *top.surrogates])
+    check_folder_names([*top.studies, *top.surrogates, *top.histories])
     work = {"studies": top.studies, "surrogates": top.surrogates}
     check_sweeps({f"{key}.{name}": raw for key in work for name, raw in work[key].items()})
 
@@ -76,7 +85,10 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
                 f"{where}: ROPE imitates two classes. For one class against the rest, give the "
                 "label `positive: [CLASS]`, or for a number `above`."
             )
-    return Config(top.seed, folder, datasets, studies, surrogates)
+    histories = [parse_history(name, entry) for name, entry in top.histories.items()]
+    for history in histories:
+        check_folder_names(list(history.versions), "version", f"{history.name}/audits/", ())
+    return Config(top.seed, folder, datasets, studies, surrogates, histories)
 
 
 def _task_of(name: str, datasets: Mapping[str, Table | Builtin], where: str) -> str:
@@ -85,15 +97,17 @@ def _task_of(name: str, datasets: Mapping[str, Table | Builtin], where: str) -> 
     return datasets[name].task
 
 
-def check_folder_names(names: list[str]) -> None:
-    """Each study gets a folder under `results/`, on file systems that may ignore case."""
-    taken = set(RESERVED)
+def check_folder_names(
+    names: list[str], what: str = "study", within: str = "", reserved: Sequence[str] = RESERVED
+) -> None:
+    """Each gets a folder under `results/`, on file systems that may ignore case."""
+    taken = set(reserved)
     for name in names:
         if not FOLDER_NAME.fullmatch(name):
             raise XstabError(
-                f"the study '{name}' names a folder, so use letters and digits, "
+                f"the {what} '{name}' names a folder, so use letters and digits, "
                 "with only spaces, dots, dashes or underscores between them."
             )
         if name.casefold() in taken:
-            raise XstabError(f"results/{name} is taken. Give the study another name.")
+            raise XstabError(f"results/{within}{name} is taken. Give the {what} another name.")
         taken.add(name.casefold())

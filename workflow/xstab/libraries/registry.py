@@ -3,7 +3,8 @@
 import importlib
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -36,6 +37,24 @@ def is_registered(given: Any) -> bool:
 def fetched(given: Any) -> Registered:
     if isinstance(given, Registered):
         return given
+    with downloaded(given) as (folder, version):
+        from mlflow.models import Model
+
+        described = Model.load(str(folder))
+        flavour = next((each for each in FLAVOURS if each in described.flavors), None)
+        if flavour is None:
+            raise XstabError(
+                f"it has only the flavours {listing(described.flavors)}. Load it yourself, and "
+                "pass the model within it, or a function that gives its probabilities."
+            )
+        model = importlib.import_module(f"mlflow.{flavour}").load_model(str(folder))
+    origin = {"uri": given, "flavour": flavour, "run_id": described.run_id} | version
+    return Registered(model, {key: str(value) for key, value in origin.items() if value})
+
+
+@contextmanager
+def downloaded(given: Any) -> Iterator[tuple[Path, dict[str, str]]]:
+    """The model's folder, with any "name" and "version". A failure in the block names the model."""
     with extra("mlflow"):
         import mlflow
 
@@ -45,20 +64,11 @@ def fetched(given: Any) -> Registered:
             if URI.match(str(given)):
                 uri = "models:/{name}/{version}".format_map(version) if version else given
                 folder = Path(mlflow.artifacts.download_artifacts(uri, dst_path=spare))
-            described = mlflow.models.Model.load(str(folder))
-            flavour = next((each for each in FLAVOURS if each in described.flavors), None)
-            if flavour is None:
-                raise XstabError(
-                    f"it has only the flavours {listing(described.flavors)}. Load it yourself, and "
-                    "pass the model within it, or a function that gives its probabilities."
-                )
-            model = importlib.import_module(f"mlflow.{flavour}").load_model(str(folder))
+            yield folder, version
         except XstabError as error:
             raise XstabError(f"{given}: {error}") from None
         except Exception as error:
             raise XstabError(f"{given}: MLflow cannot load it: {gist(error, most=300)}") from error
-    origin = {"uri": given, "flavour": flavour, "run_id": described.run_id} | version
-    return Registered(model, {key: str(value) for key, value in origin.items() if value})
 
 
 def _version(uri: str) -> dict[str, str]:

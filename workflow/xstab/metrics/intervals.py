@@ -186,9 +186,14 @@ def over_rows(values: Any, metric: Metric) -> Measure:
 def share(flags: Any) -> Measure:
     """With Wilson's interval, which holds up for few rows and at shares of 0 and 1."""
     known = _known(flags)
-    if not (n := len(known)):
+    return share_of(known.sum(), len(known))
+
+
+def share_of(hits: float, n: int) -> Measure:
+    """The same from the counts."""
+    if not n:
         return UNDEFINED
-    p, z2 = float(known.mean()), float(ndtri(0.975)) ** 2
+    p, z2 = float(hits / n), float(ndtri(0.975)) ** 2
     centre = (p + z2 / (2 * n)) / (1 + z2 / n)
     half = (z2 * (p * (1 - p) / n + z2 / (4 * n * n))) ** 0.5 / (1 + z2 / n)
     return Measure(p, centre - half if p > 0 else 0.0, centre + half if p < 1 else 1.0, n)

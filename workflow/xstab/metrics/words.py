@@ -6,6 +6,8 @@ from typing import Literal
 from xstab.metrics.intervals import Estimate, Measure
 from xstab.metrics.table import metric
 
+NO_GAIN = 1e-6  # a model can gain as much over its own copy in float32
+
 
 def metric_name(name: str, k: int | None = None) -> str:
     """`top-3 sign agreement`. A metric of whole vectors has no k."""
@@ -50,4 +52,9 @@ def in_parts(result: Estimate | Measure, form: str) -> tuple[str, str | None]:
 
 
 def number(value: float, form: str) -> str:
-    return percent(value) if form == "%" else format(value, form)
+    """A form with a sign gets more digits where it would round a gain or a loss to nothing."""
+    if form == "%":
+        return percent(value)
+    if form.startswith("+") and abs(value) >= NO_GAIN and float(format(value, form)) == 0:
+        return f"{value:+.{-math.floor(math.log10(abs(value)))}f}"
+    return format(value, form)

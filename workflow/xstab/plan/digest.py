@@ -36,7 +36,17 @@ def checksum(path: str | Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-of_file = cache(checksum)  # for a plan, which takes each file as it first found it
+def content(path: str | Path) -> str:
+    """The SHA-256 of a file, or of a folder's files with their names. Hidden ones do not count."""
+    if not (path := Path(path)).is_dir():
+        return checksum(path)
+    files = (each.relative_to(path) for each in sorted(path.rglob("*")) if each.is_file())
+    shown = (f for f in files if not any(p.startswith((".", "__pycache__")) for p in f.parts))
+    listed = json.dumps([(file.as_posix(), checksum(path / file)) for file in shown])
+    return hashlib.sha256(listed.encode()).hexdigest()
+
+
+of_file = cache(content)  # for a plan, which takes each file as it first found it
 
 
 def of_own(reference: str, folder: Path) -> str:

@@ -15,6 +15,7 @@ RESULTS = "results"
 STORE = f"{RESULTS}/_store"
 LOGS = f"{RESULTS}/logs"
 DOWNLOADS = "resources/downloads"
+AUDIT = "audit-{history}@{version}@{against}"  # the name of such a job
 PLAN_VARIABLE = "XSTAB_PLAN"  # names the frozen plan, for the jobs of a running workflow
 OWN = "own_"  # in front of a role, the user's function that the role's function is to call
 LIBRARIES_MB = 1000  # the interpreter and all imports, which take 760 with a CUDA build of torch

@@ -55,10 +55,10 @@ class Planner:
         """Add a job, unless it is there."""
         return self._named(self._unnamed(stage, **fields), name, output)
 
-    def file(self, given: str, where: str) -> tuple[Path, str]:
+    def file(self, given: str, where: str, *, or_folder: bool = False) -> tuple[Path, str]:
         """A file that the config names under the key `where`, and its checksum."""
         path = self.config.folder / Path(given).expanduser()
-        if not path.is_file():
+        if not (path.is_file() or (or_folder and path.is_dir())):
             raise XstabError(f"{where}: there is no file {path}. Paths are relative to the config.")
         self.plan.checksums[given] = checksum = digest.of_file(path)
         return path, checksum

@@ -7,6 +7,7 @@ from typing import Any
 from xstab.config.limits import MOST_JOB_MB
 from xstab.config.load import Config, parse_config
 from xstab.errors import XstabError
+from xstab.plan.histories import HistoryPlanner, plan_gate
 from xstab.plan.job import RESULTS, Job, Plan
 from xstab.plan.planner import Planner
 from xstab.plan.reach import reading_source
@@ -33,6 +34,8 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
     for surrogates in config.surrogates:
         manifest, jobs = plan_surrogates(planner, surrogates)
         finished += _summaries(planner, manifest, jobs, ("summarise:surrogates", "plot:surrogates"))
+    histories = [HistoryPlanner(planner, history).published() for history in config.histories]
+    finished += histories
     for job in planner.plan.jobs.values():
         if job.megabytes > MOST_JOB_MB:
             raise XstabError(
@@ -40,7 +43,7 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
                 f"limit is {MOST_JOB_MB / 1000:,.0f} GB. Use smaller models, or fewer trials."
             )
 
-    planner.published(
+    report = planner.published(
         "report",
         "report",
         f"{RESULTS}/report.html",
@@ -48,12 +51,14 @@ def plan_config(config: Config, directory: Path = Path()) -> Plan:
         settings={
             "studies": [study.name for study in config.studies],
             "surrogates": [study.name for study in config.surrogates],
+            "histories": [history.name for history in config.histories],
             "of": [job.digest for job in finished],
         },
         label="Writing the report",
         seconds=sum(job.seconds for job in finished) / 10,
         megabytes=sum(job.megabytes for job in finished),
     )
+    plan_gate(planner, histories, report)
     return planner.plan
 
 

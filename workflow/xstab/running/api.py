@@ -35,7 +35,8 @@ def run(
 
     `config` is a file, the name of a ready-made study, or a dict whose paths are relative to
     `directory`. The results go to `directory`/results. `cores` is all of them by default, and
-    `options` go to Snakemake. A mistake in the config or a failed job raises `XstabError`.
+    `options` go to Snakemake. A mistake in the config or a failed job raises `XstabError`. A
+    history that misses a gate does not: see `results.history(name).passed`.
 
         results = xstab.run("config.yaml", cores=4)
         results.summary("loans").query("metric == 'sa'")
@@ -52,8 +53,8 @@ def run(
         if cores:
             words += ["--cores", str(cores)]
         process = _complete(snakemake_command(words))
-    if process.returncode:
-        folder = record.latest_run(directory, process.pid)
+    folder = record.latest_run(directory, process.pid)
+    if process.returncode and not (folder and record.missed_a_gate(folder)):
         messages = record.errors(folder) if folder else []
         raise XstabError("\n".join(messages) or "The run failed. Its output says why.")
     return Results(directory / RESULTS)

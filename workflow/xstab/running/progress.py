@@ -94,6 +94,9 @@ class Progress:
 def plan_line(plan: Plan, jobs: int) -> str:
     names = [*plan.config["studies"], *plan.config["surrogates"]]
     studies = f"the study {names[0]}" if len(names) == 1 else f"{len(names)} studies"
+    if own := list(plan.config.get("histories", ())):
+        histories = f"the history {own[0]}" if len(own) == 1 else f"{len(own)} histories"
+        studies = f"{studies} and {histories}" if names else histories
     rest = f" of {len(plan.jobs):,}" if jobs < len(plan.jobs) else ""
     return f"Running {jobs:,}{rest} {'jobs' if len(plan.jobs) > 1 else 'job'} for {studies}."
 

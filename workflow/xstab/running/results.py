@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from xstab.errors import XstabError, listing
+from xstab.history.result import History, load_history
 from xstab.report.stability.recommendation import recommend
 from xstab.report.stability.results import load_study
 from xstab.store.manifest import finished_studies, read_manifest
@@ -75,7 +76,11 @@ class Results:
             advice.chosen.model, advice.chosen.update, advice.text, advice.command
         )
 
-    def _manifest(self, study: str | None) -> dict[str, Any]:
+    def history(self, name: str | None = None) -> History:
+        """Its `figures`, `mix`, `plans` and `gates` as tables, and whether it has `passed`."""
+        return load_history(self.folder, self._manifest(name, is_history=True))
+
+    def _manifest(self, study: str | None, *, is_history: bool = False) -> dict[str, Any]:
         if study is None and len(self.studies) > 1:
             raise XstabError(f"{self.folder} has several studies: name {listing(self.studies)}.")
-        return read_manifest(self.folder, study or next(iter(self.studies), ""))
+        return read_manifest(self.folder, study or next(iter(self.studies), ""), is_history)

@@ -28,9 +28,9 @@ def announce(plan: Plan, *, success: bool) -> None:
     """The end of a run, for Snakemake's hooks. A `Terminal` that replaces the log says it."""
     if Terminal.speaking:
         return
-    if success:
+    if success or record.missed_a_gate():
         _say_result(plan)
-    else:
+    if not success:
         _say_errors(record.errors())
 
 
@@ -93,6 +93,9 @@ class Terminal:
                 _say_result(self.plan)
             elif self.replaces_log and self.unfinished == 0 and not self.failures:
                 _say_result(self.plan)
+            elif self.replaces_log and record.missed_a_gate():
+                _say_result(self.plan)
+                self._say_new_errors()
             elif self.replaces_log:
                 self._say_new_errors()
                 if not self.said:  # no job of xstab's could say what went wrong
@@ -119,7 +122,7 @@ class Terminal:
             with self.lock:
                 if self.display and not self.closed.is_set():
                     self.display.show(self._now())
-                    if self.failures:
+                    if self.failures and not record.missed_a_gate():
                         self._say_new_errors()
                 elif self.preamble and self._now() > LONG_PREAMBLE_SECONDS:
                     print(self.preamble[-1], file=sys.stderr)

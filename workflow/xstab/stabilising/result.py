@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.audit import folder as files
+from xstab.audit.markdown import as_markdown
 from xstab.audit.result import framed, plain, writers_of
 from xstab.audit.text import paragraphs
 from xstab.errors import XstabError, listing
@@ -48,6 +49,12 @@ class Stabilised(Search):
     def to_json(self) -> str:
         return as_json(self.to_dict())
 
+    def to_markdown(self) -> str:
+        """The verdict, and the audit's main figures and gates, for a pull request."""
+        return as_markdown(
+            self.audit, "An update that keeps its reasons", verdict(self), cures=False
+        )
+
     def to_html(self) -> str:
         """One page with the frontier and the audit, which needs no other file."""
         from xstab.report.audit.stabilised import page
@@ -63,7 +70,7 @@ class Stabilised(Search):
             )
         noted, audit = self.beside_earlier(folder), self.audit
         earlier = files.AUDIT.earlier_files(folder) & set(files.MODELS)
-        writers = writers_of(audit, noted.to_html(), noted.to_dict()) | models
+        writers = writers_of(audit, noted) | models
         writers[files.FRONTIER] = partial(write_csv, self.frontier)
         for name, table in zip(files.OF_PLANS, (self.exceptions, self.set_aside), strict=True):
             if table is not None and (models or not earlier):  # or they are an earlier model's

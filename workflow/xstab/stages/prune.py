@@ -40,6 +40,7 @@ def _named_by_manifests(results: Path, plan: Plan) -> set[Path]:
     """Snakemake deletes a manifest before it writes it again, so a study may be left with none."""
     finished = finished_studies(results)
     known = {*finished, *plan.config.get("studies", ()), *plan.config.get("surrogates", ())}
+    known |= set(plan.config.get("histories", ()))
     for path in sorted(results.glob(f"*/{record.RECORD}")):
         if path.parent.name not in known:
             raise XstabError(
@@ -47,7 +48,9 @@ def _named_by_manifests(results: Path, plan: Plan) -> set[Path]:
                 "so nothing was pruned. Run its config again, or to let its files go, delete "
                 f"{path.parent}."
             )
-    return {results / name for each in finished for name in read_manifest(results, each)["files"]}
+    return {
+        results / name for each in finished for name in read_manifest(results, each, None)["files"]
+    }
 
 
 def _written(path: Path) -> float:

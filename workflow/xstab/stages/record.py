@@ -15,7 +15,7 @@ from xstab.store.atomic import write_text
 
 PLANS = Path(".snakemake") / "xstab"  # not under results/, which a dry run must leave alone
 RUNS = Path(RESULTS) / "_runs"
-RECORD = "run.json"
+RECORD, MISSED = "run.json", "missed-a-gate"
 
 
 def begin(plan: Plan) -> Path:
@@ -77,6 +77,15 @@ def leave_error(frozen: str, message: str) -> None:
     """Leave a message for the process that holds the terminal, which may be on another host."""
     with suppress(OSError):  # on a full disk the log has to do
         write_text(json.dumps(message), _folder(frozen) / f"error-{digest.of_json(message)}.json")
+
+
+def leave_missed() -> None:
+    """Say that the run fails only for a gate."""
+    write_text("", _folder(os.environ[PLAN_VARIABLE]) / MISSED)
+
+
+def missed_a_gate(folder: Path | None = None) -> bool:
+    return ((folder or _folder(os.environ[PLAN_VARIABLE])) / MISSED).exists()
 
 
 def errors(folder: Path | None = None) -> list[str]:

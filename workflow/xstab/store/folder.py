@@ -27,6 +27,8 @@ class FolderKind:
     files: Collection[str]  # all that it may hold
     # (folder, the index's header) -> the files that are its own, where no checksums are listed
     unlisted: Callable[[Path, dict[str, Any]], set[str]] = lambda folder, header: set()
+    # Files that earlier releases did not write, and that yield to a user's own of that name.
+    yielding: Collection[str] = ()
 
     def write(
         self,
@@ -37,6 +39,10 @@ class FolderKind:
         outdated: Collection[str],
     ) -> Path:
         """Write all the files or none, and return the page's path. Earlier `outdated` ones go."""
+        listed = header_of(folder / self.index).get("checksums", {})
+        theirs = {n for n in self.yielding if (folder / n).exists() and n not in listed}
+        theirs -= self.earlier_files(folder) if theirs else set()
+        writers = {name: write for name, write in writers.items() if name not in theirs}
         names = [*writers, self.index]
         self.check(folder, names)
         left, drafts = self.earlier_files(folder) - set(names), _drafts(folder)

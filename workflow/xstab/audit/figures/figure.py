@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.evidence import Evidence
-from xstab.audit.figures import outcomes, reasons
+from xstab.audit.figures import approvals, cures, outcomes, reasons
 from xstab.config.audit import AuditOptions
 from xstab.metrics.intervals import Measure, over_rows
 from xstab.metrics.table import Metric, row_scores
@@ -62,6 +62,10 @@ class Audit:
         return outcomes.quality(self.evidence, self.options.seed)
 
     @cached_property
+    def approvals(self) -> pd.DataFrame:
+        return approvals.by_group(self.evidence)
+
+    @cached_property
     def self_agreement(self) -> dict[str, dict[str, Measure]]:
         return reasons.self_agreement(self.evidence, self.k, self.most)
 
@@ -88,6 +92,10 @@ class Figure:
     of_plans: bool = False  # its "rows" are plans, which only some audits have
     is_gain: bool = False  # of the new model over the old
     needs_label: bool = False
+    needs_groups: bool = False
+    cure: str = cures.REASONS
+    # Why the evidence is too little for its gate to be passed, with what would be enough.
+    lacks: Callable[[Audit], str | None] = lambda audit: None
     sentence: str | None = "{title} ({name}) is {shown}."  # also {value}, {rows} and any count
     places: tuple[Place, ...] = USUAL  # those beyond `OVERALL` and "tiles" need `of_rows`
 

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from xstab.audit.figures.figure import Audit
+from xstab.audit.figures.members import group_labels, members_of
 from xstab.audit.figures.reasons import REPLACEMENT, replacements
 from xstab.audit.figures.table import figures_in
 from xstab.metrics.intervals import UNDEFINED, Measure, over_rows
 from xstab.seeds import stream
 
-MOST_LEVELS = 20  # a group column with more distinct numbers is cut at its quartiles
 SHUFFLES = 4999
 GROUP_REPLACEMENT = ["column", "group", *REPLACEMENT]
 
@@ -25,9 +25,9 @@ def measures_by_group(audit: Audit) -> ByGroup:
     figures = figures_in("groups", evidence.has_plans)
     each = {figure.name: figure.by_row(audit) for figure in figures}
     for column, values in evidence.groups.items():
-        of_rows, of_plans = _members(group_labels(values)), dict[str, np.ndarray]()
+        of_rows, of_plans = members_of(group_labels(values)), dict[str, np.ndarray]()
         if evidence.plans and column in evidence.plans.groups:
-            of_plans = _members(group_labels(evidence.plans.groups[column], values))
+            of_plans = members_of(group_labels(evidence.plans.groups[column], values))
         for label in of_rows | of_plans:
             measures = {}
             for figure in figures:
@@ -35,11 +35,6 @@ def measures_by_group(audit: Audit) -> ByGroup:
                 measures[figure.name] = over_rows(each[figure.name].iloc[members], figure.metric)
             found[str(column), label] = len(of_rows.get(label, [])), measures
     return found
-
-
-def _members(labels: pd.Categorical) -> dict[str, np.ndarray]:
-    parts = pd.Series(range(len(labels))).groupby(labels, observed=True)
-    return {str(label): part.to_numpy() for label, part in parts}
 
 
 def as_table(by_group: ByGroup, with_plans: bool) -> pd.DataFrame:
@@ -99,24 +94,3 @@ def replacements_by_group(audit: Audit) -> pd.DataFrame:
             found = replacements(old, new, audit.old.reasons)
             lines += [(column, label, *line) for line in found.itertuples(index=False)]
     return pd.DataFrame(lines, columns=GROUP_REPLACEMENT)
-
-
-def group_labels(values: pd.Series, like: pd.Series | None = None) -> pd.Categorical:
-    """Text in the values' own order. Gaps are a group, and many numbers make four bands.
-
-    The bands are those of `like`, if that is given.
-    """
-    like = (values if like is None else like).dropna()
-    if like.dtype.kind in "iuf" and like.nunique() > MOST_LEVELS:
-        cuts = np.unique(like.quantile([0.25, 0.5, 0.75], interpolation="lower"))
-        ends = like.groupby(np.searchsorted(cuts, like)).agg(["min", "max"])
-        names = [f"{a:.10g} to {b:.10g}" if a < b else f"{a:.10g}" for a, b in ends.to_numpy()]
-        bands = np.searchsorted(cuts, values.fillna(0)).clip(max=len(names) - 1)
-        codes = np.where(values.isna(), -1, bands)
-    else:
-        codes, levels = pd.factorize(
-            values.astype("str") if values.dtype == object else values, True
-        )
-        names = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in levels]
-    labels = [*names, "(missing)"]
-    return pd.Categorical(np.array(labels, dtype=object)[codes], list(dict.fromkeys(labels)))

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.figures.figure import Audit, Figure
+from xstab.audit.figures.reasons import comparable
 from xstab.metrics.intervals import UNDEFINED, Measure, prediction_margin
 
 DECIDING = ("main_reason_changed", "reasons_changed")
+# With fewer, the limit of chance lies so far out that a real change would stay within it.
+ENOUGH_TWINS, ENOUGH_ROWS = 5, 100
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,22 @@ def floor(figure: Figure, update: Measure, twins: list[Measure]) -> Floor:
     limit = np.clip(limit, figure.metric.low, figure.metric.high)
     mean, low, high = map(float, (values.mean(), values.min(), values.max()))
     return Floor(update.value, mean, low, high, float(limit), figure.better)
+
+
+def too_little(audit: Audit) -> str | None:
+    """Why an update that is not beyond noise cannot yet be called within it."""
+    evidence, old = audit.evidence, audit.old
+    if (count := len(evidence.twins)) < ENOUGH_TWINS:
+        return f"It takes {ENOUGH_TWINS} twins or more, and not {count}."
+    if evidence.twins_are_unlike:
+        return "It takes twins that are like the old model, and these overstate chance."
+    by_twin = [comparable(old.judged, twin.judged).sum() for twin in evidence.twins]
+    if (rows := min(audit.comparable.sum(), *by_twin)) < ENOUGH_ROWS:
+        return (
+            f"It takes {ENOUGH_ROWS} rows or more to which the old model and each other give "
+            f"reasons, and not {rows}."
+        )
+    return None
 
 
 def beyond_noise(floors: dict[str, Floor]) -> bool | None:

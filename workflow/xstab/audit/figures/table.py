@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from xstab.audit.figures import outcomes, reasons
+from xstab.audit.figures import approvals, cures, outcomes, reasons
 from xstab.audit.figures.figure import OVERALL, USUAL, Audit, Figure, Place
-from xstab.audit.figures.noise import beyond_noise, noise_floor
+from xstab.audit.figures.noise import beyond_noise, noise_floor, too_little
 from xstab.metrics.intervals import UNDEFINED, Measure, share
 from xstab.metrics.table import AGREEMENT, METRICS, Metric, metric
 
@@ -54,6 +54,7 @@ def _gain(name: str, quality: str, sign: int) -> Figure:
         Metric(f"{own.title} gain", low=own.low - own.high, high=own.high - own.low),
         overall=lambda audit: outcomes.gain(audit.quality, quality, sign),
         is_gain=True,
+        cure=cures.GAIN,
         needs_label=True,
         sentence=None,
         places=(*OVERALL, "tiles") if quality in ("auc", "r2", "deviance") else OVERALL,
@@ -66,6 +67,7 @@ def _moved(name: str) -> Figure:
         Metric(f"share that moves by over {MOVES[name]:.0%}", yes_or_no=True),
         overall=lambda audit: outcomes.moved(audit.evidence, MOVES[name]),
         better="lower",
+        cure=cures.SCORES,
         sentence=None,  # one sentence has them all
         places=OVERALL,
     )
@@ -127,6 +129,7 @@ for each in (
         "native_agreement",
         Metric("share of sets that the library gives too", yes_or_no=True),
         overall=_native_agreement,
+        cure=cures.EXPLAINER,
         sentence=None,  # one sentence has this and the next
         places=OVERALL,
     ),
@@ -136,6 +139,7 @@ for each in (
         overall=_native_changed,
         better="lower",
         opposite="same_native_reasons",
+        cure=cures.NATIVE_REASONS,
         sentence=None,
         places=OVERALL,
     ),
@@ -144,6 +148,7 @@ for each in (
         lambda old, new: old != new,
         better="lower",
         opposite="same_decision",
+        cure=cures.FLIPS,
         sentence="The decision changes for {shown} of all {rows:,} rows: {newly_declined:,} newly "
         "declined and {newly_approved:,} newly approved.",
         places=(*USUAL, "tiles"),
@@ -152,6 +157,7 @@ for each in (
         "newly_declined",
         lambda old, new: ~old & new,
         better="lower",
+        cure=cures.FLIPS,
         sentence=None,  # the one before has their number
         places=OVERALL,
     ),
@@ -159,6 +165,7 @@ for each in (
         "negative_flip_rate",
         METRICS["negative_flip_rate"],
         overall=_negative_flips,
+        cure=cures.FLIPS,
         better="lower",
         needs_label=True,
         sentence="For {shown} of the {rows:,} rows with a label, the old decision is right and the "
@@ -176,6 +183,7 @@ for each in (
         "plans_honoured",
         lambda audit: audit.new.honours,
         of_plans=True,
+        cure=cures.PLANS,
         sentence=None,  # it has a paragraph, with those that are broken
         places=(*OVERALL, "tiles", "groups", "twins", "studies"),
     ),
@@ -191,16 +199,33 @@ for each in (
         METRICS["psi"],
         overall=lambda audit: outcomes.score_stability(audit.evidence, audit.options.seed),
         better="lower",
+        cure=cures.SCORES,
         sentence="The score's population stability index ({name}) is {value:.3f}.",
+        places=OVERALL,
+    ),
+    Figure(
+        "approval_ratio",
+        Metric("lowest ratio of approval rates"),
+        overall=lambda audit: approvals.lowest_ratio(audit.approvals),
+        needs_groups=True,
+        cure=cures.APPROVALS,
+        sentence=None,  # each group column has one
         places=OVERALL,
     ),
     Figure(
         "self_agreement",
         Metric("explainer's agreement with itself"),
         overall=_lowest_self_agreement,
+        cure=cures.NOISE,
         places=("gates",),
     ),
-    Figure("within_noise", Metric("update within noise"), overall=_within_noise, places=("gates",)),
+    Figure(
+        "within_noise",
+        Metric("update within noise"),
+        overall=_within_noise,
+        lacks=too_little,
+        places=("gates",),
+    ),
     _of_decisions("base_declined", lambda old, _: old, places=("studies",)),
     _of_decisions("declined", lambda _, new: new, places=("studies",)),
     _of_decisions("declined_by_both", lambda old, new: old & new, places=("studies",)),

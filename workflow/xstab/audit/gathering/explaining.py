@@ -74,6 +74,19 @@ def explain_all(matchup: Matchup) -> Attributions:
     return by_best_method(replace(matchup, rows=rows), work)
 
 
+def explain_declined(matchup: Matchup) -> np.ndarray:
+    """(rows, reasons) the old model's values alone, and NaN for a row that it approves."""
+    declined = np.flatnonzero(matchup.declined[0])
+    values = np.full((len(matchup.rows), len(matchup.codes.names)), np.nan)
+
+    def work(method: Method, background: Callable[[int], np.ndarray]) -> np.ndarray:
+        return by_reason(matchup, [method.engines[0](matchup.rows[declined], background(0))])[0]
+
+    if len(declined):
+        values[declined] = by_best_method(matchup, work)
+    return values
+
+
 def by_best_method(matchup: Matchup, work: Callable[[Method, Callable[[int], np.ndarray]], T]) -> T:
     """`work` gets a method, and a function from the number of a draw to its background."""
     options, rows = matchup.options, matchup.rows

@@ -61,7 +61,9 @@ class Matchup:
             model.view(side.adverse) if model.outcome.is_multiclass else model
             for model, side in zip(models, sides, strict=True)
         ]
-        codes = reason_codes_for(options.reasons, [str(name) for name in codec.columns])
+        codes = reason_codes_for(
+            options.reasons, list(map(str, codec.columns)), options.spare_codes
+        )
         policies, scores = [], []
         for model, side in zip(views, sides, strict=True):
             adverse = model.classes[1] if model.chosen else side.adverse

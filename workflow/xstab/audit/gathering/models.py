@@ -10,7 +10,7 @@ from xstab.audit.gathering.labels import outcomes_of, over_all_classes
 from xstab.audit.gathering.native import native_values
 from xstab.audit.gathering.plans import about_plans, plan_lines, plans_of, scores_of, strange_levels
 from xstab.audit.gathering.reading import match_up
-from xstab.audit.gathering.twins import Twins, refit_twins
+from xstab.audit.gathering.twins import as_given, refit_twins
 from xstab.config.audit import AuditOptions
 from xstab.data.outcome import Outcome
 from xstab.data.rows import Rows, named
@@ -33,7 +33,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
     ids, groups = identify(table, options)
     matchup = match_up((old, new, *options.twins), rows, options)
     outcomes, statements = outcomes_of(table, matchup)
-    plans, twins = plans_of(matchup), Twins(options.twins, "given", [])
+    plans, twins = plans_of(matchup), as_given(matchup, outcomes)
     judged = scores_of(plans, matchup) if plans is not None else []
     if options.train is not None:  # last, since any mistake above should not wait for it
         twins = refit_twins(matchup)
@@ -66,6 +66,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         power=matchup.power,
         by_class=None if outcomes is None else over_all_classes(table, matchup),
         twins=models[2:],
+        twins_are_unlike=bool(twins.warnings),
         recheck=found.recheck,
         native=native,
         plans=None if plans is None else plan_lines(plans, matchup),

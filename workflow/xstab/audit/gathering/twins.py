@@ -19,11 +19,14 @@ from xstab.libraries.library import is_a, steps_of
 from xstab.libraries.matching import columns_for
 from xstab.libraries.recipes import parts_of, set_seeds, unfitted
 from xstab.libraries.recognise import library_for, read_model
+from xstab.metrics.intervals import mean
 from xstab.model.model import Model
 from xstab.saved import Estimator
 from xstab.seeds import stream
 
 SAME = 0.004  # of the scores' spread: a mean difference that is only a solver's tolerance
+FURTHER = 1.5  # times as far from the old model as from each other: that is not chance alone
+AS_GOOD = 0.8  # of the old model's skill, which a twin must have
 Way = tuple[np.ndarray, dict[str, np.ndarray]]  # labels, and keywords of `fit` with a value a row
 ADVICE = "Retrain it yourself with other seeds, and pass those models as `twins`."
 
@@ -32,7 +35,7 @@ ADVICE = "Retrain it yourself with other seeds, and pass those models as `twins`
 class Twins:
     models: list[Any]
     how: str  # "seeds" or "resampling"
-    warnings: list[str]
+    warnings: list[str]  # that they are unlike the old model
 
 
 def refit_twins(matchup: Matchup) -> Twins:
@@ -85,7 +88,6 @@ def refit_twins(matchup: Matchup) -> Twins:
         kept = [] if resampled else first
         twins = kept + [fit(number, resampled, way) for number in range(len(kept), options.refits)]
 
-    # If the twins are further from the old model than from each other, that is not chance alone.
     among = np.mean([apart(a, b) for a, b in combinations(twins[:5], 2)])
     from_old = np.mean([apart(old, twin) for twin in (first if resampled else twins[:5])])
     doubt = (
@@ -93,8 +95,30 @@ def refit_twins(matchup: Matchup) -> Twins:
         "that `train` holds the rows that it was fitted on. If its fit took weights, name them. "
         "If it took other arguments, retrain it yourself and pass `twins`."
     )
-    unlike = from_old > max(SAME, among * (0.25 if resampled else 1.5))
+    unlike = from_old > max(SAME, among * (0.25 if resampled else FURTHER))
     return Twins(twins, "resampling" if resampled else "seeds", [doubt] if unlike else [])
+
+
+def as_given(matchup: Matchup, outcomes: np.ndarray | None) -> Twins:
+    """The user's own, with a warning if the old model is not one of their kind."""
+    if not matchup.options.twins:
+        return Twins([], "given", [])
+    old, _, *twins = (pd.Series(risks).rank(pct=True).to_numpy() for risks in matchup.risks)
+    doubts = []
+    if len(twins) > 1:
+        among = np.mean([np.abs(a - b).mean() for a, b in combinations(twins[:10], 2)])
+        if np.mean([np.abs(old - twin).mean() for twin in twins]) > max(SAME, FURTHER * among):
+            doubts.append("The twins are nearer to each other than to the old model")
+    if outcomes is not None and (known := ~np.isnan(outcomes)).sum() > 1:
+        # Each row's part in the covariance of a model's ranks with the outcomes.
+        own, theirs = ((each[known] - each[known].mean()) for each in (old, np.mean(twins, axis=0)))
+        lost = mean(
+            (AS_GOOD * own - theirs) * (outcomes[known] - outcomes[known].mean()), -np.inf, np.inf
+        )
+        if lost.ci_low > 0 < own @ outcomes[known]:
+            doubts.append("The twins predict the outcomes much worse than the old model")
+    advice = "so they overstate chance. Retrain its own recipe on its own rows, with other seeds."
+    return Twins(matchup.options.twins, "given", [f"{doubt}, {advice}" for doubt in doubts])
 
 
 def _labels(table: pd.DataFrame, matchup: Matchup) -> tuple[np.ndarray, np.ndarray]:

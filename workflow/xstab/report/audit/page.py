@@ -1,14 +1,17 @@
 """The audit as one HTML page."""
 
 from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from xstab.audit.figures.approvals import ENDS
 from xstab.audit.figures.table import FIGURES, figures_in
 from xstab.audit.findings import Findings
 from xstab.audit.text import findings, next_step, notes, trust, verdict
+from xstab.config.about import facts, signers
 from xstab.config.audit import SIDES
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT
@@ -53,6 +56,9 @@ def parts(result: Findings) -> dict[str, Any]:
             name: _groups(result, part)
             for name, part in result.groups.groupby("column", sort=False)
         },
+        "approvals": _approvals(result),
+        "facts": facts(result.settings),
+        "signers": signers(result.settings),
         "group_swaps": _group_swaps(result),
         "examples": _examples(result.rows) if with_rows else (),
         "broken": _broken(result) if with_rows else (),
@@ -152,6 +158,21 @@ def _groups(result: Findings, part: pd.DataFrame) -> pd.DataFrame:
                 for value, low, high in ends.to_numpy()
             ]
     return pd.DataFrame(columns)
+
+
+def _approvals(result: Findings) -> dict[str, pd.DataFrame]:
+    """By group column. Where there are too many to show, the least approved come first."""
+    found = {}
+    for name, part in result.approvals.groupby("column") if len(result.approvals) else ():
+        part = part.sort_values("new_rate", kind="stable") if len(part) > MOST_GROUPS else part
+        columns = {"Group": part["group"], "Rows": part["rows"]}
+        for side, (what, form) in product(SIDES, {"rate": "%", "ratio": ".3f"}.items()):
+            columns[f"{capital(side)} {what}"] = [
+                with_interval(Measure(value, low, high, 0), form, "ends")
+                for value, low, high in part[[f"{side}_{what}{end}" for end in ENDS]].to_numpy()
+            ]
+        found[str(name)] = pd.DataFrame(columns)
+    return found
 
 
 def _examples(rows: pd.DataFrame) -> pd.DataFrame:

@@ -47,6 +47,16 @@ CAPTIONS = {
         "shows a change of the model and not of the data. A cell is labelled where its 95% "
         "interval excludes zero and it is a point or more. The largest changes come first."
     ),
+    "timeline": (
+        "Each point is one version, measured on the applicants of its own period. Bands are 95% "
+        "intervals over those rows, or over the plans."
+    ),
+    "mix": (
+        "Above, the main reasons of the rows that each version declines. Below, the share of those "
+        "letters that would need another reason to bring back the mix of the period before: for "
+        "the new applicants under the old model, and for the new model on the same applicants. "
+        "Sampling alone passes the orange line in one period of forty."
+    ),
     "sensitivity": (
         "Agreement with the base model after every epoch of the update, as one training setting "
         "varies for both models. Lines are means, and bands span the middle 50% of pairs."

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from xstab.metrics.intervals import Estimate
 from xstab.metrics.words import capital
 from xstab.report.shared import theme
+from xstab.report.shared.timeline import KEPT_LOOK, draw_line, name_periods
 from xstab.report.stability.cell import SIDES, Cell
 from xstab.report.stability.controls import SHORT
 from xstab.report.stability.findings import PLANS
@@ -17,10 +18,9 @@ from xstab.report.stability.results import FOR_ANY_UPDATE, StudyResults, distinc
 from xstab.report.stability.tables import bounded
 from xstab.store.scores import Quantity
 
-MOST_FEATURES, MOST_TICKS = 12, 12
+MOST_FEATURES = 12
 CONTROL_MARKERS = {"resample": "s", "rounding": "v", "order": "^", "init": "D", "explainer": "x"}
 NEVER = "first model, never updated"
-KEPT_LOOK = {"color": "black", "linestyle": "--", "linewidth": 1}
 CONTROL_LOOK = {"color": "#777777", "linestyle": ":", "linewidth": 0.8}
 
 
@@ -85,12 +85,7 @@ def _draw(
     ax: Axes, cells: list[Cell], quantity: Quantity, look: dict[str, Any], *, band: bool = True
 ) -> None:
     found = [bounded(quantity.metric, cell.scores[quantity]) for cell in cells]
-    ax.plot([each.mean for each in found], **look, markersize=4)
-    if band:
-        low, high = ([getattr(each, end) for each in found] for end in ("ci_low", "ci_high"))
-        ax.fill_between(range(len(found)), low, high, color=look["color"], alpha=0.18, linewidth=0)
-        if len(found) == 1:
-            ax.vlines(0, low, high, color=look["color"])
+    draw_line(ax, found, look, band=band)
 
 
 def _shares(line: Timeline, explainer: str, subject: str) -> Figure:
@@ -124,7 +119,5 @@ def _shares(line: Timeline, explainer: str, subject: str) -> Figure:
 
 
 def _periods(ax: Axes, line: Timeline, *, labelled: bool) -> None:
-    names = [link["period"] if labelled else "" for link in line.links]
-    step = -(-len(names) // MOST_TICKS)
-    ax.set_xticks(range(0, len(names), step), names[::step], **theme.SLANTED)
-    ax.set(xlim=(-0.5, len(names) - 0.5), xlabel="Period that the update adds" if labelled else "")
+    names = [link["period"] for link in line.links]
+    name_periods(ax, names, "Period that the update adds", labelled=labelled)

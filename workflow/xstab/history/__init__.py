@@ -1,0 +1,1 @@
+"""The versions of a model that were shipped, through time."""

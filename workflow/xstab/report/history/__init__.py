@@ -1,0 +1,1 @@
+"""A history in words, in figures and as a page."""
