@@ -7,7 +7,18 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any
 
-PARTS = ("speed", "scale", "rope", "compare", "stabilise", "advise", "trees", "runs", "gpu")
+PARTS = (
+    "speed",
+    "scale",
+    "rope",
+    "compare",
+    "stabilise",
+    "advise",
+    "history",
+    "trees",
+    "runs",
+    "gpu",
+)
 
 
 def measure(part: str) -> list[dict[str, Any]]:

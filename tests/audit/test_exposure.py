@@ -69,6 +69,29 @@ def test_without_a_label_it_still_tells_how_xgboost_was_given_the_exposure(recip
     rates = counts(model, ROWS.assign(years=1))
     np.testing.assert_allclose(advice.rows["score"], rates[advice.rows["id"]], 1e-5)
     assert counts(model, advice.followed.assign(years=1)).max() < 2
+    assert "Say which, as `base_margin`" in " ".join(advice.warnings)
+
+    # Neither the rows that are passed nor the form of the exposure changes the reading.
+    riskiest = ROWS.iloc[np.argsort(rates)[-20:]]
+    asked = {"adverse": "high", "exposure": "years"}
+    told = {"base_margin": recipe is xgboost_of_counts}
+    by_outcomes = {"adverse": "high", "offset": "log_years", "label": "claims"}
+    for rows, options in ((riskiest, asked), (riskiest, asked | told), (ROWS, by_outcomes)):
+        rows = rows.assign(log_years=np.log(rows["years"]))
+        result = xstab.compare(model, model, rows, **options)
+        np.testing.assert_allclose(result.rows["new_score"], rates[rows.index], 1e-5)
+        assert ("Say which" in " ".join(result.warnings)) == (options is asked)
+
+
+def test_an_offset_is_refused_where_the_link_is_unknown():
+    rows = ROWS.assign(size=ROWS["claims"] + 0.5, log_years=np.log(ROWS["years"]))
+    with pytest.warns(sm.tools.sm_exceptions.DomainWarning):
+        inverse = smf.glm("size ~ age", rows, family=sm.families.Gamma()).fit()
+    for model in (inverse, lambda rows: rows["age"] / 50):
+        with pytest.raises(XstabError, match="For a rate, give `exposure`"):
+            xstab.compare(model, model, rows, adverse="high", label="size", offset="log_years")
+    with pytest.raises(XstabError, match="no column 'yeers' to use as the exposure"):
+        xstab.compare(OLD, OLD, ROWS, adverse="high", exposure="yeers")
 
 
 def test_an_offset_is_added_to_whatever_goes_into_the_link():

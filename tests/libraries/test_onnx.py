@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import onnxmltools
 import onnxruntime
+import pandas as pd
 import pytest
 from lending import ACTIONS, NUMBERS, applications, graded, in_pipeline, lightgbm, overshot, xgboost
 from onnxmltools.convert.common.data_types import FloatTensorType
@@ -17,6 +18,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.metrics import mean_poisson_deviance
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from small_fits import stabilise
@@ -116,6 +118,14 @@ def test_any_other_graph_is_scored_and_sampled(last):
         result.rows["new_score"], last.predict_proba(ARRAY[:40])[:, 1], atol=1e-5
     )
     assert result.settings["new"]["engine"] == "sampled"
+
+
+def test_a_log_link_is_judged_by_the_deviance():
+    model, rows = PoissonRegressor().fit(ARRAY, BAD), pd.DataFrame(ARRAY).assign(claims=BAD)
+    graph = by_skl2onnx(model, ARRAY)
+    found = xstab.compare(graph, graph, rows, adverse="high", label="claims").outcomes
+    expected = mean_poisson_deviance(BAD, model.predict(ARRAY))
+    assert found.set_index("metric").loc["deviance", "new"] == pytest.approx(expected, rel=1e-5)
 
 
 def test_its_plans_are_exact_and_it_can_be_the_old_model_but_not_the_challenger():

@@ -184,6 +184,9 @@ def test_models_of_claims_are_refitted_on_the_logarithm():
     ebm = ExplainableBoostingRegressor(objective="poisson_deviance", **SMALL)
     for new in (
         smf.glm(f"claims ~ {formula}", many, family=sm.families.Poisson(), offset=offsets).fit(),
+        smf.glm(
+            f"claims ~ 0 + {formula}", many, family=sm.families.Poisson(), offset=offsets
+        ).fit(),
         glum.GeneralizedLinearRegressor(family="poisson", formula=formula, alpha=1e-4).fit(
             many, many["claims"], offset=offsets
         ),
@@ -195,6 +198,26 @@ def test_models_of_claims_are_refitted_on_the_logarithm():
         own = result.model.predict(rows.loc[result.audit.rows["id"], taken])
         np.testing.assert_allclose(own, result.audit.rows["new_score"], 1e-10)
         assert result.audit.settings["new"]["engine"] != "sampled"
+
+
+def test_an_offset_multiplies_a_blend_of_rates():
+    few, many, rows = (policies(count, seed) for seed, count in enumerate((300, 3000, 600)))
+    bounded = glum.GeneralizedLinearRegressor(family="poisson", alpha=1e-4, lower_bounds=[-9, -9])
+    new = bounded.fit(many[["age", "power"]], many["claims"], offset=np.log(many["years"]))
+    asked = {"adverse": "high", "label": "claims", "offset": "log_years", "strength": 1}
+    result = stabilise(glm(few)[0], new, rows.assign(log_years=np.log(rows["years"])), **asked)
+    own = rows.loc[result.audit.rows["id"]]
+    counts = result.model.predict(own[["age", "power"]]) * own["years"]
+    rmse = result.audit.outcomes.set_index("metric").loc["rmse", "new"]
+    assert (result.method, rmse) == (
+        "blend",
+        pytest.approx(np.sqrt(np.mean((counts - own["claims"]) ** 2))),
+    )
+
+
+def test_a_threshold_that_could_be_a_probability_brings_a_warning():
+    result = xstab.compare(*pair("scorecard"), ROWS[:60], adverse="low", threshold=0.3)
+    assert "taken for the probability of '1', and not for points" in " ".join(result.warnings)
 
 
 def test_the_private_parts_that_are_used():

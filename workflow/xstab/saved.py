@@ -249,6 +249,11 @@ class Combined(Estimator):
             levels=lambda columns: all_levels(map(self._levels_of, self.members)),
             opaque=any(member.interface.opaque for member in self._read),
         )
+        are_rates = all(member.power and member.margin for member in self._read)
+        if are_rates and self.nodes is None and min(self.bias, *self.weights) >= 0:
+            predict = model.predict  # an offset multiplies a blend as it does its members
+            model = replace(model, margin=lambda rows: np.log(predict(rows)), trees=None)
+            model = replace(model, power=self._read[0].power)
         titles = " and ".join(member.title for member in self._read)
         title = f"{'Blend' if self.nodes is None else 'Refit'} of {titles}"
         return replace(model, title=title, interface=interface, transforms=True)

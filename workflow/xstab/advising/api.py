@@ -30,7 +30,7 @@ from xstab.metrics.intervals import FEW_ROWS
 
 # The keywords that mean what they do in `compare`, whose checks they share.
 SHARED = "adverse threshold id group twins train refits label bad_label task page_rows seed"
-SHARED += " weight exposure offset ignore_offset"
+SHARED += " weight exposure offset ignore_offset base_margin"
 
 
 def advise(
@@ -66,6 +66,7 @@ def advise(
     exposure: Hashable | None = None,
     offset: Hashable | None = None,
     ignore_offset: bool = False,
+    base_margin: bool | str | None = None,
 ) -> Advice:
     """For each declined row, the plan of least effort that wins the model's approval.
 
@@ -99,8 +100,8 @@ def advise(
         page_rows: False leaves every row and id out of the page.
         seed: For the twins, and for the sample of rows on which a margin is found.
         progress: Show a bar on standard error once a run has taken a few seconds.
-        weight, exposure, offset, ignore_offset: As in `xstab.compare`. Plans are for one unit of
-            exposure, and twins are fitted with these columns of `train`.
+        weight, exposure, offset, ignore_offset, base_margin: As in `xstab.compare`. Plans are for
+            one unit of exposure, and twins are fitted with these columns of `train`.
 
     Example:
         advice = xstab.advise(model, applicants, actions="actions.yaml", adverse="default")

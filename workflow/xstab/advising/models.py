@@ -99,7 +99,7 @@ def bound(
 
     deciders, warnings = [], []
     for each in models:
-        model = for_one_unit(each, matrices[0], table, options, None)
+        model = for_one_unit(each, matrices[0], table, options, int(each.name == "earlier model"))
         side = options.side(int(model.name == "earlier model"))
         deciders.append(Decider.of(model, side.adverse, side.threshold))
         warnings += only_labels(

@@ -62,6 +62,7 @@ def compare(
     exposure: Hashable | None = None,
     offset: Hashable | None = None,
     ignore_offset: bool = False,
+    base_margin: bool | str | None = None,
     about: Any = None,
     mlflow: bool = False,
 ) -> Comparison:
@@ -110,6 +111,8 @@ def compare(
         exposure, offset: The column that a prediction is multiplied by, or that is added to its
             margin. Scores and reasons are for one unit, and quality is that of the expected count.
         ignore_offset: Judge a model that records an offset as if that were 0.
+        base_margin: Whether XGBoost models were fitted with one: "yes", "no", or only the "old" or
+            the "new". By default the outcomes show it.
         about: A mapping, or its YAML file, with what the page says of the audit, such as `old`,
             `new`, `period` and `owner`. The page then has a place to sign for each of `sign`.
         mlflow: Log the figures, the gates and the page to MLflow's active run, or to a new one.

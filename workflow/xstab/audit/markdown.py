@@ -8,7 +8,7 @@ from xstab.audit.findings import Findings
 from xstab.audit.text import next_step
 from xstab.config.about import facts
 from xstab.metrics.intervals import UNDEFINED
-from xstab.metrics.words import in_parts
+from xstab.metrics.words import CODE, in_parts
 
 SHOWN = ["main_reason_changed", "reasons_changed", "decision_changed", "plans_honoured"]
 SHOWN += ["auc_gain", "deviance_gain", "r2_gain", "approval_ratio"]
@@ -38,7 +38,8 @@ def escaped(text: str) -> str:
     """On one line, and with nothing that would be taken for markup."""
     line = " ".join(text.split())
     line = line if len(line) <= MOST_LETTERS else line[:MOST_LETTERS] + "…"
-    return MARKUP.sub(r"\\\g<0>", line)
+    parts = enumerate(CODE.split(line))  # every second one is code
+    return "".join(f"`{own}`" if at % 2 else MARKUP.sub(r"\\\g<0>", own) for at, own in parts)
 
 
 def listed(lines: Iterable[str]) -> str:

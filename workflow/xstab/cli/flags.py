@@ -63,6 +63,7 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "exposure": (str, "COLUMN", "multiplies a prediction, which is for one unit of it"),
         "offset": (str, "COLUMN", "or is added to the model's margin"),
         "ignore_offset": (bool, "", "judge a model that records one as if it were 0"),
+        "base_margin": (str, "WHICH", "XGBoost models had one in training: yes, no, old or new"),
     },
     "advice": {
         "advice": (str, "FOLDER", "issued plans, or a table of changed rows; may be repeated"),

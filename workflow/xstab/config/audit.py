@@ -16,13 +16,15 @@ from xstab.errors import XstabError, suggest
 SIDES = ("old", "new")
 Reference = Literal["approved", "old", "cutoff", "all"]
 REFERENCES = get_args(Reference)
+BaseMargin = Literal["no", "old", "new", "yes"]  # which models had one
+BASE_MARGINS = get_args(BaseMargin)
 LEAST = {"seed": 0, "k": 1, "max_reasons": 1, "background": 1, "samples": 2, "refits": 2}
 FITTED = ("native", "points_below_max")  # `stabilise` fits these, and else Shapley values
 NAMED = (
     *("auto", "tree_shap", "kernel_shap", *FITTED),
     *("integrated_gradients", "lime", "saliency", "smoothgrad"),
 )
-NO_KEYWORDS = {"spare_codes", "dropped_intercepts"}
+NO_KEYWORDS = {"spare_codes"}
 RULES = {"adverse", "threshold", "decline_rate", "codes", "max_reasons", "reference"}
 
 
@@ -44,6 +46,10 @@ def _actions_or_file(actions: Any) -> Any:
     if not isinstance(actions, str | None):
         read_actions(actions)
     return actions
+
+
+def _yes_or_no(given: Any) -> Any:
+    return ("yes" if given else "no") if isinstance(given, bool) else given
 
 
 Name = Annotated[str | None, BeforeValidator(lambda name: None if name is None else str(name))]
@@ -107,11 +113,10 @@ class AuditOptions(Reasoning):
     exposure: Name = None
     offset: Name = None
     ignore_offset: Switch = False
+    base_margin: Annotated[BaseMargin | None, BeforeValidator(_yes_or_no)] = None
     about: Any = None  # as `read_about` gives it
     # No keyword: the reason codes serve a whole history, and may name other versions' features.
     spare_codes: bool = False
-    # No keyword: whether each side's intercept gave way to its offset, once rows have shown that.
-    dropped_intercepts: tuple[bool | None, bool | None] = (None, None)
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -157,6 +162,10 @@ class AuditOptions(Reasoning):
     def asked(self) -> Asked:
         """What plans are made from the `actions`."""
         return Asked(**self.model_dump(include={"max_changes", "margin"}, exclude_none=True))
+
+    def took_base_margin(self, side: int) -> bool | None:
+        """Whether the old or the new model was fitted with one, if that is settled."""
+        return self.base_margin and self.base_margin in ("yes", SIDES[side])
 
     def side(self, position: int) -> Side:
         """Of the model at this position among the old one, the new one, and the old one's twins."""
@@ -229,6 +238,8 @@ def _explainer(given: Any) -> str | Function:
 def _in_words(problem: Any) -> str:
     name, value = problem["loc"][0], problem["input"]
     shown = repr(value) if isinstance(value, str | Real) else f"a {type(value).__name__}"
+    if name == "base_margin":
+        return f"`base_margin` cannot be {shown}. Choose from: {', '.join(BASE_MARGINS)}."
     if problem["type"] == "literal_error":
         choices = ", ".join(get_args(AuditOptions.model_fields[name].annotation))
         subject = "gate's basis" if name == "gate_on" else name

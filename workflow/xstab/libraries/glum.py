@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from xstab.data.rows import has_names
-from xstab.libraries.library import Library, from_package, not_fitted
+from xstab.libraries.library import POWERS, Library, from_package, not_fitted
 from xstab.model.columns import Cells, Interface, KnownLevels
 from xstab.model.model import Model, Terms, outcome_for
-
-POWERS = {"Poisson": 1.0, "Gamma": 2.0, "InverseGaussian": 3.0}
 
 
 def read(glm: Any) -> Model:
@@ -40,7 +38,7 @@ def read(glm: Any) -> Model:
         outcome=outcome_for((0, 1) if family == "Binomial" else ()),
         predict=glm.predict,
         margin=glm.linear_predictor,
-        power=getattr(glm.family_instance, "power", POWERS.get(family)) or None,
+        power=getattr(glm.family_instance, "power", POWERS.get(family.lower())) or None,
         terms=terms if is_free and hasattr(glm, "_convert_from_df") else None,
         interface=Interface(
             names=names,

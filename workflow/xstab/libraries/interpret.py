@@ -97,9 +97,8 @@ def _terms(ebm: Any) -> Terms | None:
         found.intercept_ = weight * ebm.intercept_ + bias
         # As its own `monotonize` leaves a term whose bags no longer make it up.
         found.bagged_intercept_ = None
-        found.bagged_scores_, found.standard_deviations_ = (
-            [None] * len(ebm.term_scores_) for _ in "ab"
-        )
+        found.bagged_scores_ = [None] * len(ebm.term_scores_)
+        found.standard_deviations_ = [None] * len(ebm.term_scores_)
         return found
 
     signs = np.concatenate([own for _, own in steps])

@@ -20,7 +20,7 @@ from xstab.model.model import Model, outcome_for
 Call = Callable[[Any, Rows, float | None], Any]  # (model, rows, the code for a gap) -> outputs
 HINT_ATTRIBUTES = ("feature_names",)
 NAME_ATTRIBUTES = ("feature_names_in_", "feature_names_", "feature_name_")
-POWERS = {"poisson": 1.0, "gamma": 2.0}  # of their deviances, as Tweedie's
+POWERS = {"poisson": 1.0, "gamma": 2.0, "inversegaussian": 3.0}  # as Tweedie's deviances
 ALIASES = {  # in the boosters' documentation. Each may override the usual name
     "learning_rate": ("eta", "shrinkage_rate"),
     "n_estimators": (

@@ -40,7 +40,8 @@ def read(card: Any) -> Model:
         interface=Interface(names=names, count=len(names), levels=levels),
     )
     if not hasattr(card.estimator_, "classes_"):
-        return found
+        doubt = "predicts a number, so its scores and thresholds are that number, and not points."
+        return replace(found, warnings=(doubt,) if card.scaling_method else ())
     outcome = classifies("Scorecard", card.estimator_.classes_)
     found = replace(found, outcome=outcome, predict=card.predict_proba)
     found = replace(found, margin=card.decision_function)
@@ -67,7 +68,7 @@ def _in_points(card: Any, odds: Model) -> Model:
 
     def uncalibrated(rows: Any) -> Model | None:
         rounding = card.score(rows) - abs(slope) * margin(rows)
-        most = len(card.estimator_.coef_.ravel()) * bool(card.rounding) + 1e-6
+        most = card.estimator_.coef_.size if card.rounding else 1e-6
         return line if np.mean(np.abs(rounding - np.median(rounding)) <= most) >= MOSTLY else None
 
     return Model(

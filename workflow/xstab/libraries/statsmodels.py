@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from xstab.data.rows import library_of
-from xstab.libraries.library import Library, is_a, not_fitted
+from xstab.libraries.library import POWERS, Library, is_a, not_fitted
 from xstab.model.columns import Cells, Interface, KnownLevels
 from xstab.model.model import Model, Terms, outcome_for
 
@@ -40,18 +40,21 @@ def read(results: Any) -> Model:
 
 def _terms(results: Any, reader: Callable, which: dict[str, str]) -> Terms | None:
     """Only for one line with a constant. With a unit matrix for that, it predicts its inputs."""
-    line, constant = np.asarray(results.params, dtype=np.float64), results.model.data.const_idx
-    if line.shape != (len(results.model.exog_names or ()),) or constant is None:
+    line, model = np.asarray(results.params, dtype=np.float64), results.model
+    if line.shape != (len(model.exog_names or ()),) or not model.data.k_constant:
         return None
-    level = 1.0 if results.model.exog is None else results.model.exog[0, constant]
+    if (constant := model.data.const_idx) is not None:
+        ones = np.eye(len(line))[constant] / (1 if model.exog is None else model.exog[0, constant])
+    elif model.exog is not None:  # as after `0 + zone`, whose levels together are the constant
+        ones = np.linalg.lstsq(model.exog, np.ones(len(model.exog)))[0]
+    else:
+        return None
 
     def inputs(rows: Any) -> np.ndarray:
         return np.asarray(reader(_with_params(results, np.eye(len(line))))[0](rows, **which)).T
 
     def write(weight: float, change: np.ndarray, bias: float) -> Any:
-        own = weight * line + change
-        own[constant] += bias / level
-        return _with_params(results, own)
+        return _with_params(results, weight * line + change + bias * ones)
 
     return Terms(inputs, line, 0.0, results, write)
 
@@ -66,8 +69,7 @@ def _with_params(results: Any, params: np.ndarray) -> Any:
 
 
 def _power(family: Any) -> float | None:
-    powers = {"Poisson": 1.0, "Gamma": 2.0, "InverseGaussian": 3.0}
-    return getattr(family, "var_power", powers.get(type(family).__name__))
+    return getattr(family, "var_power", POWERS.get(type(family).__name__.lower()))
 
 
 def offsets(results: Any) -> tuple[str, ...]:

@@ -1,11 +1,14 @@
 """Metrics and intervals as a sentence or a table gives them."""
 
 import math
+import re
 from typing import Literal
 
 from xstab.metrics.intervals import Estimate, Measure
 from xstab.metrics.table import metric
 
+# A command, a flag or a setting in one of xstab's own messages. Users' names come in quotes.
+CODE = re.compile(r"(?<![^\s(])`([a-z-][\w .:=-]*)`")
 NO_GAIN = 1e-6  # a model can gain as much over its own copy in float32
 
 

@@ -107,7 +107,8 @@ class Model:
     predict: OfRows  # the probability of the second of two classes, or of each of more; or a number
     margin: OfRows | None = None  # what goes into its link
     link: Literal["logit", "log"] | None = None  # if the margin is known to be either
-    power: float | None = None  # of Tweedie's deviance, if it was fitted to one: 1 for Poisson's
+    # Of Tweedie's deviance, if it was fitted to one: 1 for Poisson's, and NaN if it does not say.
+    power: float | None = None
     offsets: tuple[str, ...] = ()  # those of its `warnings` that say that it was fitted with one
     intercept: float = 0.0  # the part of its margin that an offset replaces, as XGBoost's does
     lacks_intercept: bool = False  # that has been taken out
@@ -246,9 +247,15 @@ class Model:
 
     def as_asked(self, adverse: Any, threshold: float | None) -> "Model":
         """Before it is bound. A scorecard is read in points if the threshold is no probability."""
-        is_points = key(adverse) in DIRECTIONS and threshold is not None and not 0 <= threshold <= 1
-        if not (is_points and self.in_points):
+        if not self.in_points or key(adverse) not in DIRECTIONS or threshold is None:
             return self
+        if 0 < threshold < 1:
+            doubt = (
+                f"is a scorecard, but the threshold of {threshold:g} is taken for the probability "
+                f"of '{self.classes[1]}', and not for points. If that is meant, give the class as "
+                "`adverse`."
+            )
+            return replace(self, warnings=(*self.warnings, doubt))
         return replace(self.in_points(), name=self.name, original=self.original)
 
     def without_intercept(self) -> "Model":

@@ -20,7 +20,7 @@ from xstab.plan.planner import Planner, in_results
 SURVEY, CHECK = "xstab.stages.versions:survey", "xstab.stages.audit:check"
 FILES = ("reference", "reasons", "actions")  # options that may name one
 # The options that bear on one model's decisions, and the others that bear on its reasons.
-DECIDING = ("id", "group", "task", "exposure", "offset", "ignore_offset")
+DECIDING = ("id", "group", "task", "exposure", "offset", "ignore_offset", "base_margin")
 EXPLAINING = ("reference", "reasons", "explainer", "target", "samples", "background", "seed")
 SECONDS, MEGABYTES = 0.7, 25  # of a job that explains, for each MB of its files
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from xstab.audit.api import from_registry, settled, with_origins
 from xstab.audit.gathering.matchup import Matchup
+from xstab.audit.gathering.offsets import DROPPED
 from xstab.audit.gathering.plans import plans_of
 from xstab.audit.gathering.reading import match_up
 from xstab.audit.tracking import check_tracking, log_run
@@ -101,6 +102,10 @@ def stabilise(
     labels, warnings, notes = outcomes(whole), list[str](), list[str]()
     if fit_on is not None:
         fit_on, warnings = overlap.apart(fit_on, whole)
+    warnings += [
+        w for m in whole.models[:2] for w in m.said(m.warnings) if m.intercept or m.lacks_intercept
+    ]
+    notes += whole.new.said([DROPPED]) if whole.new.lacks_intercept else []
     parts = split(whole, labels, fit_on)
     warnings += overlap.trained_on(whole, labels)
     quality = quality_for(whole, labels)
@@ -153,7 +158,9 @@ def stabilise(
         setting=chosen.candidate.parameter if chosen else np.nan,
         threshold=audit.settings[side]["threshold"] if chosen else None,
         frontier=as_table([kept, challenger, *points], chosen, whole, quality),
-        audit=with_origins(replace(audit, warnings=warnings + audit.warnings), registered),
+        audit=with_origins(
+            replace(audit, warnings=[*dict.fromkeys(warnings + audit.warnings)]), registered
+        ),
         review=review,
         aim=aim,
         quality=quality,
@@ -190,7 +197,7 @@ def _matched(
             f"The challenger is an {whole.new.title}, which cannot be refitted. Give the model "
             "that it was converted from, and convert the result in the same way."
         )
-    if settings.target == "margin" != shared_scale(whole.models[:2], "auto"):
+    if settings.target == "margin" and shared_scale(whole.models[:2], "auto") != "margin":
         raise XstabError("The reasons that are kept are the score's own, so leave out `target`.")
     if len({(model.whole or model).outcome.task for model in whole.models}) > 1:
         raise XstabError("Both models must have two classes, or both more, or both be regressors.")

@@ -6,10 +6,16 @@ import numpy as np
 import pandas as pd
 
 from xstab.audit.counting import Counting
+from xstab.audit.evidence import column_of
 from xstab.config.audit import AuditOptions
 from xstab.data.labels import number_labels
 from xstab.errors import XstabError, about
 from xstab.model.model import Model
+
+DROPPED = (
+    "had a base margin in training, which replaces its intercept. Its scores here are those for a "
+    "base margin of 0, so give it one when you score it."
+)
 
 
 def is_number(model: Model, options: AuditOptions) -> bool:
@@ -19,50 +25,73 @@ def is_number(model: Model, options: AuditOptions) -> bool:
 
 
 def for_one_unit(
-    model: Model, rows: np.ndarray, table: pd.DataFrame, options: AuditOptions, drops: bool | None
+    model: Model, rows: np.ndarray, table: pd.DataFrame, options: AuditOptions, side: int
 ) -> Model:
-    """`drops` says whether its intercept gave way to the offset in training, if that is settled."""
-    with about(model.name):
-        if options.exposure is None and options.offset is None:
-            if model.offsets and not options.ignore_offset:
-                raise XstabError(
-                    "It was fitted with an exposure or an offset, and cannot be judged without. "
-                    "Name that column as `exposure` or `offset`, or else set `ignore_offset`."
-                )
-            return model
-        if model.outcome.is_multiclass:
-            raise XstabError("It has several classes, so no one exposure or offset applies to it.")
-        if options.exposure is not None and not model.outcome.is_number:
-            raise XstabError("An `exposure` multiplies a number, and it predicts a class.")
-        if not (model.outcome.is_number or model.logistic):
-            raise XstabError("It has no log-odds to which an `offset` could be added.")
-    model = replace(model, warnings=tuple(w for w in model.warnings if w not in model.offsets))
-    if drops is None:
-        drops = options.offset is not None or _took_exposure(model, rows, table, options)
-    if not (model.intercept and drops):
+    """`side` is 1 for the new model, and 0 for any other."""
+    is_given = (options.exposure, options.offset) != (None, None)
+    if is_given:
+        role = "offset" if options.exposure is None else "exposure"
+        column_of(table, getattr(options, role), f"the {role}")
+        with about(model.name):
+            _check_link(model, options)
+        model = replace(model, warnings=tuple(w for w in model.warnings if w not in model.offsets))
+    elif model.offsets and not options.ignore_offset:
+        raise XstabError(
+            f"{model.name.capitalize()}: It was fitted with an exposure or an offset, and cannot "
+            "be judged without. Name that column as `exposure` or `offset`, or else set "
+            "`ignore_offset`."
+        )
+    took = options.took_base_margin(side)
+    if not model.intercept or (took is None and not is_given):
         return model
-    note = (
-        "is taken to have had the offset as its `base_margin`, which replaces its intercept. "
-        "Its scores here are those for a `base_margin` of 0."
-    )
-    return replace(model.without_intercept(), notes=(*model.notes, note))
+    if took is None and (took := _by_outcomes(model, rows, table, options)) is None:
+        took = options.exposure is None or _by_leaves(model, rows)
+        guess = (
+            f"is taken to have been fitted {'with' if took else 'without'} a base margin, which "
+            "XGBoost does not record. If that is wrong, so are all its scores. Say which, as "
+            "`base_margin`."
+        )
+        model = replace(model, warnings=(*model.warnings, guess))
+    return replace(model.without_intercept(), notes=(*model.notes, DROPPED)) if took else model
 
 
-def _took_exposure(
+def _check_link(model: Model, options: AuditOptions) -> None:
+    if model.outcome.is_multiclass:
+        raise XstabError("It has several classes, so no one exposure or offset applies to it.")
+    if options.exposure is not None and not model.outcome.is_number:
+        raise XstabError("An `exposure` multiplies a number, and it predicts a class.")
+    is_plain = not (model.margin or model.power or model.interface.kind != "estimator")
+    if options.offset is not None and not (model.link or (model.outcome.is_number and is_plain)):
+        raise XstabError(
+            "An `offset` is added to the log-odds, to a logarithm or to a plain prediction, and "
+            "its score is not known to be any of those. For a rate, give `exposure`."
+        )
+
+
+def _by_outcomes(
     model: Model, rows: np.ndarray, table: pd.DataFrame, options: AuditOptions
-) -> bool:
-    """Whether it was fitted on counts with that offset, and not on rates with weights.
+) -> bool | None:
+    """Whether its predictions come nearer to the outcomes' total without its intercept."""
+    offsets = Counting.of(table, options).offsets
+    if offsets is None or not (known := table[options.label].notna().to_numpy()).any():
+        return None
+    if model.logistic:  # an offset of log-odds can only have been its base margin
+        return True
+    total = number_labels(table[options.label].dropna()).sum()
+    if model.link != "log":
+        if options.exposure is not None:
+            return False
+        missed = (total - (model.predict(rows) + offsets)[known].sum()) / known.sum()
+    elif total > 0:
+        missed = np.log(total / (model.predict(rows) * np.exp(offsets))[known].sum())
+    else:
+        return None
+    return bool(abs(missed + model.intercept) < abs(missed))
 
-    XGBoost records neither, and its intercept is the mean label either way. So the reading that
-    comes nearer to the outcomes' total is taken. Without outcomes, a model of rates is known by
-    predictions whose mean is about its intercept.
-    """
-    if not model.intercept or model.link != "log":
+
+def _by_leaves(model: Model, rows: np.ndarray) -> bool:
+    """Whether on its training rows the leaves sum to about a mean label, and not to about 0."""
+    if model.link != "log" or not (model.native and model.margin):
         return False
-    rates, counting = model.predict(rows), Counting.of(table, options)
-    if counting.offsets is not None and (known := table[options.label].notna().to_numpy()).any():
-        total = number_labels(table[options.label].dropna()).sum()
-        if total > 0:
-            missed = np.log(total / (rates * np.exp(counting.offsets))[known].sum())
-            return bool(abs(missed + model.intercept) < abs(missed))
-    return bool(abs(np.log(rates.mean()) - model.intercept) > np.log(2))
+    mean = model.margin(rows[:1])[0] - model.native().values(rows[:1]).sum() - model.intercept
+    return bool(abs(mean - model.intercept) < abs(mean))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.offsets import for_one_unit, is_number
-from xstab.config.audit import SIDES, AuditOptions
+from xstab.config.audit import BASE_MARGINS, SIDES, AuditOptions
 from xstab.data.codec import Codec
 from xstab.data.levels import key
 from xstab.data.rows import Rows, as_frame, as_table, has_names, named
@@ -72,11 +72,11 @@ def match_up(
         placed.append(Placed(model, [position[n] for n in own], [labels[n] for n in own], number))
     codec, matrices, bound = bind(placed, Codec.fit(*tables).in_container_of(rows), tables)
     bound = [
-        for_one_unit(model, matrices[0], table, options, options.dropped_intercepts[int(at == 1)])
+        for_one_unit(model, matrices[0], table, options, int(at == 1))
         for at, model in enumerate(bound)
     ]
-    drops = bound[0].lacks_intercept, bound[1].lacks_intercept
-    options = options.model_copy(update={"dropped_intercepts": drops})
+    settled = BASE_MARGINS[bound[0].lacks_intercept + 2 * bound[1].lacks_intercept]
+    options = options.model_copy(update={"base_margin": settled})  # for any other rows
     reference = options.reference if by_name else matrices[1]
     return replace(
         Matchup.of(bound, codec, matrices[0], reference, options), given=rows, notes=notes

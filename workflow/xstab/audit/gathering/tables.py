@@ -17,7 +17,7 @@ from xstab.store.attributions import KEYS
 FOR_MODELS = (
     *("explainer", "target", "reference", "samples", "background", "task"),
     *("old_columns", "old_missing", "new_missing", "new_columns"),
-    *("exposure", "offset", "ignore_offset"),
+    *("exposure", "offset", "ignore_offset", "base_margin"),
 )
 
 

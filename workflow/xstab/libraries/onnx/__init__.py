@@ -17,6 +17,7 @@ from xstab.model.model import Model, outcome_for
 CLASSIFIERS = ("TreeEnsembleClassifier", "LinearClassifier", "SVMClassifier", "ZipMap")
 REGRESSORS = ("TreeEnsembleRegressor", "LinearRegressor", "SVMRegressor")
 LINES = ("LinearClassifier", "LinearRegressor")
+NO_LOSS = "does not say which deviance it was fitted to. The other's is used, or else Poisson's."
 FIELDS = b"\x12\x1a\x22\x28\x32\x3a\x42"  # one of which follows the version, in the protobuf
 
 
@@ -33,6 +34,7 @@ def read(model: Any) -> Model:
     )
     if not outcome.is_multiclass and not graph.nodes(*CLASSIFIERS) and graph.nodes("Exp"):
         found = replace(found, margin=lambda rows: np.log(graph.tensor(graph.scores)(rows)))
+        found = replace(found, power=np.nan, notes=(NO_LOSS,))
     ensembles, lines = graph.nodes(*ENSEMBLES), graph.nodes(*LINES)
     if ensembles and not lines:
         trees = cache(partial(onnx_trees, graph, ensembles))

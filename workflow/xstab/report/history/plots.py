@@ -77,7 +77,8 @@ def _timeline(history: History) -> Figure:
         if name != quality:
             ax.set_ylim(0, None if name == "decision_changed" else 1.03)
         if name not in (quality, "approval_ratio"):
-            ax.yaxis.set_major_formatter(PercentFormatter(1))
+            ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            ax.locator_params(axis="y", nbins=5, steps=[1, 2, 5, 10])
         ax.set_title(label)
         _name(ax, periods)
     for ax in axes.flat[len(panels) :]:

@@ -56,10 +56,11 @@ class HistorySection:
         return shown_figures(self.folder / "figures")
 
     @property
-    def verdict(self) -> str:
-        return " ".join(self._verdict(self.history.periods[-1]))
+    def findings(self) -> list[str]:
+        newest = self.history.periods[-1]
+        return list(self._findings(newest)) or [f"No reasons of {newest.name} can be compared."]
 
-    def _verdict(self, newest: Period) -> Iterator[str]:
+    def _findings(self, newest: Period) -> Iterator[str]:
         if not newest.steps:
             yield f"{newest.name} is the only version so far, so there is nothing to audit."
             return
@@ -172,7 +173,7 @@ class HistorySection:
     def text(self) -> str:
         tables = [(title, table) for title, table, _ in self.audits]
         tables += [("The mix of main reasons", self.causes)] if tables else []
-        blocks = [f"== {self.name} ==", paragraphs([[self.verdict]])]
+        blocks = [f"== {self.name} ==", paragraphs([[" ".join(self.findings)]])]
         blocks += [f"{title}:\n{plain_table(own.tail(MOST_LINES))}" for title, own in tables]
         blocks.append(paragraphs([[f"Warning: {each}" for each in self.warnings], self.gates]))
         return "\n\n".join(filter(None, [*blocks, f"See {self.folder / PAGE}"]))
@@ -185,7 +186,8 @@ class HistorySection:
         ]
         return markdown.joined(
             f"### The history of {markdown.escaped(self.name)}",
-            f"**{markdown.escaped(self.verdict)}**",
+            f"**{markdown.escaped(self.findings[0])}**",
+            markdown.listed(self.findings[1:]),
             markdown.listed(self.gates),
             *tables,
             markdown.listed(f"Warning: {each}" for each in self.warnings[:MOST_LINES]),

@@ -9,8 +9,10 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup, escape
 
 from xstab.errors import XstabError
+from xstab.metrics.words import CODE
 from xstab.report.shared.captions import CAPTIONS, FIGURE_INDEX
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -26,7 +28,7 @@ def render(template: str, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"embedded": embedded, "cell": cell}
+    environment.filters |= {"embedded": embedded, "cell": cell, "prose": prose}
     return environment.get_template(template).render(**context)
 
 
@@ -34,6 +36,11 @@ def embedded(png: Path | bytes) -> str:
     """A PNG as a data address."""
     content = png if isinstance(png, bytes) else png.read_bytes()
     return "data:image/png;base64," + base64.b64encode(content).decode()
+
+
+def prose(text: str) -> Markup:
+    """A message, with what it has in backticks as code."""
+    return Markup(CODE.sub(r"<code>\1</code>", escape(text)))
 
 
 def cell(value: Any, digits: int = 2) -> str:
