@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from lending import ACTIONS, NUMBERS, before_and_after, in_pipeline, lightgbm, xgboost
 from small_fits import stabilise
+from workspace import Workspace
 
 import xstab
 from xstab.cli.main import main
@@ -59,6 +60,24 @@ def test_a_stabilised_model_is_logged_in_its_flavour(flavour):
     model = getattr(mlflow, flavour).load_model(f"runs:/{run.info.run_id}/model")
     own = rows.loc[result.audit.rows["id"]].drop(columns="bad")
     np.testing.assert_allclose(model.predict_proba(own)[:, 1], result.audit.rows["new_score"], 1e-6)
+
+
+def test_a_history_keeps_a_model_by_its_content(tmp_path):
+    with mlflow.start_run():
+        for model in (OLD, NEW):
+            mlflow.xgboost.log_model(model, **PLAIN, registered_model_name="cards")
+    ROWS.to_csv("rows.csv", index=False)
+    uris = {"a": "models:/cards/1", "b": "models:/cards@champion"}
+    versions = {name: {"model": uri, "rows": "rows.csv"} for name, uri in uris.items()}
+    space = Workspace(tmp_path).write({"histories": {"h": {"adverse": 1, "versions": versions}}})
+    for version in (1, 2):
+        mlflow.MlflowClient().set_registered_model_alias("cards", "champion", version)
+        assert sum(job.rule == "model" for job in space.plan().jobs.values()) == version
+    saved = xstab.load_audit(space.run_here().results / "h/audits/b/previous")
+    np.testing.assert_allclose(
+        saved.rows["new_score"], NEW.predict_proba(ROWS[NUMBERS])[:, 1], 1e-6
+    )
+    assert "New: cards, version 2 (models:/cards@champion)" in saved.statements["MLflow"]
 
 
 def test_mistakes(monkeypatch):

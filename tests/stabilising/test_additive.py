@@ -94,12 +94,11 @@ def test_a_refit_is_of_the_same_class_and_honours_exact_plans(kind, tmp_path):
     rows = ROWS.loc[result.audit.rows["id"]]
     np.testing.assert_allclose(risk(model, rows), result.audit.rows["new_score"], atol=1e-12)
     kept = [side["same_reasons"].value for side in result.review.values()]
-    assert kept[0] < kept[1]
     points = overshot(advice, applicants, count=40)
     worst = pd.Series(risk(model, points)).groupby(np.arange(len(points)) // 40)
     assert (worst.max() >= result.threshold).sum() == result.plans["broken"]
-    # A scorecard has only one number a column to move.
-    assert not result.plans["broken"] or kind == "scorecard"
+    # With only one number a column to move, a scorecard cannot do both in full.
+    assert (kept[0] < kept[1] and not result.plans["broken"]) or kind == "scorecard"
     assert result.qualities["result"].value > result.qualities["old"].value - 0.01
     assert b"xstab" not in (tmp_path / "model.joblib").read_bytes()
     if kind == "ebm":
@@ -143,7 +142,8 @@ def test_a_scorecard_in_points_keeps_its_bins_order_and_its_table_tells_the_trut
         else card.score(rows) <= result.threshold
     )
     assert (declined == (result.audit.rows["new_decision"] == "declined")).all()
-    assert result.qualities["challenger"].value > 0.75
+    kept = [side["same_reasons"].value for side in result.review.values()]
+    assert result.qualities["challenger"].value > 0.75 and kept[0] < kept[1]
 
     # So many points mean the odds that they meant, but for rounding.
     line = np.polyfit(new.decision_function(rows), new.score(rows), 1)

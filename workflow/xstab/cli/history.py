@@ -15,7 +15,7 @@ from xstab.config.load import check_folder_names
 from xstab.errors import XstabError, listing
 from xstab.store.atomic import atomic
 
-DEFAULT = "versions"  # the name of a history that is started without one
+DEFAULT = "history"  # the name of a history that is started without one
 OWN = ("adverse", "threshold", "label")  # a version may differ from its history in these
 
 
@@ -46,16 +46,16 @@ def main(arguments: Sequence[str]) -> int:
     path = args.config.expanduser().resolve()
     text = _text_of(path)
     config = yaml.safe_load(text) or {}
-    histories = {str(name): own for name, own in (config.get("histories") or {}).items()}
+    histories = {str(name): own for name, own in _block(config, "histories").items()}
     if not args.history and len(histories) > 1:
         raise XstabError(f"{path.name} has the histories {listing(histories)}. Give --history.")
     name = args.history or next(iter(histories), DEFAULT)
-    earlier = histories.get(name) or {}
-    versions = earlier.get("versions") or {}
+    earlier = _block(histories, name)
+    versions = _block(earlier, "versions")
     if args.name in map(str, versions):
         raise XstabError(f"The history '{name}' already has a version '{args.name}'.")
     check_folder_names([*map(str, versions), args.name], "version", f"{name}/audits/", ())
-    check_folder_names([*(config.get("studies") or ()), name], "history")
+    check_folder_names([*map(str, _block(config, "studies")), name], "history")
 
     version: dict[str, Any] = {"model": _model(args.model, path), "rows": _path(args.rows, path)}
     if args.advice:
@@ -79,6 +79,12 @@ def main(arguments: Sequence[str]) -> int:
         print("Give that history its `adverse`, which is the class that leads to a decline.")
     print("Next: xstab run" + ("" if args.config == Path("config.yaml") else f" {args.config}"))
     return 0
+
+
+def _block(within: dict[str, Any], key: str) -> dict[Any, Any]:
+    if not isinstance(found := within.get(key) or {}, dict):
+        raise XstabError(f"In the config, `{key}` must have names with their settings.")
+    return found
 
 
 def _text_of(path: Path) -> str:

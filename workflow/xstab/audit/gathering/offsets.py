@@ -12,6 +12,7 @@ from xstab.data.labels import number_labels
 from xstab.errors import XstabError, about
 from xstab.model.model import Model
 
+FAR = 0.2  # in logarithms
 DROPPED = (
     "had a base margin in training, which replaces its intercept. Its scores here are those for a "
     "base margin of 0, so give it one when you score it."
@@ -45,7 +46,7 @@ def for_one_unit(
     if not model.intercept or (took is None and not is_given):
         return model
     if took is None and (took := _by_outcomes(model, rows, table, options)) is None:
-        took = options.exposure is None or _by_leaves(model, rows)
+        took = options.exposure is None or _by_covers(model)
         guess = (
             f"is taken to have been fitted {'with' if took else 'without'} a base margin, which "
             "XGBoost does not record. If that is wrong, so are all its scores. Say which, as "
@@ -89,9 +90,13 @@ def _by_outcomes(
     return bool(abs(missed + model.intercept) < abs(missed))
 
 
-def _by_leaves(model: Model, rows: np.ndarray) -> bool:
-    """Whether on its training rows the leaves sum to about a mean label, and not to about 0."""
-    if model.link != "log" or not (model.native and model.margin):
+def _by_covers(model: Model) -> bool:
+    """Whether its training began far from the mean label, which is where its intercept lies.
+
+    A root's cover is a sum of Hessians, and under a log link that moves with the mean prediction.
+    """
+    if model.link != "log" or not model.trees:
         return False
-    mean = model.margin(rows[:1])[0] - model.native().values(rows[:1]).sum() - model.intercept
-    return bool(abs(mean - model.intercept) < abs(mean))
+    nodes = model.trees().nodes
+    first, last = nodes.cover[nodes.roots[[0, -1]]]
+    return bool(abs(np.log(first / last)) > FAR)
