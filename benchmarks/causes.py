@@ -5,7 +5,7 @@ from collections import Counter
 from noise import RECIPES, fitted, table
 
 from xstab.config.audit import AuditOptions
-from xstab.history.alone import explained_alone
+from xstab.history.alone import at_home, explained_alone
 from xstab.history.mix import main_reasons, split
 from xstab.seeds import stream
 
@@ -21,11 +21,11 @@ def cause(changed: str, trial: int) -> str:
     if changed in ("The applicants", "Both"):
         rows["x1"] += SHIFT
     old = fitted(RECIPES[0], trial % 10)
-    last = main_reasons(explained_alone(old, home, None, OPTIONS))
-    before = now = main_reasons(explained_alone(old, rows, home, OPTIONS))
-    if changed in ("The model", "Both"):
-        new = fitted(RECIPES[0], trial % 10, planted=True)
-        now = main_reasons(explained_alone(new, rows, None, OPTIONS))
+    new = fitted(RECIPES[0], trial % 10, planted=True) if changed in ("The model", "Both") else old
+    last, before, now = (
+        main_reasons(explained_alone(model, own, at_home(model, home, OPTIONS)))
+        for model, own in ((old, home), (old, rows), (new, rows))
+    )
     return split(last, before, now, stream(trial, "mix")).cause
 
 

@@ -136,9 +136,8 @@ class Workspace:
     def run_here(self, until="plot"):
         """Run the jobs without Snakemake, and so import torch only once. `None` runs them all."""
         plan = self.plan()
-        later = {"plot": ("plot", "report"), "report": ("report",), "gate": ("gate",)}.get(
-            until, ()
-        )
+        stages = ("plot", "report", "gate")
+        later = stages[stages.index(until) :] if until else ()
         with chdir(self.folder), mock.patch.dict(os.environ):
             record.begin(plan)
             for job in plan.jobs.values():  # a job is planned after its inputs

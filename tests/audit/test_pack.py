@@ -103,8 +103,12 @@ TWINS = range(2, 7)
 LACKING = {
     "It takes 5 twins or more, and not 4": lambda: {"twins": map(seeded, TWINS[:4])},
     "It takes 100 rows or more": lambda: {"twins": map(seeded, TWINS), "rows": ROWS[:150]},
+    "within 20 points of the twins' mean": lambda: {
+        "twins": [*map(seeded, TWINS), seeded(9, 60)],
+        "rows": applications(1200, 2)[0],
+    },
     "nearer to each other": lambda: {"twins": [seeded(9, 60)] * 5},
-    "predict the outcomes much worse": lambda: {
+    "predict the outcomes worse": lambda: {
         "twins": [seeded(n, 25) for n in TWINS],
         "label": "bad",
     },
@@ -158,6 +162,15 @@ def test_a_narrow_miss_says_how_many_rows_would_do():
 def test_a_gain_is_never_rounded_across_zero():
     shown = [number(value, "+z.3f") for value in (-0.00024, 0.00004, -0.0126, -1e-9, 0)]
     assert shown == ["-0.0002", "+0.00004", "-0.013", "+0.000", "+0.000"]
+
+
+def test_no_figure_is_rounded_onto_a_limit_that_it_misses():
+    changed = audit().summary["decision_changed"].value  # a whole number of five-hundredths
+    result = audit(ROWS[:-1], fail_under={"same_decision": 1 - changed})
+    found = result.summary["decision_changed"].value
+    assert not result.passed and f"{found:.1%}" == f"{changed:.1%}"
+    for text in (str(result), result.to_markdown(), result.to_html()):
+        assert f"{found:.2%}" in text
 
 
 def test_reason_codes_with_only_a_header(tmp_path):

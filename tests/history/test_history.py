@@ -61,8 +61,8 @@ def test_the_mix_is_split_between_the_model_and_the_rows(space):
     moved = (mix.loc["Q3", "share"] - mix.loc["Q2", "share"]).tolist()
     assert mix.loc["Q3", "from_rows"].tolist() == pytest.approx(moved)
 
-    # Q3 has the reference group of Q2, in which its model was shipped.
-    own, home, later = model(space, 2), rows(space, 2), rows(space, 3)
+    # The reference group is of the first period.
+    own, home, later = model(space, 2), rows(space, 1), rows(space, 3)
     group = home[own.predict_proba(home[NUMBERS])[:, 1] < 0.45]
     asked = {"adverse": 1, "threshold": 0.45, "reference": group, "reasons": {NASTY: ["late"]}}
     letters = xstab.compare(own, own, later, **asked).rows.query("old_decision == 'declined'")
@@ -105,6 +105,26 @@ def test_a_new_version_leaves_the_others_jobs_as_they_are(space, tmp_path):
     assert {name for name in later if "@" in name} == {f"audit-cards@Q{n}@previous" for n in (2, 3)}
 
 
+def test_a_model_in_another_file_moves_nothing_and_a_new_column_stops_nothing(space, tmp_path):
+    shutil.copytree(space.folder, tmp_path, dirs_exist_ok=True, ignore=lambda *_: ["results"])
+    model(space, 1).save_model(tmp_path / "v1.ubj")
+    wider = rows(space, 2).assign(extra=lambda own: own["income"] ** 2)
+    xgboost().fit(wider[[*NUMBERS, "extra"]], wider.pop("bad")).save_model(tmp_path / "v3.json")
+    wider.to_csv(tmp_path / "q4.csv", index=False)
+    versions = {"a": VERSIONS["Q1"], "b": {"model": "v1.ubj", "rows": "q3.csv", "advice": "advice"}}
+    versions |= {
+        "c": {"rows": "q3.csv"},
+        "d": {"model": "v3.json", "rows": "q4.csv", "label": None},
+    }
+    settings = config(versions=versions, baseline="d", fail_under={"auc_gain": 0})
+    found = Results(Workspace(tmp_path).write(settings).run_here().results).history()
+    b, c, d = found.periods[1:]
+    assert (b.split.size("from_model"), b.split.cause) == (0, "rows")
+    assert "extra" in d.problem and d.plans["problem"].notna().all() and not found.passed
+    assert "The issued plans are left out" in d.steps["previous"].warnings[0]  # they are b's
+    assert not c.steps["previous"].gates
+
+
 @needs_browser
 def test_the_page_reads_on_a_phone_and_in_print_and_its_links_lead_to_the_audits(space):
     def in_print(frame):
@@ -136,6 +156,8 @@ def test_the_page_reads_on_a_phone_and_in_print_and_its_links_lead_to_the_audits
         ({"treshold": 0.2}, "Did you mean 'threshold'"),
         ({"new_threshold": 0.2}, "Give the history, or a version, its `threshold`"),
         ({"fail_under": {"same_reason": 0.9}}, "Did you mean 'same_reasons'"),
+        ({"group": None, "fail_under": {"approval_ratio": 0.8}}, "needs groups"),
+        ({"versions": {"Q1": VERSIONS["Q1"]}, "fail_under": {"sense": 1}}, "no metric 'sense'"),
         ({"explainer": "shap"}, "The explainer cannot be 'shap'"),
         ({"versions": {1.1: VERSIONS["Q1"]}}, "Put that name in quotes"),
         ({"versions": {"../up": VERSIONS["Q1"]}}, "names a folder"),

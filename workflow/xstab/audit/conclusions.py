@@ -107,7 +107,7 @@ def _settings(audit: Audit) -> dict[str, Any]:
     own: dict[str, Any] = {"k": audit.k, "max_reasons": audit.most}
     own |= {name: getattr(audit.options, name) for name in ("label", "gate_on", "page_rows")}
     if audit.evidence.twins:
-        own["noise_lacks"] = too_little(audit)
+        own["noise_lacks"] = too_little(audit, figures_in("twins"))
     if audit.options.about:
         own["about"] = audit.options.about
     return sides | dict.fromkeys(OF_MODELS) | audit.evidence.settings | own

@@ -45,12 +45,12 @@ class Explained:
     def threshold(self) -> float | None:
         return self.policy.threshold if self.policy else None
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, **header: Any) -> None:
         """Write one Parquet file."""
         keys = pd.DataFrame({"id": self.ids.array, "score": self.scores, "declined": self.declined})
         table = keys.join(pd.DataFrame(self.values, columns=self.reasons).add_prefix(PREFIX))
         policy = asdict(self.policy) if self.policy else None
-        write_frame(table, path, holds="explained", policy=policy)
+        write_frame(table, path, holds="explained", policy=policy, **header)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -11,7 +11,7 @@ from xstab.audit.figures import approvals, groups, noise, outcomes
 from xstab.audit.figures.noise import Floor, beyond_noise
 from xstab.audit.figures.reasons import REPLACEMENT
 from xstab.audit.figures.table import FIGURES, figures_in
-from xstab.audit.gate import Check, gated, judges_interval
+from xstab.audit.gate import Check, form_beside, gated, judges_interval
 from xstab.config.audit import SIDES
 from xstab.errors import XstabError, listing
 from xstab.metrics.intervals import Measure
@@ -88,6 +88,10 @@ class Findings:
     def beyond_noise(self) -> bool | None:
         """Whether reasons change more than under the twins. None if there are too few to tell."""
         return beyond_noise(self.noise)
+
+    def form(self, name: str, usual: str | None = None) -> str:
+        """For `with_interval`. It never rounds the figure onto its gate's limit, or across it."""
+        return form_beside(self.gates, name, usual or FIGURES[name].form)
 
     @property
     def passed(self) -> bool:

@@ -1,7 +1,7 @@
 """Limits that a comparison must keep to, for CI."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 
@@ -42,7 +42,9 @@ class Check:
     def cure(self) -> str:
         """What to do if it is missed."""
         if self.lacks or math.isnan(self.value):
-            return f"give the audit enough to measure {self.metric} on."
+            figure = gated()[self.metric]
+            needed = "outcomes" if figure.needs_label else "plans" if figure.of_plans else "rows"
+            return f"give the audit {'that evidence' if self.lacks else needed} for {self.metric}."
         if self.bound is None or not self._keeps(self.value):
             return gated()[self.metric].cure
         enough, room = float(FEW_ROWS), abs(self.value - self.limit)
@@ -85,6 +87,18 @@ class Check:
 
     def _shown(self, value: float) -> str:
         return f"{value:.10g}" if round(value, 3) == round(self.limit, 3) else f"{value:.3f}"
+
+
+def form_beside(gates: Iterable[Check], name: str, form: str) -> str:
+    """A format for a figure, with as many digits as keep it on its side of any gate's limit."""
+    digits = usual = 3 if form == "%" else int(form[-2])
+    for gate in (g for g in gates if name in (g.metric, gated()[g.metric].name)):
+        gaps = [abs(value - gate.limit) for value in (gate.value, gate.bound) if value is not None]
+        while any(ROUNDING < gap <= 0.5 * 10**-digits for gap in gaps) and digits < 9:
+            digits += 1
+    if digits == usual:
+        return form
+    return f".{digits - 2}%" if form == "%" else f"{form[:-2]}{digits}f"
 
 
 def unchanged(measures: dict[str, Measure]) -> dict[str, Measure]:

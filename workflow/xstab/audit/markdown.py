@@ -21,7 +21,7 @@ def as_markdown(audit: Findings, title: str, verdict: str, *, cures: bool = True
     figures = []
     for figure in (FIGURES[name] for name in SHOWN):
         if (found := audit.summary.get(figure.name, UNDEFINED)).rows:
-            value, ends = in_parts(found, figure.form)
+            value, ends = in_parts(found, audit.form(figure.name))
             figures.append((figure.title(), value, ends or ""))
     return joined(
         f"### {title}",
@@ -29,7 +29,7 @@ def as_markdown(audit: Findings, title: str, verdict: str, *, cures: bool = True
         listed(f"{topic}: {text}" for topic, text in facts(audit.settings).items()),
         table(("Figure", "Value", "95% interval"), figures),
         listed(map(str, audit.gates)),
-        (cures and next_step(audit)) or "",
+        (cures and next_step(audit.gates)) or "",
         listed(f"Warning: {each}" for each in audit.warnings[:MOST_LINES]),
     )
 

@@ -2,23 +2,23 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from xstab.audit.figures.noise import DECIDING
 from xstab.audit.figures.table import MOVES, figures_in
 from xstab.audit.findings import Findings
+from xstab.audit.gate import Check
 from xstab.config.about import facts
 from xstab.errors import counted
 from xstab.explainers.native import NATIVE
 from xstab.metrics.intervals import UNDEFINED, Measure
-from xstab.metrics.words import capital, metric_name, percent, with_interval
+from xstab.metrics.words import capital, metric_name, number, percent, with_interval
 
 NOT_MEASURED = (
     "Advice was not measured. That takes the actions which an applicant can take, or the plans "
     "that were issued."
 )
 LEADING_GAINS = ("auc_gain", "deviance_gain", "r2_gain")
-BY_THE_LIBRARY = ("native_agreement", "native_reasons_changed")
 
 
 def verdict(result: Findings) -> str:
@@ -26,7 +26,7 @@ def verdict(result: Findings) -> str:
     main = result.summary["main_reason_changed"]
     parts = ["No reasons can be compared."]
     if main.rows:
-        share = percent(main.value)
+        share = number(main.value, result.form("main_reason_changed"))
         noise = {
             True: "Reasons change more than retraining alone changes them.",
             False: "Reasons change no more than retraining alone could change them.",
@@ -35,7 +35,8 @@ def verdict(result: Findings) -> str:
         rows = "the rows that both models decline" if result.decides else "the rows"
         parts = [f"The main reason changes for {share} of {rows}.", noise]
     if (plans := result.summary.get("plans_honoured", UNDEFINED)).rows:
-        parts.append(f"The new model honours {percent(plans.value)} of the plans.")
+        shown = number(plans.value, result.form("plans_honoured"))
+        parts.append(f"The new model honours {shown} of the plans.")
     if gain := next(filter(None, map(result.summary.get, LEADING_GAINS)), None):
         verb = "rank" if "auc_gain" in result.summary else "predict"
         quality = "better" if gain.ci_low > 0 else "worse" if gain.ci_high < 0 else None
@@ -67,9 +68,10 @@ def findings(result: Findings) -> list[str]:
         who = counted(main.rows, "row")
         if result.decides:
             who += " that both models decline"
+        first = with_interval(main, result.form("main_reason_changed"))
         lines.append(
-            f"Of the {who}, {with_interval(main, '%')} get a different main reason, and "
-            f"{with_interval(summary['reasons_changed'], '%', 'ends')} a different set of reasons."
+            f"Of the {who}, {first} get a different main reason, and "
+            f"{_shown(result, 'reasons_changed')} a different set of reasons."
         )
     for swap in result.replacements.head(1).itertuples():
         kind = "main reason" if swap.kind == "main" else "reason"
@@ -81,7 +83,8 @@ def findings(result: Findings) -> list[str]:
     for figure in figures_in("summary"):
         if figure.sentence and (found := summary.get(figure.name, UNDEFINED)).rows:
             words = {"name": figure.name, "title": figure.title(result.settings["k"])}
-            words["shown"] = with_interval(found, figure.form, "ends")
+            words["shown"] = _shown(result, figure.name)
+            words["alone"] = number(found.value, result.form(figure.name))
             lines.append(figure.sentence.format_map(result.counts | vars(found) | words))
     return [
         *lines,
@@ -94,21 +97,27 @@ def findings(result: Findings) -> list[str]:
     ]
 
 
+def _shown(result: Findings, name: str) -> str:
+    return with_interval(result.summary[name], result.form(name), "ends")
+
+
 def _by_the_library(result: Findings) -> Iterator[str]:
-    same, changed = (result.summary.get(name, UNDEFINED) for name in BY_THE_LIBRARY)
+    same = result.summary.get("native_agreement", UNDEFINED)
+    shown = number(same.value, result.form("native_agreement"))
     if same.rows and result.settings["explainer"] == NATIVE:
         yield "These are the library's own reasons."
     elif same.rows:
         yield (
             f"By the library's own contributions (native), the old model has the same set as here "
-            f"for {percent(same.value)} of {counted(same.rows, 'row')}, and "
-            f"{with_interval(changed, '%', 'ends')} of the sets change."
+            f"for {shown} of {counted(same.rows, 'row')}, and "
+            f"{_shown(result, 'native_reasons_changed')} of the sets change."
         )
 
 
 def _moves(result: Findings) -> Iterator[str]:
     if set(MOVES) <= set(result.summary):
-        shares = (f"{by:.0%} for {percent(result.summary[n].value)}" for n, by in MOVES.items())
+        shown = {name: number(result.summary[name].value, result.form(name)) for name in MOVES}
+        shares = (f"{by:.0%} for {shown[name]}" for name, by in MOVES.items())
         yield "The prediction moves by more than {} of the rows, {} and {}.".format(*shares)
 
 
@@ -116,7 +125,7 @@ def _advice(result: Findings) -> Iterator[str]:
     if not (found := result.summary.get("plans_honoured")):
         yield from [NOT_MEASURED] if result.decides else []
     elif found.rows:
-        shown = with_interval(found, "%", "ends")
+        shown = _shown(result, "plans_honoured")
         text = f"The new model approves {shown} of the {found.rows:,} plans (plans_honoured)."
         if (broken := result.broken_plans) is not None and len(broken):
             scores, threshold = broken["new_score"], result.settings["new"]["threshold"]
@@ -156,9 +165,10 @@ def chance(result: Findings) -> str:
 def _outcomes(result: Findings) -> Iterator[str]:
     for name, old, new, *change in result.outcomes.itertuples(index=False):
         form = ".5f" if name == "deviance" and old < 10 else ".3f"  # rare claims move it little
+        gain = f"{name.removesuffix('_error')}_gain"
         yield (
             f"{capital(metric_name(name))} goes from {old:{form}} to {new:{form}}, by "
-            f"{with_interval(Measure(*change), f'+z{form}', 'ends')}."
+            f"{with_interval(Measure(*change), result.form(gain, f'+z{form}'), 'ends')}."
         )
     for name in ("newly_declined", "newly_approved"):
         if (rate := result.outcome_rates.get(name)) and rate.rows:
@@ -190,7 +200,7 @@ def _approvals(result: Findings) -> Iterator[str]:
         yield (
             f"Of the groups of '{column}', the new model approves '{least['group']}' least, at "
             f"{percent(least['new_rate'])}. Its ratio to the highest rate is "
-            f"{with_interval(ratio, '.3f', 'ends')}{before}."
+            f"{with_interval(ratio, result.form('approval_ratio'), 'ends')}{before}."
         )
 
 
@@ -214,9 +224,9 @@ def trust(result: Findings) -> str:
     )
 
 
-def next_step(result: Findings) -> str | None:
+def next_step(gates: Iterable[Check]) -> str | None:
     """The cure for each missed gate."""
-    cures = dict.fromkeys(gate.cure for gate in result.gates if not gate.passed)
+    cures = dict.fromkeys(gate.cure for gate in gates if not gate.passed)
     return "Next step: " + " Also, ".join(cures) if cures else None
 
 
@@ -246,7 +256,7 @@ def as_text(result: Findings) -> str:
         ],
         [f"Note: {note}" for note in notes(result)],
         [f"Warning: {warning}" for warning in result.warnings],
-        [*map(str, result.gates), *filter(None, [next_step(result)])],
+        [*map(str, result.gates), *filter(None, [next_step(result.gates)])],
     ]
     return paragraphs(blocks)
 

@@ -62,7 +62,9 @@ def main(arguments: Sequence[str]) -> int:
         version["advice"] = [_path(each, path) for each in args.advice]
     given = {key: value for key in OWN if (value := getattr(args, key)) is not None}
     if earlier:
-        version |= {key: value for key, value in given.items() if value != earlier.get(key)}
+        version |= {
+            key: value for key, value in given.items() if str(value) != str(earlier.get(key))
+        }
     whole = (earlier or given) | {"versions": versions | {args.name: version}}
     parse_history(name, whole)
     if earlier:

@@ -1,6 +1,7 @@
 """`native`: the path-dependent values that a library gives for its own trees."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +10,7 @@ import numpy as np
 from xstab.errors import XstabError
 from xstab.explainers.contract import adding_up
 from xstab.explainers.ladder import SCALES, Engine, Method
-from xstab.model.checks import NO_OWNER, checked_trees, every_owner
+from xstab.model.checks import NO_OWNER, checked_trees, every_owner, thinned
 from xstab.model.model import Model
 from xstab.model.native import Native
 from xstab.model.scorer import FLOAT32, Scorer, Untrusted
@@ -33,9 +34,17 @@ def has_trees(model: Model, probe: np.ndarray) -> bool:
 
 
 def by_libraries(
-    models: Sequence[Model], table: np.ndarray, probe: np.ndarray, target: str = "auto"
+    models: Sequence[Model],
+    table: np.ndarray,
+    probe: np.ndarray,
+    target: str = "auto",
+    *,
+    quickly: bool = False,
 ) -> Method:
-    """Each model's values are on the scale of its own leaves. `table` has all the rows."""
+    """Each model's values are on the scale of its own leaves. `table` has all the rows.
+
+    With `quickly`, xstab works the values out itself, wherever that gives the library's on some.
+    """
     summed = [_summed(model, probe) for model in models]
     scales = list(dict.fromkeys(scale for _, scale in summed))
     if target not in ("auto", scales[0], "margin" if scales[0] == "log_odds" else "auto"):
@@ -56,7 +65,10 @@ def by_libraries(
                 owners = every_owner(own.cells, np.vstack([table, probe]), model.columns, used)
         except Untrusted as error:
             raise _refusal(model, error) from None
-        engines.append(_engine(model, replace(own, owners=owners), probe, notes))
+        engine = _engine(model, replace(own, owners=owners), probe, notes)
+        engines.append(
+            _sped_up(engine, model, table, probe) if quickly and model.native else engine
+        )
     return Method(NATIVE, scales[0], engines, notes, needs_background=False)
 
 
@@ -96,6 +108,16 @@ def _engine(model: Model, own: Native, probe: np.ndarray, notes: list[str]) -> E
         return values[:-1, 1:].T
 
     return Engine("native", run, max(100, CELLS_AT_ONCE // probe.shape[1]), exact=True)
+
+
+def _sped_up(theirs: Engine, model: Model, table: np.ndarray, probe: np.ndarray) -> Engine:
+    with suppress(Untrusted):
+        if model.trees and (own := _worked_out(model, table, probe)).owners is not None:
+            ours, some = _engine(model, own, probe, []), thinned(table, USED_ROWS)
+            wanted = theirs(some, some[:0])
+            if np.abs(ours(some, some[:0]) - wanted).max() <= 1e-5 * np.abs(wanted).max():
+                return ours
+    return theirs
 
 
 def _used(model: Model, own: Native, rows: np.ndarray) -> np.ndarray:

@@ -15,18 +15,19 @@ from xstab.config.audit import AuditOptions
 from xstab.errors import XstabError
 
 
-def explained_alone(
-    model: Any, rows: pd.DataFrame, home: pd.DataFrame | None, options: AuditOptions
-) -> Explained:
-    """The reference group is taken from `home`, if those are other rows.
+def at_home(model: Any, home: pd.DataFrame, options: AuditOptions) -> AuditOptions:
+    """The options with a fixed reference group, which is taken from these rows.
 
     A row's reasons then depend on that row alone, whichever period it comes in.
     """
-    if home is not None and isinstance(options.reference, str):
-        at_home = _alone(model, home, options)
-        options = at_home.options.model_copy(
-            update={"reference": home.iloc[at_home.group.positions]}
-        )
+    if not isinstance(options.reference, str):
+        return options
+    found = _alone(model, home, options)
+    return found.options.model_copy(update={"reference": home.iloc[found.group.positions]})
+
+
+def explained_alone(model: Any, rows: pd.DataFrame, options: AuditOptions) -> Explained:
+    """Only the rows that it declines have values."""
     matchup = _alone(model, rows, options)
     return Explained(
         ids=identify(rows, options)[0],

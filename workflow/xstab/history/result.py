@@ -14,6 +14,7 @@ from xstab.audit.gate import Check, unchanged
 from xstab.history.mix import Split, main_reasons, split
 from xstab.metrics.intervals import Measure, share_of
 from xstab.seeds import stream
+from xstab.store.folder import header_of
 from xstab.store.header import decode
 from xstab.store.tables import read_frame
 
@@ -44,6 +45,7 @@ class Period:
     split: Split | None
     steps: dict[str, Step]  # by what it is against: "previous", and "first" if it is after that
     plans: pd.DataFrame  # by the version that issued them: `plans`, `honoured` and any `problem`
+    problem: str | None  # why its reference group is not of the first period
 
     @property
     def audits(self) -> list[Step]:
@@ -134,8 +136,11 @@ def load_history(results: Path, manifest: dict[str, Any]) -> History:
             steps = {n: _step(results, line[n], earlier[n]) for n in AGAINST if n in line}
         plans = read_frame(results / line["plans"])[0] if "plans" in line else pd.DataFrame()
         plans = plans.set_axis(line["issuers"])
+        problem = header_of(results / line["own"]).get("problem")
         periods.append(
-            Period(line["name"], line["is_new"], len(own.ids), reasons, change, steps, plans)
+            Period(
+                line["name"], line["is_new"], len(own.ids), reasons, change, steps, plans, problem
+            )
         )
     about = {"about": manifest["about"]} if "about" in manifest else {}
     return History(manifest["study"], manifest["baseline"], periods, about)

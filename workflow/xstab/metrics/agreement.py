@@ -3,7 +3,6 @@
 The top-k metrics are those of Meyer et al. (UAI 2023) and Krishna et al. (TMLR 2024).
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,15 +49,16 @@ def signed_rank_agreement(top: TopK) -> np.ndarray:
 
 def rank_correlation(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Spearman's correlation of the magnitudes, with ties at their mean rank."""
-    a, b = (sum(_orders(values), np.zeros(values.shape, np.int16)) for values in (old, new))
-    return _cosine(a.astype(float), b.astype(float))
+    return _cosine(_places(old).astype(float), _places(new).astype(float))
 
 
 def pairwise_rank_agreement(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """The share of feature pairs whose magnitudes are in the same order, or tied in both."""
-    count = old.shape[1]
-    unlike = (a != b for a, b in zip(_orders(old), _orders(new), strict=True))
-    return 1 - sum(unlike, np.zeros(old.shape, np.int16)).sum(axis=1) / (count * (count - 1))
+    a, b = (np.ascontiguousarray(_places(values).T) for values in (old, new))
+    unlike = np.zeros(a.shape, a.dtype)
+    for apart in range(1, len(a)):
+        unlike[apart:] += np.sign(a[apart:] - a[:-apart]) != np.sign(b[apart:] - b[:-apart])
+    return 1 - 2 * unlike.sum(axis=0) / (len(a) * (len(a) - 1))
 
 
 def l2_distance(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -92,10 +92,17 @@ def feature_movement(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     return np.where(undefined(old, new)[:, None], np.nan, np.abs(a - b))
 
 
-def _orders(values: np.ndarray) -> Iterable[np.ndarray]:
-    """For each feature in turn: 1, 0 or -1 as every magnitude is above, at or below its own."""
-    size = np.abs(values)
-    return ((size > own).view(np.int8) - (size < own).view(np.int8) for own in size.T[..., None])
+def _places(values: np.ndarray) -> np.ndarray:
+    """How many of a row's magnitudes lie below each, less how many lie above."""
+    size, count = np.abs(values), values.shape[1]
+    order = np.argsort(size, axis=1)
+    ordered, at = np.take_along_axis(size, order, axis=1), np.arange(1, count)
+    rises, ends = ordered[:, 1:] != ordered[:, :-1], np.zeros((2, *size.shape), int)
+    ends[0, :, 1:], ends[1, :, 1:] = rises * at, rises[:, ::-1] * at
+    below, above = np.maximum.accumulate(ends, axis=2)
+    places = np.empty(size.shape, np.min_scalar_type(-2 * count))
+    np.put_along_axis(places, order, below - above[:, ::-1], axis=1)
+    return places
 
 
 def _cosine(a: np.ndarray, b: np.ndarray) -> np.ndarray:

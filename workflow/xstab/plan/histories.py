@@ -49,6 +49,7 @@ class HistoryPlanner:
             with _named(f"histories.{history.name}.versions.{name}"):
                 lines.append({"name": name, **self._version(name, names[:at])})
         with _named(f"histories.{history.name}"):
+            self._check()
             about = {"about": self._about(history.about)} if history.about else {}
         manifest: dict[str, Any] = {
             "study": history.name,
@@ -89,12 +90,12 @@ class HistoryPlanner:
         return found | {"is_new": is_new, "issuers": issuers}
 
     def _explained(self, name: str, period: str) -> Job:
-        """A model's reference group stays that of the period in which it was first shipped."""
-        version, rows = self.history.versions[name], self.history.versions[period]
+        versions = self.history.versions
+        version, rows, first = versions[name], versions[period], next(iter(versions.values()))
         work = self._alone(version, rows, (*DECIDING, *EXPLAINING))
         home = self._homes.setdefault(self._identity(version), version)
-        self._add_files(work, {"home": home.rows})
-        work.options["label"] = rows.label or home.label
+        self._add_files(work, {"first": first.rows, "home": home.rows})
+        work.options["label"] = rows.label or first.label or home.label
         label = f"Explaining {name} of {self.history.name} on the rows of {period}"
         fields = self._fields(work, label=label)
         return self.planner.stored("explain_version", "versions:explain", "version", **fields)
@@ -115,18 +116,19 @@ class HistoryPlanner:
         work = self._alone(old, new, history.options)
         self._add_models(work, {"new": new.model} | _numbered("twin", old.twins))
         train = {"train": old.train} if old.train and new.label else {}
-        self._add_files(work, train | _numbered("advice", old.advice))
+        self._add_files(work, train | _numbered("advice", self._advice_in_use(earlier)))
         work.options |= {"new_adverse": new.adverse, "new_threshold": new.threshold}
         work.options |= {"new_columns": new.model_columns, "new_missing": new.model_missing}
         work.options["label"] = new.label
+        if old.twins and old.train:
+            raise XstabError(f"give {earlier} its `twins`, or `train`, but not both.")
         if old.threshold is not None and new.threshold is None:
             raise XstabError(f"{earlier} has a `threshold`, so give this version one too.")
-        if new.label is None and any(each.label for each in history.versions.values()):
+        if new.label is None:
             work.options |= {"weight": None, "bad_label": None}  # its outcomes are still to come
         if history.about or new.about:
             names = {"old": earlier, "new": name, "period": name}
             work.options["about"] = names | self._about(history.about) | self._about(new.about)
-        pkgutil.resolve_name(CHECK)(work.options, work.paths, self.folder)
         return self.planner.published(
             AUDIT.format(history=history.name, version=name, against=against),
             "audit",
@@ -142,6 +144,25 @@ class HistoryPlanner:
             ),
         )
 
+    def _advice_in_use(self, name: str) -> list[str] | None:
+        """A period of plain monitoring goes on with the plans that its model last issued."""
+        names, versions = list(self.history.versions), self.history.versions
+        for each in reversed(names[: names.index(name) + 1]):
+            if self._identity(versions[each]) != self._identity(versions[name]):
+                break
+            if versions[each].advice:
+                return versions[each].advice
+        return None
+
+    def _check(self) -> None:
+        """The options, and gates that no version could measure."""
+        versions = list(self.history.versions.values())
+        work = self._alone(versions[0], versions[0], self.history.options)
+        for key in ("label", "advice", "twins", "train"):
+            work.options[key] = next(filter(None, (getattr(v, key) for v in versions)), None)
+        work.options["train"] = None if work.options["twins"] else work.options["train"]
+        pkgutil.resolve_name(CHECK)(work.options, work.paths, self.folder)
+
     def _alone(self, version: Version, period: Version, keys: Iterable[str]) -> Work:
         """A version as the old model of an audit, on a period's rows, with some of the options."""
         options = {"seed": self.planner.config.seed} | self.history.options
@@ -155,10 +176,9 @@ class HistoryPlanner:
         return work
 
     def _identity(self, version: Version) -> str:
-        settings = version.model_dump(
-            include={"adverse", "threshold", "model_columns", "model_missing"}
-        )
-        return digest.of_json([self._model(str(version.model))[0].name, settings])
+        """Of a model with its way to decline. The class 1 is also called '1'."""
+        rule = str(version.adverse), version.threshold, version.model_columns, version.model_missing
+        return digest.of_json([self._model(str(version.model))[0].name, rule])
 
     def _model(self, given: str) -> tuple[Job, dict[str, str]]:
         """With what MLflow knows of it, if it comes from there."""

@@ -15,7 +15,7 @@ from xstab.audit.gathering.files import Loaded, load_files
 from xstab.config.audit import SIDES, AuditOptions
 from xstab.data.rows import form_of
 from xstab.errors import XstabError, about
-from xstab.history.alone import explained_alone, plans_honoured
+from xstab.history.alone import at_home, explained_alone, plans_honoured
 from xstab.libraries.registry import Registered, downloaded, fetched, is_registered, resolved
 from xstab.plan import digest
 from xstab.plan.job import Job
@@ -52,10 +52,16 @@ def keep(job: Job) -> None:
 
 
 def explain(job: Job) -> None:
+    """The reference group is of the first period, or failing that of the model's own first."""
     with opened(job) as found:
-        (model,), home = resolved({"old": found.parts.pop("old")})[0], found.parts.pop("home", None)
-        rows, options = found.parts.pop("rows"), options_of(job, found)[0]
-        explained_alone(model, rows, home, options).save(job.output)
+        (model,), rows = resolved({"old": found.parts.pop("old")})[0], found.parts.pop("rows")
+        first, home = (found.parts.pop(part, rows) for part in ("first", "home"))
+        options, problem = options_of(job, found)[0], None
+        try:
+            options = at_home(model, first, options)
+        except XstabError as error:
+            options, problem = at_home(model, home, options), str(error)
+        explained_alone(model, rows, options).save(job.output, problem=problem)
 
 
 def honour(job: Job) -> None:
@@ -74,8 +80,9 @@ def opened(job: Job) -> Iterator[Loaded]:
             _check(path, digest.content(path), settings["checksums"][part])
         models = {part: _model(job, part) for part in job.inputs if part != "stamp"}
         files = {part: Path(path) for part, path in job.paths.items()}
-        if settings["checksums"].get("home") == settings["checksums"]["rows"]:
-            del files["home"]
+        for part in ("first", "home"):
+            if settings["checksums"].get(part) == settings["checksums"]["rows"]:
+                del files[part]
         saved = {
             n: files.pop(n) for n in list(files) if n.startswith("advice") and is_saved(files[n])
         }

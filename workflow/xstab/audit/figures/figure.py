@@ -1,7 +1,7 @@
 """The record of a figure, and what a figure is computed from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -39,6 +39,14 @@ class Audit:
                 else over_rows(figure.by_row(self), figure.metric)
             )
         return self._measures[figure.name]
+
+    @cached_property
+    def twins(self) -> list["Audit"]:
+        """The old model against each of its twins."""
+        plain = replace(
+            self.evidence, twins=(), advice=None, by_class=None, recheck=None, expected=()
+        )
+        return [Audit(replace(plain, new=twin), self.options) for twin in self.evidence.twins]
 
     @cached_property
     def codes(self) -> list[np.ndarray]:
@@ -96,7 +104,7 @@ class Figure:
     cure: str = cures.REASONS
     # Why the evidence is too little for its gate to be passed, with what would be enough.
     lacks: Callable[[Audit], str | None] = lambda audit: None
-    sentence: str | None = "{title} ({name}) is {shown}."  # also {value}, {rows} and any count
+    sentence: str | None = "{title} ({name}) is {shown}."  # also {alone}, {rows} and any count
     places: tuple[Place, ...] = USUAL  # those beyond `OVERALL` and "tiles" need `of_rows`
 
     @property

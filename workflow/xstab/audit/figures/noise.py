@@ -1,6 +1,7 @@
 """The update beside the old model's twins: is the change more than chance?"""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from xstab.metrics.intervals import UNDEFINED, Measure, prediction_margin
 DECIDING = ("main_reason_changed", "reasons_changed")
 # With fewer, the limit of chance lies so far out that a real change would stay within it.
 ENOUGH_TWINS, ENOUGH_ROWS = 5, 100
+WIDEST = 0.2  # from the twins' mean to the limit
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,7 @@ def noise_floor(audit: Audit, figures: list[Figure]) -> tuple[pd.DataFrame, dict
     """A line for the update and for each twin, and the floor of each figure."""
     if not audit.evidence.twins:
         return as_table([], figures), {}
-    audits = {"update": audit}
-    for number, twin in enumerate(audit.evidence.twins, start=1):
-        own = replace(
-            audit.evidence,
-            new=twin,
-            twins=(),
-            advice=None,
-            by_class=None,
-            recheck=None,
-            expected=(),
-        )
-        audits[f"twin {number}"] = Audit(own, audit.options)
+    audits = {"update": audit} | {f"twin {n}": own for n, own in enumerate(audit.twins, start=1)}
     found = [[each.measure(f) or UNDEFINED for f in figures] for each in audits.values()]
     lines = [
         (name, int(each.comparable.sum()), *(measure.value for measure in measures))
@@ -78,7 +69,7 @@ def floor(figure: Figure, update: Measure, twins: list[Measure]) -> Floor:
     return Floor(update.value, mean, low, high, float(limit), figure.better)
 
 
-def too_little(audit: Audit) -> str | None:
+def too_little(audit: Audit, figures: list[Figure]) -> str | None:
     """Why an update that is not beyond noise cannot yet be called within it."""
     evidence, old = audit.evidence, audit.old
     if (count := len(evidence.twins)) < ENOUGH_TWINS:
@@ -90,6 +81,12 @@ def too_little(audit: Audit) -> str | None:
         return (
             f"It takes {ENOUGH_ROWS} rows or more to which the old model and each other give "
             f"reasons, and not {rows}."
+        )
+    floors = noise_floor(audit, [figure for figure in figures if figure.name in DECIDING])[1]
+    if (width := max(each.limit - each.mean for each in floors.values())) > WIDEST:
+        return (
+            f"It takes a limit of chance within {100 * WIDEST:.0f} points of the twins' mean, and "
+            f"not {math.ceil(100 * width)}. Check that each is a twin, and add more."
         )
     return None
 

@@ -200,7 +200,7 @@ for each in (
         overall=lambda audit: outcomes.score_stability(audit.evidence, audit.options.seed),
         better="lower",
         cure=cures.SCORES,
-        sentence="The score's population stability index ({name}) is {value:.3f}.",
+        sentence="The score's population stability index ({name}) is {alone}.",
         places=OVERALL,
     ),
     Figure(
@@ -223,7 +223,7 @@ for each in (
         "within_noise",
         Metric("update within noise"),
         overall=_within_noise,
-        lacks=too_little,
+        lacks=lambda audit: too_little(audit, figures_in("twins")),
         places=("gates",),
     ),
     _of_decisions("base_declined", lambda old, _: old, places=("studies",)),

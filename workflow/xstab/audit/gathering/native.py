@@ -26,7 +26,7 @@ def native_values(matchup: Matchup, found: Attributions) -> tuple[list[np.ndarra
         return [], []
     rows, values = matchup.rows[some], np.full((2, *matchup.rows.shape), np.nan)
     try:
-        method = by_libraries(models, rows, probe)
+        method = by_libraries(models, rows, probe, quickly=True)
         values[:, some] = [engine(rows, rows[:0]) for engine in method.engines]
     except XstabError as error:
         return [], [str(error)]

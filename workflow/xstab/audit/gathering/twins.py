@@ -26,7 +26,7 @@ from xstab.seeds import stream
 
 SAME = 0.004  # of the scores' spread: a mean difference that is only a solver's tolerance
 FURTHER = 1.5  # times as far from the old model as from each other: that is not chance alone
-AS_GOOD = 0.8  # of the old model's skill, which a twin must have
+AS_GOOD = 0.9  # of the old model's skill, which a twin must have
 Way = tuple[np.ndarray, dict[str, np.ndarray]]  # labels, and keywords of `fit` with a value a row
 ADVICE = "Retrain it yourself with other seeds, and pass those models as `twins`."
 
@@ -116,7 +116,7 @@ def as_given(matchup: Matchup, outcomes: np.ndarray | None) -> Twins:
             (AS_GOOD * own - theirs) * (outcomes[known] - outcomes[known].mean()), -np.inf, np.inf
         )
         if lost.ci_low > 0 < own @ outcomes[known]:
-            doubts.append("The twins predict the outcomes much worse than the old model")
+            doubts.append("The twins predict the outcomes worse than the old model")
     advice = "so they overstate chance. Retrain its own recipe on its own rows, with other seeds."
     return Twins(matchup.options.twins, "given", [f"{doubt}, {advice}" for doubt in doubts])
 

@@ -4,7 +4,7 @@ import copy
 import json
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -95,8 +95,10 @@ def read(model: Any, missing: float | None = None) -> Model:
 
     second = (-1.0, 1.0) if count_of_classes else (1.0,)
 
+    nodes_of = cache(partial(xgboost_nodes, booster, rounds))
+
     def trees(by_class: Any = second) -> Trees:
-        return Trees.of(xgboost_nodes(booster, rounds, by_class), "log_odds", inputs)
+        return Trees.of(nodes_of(tuple(by_class)), "log_odds", inputs)
 
     def contributions(rows: Any) -> np.ndarray:
         matrix = DMatrix(_plain(rows, booster), missing=code, enable_categorical=True)
@@ -110,7 +112,7 @@ def read(model: Any, missing: float | None = None) -> Model:
         return log_odds_if_two(predict(rows if linear else _plain(rows, booster), margin=True))
 
     def shell() -> Shell:
-        own = [xgboost_nodes(booster, rounds, each) for each in np.eye(count_of_classes or 1)]
+        own = [nodes_of(tuple(each)) for each in np.eye(count_of_classes or 1)]
         return Shell(
             core=model,
             count=count,

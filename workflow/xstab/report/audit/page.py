@@ -28,7 +28,7 @@ SWAP_COLUMNS |= {"rows": "Rows", "share": "Share"}
 
 
 def page(result: Findings) -> str:
-    return render("compare.html", **parts(result), next_step=next_step(result))
+    return render("compare.html", **parts(result), next_step=next_step(result.gates))
 
 
 def parts(result: Findings) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def _tiles(result: Findings) -> list[tuple[str, str, str]]:
     tiles = []
     for figure in figures_in("tiles"):
         if (found := result.summary.get(figure.name, UNDEFINED)).rows:
-            value, ends = in_parts(found, figure.form)
+            value, ends = in_parts(found, result.form(figure.name))
             rows = f"on {found.rows:,} {'plans' if figure.of_plans else 'rows'}"
             tiles.append((figure.title(), value, f"({ends}) {rows}" if ends else rows))
         elif figure.of_plans and result.decides:
@@ -154,7 +154,7 @@ def _groups(result: Findings, part: pd.DataFrame) -> pd.DataFrame:
         ends = part.reindex(columns=[figure.name + end for end in ("", "_ci_low", "_ci_high")])
         if ends.notna().any(axis=None):
             columns[figure.name if figure.metric.of_top_k else figure.title()] = [
-                with_interval(Measure(value, low, high, 0), figure.form, "ends")
+                with_interval(Measure(value, low, high, 0), result.form(figure.name), "ends")
                 for value, low, high in ends.to_numpy()
             ]
     return pd.DataFrame(columns)
@@ -162,11 +162,11 @@ def _groups(result: Findings, part: pd.DataFrame) -> pd.DataFrame:
 
 def _approvals(result: Findings) -> dict[str, pd.DataFrame]:
     """By group column. Where there are too many to show, the least approved come first."""
-    found = {}
+    found, forms = {}, {"rate": "%", "ratio": result.form("approval_ratio")}
     for name, part in result.approvals.groupby("column") if len(result.approvals) else ():
         part = part.sort_values("new_rate", kind="stable") if len(part) > MOST_GROUPS else part
         columns = {"Group": part["group"], "Rows": part["rows"]}
-        for side, (what, form) in product(SIDES, {"rate": "%", "ratio": ".3f"}.items()):
+        for side, (what, form) in product(SIDES, forms.items()):
             columns[f"{capital(side)} {what}"] = [
                 with_interval(Measure(value, low, high, 0), form, "ends")
                 for value, low, high in part[[f"{side}_{what}{end}" for end in ENDS]].to_numpy()
@@ -209,7 +209,10 @@ def _advice_holds(result: Findings) -> str | None:
 
 def _metrics(result: Findings) -> pd.DataFrame:
     summary, k = result.summary, result.settings["k"]
-    lines = [(m, with_interval(summary[m], ".3f", "ends"), FIGURES[m].title(k)) for m in AGREEMENT]
+    lines = [
+        (m, with_interval(summary[m], result.form(m, ".3f"), "ends"), FIGURES[m].title(k))
+        for m in AGREEMENT
+    ]
     return pd.DataFrame(lines, columns=["Metric", "Mean (95% interval)", "Meaning"])
 
 

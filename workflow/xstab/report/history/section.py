@@ -10,7 +10,8 @@ from urllib.parse import quote
 import pandas as pd
 
 from xstab.audit import markdown
-from xstab.audit.text import paragraphs
+from xstab.audit.gate import Check, form_beside
+from xstab.audit.text import next_step, paragraphs
 from xstab.config.about import facts, signers
 from xstab.errors import counted
 from xstab.history.result import AGAINST, History, Period
@@ -69,9 +70,9 @@ class HistorySection:
             outcome = f"misses {counted(missed, 'gate')}" if missed else "passes its gates"
             yield f"The newest version, {newest.name}, {outcome}."
         kept = [
-            f"{percent(found.value)} of those of {step.earlier}"
-            for step in newest.audits
-            if (found := step.figures["same_reasons"]).rows
+            f"{shown} of those of {step.earlier}"
+            for against, step in zip(AGAINST, newest.audits, strict=False)
+            if (shown := _shown(newest, against, "same_reasons", "%"))
         ]
         if kept:
             yield f"Of the sets of reasons, {newest.name} keeps {', and '.join(kept)}."
@@ -89,13 +90,18 @@ class HistorySection:
         """The newest version's, with what to do about any that it misses."""
         steps = self.history.periods[-1].audits
         lines = [f"Against {step.earlier}. {gate}" for step in steps for gate in step.gates]
-        cures = dict.fromkeys(g.cure for step in steps for g in step.gates if not g.passed)
-        return [*lines, *(f"Next step: {cure}" for cure in cures)]
+        return [*lines, *filter(None, [next_step(g for step in steps for g in step.gates)])]
 
     @property
     def warnings(self) -> list[str]:
         newest = self.history.periods[-1]
         found = [f"Against {s.earlier}: {each}" for s in newest.audits for each in s.warnings]
+        if moved := next((period for period in self.history.periods if period.problem), None):
+            found.append(
+                f"From {moved.name} on, the mix has reference groups of later periods, so the "
+                "model's part may hold some of the applicants' doing. To prevent that, give a "
+                f"table as `reference`. The first period's rows would not serve. {moved.problem}"
+            )
         problems = self.history.plans.dropna(subset="problem").drop_duplicates("problem")
         return found + [
             f"{line.version} cannot judge the plans of {line.issued_by}. {line.problem}"
@@ -114,11 +120,9 @@ class HistorySection:
         forms |= {name: (head, "%") for name, head in SHARES.items() if has(history, name)}
         columns = {"Version": [period.name for period in periods]}
         for name, (head, form) in forms.items():
-            found = (figure_of(period, against, name) for period in periods)
-            columns[head] = [number(each.value, form) if each.rows else "" for each in found]
+            columns[head] = [_shown(period, against, name, form) for period in periods]
         if len(history.gates):
-            missed = ([g.metric for g in p.steps[against].gates if not g.passed] for p in periods)
-            columns["Gates"] = [f"missed: {', '.join(own)}" if own else "passed" for own in missed]
+            columns["Gates"] = [_outcome(period.steps[against].gates) for period in periods]
         return pd.DataFrame(columns)
 
     @property
@@ -129,7 +133,7 @@ class HistorySection:
         for against, title in zip(AGAINST, titles, strict=True):
             steps = [p.steps[against] for p in self.history.periods if against in p.steps]
             found.append((title, self.steps(against), [quote(f"{s.folder}/{PAGE}") for s in steps]))
-        return [each for each in found if each[2]]
+        return [each for each in found if each[2]][: 1 if found[0][2] == found[1][2] else 2]
 
     @property
     def causes(self) -> pd.DataFrame:
@@ -187,11 +191,23 @@ class HistorySection:
         return markdown.joined(
             f"### The history of {markdown.escaped(self.name)}",
             f"**{markdown.escaped(self.findings[0])}**",
-            markdown.listed(self.findings[1:]),
+            markdown.listed([*self.findings[1:], *map(": ".join, self.facts.items())]),
             markdown.listed(self.gates),
             *tables,
             markdown.listed(f"Warning: {each}" for each in self.warnings[:MOST_LINES]),
         )
+
+
+def _outcome(gates: list[Check]) -> str:
+    if missed := [gate.metric for gate in gates if not gate.passed]:
+        return f"missed: {', '.join(missed)}"
+    return "passed" if gates else ""
+
+
+def _shown(period: Period, against: str, name: str, form: str) -> str:
+    if not (found := figure_of(period, against, name)).rows:
+        return ""
+    return number(found.value, form_beside(period.steps[against].gates, name, form))
 
 
 def _honoured(lines: pd.DataFrame) -> str:
