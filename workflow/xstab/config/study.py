@@ -100,6 +100,7 @@ class StudySettings(Settings):
     description: str = ""
     trials: Count | None = None
     draws: Count | None = None
+    splits: Annotated[Count, Field(le=100)] = 1
     deals: Annotated[Count, Field(ge=2, le=1000)] | None = None
     shifts: Axis
     models: Axis = {"mlp": {"weight_decay": 0.001}}

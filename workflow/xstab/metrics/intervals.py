@@ -54,6 +54,8 @@ def estimate(margins: Margins, *, among: int = 1) -> Estimate:
     Pairs share trials, draws and rows, so they are not independent. Each of the three adds the
     variance of its own mean, and the t quantile takes Satterthwaite's degrees of freedom. A
     pair's own noise shows in both the trials' and the draws' means, and is counted once.
+
+    With several splits, each one's mean holds all of that noise, and its own split's too.
     """
     known = np.isfinite(margins.pairs)
     if not known.any():
@@ -62,7 +64,11 @@ def estimate(margins: Margins, *, among: int = 1) -> Estimate:
     values = margins.pairs[known]
     mean = float(values.mean())
     rows = margins.rows[np.isfinite(margins.rows)]
-    half = _half_width(pairs, rows, 1 - 0.025 / among) if len(pairs) > 1 else np.nan
+    level = 1 - 0.025 / among
+    if margins.splits > 1:
+        half = _over_splits(margins, level)
+    else:
+        half = _half_width(pairs, rows, level) if len(pairs) > 1 else np.nan
     q25, q75 = map(float, np.quantile(values, [0.25, 0.75]))
     return Estimate(mean, q25, q75, mean - half, mean + half, len(values), len(pairs))
 
@@ -90,6 +96,21 @@ def prediction_margin(values: np.ndarray, sampling_variance: float) -> float:
         return np.nan
     variance = max(values.var(ddof=1), sampling_variance)
     return float(stdtrit(count - 1, 0.975) * np.sqrt(variance * (1 + 1 / count)))
+
+
+def _over_splits(margins: Margins, level: float) -> float:
+    """Student's, for the mean over all the ways to split the table."""
+    by_split = (margins.pairs[at :: margins.splits].ravel() for at in range(margins.splits))
+    if (count := len(means := _known([known_mean(each) for each in by_split]))) < 2:
+        return np.nan
+    return float(stdtrit(count - 1, level) * means.std(ddof=1) / np.sqrt(count))
+
+
+def across_splits(parts: Sequence[Margins | None]) -> Margins:
+    """One quantity as each split measured it, if it did."""
+    shape = next(part.pairs.shape for part in parts if part)
+    pairs = np.stack([part.pairs if part else np.full(shape, np.nan) for part in parts], axis=1)
+    return Margins(pairs.reshape(-1, shape[1]), np.zeros(0), len(parts))
 
 
 def _half_width(pairs: np.ndarray, rows: np.ndarray, level: float) -> float:
@@ -125,7 +146,7 @@ def combine(parts: Sequence[Margins], weights: Sequence[float]) -> Margins:
     if len(groups) > 1:
         total = sum(by_count)
         groups = [(rows - known_mean(rows)) * total / len(rows) for rows in groups]
-    return Margins(pairs, np.concatenate([np.zeros(0), *groups]))
+    return Margins(pairs, np.concatenate([np.zeros(0), *groups]), max(p.splits for p in parts))
 
 
 def average(parts: Sequence[Margins]) -> Margins:
@@ -147,7 +168,7 @@ def pooled(parts: Sequence[Margins], *, related: bool = False) -> Margins:
         (part.rows - known_mean(part.rows)) * scale / max(count, 1)
         for part, count in zip(parts, counts, strict=True)
     ]
-    return Margins(pairs, np.concatenate(rows) + known_mean(pairs))
+    return Margins(pairs, np.concatenate(rows) + known_mean(pairs), parts[0].splits)
 
 
 def difference(first: Margins, second: Margins) -> Margins:

@@ -1,5 +1,6 @@
 """Adding jobs to a plan, and naming their outputs."""
 
+import copy
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,6 +24,12 @@ class Planner:
         self.plan = Plan(config=config.resolved())
         self._by_output: dict[str, Job] = {}
         self._code = cache(lambda stage, named: code_digest(stage, dict(named), config.folder))
+
+    def with_seed(self, seed: int) -> "Planner":
+        """It adds its jobs to the same plan."""
+        other = copy.copy(self)
+        other.config = replace(self.config, seed=seed)
+        return other
 
     def stored(
         self, rule: str, stage: str, slug: str, *, suffix: str = ".parquet", **fields: Any

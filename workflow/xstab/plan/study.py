@@ -25,6 +25,15 @@ class StudyPlanner:
 
     def manifest(self) -> dict[str, Any]:
         """Plan every job of the study."""
+        manifest, study = self._of_one_split(), self.study
+        for split in range(1, study.settings.splits):  # each is the study under another seed
+            other = StudyPlanner(self.planner.with_seed(self.planner.config.seed + split), study)
+            for cell, same in zip(manifest["cells"], other._of_one_split()["cells"], strict=True):
+                cell.setdefault("other_splits", []).append(same["scores"])
+            self.jobs += other.jobs
+        return manifest | {"files": self.planner.upstream(self.jobs)}
+
+    def _of_one_split(self) -> dict[str, Any]:
         study = self.study
         forms = dict.fromkeys(model.settings.raw for model in study.models)
         by_form = {raw: changes(self.planner, study, raw) for raw in forms}
@@ -54,7 +63,6 @@ class StudyPlanner:
             "table": in_results(table.output),
             "data": list(dict.fromkeys(in_results(job.output) for job in noted)),
             "cells": cells,
-            "files": self.planner.upstream(self.jobs),
         }
 
     def _cells(self, model: Choice[Model], change: Change) -> Cells:

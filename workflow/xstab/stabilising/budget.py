@@ -30,6 +30,11 @@ class Sweep:
     room: float = 1.0  # times the usual, that plans are asked to have
 
     @property
+    def is_plain(self) -> bool:
+        """It fits the challenger's scores as they are."""
+        return not (self.labels or self.old or self.second)
+
+    @property
     def variant(self) -> str:
         """What follows the name of the method."""
         blended = OF_A_BLEND if self.old or self.second else ""

@@ -1,6 +1,6 @@
 """The choice among the candidates: by the aim, by the gates, and by the plans that were issued."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from xstab.advice.issued import Issued
 from xstab.audit.gathering.matchup import Matchup
 from xstab.stabilising.budget import Sweep
-from xstab.stabilising.candidates import OF_A_BLEND, RECALIBRATE, REFIT
+from xstab.stabilising.candidates import BLENDS, OF_A_BLEND, RECALIBRATE, REFIT
 from xstab.stabilising.frontier import Aim, Point, measured
 from xstab.stabilising.judge import ISSUED, Judge, beside_old
 from xstab.stabilising.ledger import Standing
@@ -138,7 +138,8 @@ def searched(
     """All the points, and the chosen one. Reasons yield only if plans or flips call for that."""
     judge, strength = chooser.judge, chooser.aim.strength
     candidates = methods.candidates(strength, labelled=labelled)
-    points = measured(candidates, judge, methods.notes, needs_first=bool(strength))
+    count = len(BLENDS) + (1 if strength else _fits_in(methods.sweeps, labelled=labelled))
+    points = measured(candidates, judge, methods.notes, count=count, needs_first=bool(strength))
     choice, sweeps = chooser.choose(points), list[Sweep]()
     if judge.plans and (choice.broken or not choice.point):
         sweeps += [each for each in judge.budget.for_plans if each.others or chooser.issued]
@@ -148,7 +149,7 @@ def searched(
         refits = (each for each in points if each.candidate.method.startswith(REFIT))
         best = max(refits, key=lambda each: each.marks.gain.value, default=chooser.challenger)
         more = methods.further(sweeps, blended=OF_A_BLEND in best.candidate.method)
-        points += measured(more, judge, methods.notes, needs_first=False)
+        points += measured(more, judge, methods.notes, count=_fits_in(sweeps), needs_first=False)
         choice = chooser.choose(points)
     notes += methods.notes
     if choice.broken or (judge.flips and not choice.passes):
@@ -158,6 +159,10 @@ def searched(
     elif choice.is_steered:
         notes.append("The gates steered the choice. By the aim alone it would have been another.")
     return [choice.point or p if p is choice.origin else p for p in points], choice.point
+
+
+def _fits_in(sweeps: Sequence[Sweep], *, labelled: bool = True) -> int:
+    return sum(len(each.strengths) for each in sweeps if labelled or each.is_plain)
 
 
 def _stricter(matchup: Matchup) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """The candidates side by side, and the choice among them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from numbers import Integral, Real
 
 import numpy as np
@@ -14,8 +15,6 @@ from xstab.errors import XstabError, counted
 from xstab.model.scorer import Untrusted
 from xstab.stabilising.candidates import KEEP, RETRAIN, Candidate
 from xstab.stabilising.judge import PLANS, Judge, Marks
-
-USUAL_CANDIDATES = 30  # for the progress bar
 
 
 @dataclass(frozen=True)
@@ -77,11 +76,21 @@ def ends(judge: Judge) -> tuple[Point, Point]:
 
 
 def measured(
-    candidates: Iterable[Candidate], judge: Judge, notes: list[str], *, needs_first: bool
+    candidates: Iterator[Candidate],
+    judge: Judge,
+    notes: list[str],
+    *,
+    count: int,
+    needs_first: bool,
 ) -> list[Point]:
-    """One that the explainer cannot explain is left out, such as a blend that has no trees."""
+    """One that the explainer cannot explain is left out, such as a blend that has no trees.
+
+    `count` is about how many will come. The first is made before the clock starts, since it bears
+    the work that they share, and would make the time left look several times too long.
+    """
+    candidates = chain(list(islice(candidates, 1)), candidates)
     points, failures = list[Point](), list[XstabError]()
-    with progress_bar("stabilise", USUAL_CANDIDATES, judge.matchup.options.progress) as bar:
+    with progress_bar("stabilise", count, judge.matchup.options.progress) as bar:
         for candidate in candidates:
             try:
                 points.append(Point(*judge.candidate(candidate)))

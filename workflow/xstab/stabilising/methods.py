@@ -53,7 +53,7 @@ class Methods:
         if strength:
             yield self.at(Sweep([strength]))
         else:
-            plain = [each for each in self.sweeps if not (each.labels or each.old or each.second)]
+            plain = [each for each in self.sweeps if each.is_plain]
             yield from self._refitted(self.sweeps if labelled else plain)
         if labelled and self.mixer:
             yield from self.mixer.recalibrated()

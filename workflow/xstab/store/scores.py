@@ -24,6 +24,7 @@ class Margins(NamedTuple):
 
     pairs: np.ndarray  # (trials, draws) the mean over rows
     rows: np.ndarray  # (rows,) the mean over pairs; empty for a quantity of the pair as a whole
+    splits: int = 1  # of the held-out rows. Their trials take turns in `pairs`, and `rows` is empty
 
 
 def write_scores(scores: dict[Quantity, Margins], path: str | Path, **header: Any) -> None:
@@ -32,7 +33,7 @@ def write_scores(scores: dict[Quantity, Margins], path: str | Path, **header: An
         {**quantity._asdict(), "pairs": margins.pairs.shape, "rows": len(margins.rows)}
         for quantity, margins in scores.items()
     ]
-    values = np.concatenate([part.ravel() for margins in scores.values() for part in margins])
+    values = np.concatenate([part.ravel() for margins in scores.values() for part in margins[:2]])
     write_groups([from_matrix({}, ["value"], values[:, None])], path, index=index, **header)
 
 

@@ -82,7 +82,10 @@ def _top(study: StudyResults, cell: Cell, k: int) -> str:
         moved = estimate(models["score_change"]).mean
         predictions = f"predictions move by {moved:.0%} of their standard deviation"
     else:
-        predictions = f"prediction changes for {estimate(models['prediction_flips']).mean:.1%}"
+        what = "prediction"
+        if study.settings["reasons"] and study.decides:
+            what = "likeliest class, which is not the decision at the threshold,"
+        predictions = f"{what} changes for {estimate(models['prediction_flips']).mean:.1%}"
     return (
         f"the top {k} {cell.explainer} features or their signs change for {changed:.0%} of "
         f"held-out rows, and the {predictions}. The {metric_name('sa', k)} is "

@@ -8,13 +8,14 @@ from typing import Any
 
 from xstab.config.study import BY_REASONS
 from xstab.data.outcome import Outcome
-from xstab.metrics.intervals import estimate
+from xstab.metrics.intervals import across_splits, estimate
 from xstab.metrics.words import capital, metric_name
 from xstab.report.stability.cell import Cell, over_time
 from xstab.store.results import data_notes
 from xstab.store.scores import Margins, Quantity, read_scores
 
-FILES = ("scores", "attributions", "weights", "loading")  # a cell's keys that name stored files
+# A cell's keys that name stored files.
+FILES = ("scores", "other_splits", "attributions", "weights", "loading")
 UNCHANGED = 0.01  # a `score_change` below this leaves a model as it was
 # `init` always retrains, and `explainer` updates nothing, so one run of each serves every update.
 FOR_ANY_UPDATE = ("init", "explainer")
@@ -134,14 +135,12 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
     """Read all the scores that a manifest names."""
     cells, remarks, outcome = [], [], Outcome(manifest.get("task", "binary"))
     for entry in manifest["cells"]:
-        scores: dict[Quantity, Margins] = {}
-        diverged: dict[str, list] = {}
-        for name in entry["scores"]:
-            found, header = read_scores(results / name)
-            scores |= found
-            diverged |= header.get("diverged", {})
-            subject = f"{entry['explainer'] or entry['update']} of {entry['model']}"
-            remarks += [f"{subject}: {note}" for note in header.get("notes", [])]
+        scores, diverged, notes = _scores(
+            results, [entry["scores"], *entry.get("other_splits", ())]
+        )
+        remarks += [
+            f"{entry['explainer'] or entry['update']} of {entry['model']}: {n}" for n in notes
+        ]
         labels = {k: v for k, v in entry.items() if k not in FILES}
         if labels["null"] == "order":  # as the first release judged a natural shift
             labels["null"] = "resample"
@@ -156,10 +155,35 @@ def load_study(results: Path, manifest: dict[str, Any]) -> StudyResults:
         and (cell.settings["model"]["kind"], cell.settings["explainer"]["kind"]) in RESCALED
     ]
     notes += remarks
+    if (splits := manifest["settings"].get("splits", 1)) > 1:
+        notes.append(
+            f"The figures are means over {splits} splits of the held-out rows, and the intervals "
+            "are over those. Attributions and exported models are of the first."
+        )
     units = "entities" if manifest.get("entity") else "rows"
     links, cells = tuple(cell for cell in cells if cell.link), over_time(cells, units)
     name, settings, credit = (manifest[key] for key in ("study", "settings", "credit"))
     return StudyResults(name, settings, cells, credit, distinct(notes), units, links, outcome)
+
+
+def _scores(
+    results: Path, by_split: list[list[str]]
+) -> tuple[dict[Quantity, Margins], dict[str, list], list[str]]:
+    """A cell's, with the models that diverged, and notes."""
+    each: list[dict[Quantity, Margins]] = [{} for _ in by_split]
+    diverged: dict[str, list] = {}
+    notes = []
+    for split, names in enumerate(by_split):
+        for found, header in (read_scores(results / name) for name in names):
+            each[split] |= found
+            notes += header.get("notes", [])
+            for side, pairs in header.get("diverged", {}).items():
+                known = diverged.setdefault(side, [])
+                known += [pair for pair in pairs if pair not in known]
+    if len(each) == 1:
+        return each[0], diverged, notes
+    quantities = distinct(quantity for own in each for quantity in own)
+    return {q: across_splits([own.get(q) for own in each]) for q in quantities}, diverged, notes
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:

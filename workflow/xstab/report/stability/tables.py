@@ -39,6 +39,8 @@ def pairs(study: StudyResults) -> pd.DataFrame:
     frame = frame.loc[frame.index.repeat([values.size for _, values in found])]
     trial, draw = np.hstack([np.indices(values.shape).reshape(2, -1) for _, values in found])
     value = np.concatenate([values.ravel() for _, values in found])
+    if (splits := study.settings.get("splits", 1)) > 1:
+        frame, trial = frame.assign(split=trial % splits), trial // splits
     return frame.assign(trial=trial, draw=draw, value=value).reset_index(drop=True)
 
 
