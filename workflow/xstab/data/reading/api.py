@@ -91,6 +91,7 @@ def _grid(path: Path, options: Reading, notes: list[str]) -> Grid:
 def _typed(grid: Grid, options: Reading, notes: list[str]) -> pd.DataFrame:
     header = {p: cell for p, cell in enumerate(grid.header) if cell or _has_values(grid.columns[p])}
     names = unique_names(header, notes)
+    _note_shifted_names(grid, list(header), notes)
     types, codes = _by_column(options, list(names.values()))
 
     def convert(position: int, context: Context) -> pd.Series:
@@ -112,6 +113,17 @@ def _typed(grid: Grid, options: Reading, notes: list[str]) -> pd.DataFrame:
     for position in postponed:
         columns[position] = convert(position, replace(context, complete=True))
     return pd.DataFrame({name: columns[position] for position, name in names.items()}, copy=False)
+
+
+def _note_shifted_names(grid: Grid, positions: list[int], notes: list[str]) -> None:
+    """A spreadsheet that opens R's write.table puts the first name above the row names."""
+    named = [bool(grid.header[position]) for position in positions]
+    short = len(named) > 2 and all(named[:-1]) and not named[-1]
+    if short and len(pc.unique(as_text(grid.columns[positions[0]]))) == len(grid.rows):
+        notes.append(
+            "The last column has no name. If the first holds R's row names, every name is "
+            "above the wrong column: move the names one cell to the right."
+        )
 
 
 def _by_column(options: Reading, names: list[str]) -> tuple[dict[str, str], dict[str, list[Code]]]:

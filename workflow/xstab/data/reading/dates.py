@@ -42,6 +42,8 @@ _DATE = (
     r"|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|(?:19|20)\d\d[-/]\d\d|\d\d?/(?:19|20)\d\d"
     rf"|(?:{_FIGURE}[-/ ]?)?(?:{'|'.join(_MONTHS)})\.?,?[-/ ]?(?:{_FIGURE}(?:, ?|[-/ ]))??{_FIGURE}"
 )
+_MONTH_AND_FIGURE = rf"(?i)(?:{'|'.join(_MONTHS)})\.?[-/ ]\d\d"
+_BIRTH = re.compile(r"(?i)birth|bday|geb(urt|oren)|naiss|nacim|(?<![a-z])(d\.?o\.?b|born)(?![a-z])")
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )??"
 _TIME = (
     r"(?:(?:t|,? |:| at )(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
@@ -69,7 +71,7 @@ class Readings:
 def read_dates(cells: Cells, present: np.ndarray, *, forced: bool) -> np.ndarray | None:
     """Each distinct value as a datetime64; None if the column is better read as text."""
     candidates = present & matches(cells.values, r".*\d\d.*")
-    found = readings(cells.values, candidates, bare=forced)
+    found = readings(cells.values, candidates, bare=forced or _are_months(cells, present))
     dated = np.any([~np.isnat(read) for read in found.instants.values()], axis=0)
     serial = present & ~dated & matches(cells.values, r"\d{5}(\.\d+)?")
     if not forced and not _is_dates(cells, dated, present & ~dated):
@@ -85,6 +87,7 @@ def read_dates(cells: Cells, present: np.ndarray, *, forced: bool) -> np.ndarray
             f"{cells.place(wrong)} is not a date with the {_ORDER_NAMES[order]}. "
             "Write the column one way, or set date_order."
         )
+    _settle_century(cells, instants)
     if serial.any():
         days = cells.values.filter(serial).cast(pa.float64()).to_numpy()
         seconds = np.rint(days * 86_400).astype(np.int64).astype("timedelta64[s]")
@@ -99,6 +102,43 @@ def is_season(text: str) -> bool:
     """True for two years in a row, such as 2009-10, 2009/10 and 2009-2010."""
     found = re.fullmatch(r"((?:19|20)\d\d)[-/\u2013](\d\d|\d{4})", text)
     return bool(found and str(int(found[1]) + 1).endswith(found[2]))
+
+
+def _are_months(cells: Cells, present: np.ndarray) -> bool:
+    """Whether values such as Dec-11, as a spreadsheet shows a month, end in a year, not a day."""
+    short = present & matches(cells.values, _MONTH_AND_FIGURE)
+    if cells.count(short) <= cells.count(present & ~short):
+        return False
+    texts = cells.values.filter(short).to_pylist()
+    figures, months = {int(text[-2:]) for text in texts}, {text[:-2] for text in texts}
+    like_days = len(months) == 1 or max(figures) >= 28 or any(" " in text for text in texts)
+    if (present & ~short).any() or (like_days and figures <= set(range(1, 32))):
+        cells.note(
+            f"read as text. If {cells.first(short)} is a month and a year, set "
+            f"{cells.retype('date')}."
+        )
+        return False
+    cells.note(
+        f"read {cells.first(short)} as a month and a year. If it is not, set "
+        f"{cells.retype('category')}."
+    )
+    return True
+
+
+def _settle_century(cells: Cells, instants: np.ndarray) -> None:
+    """Two-digit years run to 2068. Move births back from the future, and tell of other dates."""
+    future = (instants > np.datetime64("now")) & (instants < np.datetime64("2069"))
+    if not future.any() or not (future := future & ~matches(cells.values, r".*20\d\d.*")).any():
+        return
+    why = "which is in the future"
+    if _BIRTH.search(cells.name):
+        instants[future] = pd.DatetimeIndex(instants[future]) - pd.DateOffset(years=100)
+        why = "since a birth is not in the future"
+    year = instants[future][0].astype("datetime64[Y]")
+    cells.note(
+        f"read {cells.first(future)} as in {year}, {why}. For another century, write the years "
+        "with four digits."
+    )
 
 
 def _is_dates(cells: Cells, dated: np.ndarray, others: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """CSV, TSV and their kin as a grid of text. Rows are numbered as a spreadsheet would."""
 
+import re
 from itertools import islice
 
 import numpy as np
@@ -23,6 +24,8 @@ def read_delimited(data: bytes, options: Reading, notes: list[str]) -> Grid:
     limits.check_shape(0, dialect.usual_width(sample))
     sample += islice(first, SAMPLE_ROWS + (options.header_row or 0))
     header, start = find_header(sample, options.header_row, notes)
+    if _lacks_a_name(header, sample[start:]):
+        header = _with_row_names(header, data, start, notes)
     width = _width(header, sample[start:])
     if not width:
         return Grid(header, [], np.arange(0))
@@ -38,6 +41,27 @@ def read_delimited(data: bytes, options: Reading, notes: list[str]) -> Grid:
     _skip_uneven({n: row for n, row in uneven.items() if n > start}, table, rows, notes)
     header = (header + [""] * width)[:width]
     return Grid(header, table.columns, rows, delimiter)
+
+
+def _lacks_a_name(header: Row, body: list[Row]) -> bool:
+    """Whether each row has one cell more than the header, and starts with a key of its own."""
+    rows = [row for row in body if filled(row)]
+    if not header or any(len(row) != len(header) + 1 for row in rows):
+        return False
+    return any(row[-1].strip() for row in rows) and len({row[0] for row in rows}) == len(rows)
+
+
+def _with_row_names(header: Row, data: bytes, start: int, notes: list[str]) -> Row:
+    """Without R's quotes, the extra cell could as well be the last, or half of another."""
+    if start != 1 or not re.match(rb'"[^\r\n]*"[\r\n]+"', data):
+        raise XstabError(
+            f"row {start + 1} has {len(header) + 1} cells, as have those below it, but there are "
+            f"{len(header)} names: {describe(header)}. If the rows start with row names, as R "
+            "writes them, add a name such as 'row' before the first. Otherwise add the name that "
+            "is missing, or quote any cell that holds the delimiter."
+        )
+    notes.append("Read the first cell of each row as its name: R's header leaves out row names.")
+    return ["", *header]
 
 
 def _width(header: Row, body: list[Row]) -> int:
@@ -105,7 +129,9 @@ def _skip_uneven(
 
 
 def _ragged(number: int, row: Row, width: int) -> XstabError:
-    remedy = "Quote any cell that holds the delimiter" if len(row) > width else "Complete the row"
+    remedy = "Delete any heading or subtotal between the rows, complete any other short row"
+    if len(row) > width:
+        remedy = "Quote any cell that holds the delimiter"
     return XstabError(
         f"row {number:,} has {counted(len(row), 'cell')}, but the table has "
         f"{counted(width, 'column')}: {describe(row)}. {remedy}, or set delimiter or header_row."

@@ -46,6 +46,8 @@ def sniff(data: bytes) -> str:
     """The delimiter that cuts most rows into the same number of cells."""
     if declared := re.match(rb'(?i)"?sep=([\t -~])"?[\r\n]', data):
         return declared[1].decode()
+    if re.match(rb'"[^"\r\n]*"( "[^"\r\n]*")+[\r\n]', data):
+        return " "
     start = data[: 1 << 22].decode(errors="ignore").encode()
     if re.fullmatch(rb"[^,;\t|\r\n]+([\r\n]+-?\d+(,\d+)?)+\s*", start[:4096].rstrip(b"-,")):
         return ";"  # one column, perhaps with decimal commas
@@ -62,6 +64,8 @@ def sniff(data: bytes) -> str:
                 best, best_score = delimiter, score
     if not best_score[0]:
         rows = [row for row in islice(records(start, " "), SAMPLE_ROWS) if row]
+        if len(rows) > 1 and len(rows[1]) - 1 == len(rows[0]) > 1:
+            del rows[0]  # R writes no name above its row names
         if len({len(row) for row in rows}) == 1 and sum(map(is_figure, rows[-1])) > 1:
             return " "
     return best

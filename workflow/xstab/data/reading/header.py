@@ -10,6 +10,7 @@ from xstab.errors import XstabError
 
 SAMPLE_ROWS = 300
 Row = list[str]
+_NUMBERING = re.compile(r"(?i)(?:\W|col(?:umn)?[ _]?)?(\d{1,5})(?:\.0)?\W?")
 _UNIT = re.compile(r"[$€£¥%]|[(\[].+[)\]]")
 
 
@@ -24,12 +25,15 @@ def find_header(sample: list[Row], header_row: int | None, notes: list[str]) -> 
         raise XstabError(f"header_row is {header_row}, but that row is empty or past the end.")
     lower = list(rows.values())[(len(rows) + 1) // 2 :]
     numeric = _numeric_columns(lower)
-    at = header_row - 1 if header_row else _choose(rows, numeric)
+    at = header_row - 1 if header_row else _choose(_without_numbering(rows, numeric), numeric)
     below = [i for i in rows if i > at]
     if header_row is None and _is_data(rows[at], [rows[i] for i in below], numeric):
+        remedy = f"header_row: {at + 1} if these are names"
+        if _are_names([rows[i] for i in below], numeric):
+            remedy += f", or header_row: {below[0] + 1} for {describe(rows[below[0]])}"
         raise XstabError(
             f"row {at + 1} holds data, not column names: {describe(rows[at])}. Add a header, or "
-            f"set header_row: 0 to number the columns, or header_row: {at + 1} if these are names."
+            f"set header_row: 0 to number the columns, or {remedy}."
         )
     if above := [row for i, row in rows.items() if i < at]:
         notes.append(f"Skipped what is above the header in row {at + 1}: {describe(above[0])}.")
@@ -67,6 +71,25 @@ def _numeric_columns(rows: list[Row]) -> set[int]:
             elif _is_word(cell):
                 votes[position] -= 1
     return {position for position, vote in votes.items() if vote > 0}
+
+
+def _without_numbering(rows: dict[int, Row], numeric: set[int]) -> dict[int, Row]:
+    """The rows, less one near the top that numbers the columns above their names."""
+    ordered = list(rows.values())
+    for place, (i, row) in enumerate(list(rows.items())[:20]):
+        numbers = [int(found[1]) for found in map(_NUMBERING.fullmatch, row) if found]
+        rising = all(a < b <= 2 * len(row) for a, b in pairwise(numbers))
+        counts = rising and len(numbers) >= max(2, len(filled(row)) - 1)
+        if counts and _are_names(ordered[place + 1 :], numeric):
+            return {other: cells for other, cells in rows.items() if other != i}
+    return rows
+
+
+def _are_names(rows: list[Row], numeric: set[int]) -> bool:
+    """Whether the first of these rows could name the columns of the others."""
+    if len(rows) < 2 or not any(map(_is_word, rows[0])) or _is_data(rows[0], rows[1:], numeric):
+        return False
+    return len({cell for cell in rows[0] if not is_mark(cell)}) > len(rows[0]) / 2
 
 
 def _choose(rows: dict[int, Row], numeric: set[int]) -> int:

@@ -11,12 +11,9 @@ import pyarrow.compute as pc
 from xstab.data.reading.grid import Grid
 from xstab.data.reading.header import Row, describe, filled, is_figure
 from xstab.data.reading.missing import is_mark
+from xstab.data.reading.sections import TOTAL, section_rows
 from xstab.errors import counted
 
-_TOTAL = re.compile(
-    r"(?i)((grand|sub|overall) ?)?(totals?|totale|totaal|sum|summe|gesamt(summe|ergebnis)?)"
-    r"( general| général)? ?:?"
-)
 _MAX_FOOTER = 30
 
 
@@ -33,6 +30,7 @@ def data_rows(grid: Grid, notes: list[str]) -> Grid:
             text = describe(_row(grid, index))
             notes.append(f"Skipped row {grid.rows[index]:,}, a footer: {text}.")
         keep[footer] = False
+    keep[section_rows(grid, keep, notes)] = False
     if keep.all():
         return grid
     mask = pa.array(keep)
@@ -41,7 +39,7 @@ def data_rows(grid: Grid, notes: list[str]) -> Grid:
 
 def is_total(row: Row) -> bool:
     label, *rest = filled(row)
-    return bool(_TOTAL.fullmatch(label)) and all(is_figure(c) or is_mark(c) for c in rest)
+    return bool(re.fullmatch(TOTAL, label, re.I)) and all(is_figure(c) or is_mark(c) for c in rest)
 
 
 def is_remark(row: Row, width: int) -> bool:
