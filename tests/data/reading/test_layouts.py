@@ -128,6 +128,8 @@ def test_a_level_called_total_is_data(read, level, position):
     rows[4][2] = ""
     frame = read([HEADER, *rows])
     assert (len(frame), notes(frame)) == (8, "")
+    alone = [level if p == position else "" for p in range(4)]
+    assert len(read([HEADER, *rows[:6], alone, *rows[6:], *body("levels")])) == 17
 
 
 def test_total_among_bands_is_a_level(read):

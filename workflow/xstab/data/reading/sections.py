@@ -41,7 +41,7 @@ def section_rows(grid: Grid, keep: np.ndarray, notes: list[str]) -> np.ndarray:
     ]
     for p in usual.columns[usual.ne("").any()][:2]:
         if len(texts := rows[p][lone[rows.index] & rows[p].ne("")]):
-            verdicts.append(_headings(grid, texts, usual, ordinary))
+            verdicts.append(_headings(grid, texts, usual, keep & ~lone))
     skip, doubt = np.zeros((2, len(keep)), bool)
     for sure, possible in verdicts:
         skip[sure.index[sure]] = True
@@ -59,11 +59,11 @@ def section_rows(grid: Grid, keep: np.ndarray, notes: list[str]) -> np.ndarray:
 
 
 def _headings(
-    grid: Grid, texts: pd.Series, usual: pd.DataFrame, ordinary: np.ndarray
+    grid: Grid, texts: pd.Series, usual: pd.DataFrame, fuller: np.ndarray
 ) -> tuple[pd.Series, pd.Series]:
     """Of the cells of one column that are alone in their rows: sure headings, and possible ones."""
     column = usual[texts.name]
-    values = pc.unique(grid.columns[column.name].filter(ordinary))
+    values = pc.unique(grid.columns[column.name].filter(fuller))
     new = ~texts.isin(pc.utf8_trim_whitespace(values).to_pylist())
     if _holds_digits(column):
         sure = new & _is_foreign(texts, column)
@@ -73,7 +73,7 @@ def _headings(
     possible = pd.Series(full.sum() > 1, texts.index)
     if not usual.map(is_figure).any(axis=None):
         return possible & False, possible
-    opens_table = len(texts) > 1 and texts.index[0] < ordinary.argmax()
+    opens_table = len(texts) > 1 and texts.index[0] < fuller.argmax()
     marked = texts.str.contains(r":$|^[-=*#]{2}")
     return possible & new & (_holds_levels(column) | opens_table | marked), possible
 
