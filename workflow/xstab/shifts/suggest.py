@@ -85,7 +85,8 @@ def shared_id(old: pd.DataFrame, new: pd.DataFrame, columns: list[Column]) -> st
 def _asked_for(values: pd.Series, column: Column, labels: np.ndarray) -> Suggestion:
     if column.type == "category" and not _is_time(values, column):
         raise XstabError(
-            f"--time needs dates, numbers or periods such as 2021Q3, but '{column.name}' is text."
+            f"--time needs dates, numbers or periods such as 2021Q3, but '{column.name}' is text. "
+            f"If it holds dates, give --type {column.name}=date."
         )
     if not (shift := _along(values, column, labels, asked=True)):
         raise XstabError(
