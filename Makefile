@@ -8,7 +8,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 RUN = $(BIN)/xstab run $(1) --cores all $(ARGS)
 
-.PHONY: run resume paper rope prune test test-newest test-lowest lint bench reference
+.PHONY: run resume paper rope prune test test-newest test-lowest lint bench reference docs
 
 run: $(READY)
 	$(call RUN,default)
@@ -47,7 +47,7 @@ $(1)/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/integration $(2)
 $(1)/bin/xstab run envs/small-study.yaml --directory $(1)/study
 endef
 
-lint: $(READY)
+lint: $(READY) docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -62,6 +62,9 @@ bench: $(READY)
 
 reference: $(READY)
 	$(BIN)/python docs/reference.py
+
+docs: $(READY)
+	$(BIN)/mkdocs build
 
 $(READY): pyproject.toml envs/requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "xstab needs Python 3.11 or later. Try: make PYTHON=python3.11")'

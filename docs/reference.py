@@ -158,7 +158,9 @@ def arguments(function: Any, flagged: Collection[str] = ()) -> str:
 def paragraphs(offered: Any) -> list[str]:
     """A docstring's prose, without its `Args` and its examples."""
     blocks = (inspect.getdoc(offered) or "").split("\n\n")
-    return [tidy(each) for each in blocks if not each.startswith(("Args:", "Example:", " ", "print("))]
+    return [
+        tidy(each) for each in blocks if not each.startswith(("Args:", "Example:", " ", "print("))
+    ]
 
 
 def members(kind: type) -> list[str]:

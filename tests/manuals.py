@@ -49,6 +49,20 @@ def is_alike(printed, shown):
     return words[0] == words[1] and found == pytest.approx(wanted, rel=0.03)
 
 
+def assert_shows(printed, excerpt, *, same_numbers=True):
+    """Each line of the excerpt was printed. With other numbers, only its opening must be."""
+    lines = printed.splitlines()
+    for shown in excerpt.splitlines():
+        if same_numbers:
+            assert any(is_alike(line, shown) for line in lines), f"{shown}\nis not in\n{printed}"
+        elif shown[:1].isupper():
+            assert _opening(shown) in map(_opening, lines), f"{shown}\nis not in\n{printed}"
+
+
+def _opening(line):
+    return re.sub(NUMBER, "#", line).split()[:3]
+
+
 def get_bank(folder):
     """Put Bank Marketing into the folder, or else a made-up table. True if it is the real one."""
     real = ROOT / os.environ.get("XSTAB_DATA_MIRROR", "") / BANK

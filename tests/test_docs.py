@@ -1,3 +1,4 @@
+import importlib
 import re
 import runpy
 
@@ -5,12 +6,13 @@ import pytest
 import yaml
 from workspace import ROOT
 
+from xstab.cli.main import COMMANDS
 from xstab.config.load import parse_config
 
-PAGES = [ROOT / "README.md", ROOT / "results/README.md", *sorted(ROOT.glob("docs/*.md"))]
+READMES = [ROOT / "README.md", ROOT / "results/README.md"]  # `make docs` checks the manual's links
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", READMES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
@@ -30,3 +32,11 @@ def test_the_example_config_is_valid():
 def test_the_reference_page_is_what_the_code_gives():
     written = runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
     assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == written, "run make reference"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_reference_page_has_every_flag(command):
+    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    shown = importlib.import_module(f"xstab.cli.{command}").parser().format_help()
+    flags = set(re.findall(r"^  (--[\w-]+)", shown, re.M))
+    assert flags and flags <= set(re.findall(r"^\| `(--[\w-]+)", page, re.M))

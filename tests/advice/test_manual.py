@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from manuals import blocks, is_alike
+from manuals import assert_shows, blocks
 from workspace import ROOT
 
 from xstab.cli.main import main
@@ -19,10 +19,10 @@ def test_the_walk_through(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for file in FILES:
         shutil.copy(file, tmp_path)
-    _, training, actions, command, shown, loading, letter = (c for _, c in blocks("advice.md"))
+    _, training, actions, command, shown, loading, later = (c for _, c in blocks("advice.md"))
     exec(training, names := {})
     Path("actions.yaml").write_text(actions)
     assert main(shlex.split(command.replace("\\\n", ""))[1:]) == 0
-    assert is_alike(capsys.readouterr().out, shown)
+    assert_shows(capsys.readouterr().out, shown)
     exec(loading, names)
-    assert is_alike(capsys.readouterr().out, letter)
+    assert_shows(capsys.readouterr().out, later)

@@ -1,20 +1,20 @@
-"""The examples of the audit's manuals print what the manuals show."""
+"""The way in and the audit's manuals print what they show."""
 
-import os
-import re
 import shlex
-import subprocess
-import sys
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from manuals import blocks, get_bank
+import sklearn
+import xgboost
+from manuals import assert_shows, blocks, get_bank
 from packaging.version import Version
 
-NUMBER = r"\d[\d,]*(?:\.\d+)?(?:e-\d+)?"
-MANUALS_SKLEARN = (1, 9)  # another fits other models, so only the kinds of finding must match
+from xstab.cli.main import main
+
+# Other versions fit other models, so with them only the kinds of finding must match.
+MANUALS_SKLEARN = (1, 9)
+MANUALS_XGBOOST = (3, 2)
 
 
 @pytest.fixture(autouse=True)
@@ -22,45 +22,40 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def words(text):
-    return re.sub(NUMBER, "#", text).split()
+def run(command):
+    return main(shlex.split(command.replace("\\\n", ""))[1:])
 
 
-def numbers(text):
-    return [float(number.replace(",", "")) for number in re.findall(NUMBER, text)]
+def test_the_way_in(capsys):
+    same_numbers = Version(xgboost.__version__).release[:2] == MANUALS_XGBOOST
+    for language, code in blocks("index.md")[1:]:  # the first one installs xstab
+        if language == "python":
+            exec(code, {})
+        elif language == "yaml":
+            Path("actions.yaml").write_text(code)
+        elif language == "sh":
+            assert run(code) == 0
+        else:
+            assert_shows(capsys.readouterr().out, code, same_numbers=same_numbers)
 
-
-def openings(text):
-    return [words(line)[:3] for line in text.splitlines() if line[:1].strip()]
-
-
-def assert_prints(command, shown, *, same_data=True):
-    done = subprocess.run(
-        [sys.executable, "-m", *shlex.split(command.replace("\\\n", ""))],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | {"PYTHONUTF8": "1"},
+    followed = pd.read_csv("advice/followed.csv")
+    (result := xgboost.XGBClassifier()).load_model("stabilised/model.json")
+    rows = followed[result.feature_names_in_].astype(
+        {"employer": "category", "occupation": "category"}
     )
-    assert done.returncode == 1, done.stderr
-    assert openings(done.stdout) == openings(shown)
-    if same_data and Version(version("scikit-learn")).release[:2] == MANUALS_SKLEARN:
-        assert words(done.stdout) == words(shown)
-        assert numbers(done.stdout) == pytest.approx(numbers(shown), rel=0.03)
+    assert result.predict_proba(rows)[:, 1].max() < 0.8
+
+    exec(blocks("compare.md")[0][1], names := {})
+    rows = names["result"].rows.astype({"id": "str"})  # the command keeps ids as they are written
+    pd.testing.assert_frame_equal(rows, pd.read_parquet("comparison/rows.parquet"))
 
 
-def test_the_first_example():
-    training, command, shown, from_python = (code for _, code in blocks("compare.md")[:4])
-    names = {}
-    exec(training, names)
-    assert_prints(command, shown)
-    exec(from_python, names)
-    rows = names["result"].rows.astype({"home": "str"})
-    pd.testing.assert_frame_equal(rows, pd.read_parquet("audit/rows.parquet"))
-
-
-def test_the_validation_of_a_banks_model(tmp_path):
-    is_real = get_bank(tmp_path)
-    _, training, reasons, command, shown = (code for _, code in blocks("validation.md")[:5])
+def test_the_validation_of_a_banks_model(tmp_path, capsys):
+    same_numbers = (
+        get_bank(tmp_path) and Version(sklearn.__version__).release[:2] == MANUALS_SKLEARN
+    )
+    training, reasons, command, shown = (code for _, code in blocks("validation.md")[:4])
     exec(training, {})
     Path("reasons.yaml").write_text(reasons)
-    assert_prints(command, shown, same_data=is_real)
+    assert run(command) == 1
+    assert_shows(capsys.readouterr().out, shown, same_numbers=same_numbers)

@@ -14,7 +14,7 @@ from xstab.cli.main import main
 
 
 def test_the_examples_of_each_kind(tmp_path):
-    code = blocks("extending.md")
+    code = [*blocks("extending.md"), blocks("tutorial.md")[2]]  # which has the Pipeline
     (config,) = [yaml.safe_load(text) for kind, text in code if kind == "yaml"]
     space = Workspace(tmp_path).write(config | {"trials": 1, "draws": 1})
     (tmp_path / "mine.py").write_text("\n".join(text for kind, text in code if kind == "python"))
@@ -28,7 +28,7 @@ def test_the_examples_of_each_kind(tmp_path):
 def test_the_tutorial_leads_from_a_table_to_an_audit(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     get_bank(tmp_path)
-    _, table, model, init, studies, _, _, audit, _ = (text for _, text in blocks("tutorial.md"))
+    _, table, model, init, studies, _, _, audit = (text for _, text in blocks("tutorial.md"))
     exec(table, {})
     Path("bank.py").write_text(model)
     assert main(shlex.split(init)[1:]) == 0

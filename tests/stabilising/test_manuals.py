@@ -8,7 +8,7 @@ import joblib
 import pandas as pd
 import pytest
 import xgboost
-from manuals import blocks, is_alike
+from manuals import assert_shows, blocks
 from sklearn.metrics import d2_tweedie_score, mean_poisson_deviance
 from workspace import ROOT
 
@@ -31,9 +31,7 @@ def follow(tmp_path, monkeypatch, capsys):
             elif code.startswith("xstab"):
                 assert main(shlex.split(code.replace("\\\n", ""))[1:]) == 0
             elif language == "text":
-                printed = capsys.readouterr().out.splitlines()
-                for shown in code.splitlines():
-                    assert any(is_alike(line, shown) for line in printed), shown
+                assert_shows(capsys.readouterr().out, code)
         return names
 
     return follow
