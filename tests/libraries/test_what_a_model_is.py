@@ -260,7 +260,7 @@ def test_the_warning_of_an_offset_reaches_every_entry_point():
         for extra in ({}, {"offset": X["late"]})
     )
     assert not read_model(plain).warnings
-    assert "an offset" in " ".join(audit(results).warnings)
+    assert "an offset" in " ".join(audit(results, ignore_offset=True).warnings)
     with pytest.warns(UserWarning, match="an offset"):
         xstab.explain(results, ROWS, method="kernel_shap", background=REFERENCE)
     with pytest.warns(UserWarning, match="an offset"):

@@ -19,17 +19,17 @@ from xstab.stabilising.methods import methods_for
 
 ROWS = applications(160, 3, gaps=True)[0]
 # With these the trees are not a sum of leaves in the log-odds, or there is nothing else to refit.
-BLENDED = {"bayes", "forest", "lightgbm linear", "mixing pipeline", "vote", "statsmodels formula"}
+BLENDED = {"bayes", "forest", "lightgbm linear", "mixing pipeline", "vote"}
 REFITTED = {
     *("boosting", "exponential boosting", "histogram levels", "logistic", "logistic pipeline"),
     *("xgboost levels", "xgboost dart", "xgboost missing", "xgboost raw", "xgboost stopped"),
     *("xgboost booster", "xgboost forest", "lightgbm zeros", "lightgbm levels", "lightgbm forest"),
     *("lightgbm booster", "lightgbm sigmoid", "catboost", "catboost levels", "sparse pipeline"),
     *("lightgbm behind columns", "third-party encoder", "search", "calibrated"),
-    *("catboost gaps last", "calibrated catboost", "fixed threshold"),
+    *("catboost gaps last", "calibrated catboost", "fixed threshold", "statsmodels formula"),
 }
 BLENDED |= {"catboost combinations", "calibrated in a pipeline"}
-WRAPPED = {"bayes", "lightgbm linear", "vote", "statsmodels formula"}
+WRAPPED = {"bayes", "lightgbm linear", "vote"}
 TUNED = {"skorch", "torch two probabilities", "torch clamped"}
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from xstab.audit.api import from_registry, settled, with_origins
 from xstab.audit.gathering.matchup import Matchup
@@ -135,10 +136,12 @@ def stabilise(
         steering = Steering(_for_audits(judge, ledger), limits)
         chooser = Chooser(judge, aim, challenger, _fits(whole, aim, notes), steering, issued)
         wider, owed = owed_by(fitting.matchup, choosing.matchup, issued, flips, budget)
-        methods = methods_for(
-            wider, fitting.adverse, budget, max_trees=max_trees, keep_also=keep_also, owed=owed
-        )
-        points, chosen = searched(methods, chooser, notes, labelled=fitting.adverse is not None)
+        # Threads would change the order of its sums, and a fit carries that far.
+        with threadpool_limits(1, None if whole.new.module else "blas"):
+            methods = methods_for(
+                wider, fitting.adverse, budget, max_trees=max_trees, keep_also=keep_also, owed=owed
+            )
+            points, chosen = searched(methods, chooser, notes, labelled=fitting.adverse is not None)
 
     ending = ended(whole, chosen.candidate if chosen else None, ledger)
     result, standing = ending.result, ending.standing

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from xstab.audit.figures.reasons import NONE, reason_codes
+from xstab.compiling import compiled
 
 # (rows, reasons) attributions, and which anchors those are -> the mean loss and its gradient
 Penalty = Callable[[np.ndarray, Any], tuple[float, np.ndarray]]
@@ -32,15 +33,33 @@ def hinge(old: np.ndarray, most: int) -> Penalty:
     wanted = np.minimum(LEAST_LEAD + _leads(old, leaders) / 2, MOST_LEAD)
 
     def penalty(values: np.ndarray, which: Any) -> tuple[float, np.ndarray]:
-        short = (wanted[which] - _leads(values, leaders[which])).clip(min=0)
-        pull = short * weights[which]
-        norm = np.sqrt(np.einsum("rlf,rlf->r", pull, short, dtype=np.float64) + KNEE**2)
-        gradient = pull.sum(axis=1)
-        np.subtract.at(gradient, (np.arange(len(pull))[:, None], leaders[which]), pull.sum(axis=2))
-        slope = 2 * KNEE / norm[:, None] / len(norm)
-        return 2 * KNEE * float(np.mean(norm - KNEE)), gradient[:, :-1] * slope
+        own = (np.ascontiguousarray(each[which]) for each in (leaders, wanted, weights))
+        return _shortfalls(np.pad(values.astype(np.float64, order="C"), ((0, 0), (0, 1))), *own)
 
     return penalty
+
+
+@compiled
+def _shortfalls(
+    values: np.ndarray, leaders: np.ndarray, wanted: np.ndarray, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The hinge's mean, and its gradient. The values end with zero's."""
+    loss, gradient = 0.0, np.zeros(values.shape)
+    for row in range(len(values)):
+        square = KNEE**2
+        for place in range(leaders.shape[1]):
+            leader = leaders[row, place]
+            for other in range(values.shape[1]):
+                short = wanted[row, place, other] - values[row, leader] + values[row, other]
+                if short > 0:
+                    pull = short * weights[row, place, other]
+                    square += pull * short
+                    gradient[row, other] += pull
+                    gradient[row, leader] -= pull
+        loss += np.sqrt(square) - KNEE
+        for other in range(values.shape[1]):
+            gradient[row, other] *= 2 * KNEE / np.sqrt(square) / len(values)
+    return 2 * KNEE * loss / max(len(values), 1), gradient[:, :-1]
 
 
 def distance(old: np.ndarray, most: int) -> Penalty:

@@ -153,9 +153,10 @@ for each in (
         "declined and {newly_approved:,} newly approved.",
         places=(*USUAL, "tiles"),
     ),
-    _of_decisions(
+    Figure(
         "newly_declined",
-        lambda old, new: ~old & new,
+        METRICS["newly_declined"],
+        overall=lambda a: share(~a.old.declined & a.new.declined) if a.evidence.decides else None,
         better="lower",
         cure=cures.FLIPS,
         sentence=None,  # the one before has their number

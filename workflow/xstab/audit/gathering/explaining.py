@@ -23,7 +23,7 @@ from xstab.explainers.points import POINTS, by_points
 from xstab.model.checks import mixtures
 from xstab.model.model import Model
 from xstab.model.scorer import Scorer
-from xstab.model.trees import Trees
+from xstab.model.trees import Trees, splits_by_depth
 from xstab.seeds import stream
 
 RECHECKED = 300  # rows
@@ -165,6 +165,8 @@ def _background(method: Method, engine: Engine) -> int:
 
 
 def _are_deep(trees: Trees) -> bool:
+    if len(trees.nodes.left) * 4.0 ** min(len(splits_by_depth(trees.nodes)), 20) <= LEAF_PAIRS:
+        return False  # even if every path were the longest
     pairs, columns = 0.0, trees.nodes.column.tolist()
     for path in trees.paths():
         pairs += min(2 ** len({columns[node] for node in path[:-1]}), WHOLE_GROUP / 10) ** 2

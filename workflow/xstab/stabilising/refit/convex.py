@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from xstab.explainers.shapley.trees import Shares
 from xstab.model.model import Model, OfRows
 from xstab.stabilising.budget import Sweep
 from xstab.stabilising.candidates import REFIT, Candidate, Round
 from xstab.stabilising.duty import Duty
 from xstab.stabilising.pledges import Cut, Pledges
 from xstab.stabilising.problem import Problem
+from xstab.stabilising.refit.shares import PackedShares
 
 RIDGE = 3e-4  # on the squared terms, against the mean cross-entropy
 ITERATIONS = 30  # for each strength, from the solution for the one before
@@ -35,7 +35,7 @@ class Terms:
 
     of: OfRows  # -> (rows, terms) float32, dense or sparse
     on_rows: Any  # that of the problem's rows
-    shares: Shares  # for the anchors
+    shares: PackedShares
     spread: np.ndarray  # (terms,) the scale of each on the rows, which conditions the solver
     signs: np.ndarray  # (terms,) 1 where a term may not be negative, -1 for not positive, else 0
 
@@ -195,14 +195,12 @@ class Convex:
         return point
 
     def _reasons(self, strength: float, at: Solution) -> tuple[float, Any]:
-        free, shares = at.terms.astype(np.float32), self.terms.shares
         attributions = np.tensordot(at.weights.astype(np.float32), self.values, 1)
-        attributions += np.array([free[which] @ block for which, block in shares]).T
+        attributions += self.terms.shares.attributions(at.terms)
         attributions += self.fixed.values if self.fixed else 0
         cost, pull = self.problem.penalty(attributions, slice(None))
-        pull, of_terms = (strength * pull).astype(np.float32), np.zeros(len(free))
-        for (which, block), line in zip(shares, np.ascontiguousarray(pull.T), strict=True):
-            of_terms[which] += block @ line
+        pull = (strength * pull).astype(np.float32)
+        of_terms = self.terms.shares.gradient(pull, len(at.terms))
         return strength * cost, np.concatenate([[0], np.tensordot(self.values, pull), of_terms])
 
     def _decisions(

@@ -19,6 +19,7 @@ from xstab.stabilising.candidates import Candidate, Mixer
 from xstab.stabilising.duty import NUMBER
 from xstab.stabilising.problem import Problem
 from xstab.stabilising.refit.convex import Convex, Solution, Terms, WholeModel
+from xstab.stabilising.refit.shares import PackedShares
 
 MOST_INPUTS = 2000
 RIDGE = 1e-6  # for each row, which keeps inputs that repeat each other from growing apart
@@ -55,7 +56,7 @@ class Line:
         terms = Terms(
             lambda rows: ((inputs(rows).T - self.centre) / self.spread).astype(np.float32),
             self.standard.astype(np.float32),
-            [(g, (apart[g] / self.spread[g, None]).astype(np.float32)) for g in groups],
+            PackedShares([(g, apart[g] / self.spread[g, None]) for g in groups]),
             np.ones(len(start)),
             self.signs,
         )

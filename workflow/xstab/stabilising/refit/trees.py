@@ -20,6 +20,7 @@ from xstab.stabilising.refit.branches import Branches
 from xstab.stabilising.refit.convex import Convex, Solution, Terms, WholeModel
 from xstab.stabilising.refit.ensemble import Ensemble
 from xstab.stabilising.refit.growing import grown
+from xstab.stabilising.refit.shares import PackedShares
 
 MORE_ROUNDS = ((10, 0.05), (20, 0.1), (60, 0.1))  # and their learning rates
 
@@ -52,7 +53,7 @@ def refits(ensemble: Ensemble, sweeps: Sequence[Sweep]) -> Iterator[Candidate]:
     terms = Terms(
         lambda rows: branches.members(frame.inputs(rows)),
         branches.on_rows,
-        node_shares(trees, branches.paths, problem.kept.parts),
+        PackedShares(node_shares(trees, branches.paths, problem.kept.parts)),
         branches.spread,
         branches.signs,
     )
