@@ -1,4 +1,4 @@
-from functools import partial
+from dataclasses import replace
 
 import xstab
 from xstab.stabilising.budget import Budget, Sweep
@@ -17,4 +17,9 @@ SMALL = Budget(
     plans=1000,
     sampled_plans=300,
 )
-stabilise = partial(xstab.stabilise, budget=SMALL)
+
+
+def stabilise(*given, **options):
+    """Beside a fit at one strength, the blends would only be shown."""
+    budget = replace(SMALL, blends=()) if options.get("strength") else SMALL
+    return xstab.stabilise(*given, **{"budget": budget} | options)

@@ -1,4 +1,4 @@
-"""What a validator gets: approval rates, a page to sign, a short form, and gates that need evidence."""
+"""For a validator: approval rates, a page to sign, a short form, and gates that need evidence."""
 
 import json
 import re
@@ -69,7 +69,8 @@ def test_a_ratios_interval_covers_the_truth(rates):
 
 def test_about_reaches_the_page_and_the_short_form_as_text(tmp_path):
     owner = "<b>R&D</b> | *risk* [x](http://y) _a_ www.z.org #1"
-    text = f"old: {{name: cards, version: 1.10}}\nperiod: 2024-01\nowner: '{owner}'\nsign: Head of risk\n"
+    text = f"old: {{name: cards, version: 1.10}}\nperiod: 2024-01\nowner: '{owner}'\n"
+    text += "sign: Head of risk\n"
     (tmp_path / "about.yaml").write_text(text)
     result = audit(about=tmp_path / "about.yaml", fail_under={"same_reasons": 1})
     page = result.save(tmp_path).read_text()

@@ -18,7 +18,7 @@ FORMS = {
         f"      {NEW}\n",
     ),
     "unfolded": (
-        f"{HEAD}    versions:\n       Q1:\n         model: a.json\n         rows: a.csv\n|    k: 3\n",
+        f"{HEAD}    versions:\n       Q1:\n        model: a.json\n        rows: a.csv\n|    k: 3\n",
         f"       {NEW}\n",
     ),
     "flow": (f"{HEAD}    versions: {{{FIRST}|}}  # é\n", f", {NEW}"),

@@ -31,7 +31,7 @@ from xstab.stabilising.refit.monotone import FALLS, RISES, Steps
 def every_candidate(old, new, rows=ROWS[NUMBERS], known=KNOWN, **asked):
     matchup = match_up((old, new), rows, settled({"adverse": 1} | asked)[0])
     methods = methods_for(matchup, known.astype(float), SMALL)
-    return [each.build() for each in methods.candidates(None, labelled=True)]
+    return [each.build() for each in methods.candidates(None, SMALL.blends, labelled=True)]
 
 
 def steps(predict, name, rows=ROWS[NUMBERS]):

@@ -63,7 +63,7 @@ def test_every_candidate_is_within_max_trees(most):
     old, new, rows = before_and_after(xgboost, count=600)
     matchup = match_up((old, new), rows, settled(ASKED)[0])
     methods = methods_for(matchup, rows["bad"].to_numpy(float), SMALL, max_trees=most)
-    models = [each.build() for each in methods.candidates(None, labelled=True)]
+    models = [each.build() for each in methods.candidates(None, SMALL.blends, labelled=True)]
     assert max(model.get_booster().num_boosted_rounds() for model in models) == most
     assert np.corrcoef(odds(models[0]), odds(new))[0, 1] > 0.85
 

@@ -23,6 +23,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder, TargetEncoder
 from small_fits import stabilise
 
+from xstab.stabilising.result import Stabilised
+
 TWO, SEVERAL, NUMBER = "two classes", "several classes", "a number"
 SEED, FOREST = {"random_state": 0}, {"n_estimators": 8, "max_depth": 4, "random_state": 0}
 XGBOOST = partial(xgboost, enable_categorical=True)
@@ -139,8 +141,9 @@ def production():
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize(("name", "wrapper", "gaps", "is_turned"), list(crossed()))
 def test_the_printed_rule_gives_the_audits_decisions(
-    name, wrapper, gaps, is_turned, production, tmp_path
+    name, wrapper, gaps, is_turned, production, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(Stabilised, "to_html", lambda result: "")  # a fifth of the time
     task, make = LEARNERS[name]
     tables = [applications(count, seed, gaps=gaps)[0] for seed, count in enumerate((120, 800, 400))]
     (first, adverse), (second, _) = (

@@ -69,6 +69,7 @@ class Budget:
         Sweep((3, 9, 25, 75, 200), labels=0.3, plans=0.1),
         Sweep((0.15, 0.4, 0.8, 1.5, 3, 8), old=0.15, second=0.45, plans=0.7),
     )
+    blends: Sequence[float] = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9)  # the challenger's shares
     tunings: Sequence[Sweep] = (Sweep((0.1, 0.3, 1, 3, 10)), Sweep((0.5, 1, 2, 4), labels=1.0))
     # Once the plans that a fit sees are all honoured, only more room makes others survive.
     roomy: Sequence[Sweep] = (Sweep((0.1, 0.25, 0.5, 0.8), room=2.2),)

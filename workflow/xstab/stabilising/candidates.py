@@ -16,7 +16,6 @@ FOR_PLANS, FOR_ISSUED = " for plans alone", " for issued plans alone"  # and aft
 AGAINST_FLIPS, FOR_DECISIONS = " against flips", " against flips alone"
 WITH_ROOM = " with more room"
 PURPOSES = (WITH_ROOM, FOR_PLANS, FOR_ISSUED, FOR_DECISIONS, AGAINST_FLIPS)
-BLENDS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9)  # the challenger's shares
 
 
 def purpose_of(method: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from xstab.advice.issued import Issued
 from xstab.audit.gathering.matchup import Matchup
 from xstab.stabilising.budget import Sweep
-from xstab.stabilising.candidates import BLENDS, OF_A_BLEND, RECALIBRATE, REFIT
+from xstab.stabilising.candidates import OF_A_BLEND, RECALIBRATE, REFIT
 from xstab.stabilising.frontier import Aim, Point, measured
 from xstab.stabilising.judge import ISSUED, Judge, beside_old
 from xstab.stabilising.ledger import Standing
@@ -137,8 +137,10 @@ def searched(
 ) -> tuple[list[Point], Point | None]:
     """All the points, and the chosen one. Reasons yield only if plans or flips call for that."""
     judge, strength = chooser.judge, chooser.aim.strength
-    candidates = methods.candidates(strength, labelled=labelled)
-    count = len(BLENDS) + (1 if strength else _fits_in(methods.sweeps, labelled=labelled))
+    candidates = methods.candidates(strength, judge.budget.blends, labelled=labelled)
+    count = len(judge.budget.blends) + (
+        1 if strength else _fits_in(methods.sweeps, labelled=labelled)
+    )
     points = measured(candidates, judge, methods.notes, count=count, needs_first=bool(strength))
     choice, sweeps = chooser.choose(points), list[Sweep]()
     if judge.plans and (choice.broken or not choice.point):

@@ -13,7 +13,7 @@ from xstab.errors import XstabError, listing
 from xstab.model.scorer import Untrusted
 from xstab.stabilising import wrapping
 from xstab.stabilising.budget import Budget, Sweep
-from xstab.stabilising.candidates import BLENDS, Candidate, Mixer
+from xstab.stabilising.candidates import Candidate, Mixer
 from xstab.stabilising.duty import Owed
 from xstab.stabilising.problem import Problem, pose
 from xstab.stabilising.refit import trees
@@ -48,7 +48,9 @@ class Methods:
             return next(self.blends([1 / (1 + sweep.strengths[0])]))
         raise XstabError(f"`strength` can do nothing here. {' '.join(self.notes)}")
 
-    def candidates(self, strength: float | None, *, labelled: bool) -> Iterator[Candidate]:
+    def candidates(
+        self, strength: float | None, blends: Sequence[float], *, labelled: bool
+    ) -> Iterator[Candidate]:
         """Those that keep reasons by design, and then the simple remedies."""
         if strength:
             yield self.at(Sweep([strength]))
@@ -57,7 +59,7 @@ class Methods:
             yield from self._refitted(self.sweeps if labelled else plain)
         if labelled and self.mixer:
             yield from self.mixer.recalibrated()
-        yield from self.blends(BLENDS)
+        yield from self.blends(blends)
         yield from self.more()
 
     def further(self, sweeps: Sequence[Sweep], *, blended: bool) -> Iterator[Candidate]:

@@ -122,8 +122,8 @@ class Matchup:
     def power(self) -> float | None:
         """Of the deviance that both are judged by: the old model's, or else the new one's."""
         own = [model.power for model in self.models[:2] if model.outcome.is_number]
-        own = [each for each in own if each is not None]
-        return next((each for each in own if not np.isnan(each)), 1.0 if own else None)
+        known = [each for each in own if each is not None]
+        return next((each for each in known if not np.isnan(each)), 1.0 if known else None)
 
     def expected(self, side: int) -> np.ndarray:
         """(rows,) one model's risks, with each row's own exposure or offset."""

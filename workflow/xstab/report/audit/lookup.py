@@ -88,6 +88,10 @@ def packed_blocks(
 def _texts(column: pd.Series, digits: int | None = 7) -> list[str]:
     """A gap is empty. With `digits`, a fraction is cut to that many, but a whole number is not."""
 
+    if digits and column.dtype == np.float64 and not (column.abs() >= 10**digits).any():
+        form = f"%.{digits}g"  # the same, and several times as fast
+        return [form % value if value == value else "" for value in column.tolist()]
+
     def text(value: Any) -> str:
         if isinstance(value, float) and value.is_integer():
             return f"{value:.15g}"
