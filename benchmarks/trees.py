@@ -25,6 +25,7 @@ import xstab
 from xstab.seeds import stream
 
 SHAPES = [(10_000, 25, 100, 6), (3000, 25, 10, 12), (2000, 250, 20, 6)]
+OTHER_SHAPES = [(8000, 30, 150, 5), (3000, 100, 100, 6)]
 REPEATS = 3
 
 
@@ -82,6 +83,23 @@ def boosted(count: int, features: int, trees: int, depth: int) -> dict:
         "Woodelf",
         lambda: WoodelfExplainer(model, background).shap_values(rows),
     )
+
+
+def audited(count: int, features: int, trees: int, depth: int) -> dict:
+    """Half of a whole audit, beside the values of one of its models against the same group."""
+    from woodelf import WoodelfExplainer
+
+    settings = {"n_estimators": trees, "max_depth": depth, "n_jobs": 1}
+    models = [XGBClassifier(**settings).fit(*table(count, features, draw)) for draw in (0, 1)]
+    rows = table(count, features, 2)[0]
+    group = rows[~np.any([model.predict(rows) for model in models], axis=0)]
+    return {
+        "work": f"An audit, for each model: {count:,} x {features}, {trees} trees of depth {depth}",
+        "seconds": timed(lambda: xstab.compare(*models, rows, adverse=1))[0] / 2,
+        "peer": "Woodelf's values",
+        "peer_seconds": timed(lambda: WoodelfExplainer(models[0], group).shap_values(rows))[0],
+        "note": "",
+    }
 
 
 def forest() -> dict:
@@ -153,4 +171,5 @@ def growth() -> list[dict]:
 
 def measure() -> list[dict]:
     grown = growth()  # first, because a child's peak memory starts at its parent's
-    return [*(boosted(*shape) for shape in SHAPES), forest(), *calibrated(), *grown]
+    audits = [audited(*shape) for shape in (*SHAPES, *OTHER_SHAPES)]
+    return [*(boosted(*shape) for shape in SHAPES), *audits, forest(), *calibrated(), *grown]

@@ -1,44 +1,25 @@
 """The jobs of a history. Those of one version never depend on a later one."""
 
 import pkgutil
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from xstab.config.about import read_about
-from xstab.config.audit import REFERENCES
 from xstab.config.histories import History, Version
 from xstab.errors import XstabError
-from xstab.plan import digest
 from xstab.plan.job import AUDIT, RESULTS, Job
 from xstab.plan.planner import Planner, in_results
+from xstab.plan.sources import Sources
 
-# By name, since they need pandas.
-SURVEY, CHECK = "xstab.stages.versions:survey", "xstab.stages.audit:check"
-FILES = ("reference", "reasons", "actions")  # options that may name one
+CHECK = "xstab.stages.audit:check"  # by name, since it needs pandas
 # The options that bear on one model's decisions, and the others that bear on its reasons.
-DECIDING = ("id", "group", "task", "exposure", "offset", "ignore_offset", "base_margin")
+DECIDING = ("id", "group", "task", "weight", "exposure", "offset", "ignore_offset", "base_margin")
 EXPLAINING = ("reference", "reasons", "explainer", "target", "samples", "background", "seed")
-SECONDS, MEGABYTES = 0.7, 25  # of a job that explains, for each MB of its files
-
-
-@dataclass
-class Work:
-    """What one job reads. Files and models go by their part in an audit, such as "twin 1"."""
-
-    options: dict[str, Any]
-    inputs: dict[str, Job] = field(default_factory=dict)
-    paths: dict[str, str] = field(default_factory=dict)
-    checksums: dict[str, str] = field(default_factory=dict)
-    origins: dict[str, dict[str, str]] = field(default_factory=dict)  # of MLflow's models
 
 
 class HistoryPlanner:
     def __init__(self, planner: Planner, history: History) -> None:
-        self.planner, self.history, self.folder = planner, history, planner.config.folder
+        self.planner, self.history, self.sources = planner, history, Sources(planner, history)
         self.jobs: dict[str, Job] = {}  # that the history's own reads
         self._homes: dict[str, Version] = {}  # by model: the version that first shipped it
 
@@ -50,7 +31,7 @@ class HistoryPlanner:
                 lines.append({"name": name, **self._version(name, names[:at])})
         with _named(f"histories.{history.name}"):
             self._check()
-            about = {"about": self._about(history.about)} if history.about else {}
+            about = {"about": self.sources.about(history.about)} if history.about else {}
         manifest: dict[str, Any] = {
             "study": history.name,
             "history": lines,
@@ -85,38 +66,40 @@ class HistoryPlanner:
         if issuers := [each for each in earlier if versions[each].advice]:
             jobs["plans"] = self._honoured(name, issuers)
         self.jobs |= {job.name: job for job in jobs.values()}
-        is_new = not earlier or self._identity(own) != self._identity(versions[earlier[-1]])
+        is_new = not earlier or self.sources.identity(own) != self.sources.identity(
+            versions[earlier[-1]]
+        )
         found = {role: in_results(job.output) for role, job in jobs.items()}
         return found | {"is_new": is_new, "issuers": issuers}
 
     def _explained(self, name: str, period: str) -> Job:
         versions = self.history.versions
         version, rows, first = versions[name], versions[period], next(iter(versions.values()))
-        work = self._alone(version, rows, (*DECIDING, *EXPLAINING))
-        home = self._homes.setdefault(self._identity(version), version)
-        self._add_files(work, {"first": first.rows, "home": home.rows})
+        work = self.sources.alone(version, rows, (*DECIDING, *EXPLAINING))
+        home = self._homes.setdefault(self.sources.identity(version), version)
+        self.sources.add_files(work, {"first": first.rows, "home": home.rows})
         work.options["label"] = rows.label or first.label or home.label
         label = f"Explaining {name} of {self.history.name} on the rows of {period}"
-        fields = self._fields(work, label=label)
+        fields = self.sources.fields(work, label=label)
         return self.planner.stored("explain_version", "versions:explain", "version", **fields)
 
     def _honoured(self, name: str, issuers: list[str]) -> Job:
         versions = self.history.versions
-        work = self._alone(versions[name], versions[name], DECIDING)
+        work = self.sources.alone(versions[name], versions[name], DECIDING)
         for number, each in enumerate(issuers):
-            self._add_files(work, _numbered(f"advice {number}", versions[each].advice))
+            self.sources.add_files(work, _numbered(f"advice {number}", versions[each].advice))
         work.options["label"] = versions[name].label
         label = f"Asking {name} of {self.history.name} about the earlier plans"
-        fields = self._fields(work, label=label, issuers=len(issuers))
+        fields = self.sources.fields(work, label=label, issuers=len(issuers))
         return self.planner.stored("honour", "versions:honour", "plans", **fields)
 
     def _audit(self, earlier: str, name: str, against: str) -> Job:
         history = self.history
         old, new = history.versions[earlier], history.versions[name]
-        work = self._alone(old, new, history.options)
-        self._add_models(work, {"new": new.model} | _numbered("twin", old.twins))
+        work = self.sources.alone(old, new, history.options)
+        self.sources.add_models(work, {"new": new.model} | _numbered("twin", old.twins))
         train = {"train": old.train} if old.train and new.label else {}
-        self._add_files(work, train | _numbered("advice", self._advice_in_use(earlier)))
+        self.sources.add_files(work, train | _numbered("advice", self._advice_in_use(earlier)))
         work.options |= {"new_adverse": new.adverse, "new_threshold": new.threshold}
         work.options |= {"new_columns": new.model_columns, "new_missing": new.model_missing}
         work.options["label"] = new.label
@@ -124,21 +107,21 @@ class HistoryPlanner:
             raise XstabError(f"give {earlier} its `twins`, or `train`, but not both.")
         if old.threshold is not None and new.threshold is None:
             raise XstabError(f"{earlier} has a `threshold`, so give this version one too.")
-        if new.label is None:
-            work.options |= {"weight": None, "bad_label": None}  # its outcomes are still to come
         if history.about or new.about:
             names = {"old": earlier, "new": name, "period": name}
-            work.options["about"] = names | self._about(history.about) | self._about(new.about)
+            work.options["about"] = (
+                names | self.sources.about(history.about) | self.sources.about(new.about)
+            )
         return self.planner.published(
             AUDIT.format(history=history.name, version=name, against=against),
             "audit",
             f"{RESULTS}/{history.name}/audits/{name}/{against}/summary.json",
-            **self._fields(
+            **self.sources.fields(
                 work,
                 label=f"Auditing {name} of {history.name} against {earlier}",
                 effort=3,
                 versions=[earlier, name],
-                is_update=self._identity(old) != self._identity(new),
+                is_update=self.sources.identity(old) != self.sources.identity(new),
                 origins=work.origins,
                 models={part: job.settings["checksum"] for part, job in work.inputs.items()},
             ),
@@ -148,7 +131,7 @@ class HistoryPlanner:
         """A period of plain monitoring goes on with the plans that its model last issued."""
         names, versions = list(self.history.versions), self.history.versions
         for each in reversed(names[: names.index(name) + 1]):
-            if self._identity(versions[each]) != self._identity(versions[name]):
+            if self.sources.identity(versions[each]) != self.sources.identity(versions[name]):
                 break
             if versions[each].advice:
                 return versions[each].advice
@@ -157,86 +140,11 @@ class HistoryPlanner:
     def _check(self) -> None:
         """The options, and gates that no version could measure."""
         versions = list(self.history.versions.values())
-        work = self._alone(versions[0], versions[0], self.history.options)
+        work = self.sources.alone(versions[0], versions[0], self.history.options)
         for key in ("label", "advice", "twins", "train"):
             work.options[key] = next(filter(None, (getattr(v, key) for v in versions)), None)
         work.options["train"] = None if work.options["twins"] else work.options["train"]
-        pkgutil.resolve_name(CHECK)(work.options, work.paths, self.folder)
-
-    def _alone(self, version: Version, period: Version, keys: Iterable[str]) -> Work:
-        """A version as the old model of an audit, on a period's rows, with some of the options."""
-        options = {"seed": self.planner.config.seed} | self.history.options
-        work = Work({key: options[key] for key in ("seed", *keys) if key in options})
-        work.options |= {"adverse": version.adverse, "threshold": version.threshold}
-        work.options |= {"old_columns": version.model_columns, "old_missing": version.model_missing}
-        self._add_models(work, {"old": version.model})
-        named = [key for key in FILES if isinstance(work.options.get(key), str)]
-        named = [key for key in named if key != "reference" or options[key] not in REFERENCES]
-        self._add_files(work, {"rows": period.rows} | {key: work.options.pop(key) for key in named})
-        return work
-
-    def _identity(self, version: Version) -> str:
-        """Of a model with its way to decline. The class 1 is also called '1'."""
-        rule = str(version.adverse), version.threshold, version.model_columns, version.model_missing
-        return digest.of_json([self._model(str(version.model))[0].name, rule])
-
-    def _model(self, given: str) -> tuple[Job, dict[str, str]]:
-        """With what MLflow knows of it, if it comes from there."""
-        path, origin = self.folder / Path(given).expanduser(), {}
-        if path.is_file():
-            endings = re.search(r"(\.[a-z][a-z0-9]*){1,2}$", path.name.lower())
-            checksum, suffix = (
-                self.planner.file(given, "model")[1],
-                endings[0] if endings else ".file",
-            )
-        else:
-            if given not in self.planner.surveys:
-                self.planner.surveys[given] = pkgutil.resolve_name(SURVEY)(given, path)
-            found, suffix = self.planner.surveys[given], ".mlflow"
-            self.planner.plan.checksums[given] = checksum = found["checksum"]
-            path, origin = found["source"], found["origin"]
-        job = self.planner.stored(
-            "model",
-            "versions:keep",
-            "model",
-            suffix=suffix,
-            settings={"checksum": checksum, "suffix": suffix},
-            paths={"model": str(path)},
-            label=f"Keeping {given}",
-        )
-        return job, origin
-
-    def _add_models(self, work: Work, models: dict[str, Any]) -> None:
-        for part, given in models.items():
-            work.inputs[part], origin = self._model(given)
-            work.origins |= {part: origin} if origin else {}
-
-    def _add_files(self, work: Work, files: dict[str, str]) -> None:
-        for part, given in files.items():
-            key = part.partition(" ")[0]
-            path, work.checksums[part] = self.planner.file(given, key, or_folder=key == "advice")
-            work.paths[part] = str(path)
-
-    def _about(self, given: Any) -> dict[str, Any]:
-        if isinstance(given, str):
-            given = self.planner.file(given, "about")[0]
-        return read_about(given) if given else {}
-
-    def _fields(self, work: Work, *, label: str, effort: float = 1, **more: Any) -> dict[str, Any]:
-        """Those of a `Job`. A path is in no digest, so a file may be moved."""
-        settings = {"options": work.options, "checksums": work.checksums, **more}
-        settings |= {"reading": self.history.reading, "trust": self.history.trust}
-        explainer = str(work.options.get("explainer"))
-        size = Path(work.paths["rows"]).stat().st_size / 1e6
-        return {
-            "inputs": work.inputs,
-            "settings": settings,
-            "paths": work.paths,
-            "functions": {"own_explainer": explainer} if ":" in explainer else {},
-            "label": label,
-            "seconds": effort * (1 + SECONDS * size),
-            "megabytes": 300 + MEGABYTES * size,
-        }
+        pkgutil.resolve_name(CHECK)(work.options, work.paths, self.planner.config.folder)
 
 
 def plan_gate(planner: Planner, histories: list[Job], report: Job) -> None:
