@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from xstab.config.about import read_about
 from xstab.config.audit import REFERENCES
 from xstab.config.histories import History, Version
 from xstab.plan import digest
@@ -89,7 +90,7 @@ class Sources:
     def about(self, given: Any) -> dict[str, Any]:
         if isinstance(given, str):
             given = self.planner.file(given, "about")[0]
-        return readabout(given) if given else {}
+        return read_about(given) if given else {}
 
     def fields(self, work: Work, *, label: str, effort: float = 1, **more: Any) -> dict[str, Any]:
         """Those of a `Job`. A path is in no digest, so a file may be moved."""
