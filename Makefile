@@ -58,6 +58,7 @@ lint: $(READY)
 # DiCE asks for xgboost by a name that pip would write over the pinned xgboost-cpu.
 bench: $(READY)
 	$(BIN)/pip install --quiet --no-deps dice-ml==0.12 raiutils==0.4.2
+	$(BIN)/pip install --quiet --no-deps shapiq==1.4.1 sparse-transform==0.2.1 galois==0.4.13 colour==0.1.5
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 reference: $(READY)

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from xstab.config.explainers import Explainer, KernelShap
 from xstab.data.features import Features
 from xstab.explainers.contract import attribute
 from xstab.explainers.shapley.additive import additive, is_additive
+from xstab.explainers.shapley.walks import Doubts, Walks
 from xstab.model.checks import checked_trees, mixtures
 from xstab.model.model import Model
 from xstab.model.scorer import Scorer, Untrusted
@@ -25,6 +27,7 @@ from xstab.model.trees import Trees
 T = TypeVar("T")
 FALLBACK = KernelShap(kind="kernel_shap")
 Advance = Callable[[float], object]  # told the share of the work that a step has finished
+WALKED_CELLS = 2500  # of the rows at a time
 SHAPLEY = ("tree_shap", "kernel_shap")
 SCALES = {"log_odds": "log-odds", "margin": "margin"}  # in words. Any other is the score
 ONLY_MARGINS = (
@@ -36,13 +39,14 @@ ONLY_MARGINS = (
 class Engine:
     """Explains one model."""
 
-    name: Literal["leaves", "rescaled", "additive", "sampled", "native", "points", "own"]
+    name: Literal["leaves", "rescaled", "additive", "sampled", "walks", "native", "points", "own"]
     # (rows, background, which draw of samples, advance) -> (rows, features)
     run: Callable[[np.ndarray, np.ndarray, int, Advance], np.ndarray]
     chunk: int  # rows at a time
     exact: bool  # for the background that it is given
     samples: int | None = None
     trees: Trees | None = None
+    budget: int | None = None  # of walks, in scores a row
 
     def __call__(self, rows: np.ndarray, background: np.ndarray) -> np.ndarray:
         """The first draw, without progress."""
@@ -77,6 +81,10 @@ class Method:
     @property
     def samples(self) -> int | None:
         return next((engine.samples for engine in self.engines if engine.samples), None)
+
+    @property
+    def budget(self) -> int | None:
+        return next((engine.budget for engine in self.engines if engine.budget), None)
 
     @property
     def is_a_users(self) -> bool:
@@ -181,8 +189,7 @@ def sampling(
 
     def run(rows: np.ndarray, background: np.ndarray, draw: int, _: Advance) -> np.ndarray:
         measured = features(background)
-        if not used.all():  # KernelSHAP leaves out what is the same everywhere, so the rest add up
-            rows, background = (np.where(used, part, background[0]) for part in (rows, background))
+        rows, background = _only(used, rows, background)
         given: dict[str, Any] = {"background": background, "options": settings.options}
         # Where samples are drawn row by row, each row starts afresh, so its place does not count.
         parts = rows[:, None] if settings.row_by_row else [rows]
@@ -192,6 +199,34 @@ def sampling(
     return Engine(
         "sampled", run, chunk, settings.is_exact(len(used)), settings.options.get("samples")
     )
+
+
+def walking(
+    scorer: Scorer,
+    used: np.ndarray,
+    samples: int,
+    budget: int,
+    doubts: Doubts,
+    rng: Callable[[int, int], np.random.Generator],
+) -> Engine:
+    """The last rung, where the choice of estimator is free. `rng` takes a draw and a block."""
+    ready: dict[tuple[int, bytes], Walks] = {}  # the last one, whose probes serve every chunk
+
+    def run(rows: np.ndarray, background: np.ndarray, draw: int, _: Advance) -> np.ndarray:
+        rows, background = _only(used, rows, background)
+        if (key := (draw, background.tobytes())) not in ready:
+            ready.clear()
+            ready[key] = Walks(scorer, background, budget, partial(rng, draw))
+        return ready[key](rows, doubts)
+
+    chunk = max(1, min(100, WALKED_CELLS // len(used)))
+    return Engine("walks", run, chunk, exact=False, samples=samples, budget=budget)
+
+
+def _only(used: np.ndarray, rows: np.ndarray, background: np.ndarray) -> list[np.ndarray]:
+    """The samplers leave out what is the same everywhere, so the `used` features add up."""
+    parts = [rows, background]
+    return parts if used.all() else [np.where(used, part, background[0]) for part in parts]
 
 
 def in_a_study(

@@ -119,7 +119,12 @@ def explainer_in_words(found: Attributions, group: int, seed: int) -> str:
         text += ", times the row's distance from the reference group's mean"
     if any(engine.name == "rescaled" for engine in method.engines):
         text += " (for boosted trees, shap's approximation from the log-odds)"
-    if method.samples:
+    if method.budget:
+        text += (
+            ", estimated from random orders of the features, with a budget of "
+            f"{method.budget:,} scores a row, which close calls may exceed"
+        )
+    elif method.samples:
         text += f", with {method.samples:,} samples"
     if found.background < group:
         text += f", on {found.background:,} rows drawn from the reference group"
@@ -154,6 +159,7 @@ def settings_of(matchup: Matchup, found: Attributions) -> dict[str, Any]:
         "explainer": method.explainer,
         "target": "prediction" if is_number else method.target,
         "samples": method.samples,
+        "budget": method.budget,
         "sampled": found.sampled,
         "exact": found.exact,
         "seed": options.seed,

@@ -16,7 +16,7 @@ from xstab.config.kinds import settings_for
 from xstab.data.features import Features
 from xstab.errors import XstabError
 from xstab.explainers.backgrounds import sample_background
-from xstab.explainers.ladder import Advance, Engine, Ladder, Method, sampling
+from xstab.explainers.ladder import Advance, Engine, Ladder, Method, sampling, walking
 from xstab.explainers.native import NATIVE, by_libraries
 from xstab.explainers.own import by_function
 from xstab.explainers.points import POINTS, by_points
@@ -94,6 +94,8 @@ def by_best_method(matchup: Matchup, work: Callable[[Method, Callable[[int], np.
 
     def with_background(method: Method) -> T:
         size = options.background or min(_background(method, e) for e in method.engines)
+        if method.obstacle and method.samples:  # here `background` has gone into the budget
+            size = max(size, WHOLE_GROUP)
         size = size if method.needs_background else len(group)
         return work(
             method,
@@ -102,8 +104,14 @@ def by_best_method(matchup: Matchup, work: Callable[[Method, Callable[[int], np.
 
     if method := _of_production(matchup, group):
         return with_background(method)
-    name = "kernel_shap" if options.explainer in ("auto", "tree_shap") else options.explainer
-    count = options.samples or (max(256, 10 * rows.shape[1]) if name == "kernel_shap" else None)
+    is_free = options.explainer in ("auto", "tree_shap")  # to choose its estimator
+    name = "kernel_shap" if is_free else options.explainer
+    samples = options.samples or max(256, 10 * rows.shape[1])
+    count = samples if name == "kernel_shap" else options.samples
+    budget, coalitions = samples * (options.background or SAMPLED), 2 ** rows.shape[1] - 2
+    can_list = coalitions * min(len(group), max(options.background or 0, WHOLE_GROUP)) <= budget
+    if is_free and can_list:
+        count = max(samples, coalitions)
 
     def sampled(model: Model, scorer: Scorer) -> Engine:
         """Both models get the same samples, since both play over all features."""
@@ -114,9 +122,12 @@ def by_best_method(matchup: Matchup, work: Callable[[Method, Callable[[int], np.
             )
         tried = np.vstack([rows, mixtures(rows, group, options.seed)])
         used, features = _used_features(model, scorer, tried, options.seed), matchup.codec.features
-        engine = sampling(
-            settings, scorer, used, features, partial(stream, options.seed, "explain"), 100
-        )
+        rng = partial(stream, options.seed, "explain")
+        if is_free and not can_list:
+            sign = matchup.policies[[each is model for each in matchup.models].index(True)].sign
+            doubts = partial(_close_calls, matchup, sign)
+            return walking(scorer, used, samples, budget, doubts, rng)
+        engine = sampling(settings, scorer, used, features, rng, 100)
 
         def contributions(
             rows: np.ndarray, background: np.ndarray, draw: int, advance: Advance
@@ -155,6 +166,30 @@ def by_reason(matchup: Matchup, each: list[np.ndarray]) -> list[np.ndarray]:
     """Each model's values by feature, summed by reason and turned so that adverse is positive."""
     signed = (policy.sign * values for policy, values in zip(matchup.policies, each, strict=False))
     return [matchup.codes.totals(values) + 0.0 for values in signed]
+
+
+def _close_calls(
+    matchup: Matchup, sign: int, values: np.ndarray, variances: np.ndarray
+) -> np.ndarray:
+    """(rows, features) those whose error may change a row's main reason or its set of reasons.
+
+    Whether the row is declined plays no part, so that no threshold moves a value.
+    """
+    codes = matchup.codes
+    most = min(matchup.options.max_reasons, len(codes.names))
+    # A place that no adverse reason takes goes to a zero, which has no error.
+    totals, noise = (np.pad(codes.totals(v), ((0, 0), (0, most))) for v in (values, variances))
+    order = np.argsort(-sign * totals, axis=1, kind="stable")
+    totals, noise = (np.take_along_axis(each, order, axis=1) for each in (totals, noise))
+    close = np.zeros(totals.shape, dtype=bool)
+    for cut in {1, most}:
+        inside, outside = noise[:, :cut, None], noise[:, None, cut:]
+        gaps = totals[:, :cut, None] - totals[:, None, cut:]
+        near = gaps**2 < inside + outside  # within one standard error
+        # Samples go to the noisier of two, or to both if they are about alike.
+        close[:, :cut] |= (near & (3 * inside > outside)).any(axis=2)
+        close[:, cut:] |= (near & (3 * outside > inside)).any(axis=1)
+    return np.take_along_axis(close, order.argsort(axis=1), axis=1)[:, codes.of_feature]
 
 
 def _background(method: Method, engine: Engine) -> int:

@@ -58,12 +58,13 @@ def coalition_worth(
     return total / len(background)
 
 
+def same(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Equality by which a gap equals a gap."""
+    return (a == b) | (np.isnan(a) & np.isnan(b))
+
+
 def differs(rows: np.ndarray, background: np.ndarray) -> np.ndarray:
     """(rows, features) False where a row equals the whole background, and so adds nothing."""
-
-    def same(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return (a == b) | (np.isnan(a) & np.isnan(b))
-
     background = background.astype(rows.dtype)
     return ~(same(background, background[0]).all(axis=0) & same(rows, background[0]))
 
