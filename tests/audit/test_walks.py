@@ -56,7 +56,7 @@ def test_the_default_is_far_truer_than_kernel_shap_and_adds_up(default, truth):
 
 
 def test_the_settings_and_the_statement_name_the_estimator(default):
-    wanted = {"explainer": "kernel_shap", "samples": 32, "budget": 32 * 32, "background": 400}
+    wanted = {"explainer": "kernel_shap", "samples": 32, "score_budget": 32 * 32, "background": 400}
     assert {name: default.settings[name] for name in wanted} == wanted
     assert default.settings["old"]["engine"] == "walks" and not default.settings["exact"]
     assert (
@@ -73,7 +73,7 @@ def test_a_budget_that_pays_for_every_coalition_gives_exact_values():
     result = audit(ROWS[:9], reference=GROUP[:40], samples=256)
     wanted = shapley_by_definition(network, ROWS[:9], GROUP[:40])
     np.testing.assert_allclose(result.old_attributions, wanted, atol=1e-9)
-    assert result.settings["exact"] and result.settings["budget"] is None
+    assert result.settings["exact"] and result.settings["score_budget"] is None
 
 
 def test_a_rows_values_depend_on_neither_the_other_rows_nor_the_batches(default, monkeypatch):

@@ -159,7 +159,7 @@ def settings_of(matchup: Matchup, found: Attributions) -> dict[str, Any]:
         "explainer": method.explainer,
         "target": "prediction" if is_number else method.target,
         "samples": method.samples,
-        "budget": method.budget,
+        "score_budget": method.budget,
         "sampled": found.sampled,
         "exact": found.exact,
         "seed": options.seed,
