@@ -165,8 +165,7 @@ class Walks:
             line, point = np.divmod(points, count + 1)
             row, walk = np.divmod(line, len(starts))
             moved = place.take(line, axis=0) <= point.astype(place.dtype)[:, None]
-            ours, theirs = rows.take(row, axis=0), others.take(walk, axis=0)
-            mixed = np.where([moved, ~moved], ours, theirs).reshape(-1, count)
+            mixed = _swapped(others.take(walk, axis=0), rows.take(row, axis=0), moved)
             both = self._linked(self.scorer.raw(mixed).reshape(2, -1).T, raw[row])
             heights.ravel()[points] = both[:, 0] - both[:, 1]
         found = np.zeros(moves.size)
@@ -181,6 +180,14 @@ class Walks:
 def _in_passes(walks: float, group: int) -> int:
     """Whole passes through the group leave no error from the choice of its rows."""
     return round(walks / group) * group if walks > 0.75 * group else round(walks)
+
+
+def _swapped(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """Both, stacked, with those cells exchanged. On random masks `np.where` is much slower."""
+    both = np.array([first, second], dtype=np.float64)
+    bits = both.view(np.uint64)
+    bits ^= (bits[0] ^ bits[1]) * where
+    return both.reshape(-1, first.shape[1])
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
