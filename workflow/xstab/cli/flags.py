@@ -83,7 +83,11 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         ),
         "target": (str, "SCALE", "auto, log_odds, probability or margin"),
         "samples": (int, "N", "for an explainer that samples"),
-        "background": (int, "N", "how many rows of the reference group to use"),
+        "background": (
+            int,
+            "N",
+            "rows of the reference group to use; where auto samples, a factor of its budget",
+        ),
         "k": (int, "K", "for the top-k metrics (4)"),
         "seed": (int, "N", "for all random draws (0)"),
     },

@@ -18,20 +18,18 @@ from xstab.audit.gathering.matchup import Matchup
 from xstab.audit.gathering.reference import Reference
 from xstab.config.code import Function
 from xstab.errors import XstabError
-from xstab.explainers.backgrounds import sample_background
 from xstab.explainers.ladder import SHAPLEY, Method
 from xstab.explainers.native import NATIVE, by_libraries, has_trees
 from xstab.explainers.points import POINTS, additive_scale, best_row, offers
 from xstab.metrics.words import percent
 from xstab.model.checks import thinned
 from xstab.model.model import Model
-from xstab.seeds import stream
 from xstab.stabilising.penalties import Penalty
 
 Background = np.ndarray | None
 INTERVENTIONAL = "tree_shap"
 ALSO = (NATIVE, INTERVENTIONAL)
-SAMPLED_BACKGROUND, TRIED_ROWS, MOST_OFFERS = 96, 300, 100
+TRIED_ROWS, MOST_OFFERS = 300, 100
 ODDS_PER_PROBABILITY = 4  # the slope of the log-odds at one half
 WORDS = {
     INTERVENTIONAL: "Shapley values against the reference group",
@@ -147,11 +145,7 @@ def contributions(
 
     def work(method: Method, draw: Callable[[int], np.ndarray]) -> np.ndarray:
         (engine,) = method.engines
-        if engine.name == "sampled":  # here the background's error outweighs the coalitions'
-            few = sample_background(group.rows, SAMPLED_BACKGROUND, stream(seed, "anchors"))
-            values = engine(rows, few)
-        else:
-            values = engine(rows, draw(0))
+        values = engine(rows, draw(0))
         is_probability = method.target == "probability" != model.fitted_scale
         return values * ODDS_PER_PROBABILITY if is_probability else values
 
