@@ -58,7 +58,7 @@ def test_the_default_is_far_truer_than_kernel_shap_and_adds_up(default, truth):
 def test_the_settings_and_the_statement_name_the_estimator(default):
     wanted = {"explainer": "kernel_shap", "samples": 32, "score_budget": 32 * 32, "background": 400}
     assert {name: default.settings[name] for name in wanted} == wanted
-    assert default.settings["old"]["engine"] == "walks" and not default.settings["exact"]
+    assert default.settings["score_budget"] and not default.settings["exact"]
     assert (
         "random orders of the features, with a budget of 1,024" in default.statements["Explainer"]
     )

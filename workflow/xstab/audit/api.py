@@ -100,7 +100,8 @@ def compare(
             `native` is the library's own contributions, and `points_below_max` a scorecard's rule.
             Or a function of `(model, rows)` or `(score, rows, background)`, or its "FILE.py:NAME".
         target: "log_odds", "probability" or "margin". By default, the log-odds if both have them.
-        samples, background: The explainer's samples, and the reference rows that it uses.
+        samples, background: The explainer's samples, and the reference rows that it uses. Where
+            "auto" must sample, their product is its budget of scores for a row.
         progress: Show a bar on standard error once a run has taken a few seconds.
         task: "regression" says that a torch module or a function predicts a number.
         advice: Plans that were issued, for `plans_honoured`: what `advise` returned or saved, a

@@ -86,7 +86,7 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "background": (
             int,
             "N",
-            "rows of the reference group to use; where auto samples, a factor of its budget",
+            "reference rows to use; for auto's samples, a factor of their budget",
         ),
         "k": (int, "K", "for the top-k metrics (4)"),
         "seed": (int, "N", "for all random draws (0)"),

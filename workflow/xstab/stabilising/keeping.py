@@ -134,7 +134,7 @@ def contributions(
     matchup: Matchup, model: Model, rows: np.ndarray, background: Background
 ) -> np.ndarray:
     """(rows, features) one model's values by the audit's engines, roughly in log-odds."""
-    samples, seed = max(64, 4 * rows.shape[1]), matchup.options.seed
+    samples = max(64, 4 * rows.shape[1])
     group = matchup.group if background is None else Reference(background, None, "")
     alone = replace(matchup, models=[model], group=group).with_options(
         explainer=NATIVE if background is None else "auto",

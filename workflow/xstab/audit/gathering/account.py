@@ -143,7 +143,9 @@ def settings_of(matchup: Matchup, found: Attributions) -> dict[str, Any]:
             "columns": model.columns.names,
             "adverse": policy.adverse,
             "threshold": policy.threshold,
-            "engine": engine.name,
+            "engine": "sampled"
+            if engine.budget
+            else engine.name,  # `score_budget` tells them apart
         }
         for side, model, policy, engine in zip(
             SIDES, matchup.models, matchup.policies, method.engines, strict=False
