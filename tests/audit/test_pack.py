@@ -26,6 +26,11 @@ def seeded(seed, rows=600):
     return xgboost(subsample=0.5, random_state=seed).fit(TRAIN[NUMBERS].iloc[some], LABELS[some])
 
 
+def no_twin():
+    """It reads one column alone."""
+    return xgboost().fit(TRAIN[NUMBERS].assign(late=0, income=0), LABELS)
+
+
 def audit(rows=ROWS, **options):
     return xstab.compare(seeded(0), seeded(1), rows, adverse=1, **options)
 
@@ -105,7 +110,7 @@ LACKING = {
     "It takes 5 twins or more, and not 4": lambda: {"twins": map(seeded, TWINS[:4])},
     "It takes 100 rows or more": lambda: {"twins": map(seeded, TWINS), "rows": ROWS[:150]},
     "within 20 points of the twins' mean": lambda: {
-        "twins": [*map(seeded, TWINS), seeded(9, 60)],
+        "twins": [*map(seeded, TWINS), no_twin()],
         "rows": applications(1200, 2)[0],
     },
     "nearer to each other": lambda: {"twins": [seeded(9, 60)] * 5},

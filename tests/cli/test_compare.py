@@ -75,7 +75,9 @@ def check_file(run, name, wanted, options=""):
 def test_the_tables_and_the_json_hold_the_audit(run):
     status, out, _ = run(f"{BY_HAND} --json")
     assert status == 0
-    assert sorted(path.name for path in Path("comparison").iterdir()) == sorted(FILES)
+    assert sorted(path.name for path in Path("comparison").iterdir()) == sorted(
+        [*FILES, "summary.md"]
+    )
     assert written()["id"].tolist() == ["007", "08", "9", "10", "11"]
     assert written()["new_reason_1"].fillna("").tolist() == ["a", "b", "b", "", ""]
     from_csv = pd.read_csv("comparison/rows.csv", dtype=written().dtypes.to_dict())
@@ -313,7 +315,11 @@ def test_an_earlier_audit_is_replaced_whole_and_other_files_stay(run):
     assert run(f"{BY_HAND} --twin old.joblib --twin new.joblib")[0] == 0
     assert pd.read_csv("comparison/twins.csv")["main_reason_changed"].tolist() == [1 / 3, 0, 1 / 3]
     assert run(BY_HAND)[0] == 0
-    assert {path.name for path in Path("comparison").iterdir()} == {*FILES, "notes.txt"}
+    assert {path.name for path in Path("comparison").iterdir()} == {
+        *FILES,
+        "summary.md",
+        "notes.txt",
+    }
 
 
 def test_the_record_has_the_files_checksums(run):

@@ -14,6 +14,7 @@ from workspace import Workspace
 import xstab
 from xstab.errors import XstabError
 from xstab.running.results import Results
+from xstab.stages.prune import prune
 
 NASTY = "<script>x</script> | *b* $5"
 OPTIONS = {"fail_under": {"same_main_reason": 0.95, "auc_gain": 0}, "about": {"owner": NASTY}}
@@ -85,6 +86,10 @@ def test_the_newest_version_must_pass_against_both(space):
     assert not gates["first", "same_main_reason"] and not found.passed
     with pytest.raises(XstabError, match="is a history, and no study"):
         Results(space.results).summary()
+
+
+def test_prune_keeps_what_a_finished_history_needs(space):
+    assert prune(space.results / "_store").startswith("Removed 0 files")
 
 
 def test_a_new_version_leaves_the_others_jobs_as_they_are(space, tmp_path):

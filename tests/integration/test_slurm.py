@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+import shipped
 from own_code import judged, own_study
 from workspace import ROOT, Workspace, needs, study
 
@@ -70,6 +71,14 @@ def test_a_users_own_model_on_slurm_is_the_one_of_a_local_run(tmp_path):
     assert (done.returncode, len(jobs)) == (0, 1), done.stdout[-5000:]
     found = xstab.load_model(space.results, "s", update="retrain").predict_proba(rows)
     assert found.tolist() == wanted.tolist()
+
+
+def test_a_history_on_slurm_is_written_although_it_misses_a_gate(tmp_path):
+    space = shipped.history(tmp_path, 2, fail_under={"same_main_reason": 0.95})
+    done, jobs = on_a_cluster(space)
+    assert done.returncode == 1 and "misses a gate" in done.stdout, done.stdout[-5000:]
+    assert {job["JobState"] for job in jobs} == {"COMPLETED"} and len(jobs) >= 6
+    assert not pd.read_csv(space.results / "cards/gates.csv")["passed"].any()
 
 
 def test_training_asks_the_gpu_partition_for_a_gpu(tmp_path):

@@ -173,7 +173,8 @@ def test_a_boosted_class_has_exact_values_of_its_margin(name):
 @pytest.mark.parametrize("name", REGRESSORS)
 def test_a_regressor_is_explained_in_its_targets_units(name):
     model, (rows, background) = REGRESSORS[name](), tables(name)
-    target = "probability" if name in LOG_LINKS else "auto"  # whose default is the logarithm
+    is_logged = name in (*LOG_LINKS, "poisson", "logged")  # whose default is the logarithm
+    target = "probability" if is_logged else "auto"
     result = xstab.compare(model, model, rows, adverse="low", reference=background, target=target)
     assert_shapley(-result.new_attributions, partial(predictions, model), rows, background)
     assert (result.settings["explainer"] == "tree_shap") == (name in SUMS_OF_LEAVES)

@@ -70,7 +70,7 @@ def test_a_tally_keeps_both_margins():
     tally = Tally(2, 1)
     tally.add((0, 0), Quantity("sa"), np.array([1, 0, np.nan]))
     tally.add((1, 0), Quantity("sa"), np.array([1, 1, 0.25]))
-    pairs, rows = tally.margins()[Quantity("sa")]
+    pairs, rows, _ = tally.margins()[Quantity("sa")]
     assert (pairs.tolist(), rows.tolist()) == ([[0.5], [0.75]], [1, 0.5, 0.25])
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+import shipped
 from loopback import serving
 from own_code import SOURCE, TEMPORAL, with_gaps
-from workspace import Workspace
 
 from xstab.config.bundle import PACKAGE, RESOURCES
 from xstab.plan import reach, source
@@ -138,7 +138,8 @@ def tracing(ran, opened):
 @pytest.fixture(scope="module")
 def traced(tmp_path_factory):
     """For each set of entry points: a job, xstab's functions that ran, and the files opened."""
-    space = Workspace(tmp_path_factory.mktemp("traced")).write(CONFIG)
+    space = shipped.history(tmp_path_factory.mktemp("traced"))
+    space.write(CONFIG | shipped.config(2, fail_under={"same_reasons": 0}, about={"owner": "Risk"}))
     with_gaps().to_csv(space.folder / "loans.csv", index=False)
     (space.folder / "mine.py").write_text(MINE)
     plan, found = space.plan(), {}
@@ -169,7 +170,8 @@ def traced(tmp_path_factory):
 
 def blank(_figure, target, **_):
     """Matplotlib's drawing would take most of the time, and is no code of xstab's."""
-    Path(target).touch()
+    if isinstance(target, str | Path):
+        Path(target).touch()
 
 
 def lines_of(node):

@@ -112,7 +112,7 @@ def test_every_candidate_declines_about_the_challengers_share(make, weights):
 def test_an_old_model_of_another_kind_still_gives_the_challengers_class():
     old, _, rows = before_and_after(LogisticRegression, count=2000)
     new = before_and_after(lambda: xgboost(n_estimators=20))[1]
-    result = stabilise(old, new, rows, **ASKED, strength=30)
+    result = stabilise(old, new, rows, **ASKED, strength=30, budget=SMALL)
     assert type(result.model) is xgb.XGBClassifier
     kept = result.frontier.set_index(["method", "setting"])["kept"]
     assert kept["blend", 0.2] > kept["blend", 0.9]

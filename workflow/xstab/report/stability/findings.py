@@ -83,7 +83,7 @@ def _top(study: StudyResults, cell: Cell, k: int) -> str:
         predictions = f"predictions move by {moved:.0%} of their standard deviation"
     else:
         what = "prediction"
-        if study.settings["reasons"] and study.decides:
+        if study.settings.get("reasons") and study.decides:
             what = "likeliest class, which is not the decision at the threshold,"
         predictions = f"{what} changes for {estimate(models['prediction_flips']).mean:.1%}"
     return (
