@@ -291,7 +291,7 @@ def test_the_page_stands_alone_on_a_desk_on_a_phone_and_in_a_notebook():
     for path, width in ((page, DESKTOP), (page, PHONE), (notebook, DESKTOP)):
         seen = visit(path, width)
         assert seen.problems == []
-        assert seen.images == 4
+        assert seen.text.count("Old model") >= 4  # in each chart
         assert "Of the 7 rows that both models decline, 100.0% (95% interval 64.6%" in seen.text
         assert all(name in seen.text for name in [*ODD, "By <b>$g$"])
 

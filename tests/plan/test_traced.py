@@ -170,8 +170,7 @@ def traced(tmp_path_factory):
 
 def blank(_figure, target, **_):
     """Matplotlib's drawing would take most of the time, and is no code of xstab's."""
-    if isinstance(target, str | Path):
-        Path(target).touch()
+    Path(target).touch()
 
 
 def lines_of(node):

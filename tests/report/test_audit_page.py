@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from browser import DESKTOP, PHONE, needs_browser, visit
 from lending import hand_worked, linear
-from matplotlib.figure import Figure
 
 import xstab
 from xstab.report.audit import chart, lookup
@@ -50,7 +49,7 @@ def test_a_row_is_found_by_its_id_and_drawn(tmp_path, width, framed):
         a, b, c = NAMES.values()
         assert f"{a} +6.00 +3.00 {b} +1.00 +2.00 {c} -1.00 -1.00" in text
         assert f"{a} 3 {b} 1 {c} 1" in text
-        widths = frame.eval_on_selector_all(".bar", "bars => bars.map(bar => bar.offsetWidth)")
+        widths = frame.eval_on_selector_all("#found .bar", "all => all.map(b => b.offsetWidth)")
         assert np.divide(widths, widths[0]) == pytest.approx(
             np.array([6, 3, 1, 2, 1, 1]) / 6, abs=0.03
         )
@@ -93,22 +92,40 @@ def test_100_000_rows_fit_in_10_mb_and_the_last_can_be_found(tmp_path):
     assert "reasons of 100,000 of the 100,000 rows, and the values" in visit(page, use=use).text
 
 
-def test_the_ribbons_count_the_rows_that_go_from_each_reason_to_each_other(monkeypatch):
+def test_the_ribbons_count_the_rows_that_go_from_each_reason_to_each_other():
     """Nine reasons go, so the three rarest are drawn as one."""
     swaps = pd.DataFrame({"old_reason": [*"abcdefghi", "a"], "new_reason": [*"xxxxxxxxy", "y"]})
-    swaps["rows"], axis = [9, 8, 7, 6, 5, 4, 3, 2, 1, 5], Figure().add_subplot()
-    monkeypatch.setattr(chart, "drawn", lambda title, height, draw: draw(axis))
-    chart.flow_chart(swaps, "")
-    went = ["a: 14", "b: 8", "c: 7", "d: 6", "e: 5", "f: 4", "(3 others): 6", "Old model"]
-    assert [text.get_text() for text in axis.texts] == [*went, "x: 44", "y: 6", "New model"]
-    ends = [each.get_paths()[0].vertices for each in axis.collections]
-    widths = [np.ptp(points[points[:, 0] == 1, 1]) for points in ends]
-    assert np.multiply(widths, 50) == pytest.approx([9, 5, 8, 7, 6, 5, 4, 5, 1])
+    flow = chart.flow(swaps.assign(rows=[9, 8, 7, 6, 5, 4, 3, 2, 1, 5]))
+    went = {"a": 14, "b": 8, "c": 7, "d": 6, "e": 5, "f": 4, "(3 others)": 6}
+    assert [(end.name, end.rows) for end in flow.old] == list(went.items())
+    assert [(end.name, end.rows) for end in flow.new] == [("x", 44), ("y", 6)]
+    assert [50 * each.size for each in flow.ribbons] == pytest.approx([9, 5, 8, 7, 6, 5, 4, 5, 1])
+    to_y = [flow.ribbons[at].right - flow.new[1].top for at in (1, -1)]
+    assert to_y == pytest.approx([0, 5 / 50]) and flow.ribbons[1].left == pytest.approx(9 / 50)
+
+
+@needs_browser
+def test_the_charts_are_drawn_to_scale_with_the_users_names_as_text(tmp_path):
+    """Of the three rows that both decline, one goes from the first reason to the second."""
+    result, (a, b, _) = odd_audit(), NAMES.values()
+    main = result.reasons.set_index("feature").loc[[a, b], ["old_main", "new_main"]]
+
+    def use(frame):
+        bars, flow = frame.locator(".drawing .chart").first, frame.locator("svg").first
+        names = bars.locator(".name").all_inner_texts()
+        widths = np.array([bar.bounding_box()["width"] for bar in bars.locator(".bar").all()])
+        wanted = main.loc[names].to_numpy().ravel()
+        assert widths / widths.max() == pytest.approx(wanted / wanted.max(), abs=0.01)
+        assert flow.locator("text").all_text_contents()[1::2] == [f"{a}: 1", f"{b}: 1"]
+        ribbon, block = (flow.locator(kind).first.bounding_box() for kind in ("path", "rect"))
+        assert ribbon["height"] == pytest.approx(block["height"], abs=1)
+
+    assert visit(result.save(tmp_path), PHONE, use=use).problems == []
 
 
 def test_the_picture_comes_before_the_findings_and_only_sa_is_unfolded():
     page = odd_audit().to_html()
-    assert page.index('alt="Changes of the main reason"') < page.index("<h2>Findings")
+    assert page.index('label="Changes of the main reason"') < page.index("<h2>Findings")
     unfolded, folded = (
         page.split("Agreement of the attributions")[1].split("</details>")[0].split("<details>")
     )

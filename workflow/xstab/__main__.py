@@ -2,6 +2,6 @@
 
 import sys
 
-from xstab.cli.main import main
+from xstab.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

@@ -1,6 +1,7 @@
 """`xstab COMMAND`. Exit status 2 means an error; 1 is left for a failed run or a missed gate."""
 
 import argparse
+import gc
 import importlib
 import io
 import sys
@@ -19,6 +20,17 @@ COMMANDS = {
     "advise": "say what each declined row must change, and whether that will last",
     "history": "add a version that was shipped to a history in the config",
 }
+
+
+def program() -> int:
+    """`main` as a process of its own, which can spare its libraries the garbage collector.
+
+    Collecting during their import, and again at the exit, takes a fifth of a small audit's time.
+    """
+    gc.set_threshold(200_000, 20, 20)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -17,7 +17,7 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     safe = frame.copy(deep=False)
     for position, kind in enumerate(frame.dtypes):
         if kind.kind not in "biufcM":
-            cells = [_as_text(cell) for cell in frame.iloc[:, position]]
+            cells = [_as_text(cell) for cell in frame.iloc[:, position].tolist()]
             safe.isetitem(position, pd.Series(cells, index=frame.index, dtype=object).array)
     with atomic(path) as temporary:
         # With CRLF as the line end, a cell that holds either character is quoted.

@@ -12,7 +12,6 @@ from xstab.advice.result import GROUPS, Advice
 from xstab.audit.result import framed
 from xstab.metrics.intervals import Measure
 from xstab.metrics.words import in_parts, percent, with_interval
-from xstab.report.audit.chart import drawn
 from xstab.report.audit.lookup import BUDGET, ROWS_IN_A_BLOCK, packed_blocks
 from xstab.report.shared import theme
 from xstab.report.shared.page import render
@@ -110,7 +109,7 @@ def _chart(advice: Advice, curve: pd.DataFrame) -> bytes:
         axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         return looks
 
-    return drawn("What lasting advice costs", 2.8, draw)
+    return theme.drawn("What lasting advice costs", 2.8, draw)
 
 
 def _lookup(advice: Advice) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from xstab.config.audit import SIDES
 from xstab.metrics.intervals import UNDEFINED, Measure
 from xstab.metrics.table import AGREEMENT
 from xstab.metrics.words import capital, in_parts, metric_name, number, percent, with_interval
-from xstab.report.audit.chart import flow_chart, reason_chart
+from xstab.report.audit.chart import bars, flow
 from xstab.report.audit.lookup import by_interest, lookup
 from xstab.report.shared.page import render
 
@@ -49,8 +49,8 @@ def parts(result: Findings) -> dict[str, Any]:
         "with_rows": with_rows,
         "notes": notes(result),
         "trust": trust(result),
-        "charts": {t: reason_chart(result, kind, t) for kind, t in CHARTS.items() if cited},
-        "flows": {FLOWS[kind]: flow_chart(part, FLOWS[kind]) for kind, part in swaps.items()},
+        "charts": {title: bars(result, kind) for kind, title in CHARTS.items() if cited},
+        "flows": {FLOWS[kind]: flow(part) for kind, part in swaps.items()},
         "swaps": {kind: _swaps(part) for kind, part in swaps.items()},
         "groups": {
             name: _groups(result, part)

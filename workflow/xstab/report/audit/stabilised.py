@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from xstab.metrics.words import capital, metric_name
-from xstab.report.audit.chart import drawn
 from xstab.report.audit.page import parts
 from xstab.report.shared import theme
 from xstab.report.shared.page import render
@@ -110,4 +109,4 @@ def frontier_chart(search: Search, points: pd.DataFrame, name: str = "kept") -> 
         axis.locator_params(axis="x", nbins=5)
         return looks
 
-    return drawn(CHARTS[name][0], 3.2, draw)
+    return theme.drawn(CHARTS[name][0], 3.2, draw)

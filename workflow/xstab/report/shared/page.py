@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup, escape
 
 from xstab.errors import XstabError
-from xstab.metrics.words import CODE
+from xstab.metrics.words import CODE, percent
 from xstab.report.shared.captions import CAPTIONS, FIGURE_INDEX
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -28,7 +28,7 @@ def render(template: str, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"embedded": embedded, "cell": cell, "prose": prose}
+    environment.filters |= {"embedded": embedded, "cell": cell, "prose": prose, "percent": percent}
     return environment.get_template(template).render(**context)
 
 

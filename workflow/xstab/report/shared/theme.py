@@ -1,17 +1,19 @@
 """The look that all figures share, and how they are saved."""
 
+import io
 import json
 import math
 import re
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -21,6 +23,7 @@ from xstab.store.atomic import atomic, write_text
 MARKERS = "osD^vPX<>*"
 SHADE = "#eeeeee"
 TITLE_LETTERS_PER_INCH = 9
+NARROW = 4.6  # inches
 SLANTED: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}  # tick labels
 
 Figures = Iterator[tuple[str, Figure]]  # each with the stem of its file's name
@@ -64,6 +67,20 @@ def legend(figure: Figure, looks: dict[str, dict]) -> None:
     columns = math.ceil(len(looks) / rows)
     figure.set_figheight(figure.get_figheight() + 0.2 * (rows - 1))
     figure.legend(handles, list(looks), loc="outside lower center", ncols=columns, frameon=False)
+
+
+def drawn(title: str, height: float, draw: Callable[[Axes], dict[str, dict]]) -> bytes:
+    """One panel as a PNG, narrow enough for a phone. `draw` returns the legend's entries."""
+    # The theme must not outlast the figure: the caller's notebook has its own.
+    with mpl.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
+        use_theme()
+        figure, ((axis,),) = grid(1, 1, title, (NARROW, height))
+        figure.set_figwidth(NARROW)
+        if looks := draw(axis):
+            legend(figure, looks)
+        figure.savefig(buffer := io.BytesIO(), format="png", dpi=200)
+    return buffer.getvalue()
 
 
 def save_all(figures: Figures, folder: Path) -> None:
