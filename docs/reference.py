@@ -13,6 +13,7 @@ import xstab
 from xstab.advice.result import Advice
 from xstab.audit.result import Comparison
 from xstab.cli.main import COMMANDS
+from xstab.history.result import History
 from xstab.running.results import Recommendation, Results
 from xstab.saved import StudyModel
 from xstab.stabilising.result import Stabilised
@@ -36,7 +37,7 @@ KEYWORDS = {
     "no_page_rows": "page_rows=False",
     "quiet": "progress=False",
 }
-RETURNED = (Comparison, Stabilised, Advice, Results, Recommendation, StudyModel)
+RETURNED = (Comparison, Stabilised, Advice, Results, History, Recommendation, StudyModel)
 Flags = list[argparse.Action]
 
 

@@ -10,7 +10,12 @@ from lending import applications, in_pipeline, linear, xgboost
 from small_fits import stabilise
 
 import xstab
+from xstab.audit.gathering.plans import plans_of
+from xstab.audit.gathering.reading import match_up
 from xstab.cli.main import main
+from xstab.config.audit import AuditOptions
+from xstab.errors import XstabError
+from xstab.stabilising.price import price_of
 
 ACTIONS = {
     "debt ratio": {"direction": "down", "min": 0, "step": 0.05},
@@ -209,3 +214,26 @@ def test_a_stabilised_result_shows_the_plans_that_it_and_the_challenger_honour(m
         expected = approves(model, advice.followed).mean()
         assert result.review[side]["plans_honoured"].value == pytest.approx(expected)
     assert "Plans honoured" in str(result)
+
+
+def test_advice_is_not_judged_at_another_threshold_unawares(models):
+    strict = xstab.advise(models[0], ROWS, actions=ACTIONS, threshold=0.3, **ASKED)
+    for verb in (xstab.compare, stabilise):
+        with pytest.raises(XstabError, match=r"issued at a threshold of 0\.3, and the default"):
+            verb(*models[:2], ROWS, advice=strict, **ASKED)
+    for threshold in (0.3, 0.5):
+        audit = xstab.compare(*models[:2], ROWS, advice=strict, threshold=threshold, **ASKED)
+        assert any("issued at a threshold" in each for each in audit.warnings) == (threshold > 0.3)
+
+
+def test_the_price_counts_an_applicant_once_by_their_riskiest_plan(models):
+    advice = xstab.advise(models[0], ROWS, actions=ACTIONS, plans=3, **ASKED)
+    options = AuditOptions.of(ASKED | {"advice": advice})
+    challenger, result = (match_up((models[0], m), ROWS, options) for m in models[1::-1])
+    plans = plans_of(challenger)
+    risks = pd.Series(models[1].predict_proba(plans.followed)[:, 1], plans.ids)
+    refused = risks[risks >= 0.5]
+    worst = refused.groupby(level=0).max()
+    price = price_of(plans, challenger, result)
+    assert price.rescued == len(refused) > len(worst)
+    assert (price.expected, price.extra) == pytest.approx((worst.sum(), (worst - 0.5).sum()))

@@ -15,6 +15,7 @@ import xstab
 from xstab.errors import XstabError
 from xstab.running.results import Results
 from xstab.stages.prune import prune
+from xstab.store.manifest import write_manifest
 
 NASTY = "<script>x</script> | *b* $5"
 OPTIONS = {"fail_under": {"same_main_reason": 0.95, "auc_gain": 0}, "about": {"owner": NASTY}}
@@ -183,3 +184,26 @@ def test_a_mistake_is_refused_before_any_job(space, changes, message):
     wrong.config = space.folder / "wrong.yaml"
     with pytest.raises(XstabError, match=re.escape(message)):
         wrong.write(config(**changes)).plan()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"advice": "advice"}, "Each version has its own"), ({"base_margin": "new"}, "yes or no")],
+)
+def test_what_cannot_hold_for_every_version_is_refused(tmp_path, options, message):
+    with pytest.raises(XstabError, match=message):
+        Workspace(tmp_path).write(config(**options)).plan()
+
+
+def test_a_new_threshold_alone_is_no_update(space, tmp_path):
+    shutil.copytree(space.folder, tmp_path, dirs_exist_ok=True)
+    versions = {"Q1": VERSIONS["Q1"], "Q2": {"rows": "q2.csv", "threshold": 0.4}}
+    jobs = Workspace(tmp_path).write(config(versions=versions)).plan().jobs.values()
+    assert [job.settings["is_update"] for job in jobs if job.stage == "audit"] == [False]
+
+
+def test_a_study_beside_it_leaves_the_history_without_need_of_a_name(space, tmp_path):
+    shutil.copytree(space.results, tmp_path, dirs_exist_ok=True)
+    write_manifest({"study": "s", "cells": []}, tmp_path / "s")
+    assert sorted(Results(tmp_path).studies) == ["cards", "s"]
+    assert Results(tmp_path).history().figures.equals(Results(space.results).history().figures)

@@ -121,7 +121,6 @@ def assert_is_the_audit_in(folder, audit):
     assert "<html" in audit.to_html()
 
 
-@pytest.mark.xfail(not hasattr(xstab, "load_audit"), reason="no load_audit yet", strict=False)
 @pytest.mark.parametrize("name", AUDITS)
 def test_a_saved_audit_loads_with_all_that_it_holds(release, name):
     found = xstab.load_audit(release / "audits" / name)

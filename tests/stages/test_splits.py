@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 from workspace import Workspace, loans, study, with_table
 
-from xstab.metrics.intervals import across_splits, difference, estimate
+from xstab.errors import XstabError
+from xstab.metrics.intervals import across_splits, against_spread, difference, estimate
 from xstab.store.scores import Margins
 
 SMALL = {"models": {"logistic": {}}, "explainers": {"saliency": {}}, "trials": 2, "draws": 2}
@@ -48,3 +49,21 @@ def test_in_simulation_only_the_interval_over_splits_covers_their_mean():
             flags.append(found.ci_low <= 0 <= found.ci_high)
     one, *several = map(np.mean, covered.values())
     assert one < 0.7 and several == pytest.approx([0.95, 0.95], abs=0.02)
+
+
+@pytest.mark.parametrize(("shift", "least", "most"), [(0, 0.02, 0.07), (0.05, 0.98, 1)])
+def test_what_a_split_adds_to_every_deal_hides_no_shift(shift, least, most):
+    rng, found, nothing = np.random.default_rng(0), [], np.zeros(0)
+    for _ in range(500):
+        effects, real = rng.normal(0, 0.05, 5), rng.normal(shift, 0.01)
+        one = across_splits([Margins(np.full((5, 1), real + each), nothing) for each in effects])
+        deals = across_splits([Margins(rng.normal(e, 0.01, (10, 1)), nothing) for e in effects])
+        found.append(against_spread(one, deals).sign != 0)
+    assert least <= np.mean(found) <= most
+
+
+def test_a_rolling_shift_that_holds_nothing_out_has_no_splits(tmp_path):
+    rolling = {"rolling": {"column": "date", "every": "year"}}
+    config = with_table(study(**SMALL, shifts=rolling, splits=3))
+    with pytest.raises(XstabError, match="every split would be the same"):
+        Workspace(tmp_path).write(config).plan()

@@ -169,3 +169,52 @@ def test_no_birth_is_in_the_future(read, spelling):
     frame = read(column("since", [day.strftime(spelling.replace("y", "Y")) for day in days]))
     assert frame["since"].tolist() == days
     assert read(column("dob", ["2068-03-16"]))["dob"][0].year == 2068
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+@pytest.mark.parametrize(
+    "levels",
+    [("None", "Partial", "Total"), ("12 months", "24 months", "Lump sum"), ("a", "b", "Sum")],
+)
+def test_a_rare_level_with_gaps_of_its_own_is_data(read, keyed, levels):
+    rows = [[levels[i % 2], 20 + i, "xy"[i % 2], 1] for i in range(60)]
+    for i in (7, 30, 41):
+        rows[i] = [levels[2], 20 + i, "", 1]
+    names = ["kind", "age", "job", "bad"]
+    if keyed:
+        names, rows = ["id", *names], [[f"P{i}", *row] for i, row in enumerate(rows)]
+    frame = read([names, *rows], types={"kind": "category"})
+    assert frame["age"].tolist() == list(range(20, 80))
+
+
+def test_a_full_row_with_a_totals_name_is_data(read):
+    rows = [[["Partial", "Radical"][i % 2], 20 + i] for i in range(60)]
+    rows[9][0] = "Subtotal"
+    assert len(read([["resection", "age"], *rows])) == 60
+    rows = [[f"Store {i}" if i != 9 else "Total Wine", 20 + i] for i in range(60)]
+    assert len(read([["store", "age"], *rows], types={"store": "text"})) == 60
+
+
+def test_means_that_are_called_totals_get_a_note(read):
+    rows = body("levels")
+    frame = read([HEADER, *rows[:4], ["Total", "", 12, 0.5], *rows[4:]])
+    assert len(frame) == 9 and "If they are headings or subtotals, delete them" in notes(frame)
+
+
+@pytest.mark.parametrize("names", [["col1", "col2"], ["0", "1"]])
+def test_numbered_names_stay_above_free_text_and_go_above_levels(read, names):
+    frame = read([names, *([f"C{i}", f"note {i}"] for i in range(20))])
+    assert list(frame) == names and len(frame) == 20
+    rows = [["cap", "stem"], *(["pq"[i % 2], "rst"[i % 3]] for i in range(20))]
+    assert list(read([names, *rows])) == rows[0]
+
+
+@pytest.mark.parametrize("cells", [["Jan-85", "1-May", "Mar-99"], ["7-Jan", "11-Dec"]])
+def test_months_that_a_spreadsheet_took_for_days(read, cells):
+    frame = read(column("x", cells))
+    assert frame["x"].tolist() == cells and "years of four digits" in notes(frame)
+
+
+@pytest.mark.parametrize("name", ["customerDOB", "Geb.-Datum"])
+def test_other_names_for_a_birth(read, name):
+    assert read(column(name, ["16-Mar-65"]))[name][0].year == 1965

@@ -27,12 +27,13 @@ class Issued:
     limits: pd.DataFrame  # how far beyond its target each number may go, or NaN
     origins: pd.DataFrame  # the number of its "advice", and of its "plan" there if it has one
     settings: dict[str, Any] = field(default_factory=dict)  # of the last `Advice` among them
+    thresholds: tuple[float, ...] = ()  # at which each `Advice` among them was made
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, which: np.ndarray) -> "Issued":
-        tables = {name: each for name, each in vars(self).items() if name != "settings"}
+        tables = {n: each for n, each in vars(self).items() if n not in ("settings", "thresholds")}
         return replace(
             self, **{n: each[which].reset_index(drop=True) for n, each in tables.items()}
         )
@@ -83,7 +84,8 @@ def read_issued(
     settings = next((part.settings for part in reversed(parts) if part.settings), {})
     numbered = (part.origins.assign(advice=at) for at, part in enumerate(parts, start=1))
     origins = pd.concat(numbered, ignore_index=True)
-    return Issued(ids, followed, before, limits, origins, settings)
+    thresholds = tuple(each for part in parts for each in part.thresholds)
+    return Issued(ids, followed, before, limits, origins, settings, thresholds)
 
 
 def numbered_plans(numbers: Sequence[int | None]) -> pd.DataFrame:
@@ -138,7 +140,9 @@ def _of_advice(advice: Advice) -> Issued:
     limits = lines.pivot(index=["id", "plan"], columns="feature", values="limit")
     limits = limits.reindex(pd.MultiIndex.from_arrays([followed.index, numbers]))
     followed, before, limits = (each.reset_index(drop=True) for each in (followed, before, limits))
-    return Issued(ids, followed, before, limits, numbered_plans(numbers), advice.settings)
+    origins, threshold = numbered_plans(numbers), advice.policy.threshold
+    assert threshold is not None
+    return Issued(ids, followed, before, limits, origins, advice.settings, (threshold,))
 
 
 def _with(table: pd.DataFrame, lines: pd.DataFrame, values: str) -> pd.DataFrame:

@@ -91,8 +91,8 @@ class Comparison(Findings):
 def load_audit(folder: str | os.PathLike[str]) -> Comparison:
     """The audit that `compare` or `stabilise` saved in a folder.
 
-    Earlier releases stored no attributions, and neither each row's advice nor its values. Those
-    are then empty, and the text and the page say so.
+    A folder that lacks the attributions, or the rows' advice and values, loads with those empty,
+    and the text and the page say so.
 
     Example:
         result = xstab.load_audit("audit")

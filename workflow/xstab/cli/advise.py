@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from xstab.cli import two_models
-from xstab.cli.flags import OPTIONS, add_reading_flags, form_of_flag, with_flags, with_reading_flags
+from xstab.cli.flags import OPTIONS, add_flags, flag, with_flags, with_reading_flags
 from xstab.config.actions import Asked, read_actions
 from xstab.config.audit import check_adverse
 from xstab.config.kinds import validate
@@ -57,19 +57,7 @@ def parser() -> ArgumentParser:
     add = found.add_argument
     add("model", metavar="MODEL", help="the model in use")
     add("data", metavar="DATA", help="the table of rows")
-    several: dict[str, Any] = {"action": "extend", "type": _AUDIT["old_columns"][0], "default": []}
-    add("--trust", **several, metavar="TYPE,TYPE", help="types that a skops file may hold")
-    for heading, flags in FLAGS.items():
-        add = found.add_argument_group(heading).add_argument
-        for name, (kind, placeholder, purpose) in flags.items():
-            add(_flag(name), **form_of_flag(name, kind, placeholder), help=purpose)
-    add = found.add_argument_group("output").add_argument
-    folder: dict[str, Any] = {"type": lambda text: Path(text).expanduser(), "default": "advice"}
-    add("--out", **folder, metavar="FOLDER", help="where to write the page and the plans (advice)")
-    add("--no-page-rows", action="store_true", help="leave every row and id out of the page")
-    add("--json", action="store_true", help="print the JSON in place of the findings")
-    add("--quiet", action="store_true", help="show no progress")
-    add_reading_flags(found)
+    add_flags(found, FLAGS, "advice")
     return found
 
 
@@ -158,8 +146,4 @@ def _write_starter(args: Namespace) -> int:
 def _with_flags(message: str) -> str:
     """As `with_flags`, for the keywords that only `advise` has."""
     message = message.replace("give it as `missing`", "give it as `model_missing`")
-    return re.sub(rf"`({'|'.join(NAMES)})`", lambda match: _flag(match[1]), message)
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    return re.sub(rf"`({'|'.join(NAMES)})`", lambda match: flag(match[1]), message)

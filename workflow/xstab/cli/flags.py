@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
+_SEVERAL: dict[str, Any] = {"action": "extend", "type": _names, "default": []}
 # The arguments of `compare` that are flags as they stand, by heading: (type, placeholder, help).
 OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
     "decisions": {
@@ -30,7 +31,11 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
             "CLASS",
             "required: the class that leads to a decline, or A,B; or high or low",
         ),
-        "threshold": (float, "P", "decline from this probability of the adverse class (0.5)"),
+        "threshold": (
+            float,
+            "P",
+            "decline from this probability of the adverse class (0.5), or from this score",
+        ),
         "new_adverse": (str, "CLASS", "the new model's, if it differs"),
         "new_threshold": (float, "P", "the new model's, if it differs"),
         "reference": (
@@ -86,7 +91,7 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "background": (
             int,
             "N",
-            "reference rows to use; for auto's samples, a factor of their budget",
+            "reference rows to use. The default sampler spends --samples times as many scores",
         ),
         "k": (int, "K", "for the top-k metrics (4)"),
         "seed": (int, "N", "for all random draws (0)"),
@@ -108,19 +113,39 @@ def audit_parser(
 ) -> argparse.ArgumentParser:
     """`out` is the default folder. With `tables`, attributions may stand for the models."""
     parser = argparse.ArgumentParser(command, usage, about, status, allow_abbrev=False)
-    several: dict[str, Any] = {"action": "extend", "type": _names, "default": []}
     add = parser.add_argument
     or_table = ", or its attributions" if tables else ""
     add("old", metavar="OLD", help=f"the model in use{or_table}")
     add("new", metavar="NEW", help=f"its successor{or_table}")
     add("data", metavar="DATA", nargs="?" if tables else None, help="the table of rows")
-    add("--trust", **several, metavar="TYPE,TYPE", help="types that a skops file may hold")
-    for heading, options in OPTIONS.items():
+    add = add_flags(parser, OPTIONS, out, () if tables else ["scores"])
+    add("--fail-under", **_SEVERAL, metavar="METRIC=LIMIT", help="exit 1 below this, as in sa=0.8")
+    add("--fail-over", **_SEVERAL, metavar="METRIC=LIMIT", help="exit 1 above this, as in psi=0.1")
+    add(
+        "--gate-on",
+        choices=("value", "interval"),
+        default="value",
+        help="whether a figure must keep its limit, or its whole 95%% interval (value)",
+    )
+    add("--mlflow", action="store_true", help="log the result to a run of MLflow")
+    return parser
+
+
+def add_flags(
+    parser: argparse.ArgumentParser,
+    options: dict[str, dict[str, tuple[Any, str, str]]],
+    out: str,
+    without: Collection[str] = (),
+) -> Callable[..., object]:
+    """Those of every command that reads a model and rows. What is returned adds to the output's."""
+    parser.add_argument(
+        "--trust", **_SEVERAL, metavar="TYPE,TYPE", help="types that a skops file may hold"
+    )
+    for heading, flags in options.items():
         add = parser.add_argument_group(heading).add_argument
-        for name, (kind, placeholder, purpose) in options.items():
-            if name == "scores" and not tables:
-                continue
-            add(_flag(name), **form_of_flag(name, kind, placeholder), help=purpose)
+        for name, (kind, placeholder, purpose) in flags.items():
+            if name not in without:
+                add(flag(name), **form_of_flag(name, kind, placeholder), help=purpose)
     add = parser.add_argument_group("output").add_argument
     add(
         "--out",
@@ -129,20 +154,11 @@ def audit_parser(
         metavar="FOLDER",
         help=f"where to write the page and the other results ({out})",
     )
-    add("--fail-under", **several, metavar="METRIC=LIMIT", help="exit 1 below this, as in sa=0.8")
-    add("--fail-over", **several, metavar="METRIC=LIMIT", help="exit 1 above this, as in psi=0.1")
-    add(
-        "--gate-on",
-        choices=("value", "interval"),
-        default="value",
-        help="whether a figure must keep its limit, or its whole 95%% interval (value)",
-    )
-    add("--mlflow", action="store_true", help="log the result to a run of MLflow")
     add("--no-page-rows", action="store_true", help="leave every row and id out of the page")
     add("--json", action="store_true", help="print the JSON in place of the findings")
     add("--quiet", action="store_true", help="show no progress")
     add_reading_flags(parser)
-    return parser
+    return add
 
 
 def limits_of(texts: list[str], way: str, strictest: Callable[..., float]) -> dict[str, float]:
@@ -164,14 +180,14 @@ def with_flags(message: str) -> str:
     aims = ["keep", "gain", "strength", "max_loss", "max_trees", "fit_on", "keep_also"]
     names = "|".join([*NAMES, "fail_under", "fail_over", "gate_on", *aims])
     return re.sub(
-        rf"`({names})`", lambda match: _flag(match[1]), message.replace("`twins`", "`twin`")
+        rf"`({names})`", lambda match: flag(match[1]), message.replace("`twins`", "`twin`")
     )
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading tables").add_argument
     for name, setting in Reading.model_fields.items():
-        add(_flag(name), dest=name, help=setting.description, **_FORMS.get(name, {}))
+        add(flag(name), dest=name, help=setting.description, **_FORMS.get(name, {}))
 
 
 def reading_settings(args: argparse.Namespace) -> dict[str, Any]:
@@ -189,12 +205,12 @@ def reading_settings(args: argparse.Namespace) -> dict[str, Any]:
 def with_reading_flags(message: str) -> str:
     """A message of `read_table`, followed by the flags for the settings that it names."""
     flags = [
-        "--type COLUMN=TYPE" if name == "types" else _flag(name)
+        "--type COLUMN=TYPE" if name == "types" else flag(name)
         for name in Reading.model_fields
         if re.search(rf"\b{name}: ", message)
     ]
     return f"{message} On the command line: {', '.join(flags)}." if flags else message
 
 
-def _flag(setting: str) -> str:
+def flag(setting: str) -> str:
     return "--type" if setting == "types" else f"--{setting.replace('_', '-')}"

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from xstab.config.audit import NO_KEYWORDS, AuditOptions
+from xstab.config.audit import NO_KEYWORDS, SIDES, AuditOptions
 from xstab.config.datasets import Reading
 from xstab.config.kinds import Finite, Settings, as_list, validate
 from xstab.errors import XstabError, suggest
@@ -35,9 +35,9 @@ class Version(Settings):
 OF_A_MODEL = ("model", "adverse", "threshold", "model_columns", "model_missing", "twins", "train")
 OF_A_SIDE = {"new_adverse": "adverse", "new_threshold": "threshold"}
 OF_A_SIDE |= {f"{s}_{n}": f"model_{n}" for s in ("old", "new") for n in ("columns", "missing")}
-SHARED = set(Version.model_fields) - {"model", "rows"}
-OPTIONS = set(AuditOptions.model_fields) - {*NO_KEYWORDS, *OF_A_SIDE, *SHARED, "scores", "progress"}
-OPTIONS |= {"fail_under", "fail_over"}
+SHARED = set(Version.model_fields) - {"model", "rows", "advice"}
+OPTIONS = {*AuditOptions.model_fields, "fail_under", "fail_over"}
+OPTIONS -= {*NO_KEYWORDS, *OF_A_SIDE, *Version.model_fields, "scores", "progress"}
 KEYS = sorted({"versions", "baseline", "trust", *SHARED, *OPTIONS, *Reading.model_fields})
 
 
@@ -69,9 +69,16 @@ def parse_history(name: str, raw: Any) -> History:
         hint = suggest(key, KEYS)
         if key in OF_A_SIDE:
             hint = f"Give the history, or a version, its `{OF_A_SIDE[key]}`."
+        if key in ("advice", "model", "rows"):
+            hint = "Each version has its own."
         raise XstabError(f"{where}: unknown key '{key}'. {hint}")
     if not 0 < len(raw["versions"]) <= MOST_VERSIONS:
         raise XstabError(f"{where}.versions: give from 1 to {MOST_VERSIONS:,} versions.")
+    if raw.get("base_margin") in SIDES:
+        raise XstabError(
+            f"{where}.base_margin: a version is the new model of one audit and the old one of the "
+            "next, so say yes or no for them all."
+        )
     versions = _versions(raw, f"{where}.versions")
     baseline = str(raw.get("baseline", next(iter(versions))))
     if baseline not in versions:

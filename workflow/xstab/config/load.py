@@ -10,6 +10,7 @@ from xstab.config.datasets import Builtin, Table, catalogue
 from xstab.config.histories import History, parse_history
 from xstab.config.kinds import Count, Seed, Settings, validate
 from xstab.config.limits import MOST_PAIRS, check_sweeps
+from xstab.config.shifts import Rolling
 from xstab.config.study import Study, parse_study
 from xstab.config.surrogates import SurrogateStudy, parse_surrogates
 from xstab.config.tasks import for_task
@@ -72,6 +73,7 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
     for at, study in enumerate(studies):
         task = _task_of(study.settings.dataset, datasets, f"studies.{study.name}")
         studies[at] = for_task(study, task)
+        _check_splits(study, datasets[study.settings.dataset])
         if study.trials * study.draws > MOST_PAIRS:
             raise XstabError(
                 f"studies.{study.name}: {study.trials:,} trials of {study.draws:,} draws are above "
@@ -89,6 +91,15 @@ def parse_config(raw: Mapping[str, Any], folder: Path) -> Config:
     for history in histories:
         check_folder_names(list(history.versions), "version", f"{history.name}/audits/", ())
     return Config(top.seed, folder, datasets, studies, surrogates, histories)
+
+
+def _check_splits(study: Study, dataset: Table | Builtin) -> None:
+    is_rolling = any(isinstance(shift.settings, Rolling) for shift in study.shifts)
+    if study.settings.splits > 1 and is_rolling and not getattr(dataset, "entity", None):
+        raise XstabError(
+            f"studies.{study.name}.splits: without an `entity`, a rolling shift is judged on the "
+            "whole of the next period, so every split would be the same. Leave out `splits`."
+        )
 
 
 def _task_of(name: str, datasets: Mapping[str, Table | Builtin], where: str) -> str:

@@ -59,6 +59,8 @@ class Period:
 
 @dataclass(frozen=True)
 class History:
+    """The versions that were shipped, with their audits as tables."""
+
     name: str
     baseline: str  # the version that "first" stands for
     periods: list[Period]

@@ -76,32 +76,41 @@ def estimate(margins: Margins, *, among: int = 1) -> Estimate:
 def against_spread(one: Margins, deals: Margins) -> Estimate:
     """`one` less the mean of `deals`, with Student's prediction interval for one more deal.
 
-    Each trial of `deals` is a deal of its own.
+    Each trial of `deals` is a deal of its own. What a split adds to all its deals it adds to `one`
+    too, so only the spread within the splits counts.
     """
     real, values = estimate(one), deals.pairs[np.isfinite(deals.pairs)]
     if not (count := len(values)):
         return estimate(deals)
     rows = _known(difference(one, deals).rows)
-    half = prediction_margin(values, rows.var(ddof=1) / len(rows) if len(rows) > 1 else 0)
+    within = [own - own.mean() for own in _by_split(deals)]
+    sampling = rows.var(ddof=1) / len(rows) if len(rows) > 1 else 0
+    half = prediction_margin(np.concatenate(within), sampling, len(within))
     mean, q25, q75 = (each - float(values.mean()) for each in (real.mean, real.q25, real.q75))
     return Estimate(mean, q25, q75, mean - half, mean + half, real.pairs, min(real.trials, count))
 
 
-def prediction_margin(values: np.ndarray, sampling_variance: float) -> float:
+def prediction_margin(values: np.ndarray, sampling_variance: float, means: int = 1) -> float:
     """Half the width of Student's 95% prediction interval for one more value; NaN for only one.
 
     A few values can agree by luck, so their spread counts as no less than that of their rows.
+    `means` counts the groups, if each was centred by itself.
     """
-    if (count := len(values)) < 2:
+    if (count := len(values)) <= means:
         return np.nan
-    variance = max(values.var(ddof=1), sampling_variance)
-    return float(stdtrit(count - 1, 0.975) * np.sqrt(variance * (1 + 1 / count)))
+    variance = max(values.var(ddof=means), sampling_variance)
+    return float(stdtrit(count - means, 0.975) * np.sqrt(variance * (1 + 1 / count)))
+
+
+def _by_split(margins: Margins) -> list[np.ndarray]:
+    """The known values of each split that has any."""
+    each = (_known(margins.pairs[at :: margins.splits].ravel()) for at in range(margins.splits))
+    return [own for own in each if len(own)]
 
 
 def _over_splits(margins: Margins, level: float) -> float:
     """Student's, for the mean over all the ways to split the table."""
-    by_split = (margins.pairs[at :: margins.splits].ravel() for at in range(margins.splits))
-    if (count := len(means := _known([known_mean(each) for each in by_split]))) < 2:
+    if (count := len(means := np.array([own.mean() for own in _by_split(margins)]))) < 2:
         return np.nan
     return float(stdtrit(count - 1, level) * means.std(ddof=1) / np.sqrt(count))
 

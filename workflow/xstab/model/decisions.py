@@ -76,9 +76,12 @@ def direction(adverse: Any, classes: Sequence[Any] = (0, 1)) -> int:
     if key(adverse) not in DIRECTIONS and not len(classes):
         raise XstabError(f"It is a regressor, so `adverse` must be high or low, not '{adverse}'.")
     if key(adverse) not in DIRECTIONS:
+        hint = "If the two models name their classes differently, set `new_adverse` too."
+        if isinstance(adverse, bool):
+            hint = "YAML reads yes and no as true and false, unless they are in quotes."
         raise XstabError(
             f"There is no class '{adverse}' to call adverse: the classes are {listing(classes)}. "
-            "If the two models name their classes differently, set `new_adverse` too."
+            f"{hint}"
         )
     return DIRECTIONS[key(adverse)]
 

@@ -121,11 +121,15 @@ class HistoryPlanner:
                 label=f"Auditing {name} of {history.name} against {earlier}",
                 effort=3,
                 versions=[earlier, name],
-                is_update=self.sources.identity(old) != self.sources.identity(new),
+                is_update=self._scorer(old) != self._scorer(new),
                 origins=work.origins,
                 models={part: job.settings["checksum"] for part, job in work.inputs.items()},
             ),
         )
+
+    def _scorer(self, version: Version) -> str:
+        """A new threshold alone can gain nothing."""
+        return self.sources.identity(version.model_copy(update={"threshold": None}))
 
     def _advice_in_use(self, name: str) -> list[str] | None:
         """A period of plain monitoring goes on with the plans that its model last issued."""

@@ -81,6 +81,10 @@ class Results:
         return load_history(self.folder, self._manifest(name, is_history=True))
 
     def _manifest(self, study: str | None, *, is_history: bool = False) -> dict[str, Any]:
-        if study is None and len(self.studies) > 1:
-            raise XstabError(f"{self.folder} has several studies: name {listing(self.studies)}.")
-        return read_manifest(self.folder, study or next(iter(self.studies), ""), is_history)
+        if study is None:
+            kinds = {n: "history" in read_manifest(self.folder, n, None) for n in self.studies}
+            if len(alike := [name for name, kind in kinds.items() if kind == is_history]) > 1:
+                several = "histories" if is_history else "studies"
+                raise XstabError(f"{self.folder} has several {several}: name {listing(alike)}.")
+            study = next(iter(alike or kinds), "")
+        return read_manifest(self.folder, study, is_history)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from xstab.advice.issued import Issued
 from xstab.audit.gathering.matchup import Matchup
@@ -21,8 +22,8 @@ class Price:
     rescued: int
     mean_score: float  # the challenger's
     threshold: float
-    # The adverse outcomes that the challenger expects if all are followed, and how many more that
-    # is than among as many applicants at its threshold. NaN unless its scores are probabilities.
+    # The adverse outcomes that the challenger expects if each of their applicants follows one, and
+    # how many more that is than at its threshold. NaN unless its scores are probabilities.
     expected: float
     extra: float
 
@@ -32,10 +33,13 @@ def price_of(plans: Issued, challenger: Matchup, result: Matchup) -> Price:
     policy, theirs = challenger.policies[1], scores_of(plans, challenger)[1]
     assert policy.threshold is not None
     rescued = policy.declines(theirs) & ~result.policies[1].declines(scores_of(plans, result)[1])
-    count, total = int(rescued.sum()), float(theirs[rescued].sum())
-    expected = total if policy.probability else np.nan
-    mean, threshold = total / count if count else np.nan, policy.threshold
-    return Price(len(plans), count, mean, threshold, expected, expected - count * threshold)
+    # An applicant follows one of their plans, at worst the riskiest. A plain table's are all apart.
+    who = np.where(plans.tells_changes, pd.factorize(plans.ids)[0], -1 - np.arange(len(plans)))
+    worst = pd.Series(theirs)[rescued].groupby([plans.origins["advice"], pd.Series(who)]).max()
+    expected = float(worst.sum()) if policy.probability else np.nan
+    mean = float(theirs[rescued].mean()) if rescued.any() else np.nan
+    extra = expected - len(worst) * policy.threshold
+    return Price(len(plans), int(rescued.sum()), mean, policy.threshold, expected, extra)
 
 
 def followed_loosely(plans: Issued, matchup: Matchup) -> Measure:

@@ -72,10 +72,11 @@ class Stabilised(Search):
         earlier = files.AUDIT.earlier_files(folder) & set(files.MODELS)
         writers = writers_of(audit, noted) | models
         writers[files.FRONTIER] = partial(write_csv, self.frontier)
+        is_own = bool(models or not earlier)  # or the plans' files are an earlier model's
         for name, table in zip(files.OF_PLANS, (self.exceptions, self.set_aside), strict=True):
-            if table is not None and (models or not earlier):  # or they are an earlier model's
+            if table is not None and is_own:
                 writers[name] = partial(write_csv, table)
-        outdated = (*files.EVERY_FILE, *((*files.MODELS, *files.OF_PLANS) if models else ()))
+        outdated = (*files.EVERY_FILE, *((*files.MODELS, *files.OF_PLANS) if is_own else ()))
         return files.AUDIT.write(folder, writers, audit.rows, plain(audit.settings), outdated)
 
     def beside_earlier(self, folder: Path) -> "Stabilised":

@@ -138,8 +138,8 @@ def _price(search: Search) -> Iterator[str]:
         )
     if price.rescued and not math.isnan(price.extra):
         text += (
-            f" If every one is followed, it expects {price.expected:,.1f} adverse outcomes among "
-            f"them. That is {price.extra:,.1f} more than among as many applicants at the "
+            f" If each of their applicants follows one, it expects {price.expected:,.1f} adverse "
+            f"outcomes among them. That is {price.extra:,.1f} more than among as many at the "
             "threshold, whose place they take."
         )
     yield text

@@ -8,7 +8,7 @@ from xstab.audit.gathering import account
 from xstab.audit.gathering.explaining import explain_all
 from xstab.audit.gathering.labels import outcomes_of, over_all_classes
 from xstab.audit.gathering.native import native_values
-from xstab.audit.gathering.plans import about_plans, plan_lines, plans_of, scores_of, strange_levels
+from xstab.audit.gathering.plans import about_plans, plan_lines, plan_warnings, plans_of, scores_of
 from xstab.audit.gathering.reading import match_up
 from xstab.audit.gathering.twins import as_given, refit_twins
 from xstab.config.audit import AuditOptions
@@ -83,7 +83,7 @@ def from_models(old: Any, new: Any, rows: Rows | None, options: AuditOptions) ->
         warnings=[
             *account.cautions_of(matchup, found.method),
             *twins.warnings,
-            *(() if plans is None else strange_levels(plans, matchup)),
+            *(() if plans is None else plan_warnings(plans, matchup)),
             *account.dominance(matchup, found.method, ids if options.page_rows else None),
             *account.backwards(matchup, found),
         ],

@@ -35,6 +35,12 @@ def plans_of(matchup: Matchup) -> Issued | None:
     plans = read_issued(given, table, options.id, features, options.group, read)
     if options.advice is not None and not len(plans):
         raise XstabError("The advice holds no plan.")
+    default = matchup.policies[0].threshold
+    if options.threshold is None and plans.thresholds and default not in plans.thresholds:
+        raise XstabError(
+            f"The advice was issued at a threshold of {plans.thresholds[-1]:g}, and the default "
+            f"is {default:g}. Give the old model's `threshold`."
+        )
     return plans
 
 
@@ -93,8 +99,13 @@ def scores_of(plans: Issued, matchup: Matchup, sides: slice = slice(None)) -> li
         return [decider.scores(promises.near) for decider in wider.deciders[sides]]
 
 
-def strange_levels(plans: Issued, matchup: Matchup) -> Iterator[str]:
-    """Warnings of those that no row has, and that neither model knows."""
+def plan_warnings(plans: Issued, matchup: Matchup) -> Iterator[str]:
+    """Of another threshold, and of levels that no row has and neither model knows."""
+    if plans.thresholds and (own := matchup.policies[0].threshold) not in plans.thresholds:
+        yield (
+            f"The advice was issued at a threshold of {plans.thresholds[-1]:g}, but the old "
+            f"model's here is {own:g}."
+        )
     for at, levels in matchup.codec.levels.items():
         name = str(matchup.codec.columns[at])
         old, new = (model.columns.levels_of(name) or () for model in matchup.models[:2])

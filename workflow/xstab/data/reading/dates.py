@@ -43,7 +43,11 @@ _DATE = (
     rf"|(?:{_FIGURE}[-/ ]?)?(?:{'|'.join(_MONTHS)})\.?,?[-/ ]?(?:{_FIGURE}(?:, ?|[-/ ]))??{_FIGURE}"
 )
 _MONTH_AND_FIGURE = rf"(?i)(?:{'|'.join(_MONTHS)})\.?[-/ ]\d\d"
-_BIRTH = re.compile(r"(?i)birth|bday|geb(urt|oren)|naiss|nacim|(?<![a-z])(d\.?o\.?b|born)(?![a-z])")
+_FIGURE_AND_MONTH = rf"(?i)\d\d?-(?:{'|'.join(_MONTHS)})"
+_BIRTH = re.compile(
+    r"(?i)birth|bday|geb(urt|oren|\W)|naiss|nacim|(?-i:[a-z]DOB)"
+    r"|(?<![a-z])(d\.?o\.?b|born)(?![a-z])"
+)
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )??"
 _TIME = (
     r"(?:(?:t|,? |:| at )(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
@@ -107,6 +111,13 @@ def is_season(text: str) -> bool:
 def _are_months(cells: Cells, present: np.ndarray) -> bool:
     """Whether values such as Dec-11, as a spreadsheet shows a month, end in a year, not a day."""
     short = present & matches(cells.values, _MONTH_AND_FIGURE)
+    turned = present & matches(cells.values, _FIGURE_AND_MONTH)  # a spreadsheet takes 01 for a day
+    if turned.any() and not (present & ~short & ~turned).any():
+        cells.note(
+            f"read as text. If {cells.first(turned)} is a month and a year, export the column "
+            "with years of four digits."
+        )
+        return False
     if cells.count(short) <= cells.count(present & ~short):
         return False
     texts = cells.values.filter(short).to_pylist()

@@ -89,6 +89,10 @@ def _are_names(rows: list[Row], numeric: set[int]) -> bool:
     """Whether the first of these rows could name the columns of the others."""
     if len(rows) < 2 or not any(map(_is_word, rows[0])) or _is_data(rows[0], rows[1:], numeric):
         return False
+    # Above free text, a name looks like any other cell.
+    plain = numeric | {p for p, cell in enumerate(rows[1]) if _recurs(cell, p, rows[2:])}
+    if not any(_is_word(cell) for p, cell in enumerate(rows[0]) if p in plain):
+        return False
     return len({cell for cell in rows[0] if not is_mark(cell)}) > len(rows[0]) / 2
 
 

@@ -17,7 +17,7 @@ from xstab.errors import counted
 _SUBTOTAL = r"sub[- ]?totals?|zwischensumme|sous-total"
 TOTAL = (
     rf"(?:(?:grand|overall) ?)?(?:{_SUBTOTAL}|totals?|totale|totaal|sum|summe"
-    r"|gesamt(?:summe|ergebnis)?)(?: general| général)? ?:?"
+    r"|gesamt(?:summe|ergebnis)?|ergebnis)(?: general| général)? ?:?"
 )
 _NAMED_TOTAL = rf"(?i)\W*(?:{TOTAL}(?:[ :(].*)?|.* \(?{TOTAL})\W*"
 _MOST_CELLS = 1_000_000  # with more in such rows, they are a kind of data
@@ -63,8 +63,7 @@ def _headings(
 ) -> tuple[pd.Series, pd.Series]:
     """Of the cells of one column that are alone in their rows: sure headings, and possible ones."""
     column = usual[texts.name]
-    values = pc.unique(grid.columns[column.name].filter(fuller))
-    new = ~texts.isin(pc.utf8_trim_whitespace(values).to_pylist())
+    new = ~_occur(texts, grid, fuller)
     if _holds_digits(column):
         sure = new & _is_foreign(texts, column)
         return sure, sure
@@ -87,22 +86,32 @@ def _subtotals(
     words = others.ne("") & ~figures
     # Only the name of its group may stand before a subtotal's label.
     leads = ~figures.loc[:, :p].any(axis=1)
+    for before in range(p):
+        leads &= rows[before].eq("") | _occur(rows[before], grid, ordinary)
     plain = leads & ~words.loc[:, p:].any(axis=1)
     gaps = others.eq("").loc[:, usual.ne("").all()]
     texts = [c for c in gaps if not usual[c].map(is_figure).any()]
     sparse = (gaps.mean(axis=1) >= 0.5) | gaps[texts].any(axis=1)
-    sparse &= label.str.fullmatch(f"(?i){TOTAL}") | ~label.duplicated(keep=False)  # "Total loss"
+    is_bare, among_levels = label.str.fullmatch(f"(?i){TOTAL}"), _holds_levels(usual[p])
+    sparse &= is_bare | ~label.duplicated(keep=False)  # "Total loss"
     adds_up = _add_up(grid, others, ordinary)
     group = label.str.replace(f"(?i){TOTAL}", "", regex=True).str.strip()
-    sure = plain & (sparse | (adds_up & ~words.any(axis=1)))
-    possible = adds_up | (group.ne("") & group.isin(usual[p]))
-    evidence = pd.DataFrame({"sure": sure, "possible": possible})
+    shown = adds_up | (group.ne("") & group.isin(usual[p]))
+    is_subtotal = label.str.contains(f"(?i){_SUBTOTAL}")
+    sure = sparse & (shown | is_subtotal | ~figures.any(axis=1) | (adds_up.mean() > 0.5))
+    sure = plain & (sure | (adds_up & ~words.any(axis=1)))
+    evidence = pd.DataFrame({"sure": sure, "possible": shown | (plain & sparse)})
     mostly = evidence.groupby(label).transform("mean") > 0.5
-    foreign = _is_foreign(label, usual[p]) & _holds_digits(usual[p])
-    # A full row may be data where the column holds levels, such as 18-24, 25-34 and Total.
-    foreign &= gaps.any(axis=1) | (not _holds_levels(usual[p]))
-    named = foreign | label.str.contains(f"(?i){_SUBTOTAL}")
-    return mostly["sure"] | (named & leads & (words.sum(axis=1) <= 1)), mostly["possible"]
+    # Its name is enough only where it cannot be one more level, as after 18-24 and 25-34.
+    foreign = _is_foreign(label, usual[p]) & _holds_digits(usual[p]) & (is_bare | sparse)
+    named = (foreign | is_subtotal) & leads & (words.sum(axis=1) <= 1) & (not among_levels)
+    return mostly["sure"] | named, mostly["possible"]
+
+
+def _occur(cells: pd.Series, grid: Grid, rows: np.ndarray) -> pd.Series:
+    """Which cells of one column are also in some of these other rows."""
+    values = pc.unique(grid.columns[cells.name].filter(rows))
+    return cells.isin(pc.utf8_trim_whitespace(values).to_pylist())
 
 
 def _add_up(grid: Grid, rows: pd.DataFrame, ordinary: np.ndarray) -> pd.Series:

@@ -103,6 +103,8 @@ def claims(studies: list[StudyResults]) -> pd.DataFrame:
         # An average has only as many trials as its smallest part, so small studies are left out.
         usable = [gain for gain in found.values() if len(gain.pairs) >= FEWEST_TRIALS]
         usable = usable or list(found.values())
+        splits = max(gain.splits for gain in usable)  # trials pair up only under the same splits
+        usable = [gain for gain in usable if gain.splits == splits]
         result = estimate(average(usable))
         verdict = _unaffected(result) if claim == ACCURACY_CLAIM else BY_SIGN[result.sign]
         names = {"claim": claim, "dataset": dataset, "part": part, "metric": metric}

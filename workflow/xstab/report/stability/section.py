@@ -24,6 +24,8 @@ class Section:
         settings, self.name, self.notes = study.settings, study.name, study.notes
         draws = max(cell[study.quality].pairs.shape[1] for cell in study.where(explainer=None))
         size = f"Trials: {settings['trials']}. Draws: {draws}."
+        if (splits := settings.get("splits", 1)) > 1:
+            size = f"Splits: {splits}. {size}"
         self.about = " ".join(filter(None, [settings["description"], size, study.credit]))
         self.findings, self.warnings = findings(study), warnings(study)
         found = recommend(study)
