@@ -113,7 +113,7 @@ def audit_parser(
 ) -> argparse.ArgumentParser:
     """`out` is the default folder. With `tables`, attributions may stand for the models."""
     parser = argparse.ArgumentParser(command, usage, about, status, allow_abbrev=False)
-    add = parser.add_argument
+    add: Callable[..., object] = parser.add_argument
     or_table = ", or its attributions" if tables else ""
     add("old", metavar="OLD", help=f"the model in use{or_table}")
     add("new", metavar="NEW", help=f"its successor{or_table}")
