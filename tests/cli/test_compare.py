@@ -2,8 +2,10 @@
 
 import csv
 import hashlib
+import html
 import io
 import json
+import re
 import shlex
 import shutil
 from contextlib import redirect_stdout
@@ -27,7 +29,6 @@ from lending import (
     reasons,
     xgboost,
 )
-from matplotlib.figure import Figure
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -266,11 +267,9 @@ def odd_audit():
     return xstab.compare(old, new, rows, adverse=1, reference=reference, **options)
 
 
-def test_odd_names_stay_text_in_every_file(monkeypatch):
-    figures, save = [], Figure.savefig
-    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: [figures.append(f), save(f, *a, **k)])
+def test_odd_names_stay_text_in_every_file():
     result = odd_audit()
-    result.save("comparison")
+    page = result.save("comparison")
     assert [line[0] for line in reasons(result, "new")] == [*ODD[1:], ODD[0]]
     assert written()["old_reason_1"].tolist() == written()["<b>$g$"].tolist() == ODD
     summary = json.loads(Path("comparison/summary.json").read_bytes())
@@ -279,8 +278,8 @@ def test_odd_names_stay_text_in_every_file(monkeypatch):
         cells = {cell for line in csv.reader(path.read_text("utf-8").splitlines()) for cell in line}
         assert {*ODD[:-1], "'=1+2"} <= cells, path
         assert not any(cell.startswith("=") for cell in cells), path
-    # `$a_$b^` is no valid formula, so the figure could not have been drawn as one.
-    assert {label.get_text() for label in figures[0].axes[0].get_yticklabels()} >= set(ODD)
+    labels = re.findall(r'<div class="name">(.*?)</div>', page.read_text("utf-8"))
+    assert set(map(html.unescape, labels)) >= set(ODD)
 
 
 @needs_browser

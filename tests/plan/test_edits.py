@@ -112,7 +112,7 @@ EDITS = [
     ("use_theme", "report", ["Plotting"], []),
     ("report.html", "", ["report"], []),
     ("style.css", "", ["report"], []),
-    ("WIDTH", "report/audit", [], []),
+    ("GAP", "report/audit", [], []),
     ("compare.html", "", [], []),
     ("LIBRARIES_MB", "plan", [], []),
 ]
@@ -161,7 +161,7 @@ load(Job(**json.loads(pathlib.Path("job.json").read_text())))
 def test_a_planned_job_stops_just_if_its_own_code_has_changed(space, before, package):
     job = next(each for each in before if each["stage"] == "score")
     (space.folder / "job.json").write_text(json.dumps(job))
-    edit(package, "WIDTH", "report/audit")
+    edit(package, "GAP", "report/audit")
     assert in_copy(space, STARTED).returncode == 0
     edit(package, "sign_agreement", "metrics")
     assert "code changed during the run" in in_copy(space, STARTED).stderr

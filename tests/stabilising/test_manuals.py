@@ -1,8 +1,10 @@
 """The worked pages print what they show, and their files are what they say."""
 
+import json
 import os
 import shlex
 import shutil
+from pathlib import Path
 
 import joblib
 import pandas as pd
@@ -51,9 +53,11 @@ def test_pricing(follow):
     (saved := xgboost.XGBRegressor()).load_model("stabilised/model.json")
     audit = xstab.load_audit("stabilised")
     rows = rows.loc[audit.rows["id"] - 1]
-    assert saved.predict(rows[features]) == pytest.approx(audit.rows["new_score"], rel=1e-5)
-    counts = saved.predict(rows[features]) * rows["years"]
-    assert d2_tweedie_score(rows["claims"], counts, power=1) == pytest.approx(0.225, abs=0.005)
+    rate, years = saved.predict(rows[features]), rows["years"]
+    assert rate == pytest.approx(audit.rows["new_score"], rel=1e-5)
+    explained = d2_tweedie_score(rows["claims"] / years, rate, sample_weight=years, power=1)
+    stated = json.loads(Path("stabilised/summary.json").read_bytes())["stabilise"]["qualities"]
+    assert stated["result"]["value"] == pytest.approx(explained, rel=1e-5)
 
 
 def test_a_scorecards_refit_beats_every_blend(follow):
