@@ -9,9 +9,13 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+import xgboost
 from workspace import ROOT
 
 NUMBER = r"\d[\d,]*(?:\.\d+)?"
+# Other versions fit other models, so with them only the kinds of finding must match.
+AS_IN_MANUALS = sklearn.__version__.startswith("1.9.") and xgboost.__version__.startswith("3.2.")
 BANK = "bank-additional.zip"
 JOBS = "admin. blue-collar entrepreneur housemaid management retired self-employed services student"
 LEVELS = {
@@ -53,7 +57,7 @@ def assert_shows(printed, excerpt, *, same_numbers=True):
     """Each line of the excerpt was printed. With other numbers, only its opening must be."""
     lines = printed.splitlines()
     for shown in excerpt.splitlines():
-        if same_numbers:
+        if same_numbers and AS_IN_MANUALS:
             assert any(is_alike(line, shown) for line in lines), f"{shown}\nis not in\n{printed}"
         elif shown[:1].isupper():
             assert _opening(shown) in map(_opening, lines), f"{shown}\nis not in\n{printed}"

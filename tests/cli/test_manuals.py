@@ -5,16 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import sklearn
 import xgboost
 from manuals import assert_shows, blocks, get_bank
-from packaging.version import Version
 
 from xstab.cli.main import main
-
-# Other versions fit other models, so with them only the kinds of finding must match.
-MANUALS_SKLEARN = (1, 9)
-MANUALS_XGBOOST = (3, 2)
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +21,6 @@ def run(command):
 
 
 def test_the_way_in(capsys):
-    same_numbers = Version(xgboost.__version__).release[:2] == MANUALS_XGBOOST
     for language, code in blocks("index.md")[1:]:  # the first one installs xstab
         if language == "python":
             exec(code, {})
@@ -36,7 +29,7 @@ def test_the_way_in(capsys):
         elif language == "sh":
             assert run(code) == 0
         else:
-            assert_shows(capsys.readouterr().out, code, same_numbers=same_numbers)
+            assert_shows(capsys.readouterr().out, code)
 
     followed = pd.read_csv("advice/followed.csv")
     (result := xgboost.XGBClassifier()).load_model("stabilised/model.json")
@@ -51,9 +44,7 @@ def test_the_way_in(capsys):
 
 
 def test_the_validation_of_a_banks_model(tmp_path, capsys):
-    same_numbers = (
-        get_bank(tmp_path) and Version(sklearn.__version__).release[:2] == MANUALS_SKLEARN
-    )
+    same_numbers = get_bank(tmp_path)
     training, reasons, command, shown = (code for _, code in blocks("validation.md")[:4])
     exec(training, {})
     Path("reasons.yaml").write_text(reasons)

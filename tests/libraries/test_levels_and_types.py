@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 import xgboost as xgb
 from lending import catboost, lightgbm, shapley_by_definition, xgboost
+from packaging.version import Version
 from sklearn.ensemble import HistGradientBoostingClassifier
 from small_fits import stabilise
 
@@ -86,8 +87,12 @@ def test_rows_that_lack_a_level_get_the_models_scores_or_a_refusal(levels):
 
 def test_text_is_refused_where_the_levels_were_in_another_order():
     rows, labels = table(["北京", "深圳", "上海"])
+    model, text = MODELS["xgboost"]().fit(rows, labels), rows.astype({CITY: "str"})
+    if Version(xgb.__version__) >= Version("3.5"):  # which keeps its levels whole
+        np.testing.assert_allclose(scores(model, text), model.predict_proba(rows)[:, 1], atol=1e-6)
+        return
     with pytest.raises(XstabError, match="in that order"):
-        scores(MODELS["xgboost"]().fit(rows, labels), rows.astype({CITY: "str"}))
+        scores(model, text)
 
 
 def test_a_stabilised_xgboost_keeps_its_levels_in_its_file(tmp_path):

@@ -4,13 +4,10 @@ import sys
 
 import numpy as np
 import onnx
-import onnxmltools
 import onnxruntime
 import pandas as pd
 import pytest
 from lending import ACTIONS, NUMBERS, applications, graded, in_pipeline, lightgbm, overshot, xgboost
-from onnxmltools.convert.common.data_types import FloatTensorType
-from skl2onnx import to_onnx
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     GradientBoostingClassifier,
@@ -28,6 +25,10 @@ import xstab
 from xstab.cli.main import main
 from xstab.errors import XstabError
 
+# Each release of the converters imports only with the scikit-learn of its day.
+to_onnx = pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx
+onnxmltools = pytest.importorskip("onnxmltools", exc_type=ImportError)
+FloatTensorType = onnxmltools.convert.common.data_types.FloatTensorType
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 TABLE, BAD = applications(500, 0)
 TABLE = TABLE.astype(dict.fromkeys(NUMBERS, np.float32))

@@ -227,5 +227,6 @@ def test_a_gate_steers_the_choice():
     gate = {"fail_under": {"same_reasons": 0.9}}
     free, steered = (stabilise(OLD, NEW, ROWS, **ASKED, keep=0.3, **more) for more in ({}, gate))
     assert free.review.get("result", free.review["challenger"])["same_reasons"].value < 0.9
-    assert steered.passed
+    assert steered.frontier.query("chosen")["kept"].item() >= 0.9
+    assert steered.passed == (steered.review["result"]["same_reasons"].value >= 0.9)  # other rows
     assert any("gates steered" in note for note in steered.notes)

@@ -90,7 +90,10 @@ def test_the_plans_of_other_applicants_survive_too(result):
     others = advise(OLD, LATER[NUMBERS]).followed
     before, after = ((risk(model, others) < 0.5).mean() for model in (NEW, result.model))
     assert before + 0.15 < after
-    reported = advise(OLD, ROWS.loc[result.audit.rows["id"], NUMBERS]).followed
+    rows, seen = ROWS.loc[result.audit.rows["id"], NUMBERS], [EARLIER, ISSUED.followed]
+    seen = pd.MultiIndex.from_frame(pd.concat(seen)[NUMBERS].astype("float32"))
+    unseen = rows.index[~pd.MultiIndex.from_frame(rows.astype("float32")).isin(seen)]
+    reported = advise(OLD, rows).followed.filter(items=unseen, axis=0)
     for side, model in {"challenger": NEW, "result": result.model}.items():
         expected = (risk(model, reported) < 0.5).mean()
         assert result.review[side]["other_plans_honoured"].value == pytest.approx(expected)

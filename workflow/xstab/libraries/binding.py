@@ -145,8 +145,10 @@ def _columns(
             found = None  # in an array, a booster takes the levels' codes
         if found:
             values, unseen, mended = respelled(values, found)
-            present = set(values.dropna())
-            if lacking := [v for v in found.levels or () if pd.notna(v) and v not in present]:
+            present, has_gap = set(values.dropna()), values.hasnans
+            if lacking := [
+                v for v in found.levels or () if not (has_gap if pd.isna(v) else v in present)
+            ]:
                 absent[own] = lacking
             effects = (
                 (unseen, " It sees a gap there." if found.categorical else ""),

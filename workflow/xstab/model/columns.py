@@ -74,8 +74,8 @@ class Columns:
         """Those of a category's levels, the absent ones too. None if the feature is a number."""
         for own in np.flatnonzero(self.positions == feature).tolist():
             if (levels := self._levels(own)) is not None:
-                wanted = np.append(gaps | pd.notna(levels), [True] * len(self.absent.get(own, ())))
-                return np.flatnonzero(wanted).astype(np.float64)
+                is_gap = [pd.isna(level) for level in (*levels, *self.absent.get(own, ()))]
+                return np.flatnonzero(gaps | ~np.array(is_gap, dtype=bool)).astype(np.float64)
         return None
 
     def _levels(self, own: int) -> Any:

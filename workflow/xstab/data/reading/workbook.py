@@ -72,12 +72,12 @@ def _choose(
     names = book.sheet_names
     if wanted is not None:
         if isinstance(wanted, int) and 1 <= wanted <= len(names):
-            return book.get_sheet_by_index(wanted - 1)
+            return _sheet(book, names[wanted - 1])
         if str(wanted) not in names:  # YAML reads the name 2024 as a number
             raise XstabError(f"there is no sheet '{wanted}'. {suggest(wanted, names)}")
-        return book.get_sheet_by_name(str(wanted))
+        return _sheet(book, str(wanted))
     sheets = [
-        book.get_sheet_by_name(about.name)
+        _sheet(book, about.name)
         for about in book.sheets_metadata
         if about.typ == calamine.SheetTypeEnum.WorkSheet
         and about.visible == calamine.SheetVisibleEnum.Visible
@@ -92,6 +92,13 @@ def _choose(
             "Set sheet to read another."
         )
     return largest
+
+
+def _sheet(book: calamine.CalamineWorkbook, name: str) -> calamine.CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:  # OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _fill_merged(

@@ -48,6 +48,7 @@ def _read(saved: dict[str, Any]) -> Nodes:
     left[at], right[at], gap_left[at] = right[at], left[at], ~gap_left[at]
     below = np.nextafter(value, -np.inf)  # it tests x < value
     splits = left, right, saved["split_indices"], below
+    value[left != LEAF] = 0  # from XGBoost 3.5, a split that sets the gaps apart is at infinity
     return tree(*splits, value, gap_left=gap_left, levels=levels, cover=saved["sum_hessian"])
 
 
