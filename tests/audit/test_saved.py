@@ -68,7 +68,9 @@ def test_an_audit_loads_whole(tmp_path, make):
     for field in fields(result):
         ours, theirs = getattr(loaded, field.name), getattr(result, field.name)
         if isinstance(theirs, pd.DataFrame | pd.Series):
-            pd.testing.assert_frame_equal(*map(pd.DataFrame, (ours, theirs)), check_exact=True)
+            both = [pd.DataFrame(each) for each in (ours, theirs)]
+            typed = bool(both[1].shape[1])  # pyarrow 18 gives no type to a list of no columns
+            pd.testing.assert_frame_equal(*both, check_exact=True, check_column_type=typed)
         else:
             assert repr(ours) == repr(theirs), field.name  # since NaN is not equal to itself
     assert (loaded.to_dict(), str(loaded), loaded.to_html()) == (

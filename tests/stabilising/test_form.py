@@ -49,13 +49,18 @@ def odds(model, rows=FRESH):
 
 def test_a_chain_stops_growing_and_keeps_the_challengers_own_steps():
     rows, model = applications(800, 0)[0], in_pipeline(lightgbm()).fit(*applications(200, 1))
+    many = applications(6000, 9)[0]  # the rows that report are too few to tell the two apart
     for seed in (2, 3, 4):
         challenger = in_pipeline(lightgbm()).fit(*applications(400, seed))
         result = stabilise(model, challenger, rows, adverse=1, max_reasons=2, strength=3)
-        model, kept = result.model, [side["same_reasons"].value for side in result.review.values()]
+        before, after = (
+            xstab.compare(model, each, many, adverse=1, max_reasons=2).summary["reasons_changed"]
+            for each in (challenger, result.model)
+        )
+        assert after.value < before.value
+        model = result.model
         assert model[-1].booster_.num_trees() == result.costs["result"]["trees"] <= 16
         np.testing.assert_array_equal(model[0].transform(rows), challenger[0].transform(rows))
-        assert kept[1] > kept[0]
 
 
 @pytest.mark.parametrize("most", [3, 8, 11])

@@ -27,7 +27,7 @@ def test_both_ways_are_those_of_the_whole_matrix():
 def test_a_result_does_not_depend_on_the_number_of_threads():
     old, new, rows = before_and_after(xgboost, count=600)
     found = []
-    for threads in (1, 4):
+    for threads in (1, 2):  # OpenBLAS 0.3.28 crashes if it is given more than there are cores
         with threadpool_limits(threads):
             result = stabilise(old, new, rows, adverse=1, label="bad", strength=1)
         found.append(result.model.get_booster().save_raw())
