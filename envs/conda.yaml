@@ -20,7 +20,7 @@ dependencies:
       - psutil==7.2.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
-      - python-calamine==0.11.0
+      - python-calamine==0.12.0
       - PyYAML==6.0.5
       - rdata==1.1.0
       - safetensors==0.8.0
